@@ -1,13 +1,14 @@
 """What `nightrun serve` reads from `NIGHTRUN_*` variables."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from nightrun.model.values import AgentName, Zone
+from nightrun.model.values import AgentName, Duration, Zone
 
 Words = Annotated[
     tuple[str, ...],
@@ -46,9 +47,17 @@ class KafkaSettings(BaseSettings):
     kafka_ca_file: Path | None = None
 
 
-class ServiceSettings(KafkaSettings):
+class ProcessSettings(KafkaSettings):
+    health_listen: str = "127.0.0.1"
+    health_port: int | None = Field(default=None, ge=1, le=65535)
+    """Where `/health` and `/ready` are served. Without it, nothing listens."""
+
+
+class ServiceSettings(ProcessSettings):
     database_url: SecretStr
     zone: Zone = "UTC"
+    keep_history: Duration = Field(default=timedelta(days=400), ge=timedelta(days=14))
+    """At least twice the topics' retention, so that a command which Kafka brings again is still known by its id."""
     start_paused: int | None = Field(default=None, ge=1, lt=2**63)
     """Dependencies and locks start paused, once for each new number."""
 
@@ -61,11 +70,15 @@ class GatewaySettings(ServiceSettings):
     """Hot folders, with colons between them."""
 
 
-class ExecutorSettings(KafkaSettings):
+class ExecutorSettings(ProcessSettings):
     agent: AgentName = "localhost"
     slots: int = Field(default=16, ge=1)
     spool: Path
     """The agent's journal and its jobs' output."""
+    keep_output: Duration = Field(default=timedelta(days=90), ge=timedelta(hours=1))
+    """How long after a try has ended its output stays in the spool."""
+    drain: Duration | None = None
+    """If given, a SIGTERM lets running jobs end first, for at most this long. For a container, whose end is theirs."""
     url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     """The gateway, as this agent's jobs reach it."""
     answer_to: Words = ()
