@@ -18,7 +18,7 @@ from nightrun.messages.arbiter import (
     Withdrawn,
 )
 from nightrun.messages.base import Message, StartPaused, Undecidable
-from nightrun.messages.services import CalendarDays, Due, FilesFound, Perform, Propose, Synced
+from nightrun.messages.services import CalendarDays, Due, FilesFound, Perform, Probe, Propose, Synced
 from nightrun_dependencies.rules import (
     boxes,
     due,
@@ -87,6 +87,8 @@ def decide(state: Night, message: Message) -> None:
             requests.enqueue(state, message)
         case Propose():
             requests.revise(state, message)
+        case Probe():
+            requests.probe(state, message)
         case Synced():
             requests.synced(state, message)
         case StartPaused() if state.is_new("paused start", message.number):

@@ -8,7 +8,7 @@ from nightrun.errors import Refused
 from nightrun.messages.arbiter import Withdraw
 from nightrun.messages.base import Undecidable
 from nightrun.messages.commands import Reply
-from nightrun.messages.services import Answer, Perform, Propose, Request, Sync, Synced
+from nightrun.messages.services import Answer, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules import commands, revisions, tries
 from nightrun_dependencies.rules.actions import Done
@@ -27,6 +27,12 @@ def enqueue(state: Night, perform: Perform) -> None:
 def revise(state: Night, proposal: Propose) -> None:
     request = OpenRequest(proposal.id, state.count("request"))
     _decide(state, request, proposal, partial(revisions.accept, state, proposal))
+
+
+def probe(state: Night, message: Probe) -> None:
+    request = OpenRequest(message.id, state.count("request"))
+    request.reply = Reply(id=message.id, accepted=True, message="dependencies, locks and calendar answered")
+    _sync(state, request, [topics.CALENDAR, topics.LOCKS])
 
 
 def synced(state: Night, message: Synced) -> None:

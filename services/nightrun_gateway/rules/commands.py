@@ -42,6 +42,10 @@ class Repeat(Message):
 class Unreadable(Message):
     error: str
     value: str
+    topic: str = topics.COMMANDS
+    service: str = topics.GATEWAY
+    letter: str | None = None
+    """Its id, if it is one of that service's dead letters."""
 
 
 def submit(state: Gateway, message: Submit) -> None:
@@ -172,4 +176,4 @@ def publish(state: Gateway, reply: Reply) -> None:
 
 
 def discard(state: Gateway, message: Unreadable) -> None:
-    state.junk.archive(Junk(state.count("junk"), state.now, topics.COMMANDS, message.error, message.value))
+    state.junk.archive(Junk(state.count("junk"), state.now, **dict(message)))

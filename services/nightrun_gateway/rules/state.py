@@ -40,6 +40,8 @@ class Junk:
     topic: str
     error: str
     value: str
+    service: str
+    letter: str | None
 
 
 @dataclass(slots=True)

@@ -25,6 +25,10 @@ class Perform(Request):
     """The run whose token the command came with."""
 
 
+class Probe(Request):
+    """Changes nothing, and is answered once it has been to locks and calendar."""
+
+
 class NamesRevision(Message):
     revision: int
     content: Revision = Field(default_factory=Revision, exclude=True)

@@ -36,3 +36,16 @@ BEGIN
         $tables$, service);
     END LOOP;
 END $$;
+
+-- Each of those tables, for all services at once: links_view, timers_view, counters_view and dead_letters_view.
+DO $$
+DECLARE
+    name text;
+BEGIN
+    FOREACH name IN ARRAY ARRAY['links', 'timers', 'counters', 'dead_letters'] LOOP
+        EXECUTE format('CREATE VIEW nightrun.%I AS %s', name || '_view', (
+            SELECT string_agg(format('SELECT %1$L::text AS service, * FROM %1$I.%2$I', service, name), ' UNION ALL ')
+            FROM nightrun.epochs
+        ));
+    END LOOP;
+END $$;

@@ -29,8 +29,22 @@ CREATE TABLE gateway.junk (
     time timestamptz NOT NULL,
     topic text NOT NULL,
     error text NOT NULL,
-    value text NOT NULL
+    value text NOT NULL,
+    service text NOT NULL,
+    letter text -- Its id in that service's dead_letters.
 );
+CREATE INDEX ON gateway.junk (letter) WHERE letter IS NOT NULL;
+
+-- What other gateways hand to the one that decides. A row stays until its message has had its effect.
+CREATE TABLE gateway.relayed (
+    id text PRIMARY KEY,
+    at timestamptz NOT NULL DEFAULT now(),
+    message text NOT NULL
+);
+
+-- One row, in which the gateway that watches the folders tells the others what it sees.
+CREATE TABLE gateway.folders (reports text NOT NULL);
+INSERT INTO gateway.folders VALUES ('[]');
 
 CREATE TABLE gateway.revisions (
     number bigint PRIMARY KEY,

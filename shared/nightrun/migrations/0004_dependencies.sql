@@ -218,6 +218,8 @@ FROM dependencies.runs;
 CREATE VIEW dependencies.unfinished_view AS
 SELECT job, id AS run, stage, status, agent, started_at AS start, date FROM dependencies.runs WHERE ended_at IS NULL;
 
+CREATE VIEW dependencies.submissions_view AS SELECT id AS run, submitted_at FROM dependencies.runs;
+
 CREATE VIEW dependencies.tries_view AS
 SELECT id, job, run, number AS try, agent, started_at AS start, ended_at AS "end", exit_code, status, cause, message, again, date
 FROM dependencies.tries;

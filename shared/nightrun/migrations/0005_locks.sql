@@ -69,3 +69,21 @@ CREATE TABLE locks.kept (
     job text PRIMARY KEY,
     shares jsonb NOT NULL
 );
+
+CREATE VIEW locks.agents_view AS
+SELECT name AS agent, CASE WHEN generation IS NULL THEN 'absent' WHEN offline THEN 'offline' WHEN silent THEN 'silent'
+                           ELSE 'online' END AS state
+FROM locks.agents;
+
+-- A waiting run has a row for each thing that it needs of the kind that stops it.
+CREATE VIEW locks.waiters_view AS
+SELECT run, kind, name FROM locks.claims, LATERAL (
+    SELECT 'lock', jsonb_array_elements_text(coalesce(needs -> 'locks', '[]') || coalesce(needs -> 'shared_locks', '[]'))
+    WHERE status = 'LOCK_WAIT'
+    UNION ALL SELECT 'resource', jsonb_object_keys(needs -> 'resources') WHERE status = 'RESWAIT'
+    UNION ALL SELECT 'queue', needs ->> 'queue' WHERE status = 'QUE_WAIT' AND needs ? 'queue'
+    UNION ALL SELECT 'agent', jsonb_array_elements_text(needs -> 'agents')
+    WHERE status = 'PEND_MACH' OR status = 'QUE_WAIT' AND NOT needs ? 'queue'
+    UNION ALL SELECT 'window', needs ->> 'window' WHERE status = 'WINDOW_WAIT' AND jsonb_typeof(needs -> 'window') = 'string'
+) needed (kind, name)
+WHERE NOT granted;
