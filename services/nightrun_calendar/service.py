@@ -26,4 +26,4 @@ def main() -> None:
             announce_ready()
             await shell.run()
 
-    run_service(topics.CALENDAR, serve)
+    run_service(topics.CALENDAR, serve, settings)

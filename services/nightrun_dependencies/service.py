@@ -19,7 +19,7 @@ log = structlog.get_logger()
 
 def main() -> None:
     settings = ServiceSettings()
-    run_service(topics.DEPENDENCIES, lambda: _serve(settings))
+    run_service(topics.DEPENDENCIES, lambda: _serve(settings), settings)
 
 
 async def _serve(settings: ServiceSettings) -> None:

@@ -12,16 +12,22 @@ import structlog
 from nightrun.links import Envelope
 from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Outcome, Start
 from nightrun.messages.base import decode
+from nightrun.model.values import format_duration
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
+from nightrun_executor.admission import Admission
 from nightrun_executor.agenda import Agenda
 from nightrun_executor.journal import Journal
 from nightrun_executor.output import serve
+from nightrun_executor.retention import prune_hourly
 from nightrun_executor.spool import Spool
 from nightrun_executor.supervisor import Supervisor
 from nightrun_executor.vault import Vault
 
 Publish = Callable[[Iterable[tuple[str, Envelope]]], None]
+
+_LAST_WORDS = 5.0
+"""Seconds that a drained executor waits for its reports to be stored. The journal keeps those that are not."""
 
 log = structlog.get_logger()
 
@@ -33,7 +39,8 @@ class Executor:
         self._settings = settings
         with ExitStack() as opened:
             self._spool = opened.enter_context(closing(Spool(settings.spool)))
-            self._journal = opened.enter_context(closing(Journal(self._spool.journal, agent_peer(settings.agent))))
+            journal = Journal(self._spool.journal, agent_peer(settings.agent), self._spool.seat)
+            self._journal = opened.enter_context(closing(journal))
             self._agenda = opened.enter_context(closing(Agenda()))
             self._vault = Vault(self._spool)
             self._supervisor = Supervisor(settings, self._spool, self._journal, self._agenda, self._vault)
@@ -42,7 +49,9 @@ class Executor:
             opened.callback(self._readers.shutdown, wait=False, cancel_futures=True)
             self._opened = opened.pop_all()
         self._links = self._journal.links
+        self._admission = Admission(settings, self._links)
         self._publish: Publish | None = None
+        self._is_draining = False
 
     def deliver(self, envelope: Envelope) -> None:
         self._agenda.soon(partial(self._receive, envelope))
@@ -53,11 +62,34 @@ class Executor:
         self._agenda.wake()
 
     async def run(self, on_ready: Callable[[], None]) -> None:
-        settings, links = self._settings, self._links
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(prune_hourly(self._spool, self._journal, self._settings.keep_output))
+            await self._work(on_ready)
+
+    async def drain(self) -> None:
+        """Starts nothing more, and returns once what runs has ended. A try that still comes waits in the journal."""
+        self._is_draining = True
+        self._greet()
+        self._agenda.wake()
+        while self._supervisor.running():
+            await asyncio.sleep(0.1)
+        deadline = time.monotonic() + _LAST_WORDS
+        while any(link.kept for link in self._links.by_peer.values()) and time.monotonic() < deadline:
+            await asyncio.sleep(0.1)
+        self._journal.commit()
+
+    def _greet(self) -> int:
         hello = Hello(
-            agent=settings.agent, generation=links.generation, slots=settings.slots, answers_to=settings.answer_to
+            agent=self._settings.agent,
+            generation=self._links.generation,
+            slots=self._settings.slots,
+            answers_to=self._settings.answer_to,
+            draining=self._is_draining,
         )
-        greeting, is_ready = self._journal.send(LOCKS, hello), False
+        return self._journal.send(LOCKS, hello)
+
+    async def _work(self, on_ready: Callable[[], None]) -> None:
+        links, greeting, is_ready = self._links, self._greet(), False
         self._supervisor.recover()
         self._beat()
         while True:
@@ -68,12 +100,16 @@ class Executor:
                 on_ready()
             self._supervisor.sweep()
             # Only an answer to this greeting shows how much locks has sent while the executor was away.
-            if is_ready and links.is_caught_up(LOCKS):
+            if is_ready and links.is_caught_up(LOCKS) and self._admission.is_granted and not self._is_draining:
                 self._supervisor.launch_waiting()
             if self._publish and (envelopes := list(links.envelopes(time.monotonic()))):
                 self._journal.commit()
-                self._publish(envelopes)
+                self._publish(each for each in envelopes if self._admission.is_granted or each[0] == LOCKS)
                 self._supervisor.committed()
+
+    @property
+    def is_admitted(self) -> bool:
+        return self._admission.is_granted
 
     async def read_log(self, request: LogRequest) -> LogReply:
         if self._supervisor.is_waiting(request.try_id):
@@ -82,7 +118,9 @@ class Executor:
         running = self._supervisor.output_so_far(request.try_id)
         output = running or self._journal.output_of(request.try_id)
         if output is None:
-            return LogReply(id=request.id, error=f"agent {self._settings.agent} does not know try {request.try_id}")
+            agent, keep = self._settings.agent, format_duration(self._settings.keep_output)
+            error = f"agent {agent} does not know try {request.try_id}; it keeps output for {keep}"
+            return LogReply(id=request.id, error=error)
         files = self._spool.files(request.try_id)
         spooled = files.stdout if request.stream == "stdout" else files.stderr
         try:
@@ -103,6 +141,8 @@ class Executor:
         sender = envelope.header.sender
         if sender not in (LOCKS, DEPENDENCIES):
             log.error("envelope_dropped", sender=sender)
+            return
+        if not self._admission.takes(envelope.header):
             return
         for line in self._links.receive(envelope, time.monotonic()):
             try:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from nightrun.errors import NightrunError
 from nightrun.links import Links, Position
 from nightrun.messages.agent import Start
 from nightrun.messages.base import Message
@@ -33,6 +34,7 @@ CREATE TABLE links (peer TEXT PRIMARY KEY, sent INTEGER NOT NULL, generation INT
 CREATE TABLE outbox (peer TEXT, number INTEGER, line TEXT NOT NULL, PRIMARY KEY (peer, number)) WITHOUT ROWID;
 CREATE TABLE tries (id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, run INTEGER NOT NULL, launch BLOB, start TEXT NOT NULL);
 CREATE TABLE finished (id TEXT PRIMARY KEY, at REAL NOT NULL, owner TEXT, parts TEXT) WITHOUT ROWID;
+CREATE INDEX by_age ON finished (at);
 INSERT INTO journal VALUES ({generation});
 PRAGMA user_version = {version};
 COMMIT;
@@ -40,16 +42,16 @@ COMMIT;
 
 
 class Journal:
-    def __init__(self, path: Path, peer: str) -> None:
+    def __init__(self, path: Path, peer: str, seat: str) -> None:
         self._db = sqlite3.connect(path)
         self._db.executescript(_SETTINGS)
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version == 0:
             self._db.executescript(_SCHEMA.format(generation=time.time_ns() // 1000, version=VERSION))
         elif version > VERSION:
-            raise RuntimeError(f"{path} was written by a newer Nightrun: upgrade this agent")
+            raise NightrunError(f"{path} was written by a newer Nightrun: upgrade this agent")
         (generation,) = self._db.execute("SELECT generation FROM journal").fetchone()
-        self.links = Links(peer, generation, _PEERS)
+        self.links = Links(peer, generation, _PEERS, seat)
         for other, sent, *received in self._db.execute("SELECT * FROM links").fetchall():
             kept = self._db.execute("SELECT line FROM outbox WHERE peer = ? ORDER BY number", (other,))
             position = None if received[0] is None else Position(*received)
@@ -91,6 +93,12 @@ class Journal:
         if row is None:
             return None
         return Output(row[0], {stream: Part(**part) for stream, part in json.loads(row[1]).items()})
+
+    def finished_before(self, cutoff: float, most: int) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT id FROM finished WHERE at < ? LIMIT ?", (cutoff, most))]
+
+    def forget(self, try_ids: list[str]) -> None:
+        self._db.executemany("DELETE FROM finished WHERE id = ?", zip(try_ids))
 
     def commit(self) -> None:
         for peer, stored in self._stored.items():

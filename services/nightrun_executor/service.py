@@ -1,7 +1,9 @@
 """Joins the executor to Kafka."""
 
 import asyncio
+import signal
 from contextlib import closing
+from datetime import timedelta
 
 import structlog
 from aiokafka import AIOKafkaProducer
@@ -10,7 +12,7 @@ from aiokafka.errors import KafkaError
 from nightrun import topics
 from nightrun.messages.agent import LogRequest
 from nightrun.runtime import kafka, wire
-from nightrun.runtime.process import announce_ready, run_service
+from nightrun.runtime.process import announce_draining, announce_ready, run_service
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.executor import Executor
 
@@ -21,7 +23,7 @@ log = structlog.get_logger()
 
 def main() -> None:
     settings = ExecutorSettings()
-    run_service("executor", lambda: _serve(settings))
+    run_service("executor", lambda: _serve(settings), settings)
 
 
 async def _serve(settings: ExecutorSettings) -> None:
@@ -29,9 +31,24 @@ async def _serve(settings: ExecutorSettings) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(executor.run(announce_ready))
             tasks.create_task(_serve_logs(executor, settings))
+            if settings.drain:
+                tasks.create_task(_drain_when_asked(executor, settings.drain))
             async with wire.connect(topics.agent_peer(settings.agent), settings) as connected:
                 executor.connect(connected.publish)
                 await connected.run(executor.deliver)
+
+
+async def _drain_when_asked(executor: Executor, limit: timedelta) -> None:
+    """SIGINT still stops the executor at once."""
+    asked = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asked.set)
+    await asked.wait()
+    announce_draining()
+    try:
+        await asyncio.wait_for(executor.drain(), limit.total_seconds())
+    except TimeoutError:
+        log.warning("jobs_left_running")
+    signal.raise_signal(signal.SIGINT)
 
 
 async def _serve_logs(executor: Executor, settings: ExecutorSettings) -> None:
@@ -50,6 +67,8 @@ async def _serve_logs(executor: Executor, settings: ExecutorSettings) -> None:
             except ValueError as error:
                 log.error("log_request_dropped", error=str(error)[:300])
             else:
+                if not executor.is_admitted:
+                    continue
                 await room.acquire()
                 answer = tasks.create_task(_answer(executor, request, producer, topics.log_replies(settings.agent)))
                 answer.add_done_callback(lambda _: room.release())

@@ -1,16 +1,16 @@
 """The agent's folder: who may use it, and where each file goes."""
 
 import fcntl
+import hashlib
 import os
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from nightrun.errors import NightrunError
+from nightrun_executor import processes
+
 RUNS_PER_FOLDER = 1000
-
-
-class SpoolInUseError(Exception):
-    pass
 
 
 class TryFiles(NamedTuple):
@@ -29,9 +29,12 @@ class Spool:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self.close()
-            raise SpoolInUseError(
+            raise NightrunError(
                 f"another executor is using {self.folder}: stop it, or give this one its own NIGHTRUN_SPOOL"
             ) from None
+        lock = os.fstat(self._lock)
+        self.seat = hashlib.sha256(f"{processes.boot()} {lock.st_dev} {lock.st_ino}".encode()).hexdigest()[:16]
+        """Executors with the same seat hold the same lock, so the coming of one proves that the others are gone."""
         self.journal = self.folder / "journal.db"
         self._unassigned = self.folder / "unassigned"
         self._unassigned.mkdir(exist_ok=True)
@@ -41,6 +44,12 @@ class Spool:
 
     def unassigned_files(self, name: str) -> TryFiles:
         return _files_in(self._unassigned, name)
+
+    def remove(self, try_ids: list[str]) -> None:
+        """All of the files of finished tries. Secrets go last, so that no output is left unmasked."""
+        for files in map(self._files, try_ids):
+            for path in (*files, files.stdout.with_suffix(".secrets")):
+                path.unlink(missing_ok=True)
 
     def close(self) -> None:
         os.close(self._lock)

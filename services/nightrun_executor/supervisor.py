@@ -134,6 +134,9 @@ class Supervisor:
             self._agenda.later(_TIDY_AFTER, partial(self._tidy, self._finished))
             self._finished = []
 
+    def running(self) -> int:
+        return len(self._tries) - len(self._waiting) - len(self._fetching)
+
     def is_waiting(self, try_id: str) -> bool:
         return try_id in self._waiting or try_id in self._fetching
 
@@ -157,9 +160,8 @@ class Supervisor:
             self._fetching.add(entry.id)
             self._fetcher.fetch(start, partial(self._fetched, entry, start))
             return None
-        running = len(self._tries) - len(self._waiting) - len(self._fetching) - 1
         try:
-            entry.launch, keeper = self._launcher.launch(start, secrets, running)
+            entry.launch, keeper = self._launcher.launch(start, secrets, self.running() - 1)
         except CannotStartError as error:
             self._refuse(entry, error)
             return None

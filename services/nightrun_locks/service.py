@@ -26,7 +26,7 @@ def main() -> None:
             announce_ready()
             await shell.run()
 
-    run_service(topics.LOCKS, serve)
+    run_service(topics.LOCKS, serve, settings)
 
 
 def _note_grants(written: Written) -> None:

@@ -11,7 +11,7 @@ from nightrun.runtime import database
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.feed import Feed, Record
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun.runtime.store import Store
+from nightrun.runtime.takeover import deciding
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.app import build_app
 from nightrun_notifier.couriers import Couriers
@@ -22,12 +22,11 @@ from nightrun_notifier.rules.state import Notifier
 
 def main() -> None:
     settings = ServiceSettings()
-    run_service(Notifier.service, lambda: _serve(settings))
+    run_service(Notifier.service, lambda: _serve(settings), settings)
 
 
 async def _serve(settings: ServiceSettings) -> None:
-    async with database.connect(settings) as connection, database.readers(settings, 1) as pool:
-        store = await Store.take_over(connection, Notifier.service)
+    async with deciding(settings, Notifier.service) as store, database.readers(settings, 1) as pool:
         feed = Feed(topics.NOTIFICATIONS, "notifier.notifications", "id", _record)
         decider = await Decider.load(CORE, store, settings.zone)
         async with asyncio.TaskGroup() as tasks:

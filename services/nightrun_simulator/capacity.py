@@ -112,7 +112,7 @@ def agents(arbiter: Arbiter) -> Iterator[AgentReport]:
 
 
 def _state_of(agent: Agent) -> Literal["online", "offline", "silent", "absent"]:
-    if agent.offline:
+    if agent.offline or (agent.draining and not agent.silent):
         return "offline"
     return "absent" if agent.generation is None else "silent" if agent.silent else "online"
 

@@ -43,6 +43,10 @@ class Header(Frozen):
     received: Position | None = None
     """Acknowledges the opposite direction."""
     resend: bool = False
+    seat: str | None = Field(default=None, max_length=64)
+    """Which executor of an agent this is from or for."""
+    refused: str | None = None
+    """The seat of an executor that asked for a name in use."""
 
 
 class Envelope(NamedTuple):
@@ -50,7 +54,7 @@ class Envelope(NamedTuple):
     lines: list[str]
 
     def encode(self) -> bytes:
-        return "\n".join([self.header.model_dump_json(), *self.lines]).encode()
+        return "\n".join([self.header.model_dump_json(exclude_none=True), *self.lines]).encode()
 
     @classmethod
     def decode(cls, record: bytes) -> Self:
@@ -67,6 +71,7 @@ class Link:
     kept: deque[str] = field(default_factory=deque)
     """The unacknowledged messages, of which the last has the number `sent`."""
     received: Position | None = None
+    seat: str | None = None
     published: int = 0
     announced: int = 0
     """The highest number that the other side is known to have sent."""
@@ -74,6 +79,7 @@ class Link:
     publish_at: float | None = 0.0
     resend_at: float | None = None
     resend_after: float = RESEND_AFTER
+    refused: str | None = None
 
     @property
     def acknowledged(self) -> int:
@@ -82,16 +88,23 @@ class Link:
     def publish_by(self, moment: float) -> None:
         self.publish_at = moment if self.publish_at is None else min(self.publish_at, moment)
 
+    def begin_again(self, now: float) -> None:
+        """Supposes that all that was on its way, in either direction, is lost."""
+        self.published, self.ask_resend = 0, True
+        self.publish_by(now)
+
 
 class Links:
     """Times are seconds on a monotonic clock."""
 
-    def __init__(self, name: str, generation: int, peers: Iterable[str] = ()) -> None:
-        self.name, self.generation = name, generation
+    def __init__(self, name: str, generation: int, peers: Iterable[str] = (), seat: str | None = None) -> None:
+        self.name, self.generation, self.seat = name, generation, seat
         self.by_peer = {peer: Link() for peer in peers}
 
-    def restore(self, peer: str, sent: int, kept: Iterable[str], received: Position | None) -> None:
-        self.by_peer[peer] = Link(sent, deque(kept), received)
+    def restore(
+        self, peer: str, sent: int, kept: Iterable[str], received: Position | None, seat: str | None = None
+    ) -> None:
+        self.by_peer[peer] = Link(sent, deque(kept), received, seat)
 
     def link(self, peer: str) -> Link:
         if peer not in self.by_peer:
@@ -191,6 +204,8 @@ class Links:
             newest=link.sent,
             received=link.received,
             resend=link.ask_resend,
+            seat=self.seat or link.seat,
+            refused=link.refused,
         )
-        link.ask_resend = False
+        link.ask_resend, link.refused = False, None
         return Envelope(header, lines)

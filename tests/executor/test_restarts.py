@@ -84,7 +84,7 @@ def test_a_stranger_with_the_keepers_id_is_neither_adopted_nor_signalled(rig, ch
         os.kill(keeper_of(rig, "shell"), signal.SIGKILL)
         os.kill(rig.pid("shell"), signal.SIGKILL)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as stranger:
-        with closing(Journal(rig.spool / "journal.db", PEER)) as journal:
+        with closing(Journal(rig.spool / "journal.db", PEER, "seat")) as journal:
             [entry] = journal.unfinished()
             keeper = entry.launch.keeper
             other = {"pid": stranger.pid, "born": keeper.born - 1} if change == "pid" else {"boot": "earlier"}

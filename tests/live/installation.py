@@ -139,14 +139,14 @@ class Installation:
             os.kill(pid, signal.SIGCONT)
 
     @contextmanager
-    def agent(self, name: str) -> Iterator[None]:
+    def agent(self, name: str, **more: str) -> Iterator[subprocess.Popen[bytes]]:
         """A further executor, set up as the manual says."""
         variables = dict(word.split("=", 1) for word in shlex.split(self.cli("add-agent", name)))
         with self.home.log_file(name).open("ab") as log:
-            executor = self.begin("serve", "executor", stdout=log, stderr=log, **variables)
+            executor = self.begin("serve", "executor", stdout=log, stderr=log, **variables | more)
         try:
             until(lambda: self.log(name, event="service_ready"))
-            yield
+            yield executor
         finally:
             executor.terminate()
             executor.wait()

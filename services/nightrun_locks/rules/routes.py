@@ -102,6 +102,8 @@ def route_to(state: Ledger, claim: Claim, site: Site) -> Route:
             )
     if state.agents[name].silent:
         raise Closed(Status.PEND_MACH, "agent", f"agent {name} is silent")
+    if state.agents[name].draining:
+        raise Closed(Status.PEND_MACH, "agent", f"agent {name} is draining, as its executor was asked to stop")
     route.agent = name
     for resource, offer in offers:
         if resource.definition.per_agent and resource.name in needs.resources:

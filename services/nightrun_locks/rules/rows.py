@@ -44,6 +44,7 @@ class Agent:
     answers_to: tuple[str, ...] = ()
     silent: bool = False
     offline: bool = False
+    draining: bool = False
     turn: int = 0
     """Higher for the agent that was last chosen among several."""
 

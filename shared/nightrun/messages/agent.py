@@ -69,11 +69,12 @@ class FromAgent(Message):
 
 
 class Hello(FromAgent):
-    """To locks, each time that the executor starts."""
+    """To locks, each time that the executor starts, and when it begins to drain."""
 
     generation: int = Field(ge=0, lt=2**63)
     slots: int = Field(ge=1, lt=2**31)
     answers_to: tuple[Text, ...] = ()
+    draining: bool = False
 
 
 class Started(FromAgent):

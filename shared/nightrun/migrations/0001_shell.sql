@@ -30,7 +30,7 @@ BEGIN
             CREATE SCHEMA %1$I;
             CREATE TABLE %1$I.timers (name text PRIMARY KEY, at timestamptz NOT NULL, message text NOT NULL);
             CREATE TABLE %1$I.counters (name text PRIMARY KEY, value bigint NOT NULL);
-            CREATE TABLE %1$I.links (peer text PRIMARY KEY, sent bigint NOT NULL, received jsonb);
+            CREATE TABLE %1$I.links (peer text PRIMARY KEY, sent bigint NOT NULL, received jsonb, seat text);
             CREATE TABLE %1$I.outbox (peer text, last bigint, lines text NOT NULL, PRIMARY KEY (peer, last));
             CREATE TABLE %1$I.dead_letters (id text PRIMARY KEY, at timestamptz NOT NULL, message text NOT NULL, error text NOT NULL);
         $tables$, service);

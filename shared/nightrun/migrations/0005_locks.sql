@@ -6,6 +6,7 @@ CREATE TABLE locks.agents (
     answers_to jsonb NOT NULL,
     silent boolean NOT NULL,
     offline boolean NOT NULL,
+    draining boolean NOT NULL,
     turn bigint NOT NULL
 );
 

@@ -17,8 +17,10 @@ from nightrun.model.estate import Revision
 from nightrun.runtime import database, wire
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.presence import Presence
+from nightrun.runtime.seats import Seats
 from nightrun.runtime.store import UNSTORABLE, Store
 from nightrun.runtime.stored_links import StoredLinks
+from nightrun.runtime.takeover import deciding
 from nightrun.settings import ServiceSettings
 
 _LONGEST_SLEEP = 1.0
@@ -33,7 +35,7 @@ class Shell(Generic[S]):
         self, decider: Decider[S], store: Store, stored: StoredLinks, carrier: wire.Wire, presence: Presence | None
     ) -> None:
         self._decider, self._store, self._stored, self._wire = decider, store, stored, carrier
-        self._links, self._presence = stored.links, presence
+        self._links, self._presence, self._seats = stored.links, presence, Seats()
         self._arrived: list[Envelope] = []
         self._own: list[tuple[Sequence[Message], asyncio.Future[None]]] = []
         self._wake = asyncio.Event()
@@ -62,6 +64,8 @@ class Shell(Generic[S]):
             raise ConnectionError("the connection to PostgreSQL was lost")
         self._wake.clear()
         arrived, own, self._arrived, self._own = self._arrived, self._own, [], []
+        if self._presence:
+            arrived = [each for each in arrived if self._seats.admit(self._links, each.header, time.monotonic())]
         messages = [
             await with_revision(self._store.connection, message)
             for envelope in arrived
@@ -135,10 +139,9 @@ async def open_shell(
     core: Core[S], settings: ServiceSettings, peers: Sequence[str], *, watch_agents: bool = False
 ) -> AsyncIterator[Shell[S]]:
     service = core.state_type.service
-    async with database.connect(settings) as connection:
-        store = await Store.take_over(connection, service)
+    async with deciding(settings, service) as store:
         decider = await Decider.load(core, store, settings.zone)
-        stored = await StoredLinks.load(connection, Links(service, decider.state.generation, peers))
+        stored = await StoredLinks.load(store.connection, Links(service, decider.state.generation, peers))
         if settings.start_paused:
             await decider.decide([StartPaused(number=settings.start_paused)], timers=False)
             stored.record(decider.state.take_outgoing(), time.monotonic())

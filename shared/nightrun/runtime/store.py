@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any, Self
 
 import asyncpg
-import structlog
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import PydanticSerializationError
 
@@ -22,8 +21,6 @@ UNSTORABLE = (
     PydanticSerializationError,
 )
 """A commit that fails with one of these would fail again, as the fault is in its rows."""
-
-log = structlog.get_logger()
 
 
 @cache
@@ -59,11 +56,7 @@ class Store:
 
     @classmethod
     async def take_over(cls, connection: Connection, service: str) -> Self:
-        """Waits until no other instance of the service is connected, then fences out any that comes back."""
-        lock = f"nightrun.{service}"
-        if not await connection.fetchval("SELECT pg_try_advisory_lock(hashtext($1))", lock):
-            log.info("standing_by")
-            await connection.execute("SELECT pg_advisory_lock(hashtext($1))", lock)
+        """Fences out every earlier instance of the service."""
         # Plans are kept for the life of the connection, and one made for an empty table would scan a full one.
         await connection.execute("""
             SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;

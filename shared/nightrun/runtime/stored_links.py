@@ -17,6 +17,7 @@ class LinkRow:
     peer: str
     sent: int
     received: Position | None
+    seat: str | None = None
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ class StoredLinks:
             self._batches[row.peer].append(row.last)
         for peer, stored in self._positions.items():
             kept = [line for last in self._batches[peer] for line in self._outbox[peer, last].lines.split("\n")]
-            self.links.restore(peer, stored.sent, kept, stored.received)
+            self.links.restore(peer, stored.sent, kept, stored.received, stored.seat)
 
     def record(self, outgoing: Iterable[tuple[str, Message]], now: float) -> None:
         """Numbers a batch's messages, and brings the rows up to date."""
@@ -58,7 +59,7 @@ class StoredLinks:
         for peer, message in outgoing:
             lines[peer].append(self.links.queue(peer, message, now)[1])
         for peer, link in self.links.by_peer.items():
-            row, batches = LinkRow(peer, link.sent, link.received), self._batches[peer]
+            row, batches = LinkRow(peer, link.sent, link.received, link.seat), self._batches[peer]
             if row == self._positions.get(peer):
                 continue  # An acknowledgement alone is not worth a commit: it goes with the link's next change.
             self._positions.put(row)
