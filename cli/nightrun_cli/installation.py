@@ -1,7 +1,6 @@
 """Commands that run a local installation."""
 
 import os
-import shlex
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ import click
 
 from nightrun.errors import NightrunError, Refused, Unreachable
 from nightrun_cli.access import sign_in_link
+from nightrun_cli.agent_logins import add_agent, revoke_agent
 from nightrun_cli.api import Api
 from nightrun_cli.folders import hint_at_errors
 from nightrun_cli.output import json_option, print_json, print_table
@@ -62,6 +62,18 @@ def _folders(_context: click.Context, _option: click.Parameter, paths: tuple[str
         raise click.BadParameter(str(error)) from None
 
 
+def _setting(_context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    """Checked as the variable of the same name is. An empty one clears the option."""
+    if not text:
+        return text
+    from nightrun_infra.variables import check
+
+    try:
+        return check(str(option.name), text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command()
 @click.option("--detach", "-d", is_flag=True, help="Return once jobs can run, and leave everything running.")
 @click.option("--paused", is_flag=True, help="Start no job until `resume`.")
@@ -92,6 +104,14 @@ def _folders(_context: click.Context, _option: click.Parameter, paths: tuple[str
 )
 @click.option("--any-owner/--no-any-owner", default=None, help="Run every job as yourself, whatever its owner.")
 @click.option(
+    "--agents-at", callback=_setting, metavar="HOST:PORT", help="Where agents on other hosts reach Kafka, with TLS."
+)
+@click.option(
+    "--agents-listen", callback=_setting, metavar="ADDRESS", help="What that port is bound to.  [default: its HOST]"
+)
+@click.option("--keep-history", callback=_setting, metavar="TIME", help="For runs and events.  [default: 400d]")
+@click.option("--keep-output", callback=_setting, metavar="TIME", help="For the local agent's logs.  [default: 90d]")
+@click.option(
     "--database-url",
     envvar="NIGHTRUN_DATABASE_URL",
     metavar="URL",
@@ -115,6 +135,7 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
     if paused and demo:
         raise click.UsageError("the demo cannot run in a pause: give either --paused or --demo")
     changes = {name: value for name, value in given.items() if value is not None}
+    changes |= {name: None for name, value in changes.items() if value == ""}
     if kafka:
         from nightrun_infra.external import kafka_login
 
@@ -210,7 +231,7 @@ def ps(as_json: bool) -> None:
 def connection(as_json: bool) -> None:
     """Show what a client needs to reach the API and the public topics."""
     found = Home.current().connection()
-    kafka = {name: value for name, value in asdict(found.kafka).items() if value or name != "ca_file"}
+    kafka = {name: value for name, value in asdict(found.kafka).items() if value or name not in ("ca_file", "ca")}
     if as_json:
         print_json({"url": found.url, "token": found.token, "kafka": kafka})
         return
@@ -221,23 +242,4 @@ def connection(as_json: bool) -> None:
             click.echo(f"{name:<25}{value}")
 
 
-@click.command("add-agent")
-@click.argument("name")
-@json_option
-def add_agent(name: str, as_json: bool) -> None:
-    """Make a login for a further agent, and print its variables.
-
-    They are for `nightrun serve executor`, hold a password, and are the same each time.
-    """
-    from nightrun_infra import agents
-
-    home = Home.current()
-    with _in(home):
-        variables = agents.add_agent(home, name)
-    if as_json:
-        print_json(variables)
-    else:
-        click.echo("\n".join(f"{variable}={shlex.quote(value)}" for variable, value in variables.items()))
-
-
-COMMANDS: list[click.Command] = [up, down, ps, connection, add_agent]
+COMMANDS: list[click.Command] = [up, down, ps, connection, add_agent, revoke_agent]

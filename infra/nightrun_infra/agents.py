@@ -1,39 +1,71 @@
-"""Agents beside the local one. The home keeps their passwords, because Kafka's data may be lost."""
+"""Agents beside the local one. PostgreSQL keeps their logins, because Kafka's data may be lost."""
 
+import secrets
 from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from nightrun.errors import NightrunError, in_plain_words
+from nightrun.errors import NightrunError, Unreachable, did_you_mean, in_plain_words
 from nightrun.model.values import AgentName
-from nightrun_infra.config import LOCAL_AGENT, SERVICES_USER, agent_user
+from nightrun_infra.authority import Authority
+from nightrun_infra.config import LOCAL_AGENT, KafkaLogin, agent_user
 from nightrun_infra.configure import new_secret
-from nightrun_infra.files import locked, write_private
-from nightrun_infra.home import Home
-from nightrun_infra.provision import AGENT_MECHANISM, create_topics, provision, settings_of
+from nightrun_infra.provision import AGENT_MECHANISM
+from nightrun_infra.servers import Servers
 
 
-def added_agents(home: Home) -> dict[str, str]:
-    """Their passwords by name."""
-    return {file.stem: file.read_text() for file in sorted(home.agents.glob("*.password"))}
+async def add_agent(servers: Servers, name: str, *, remote: bool) -> KafkaLogin:
+    """Gives the same login each time, until it is revoked."""
+    _check_name(name)
+    if remote and servers.is_own_broker and not servers.agents_at:
+        raise NightrunError("Kafka listens on loopback only. Run `nightrun down`, then `up --agents-at HOST:PORT`.")
+    async with servers.database() as database:
+        # A connection outlives its user, and would get the rights of a later user of the same name.
+        username = f"{agent_user(name)}.{secrets.token_hex(4)}"
+        [own] = await database.fetch(
+            """
+            INSERT INTO nightrun.agent_logins AS old VALUES ($1, $2, $3) ON CONFLICT (agent) DO UPDATE
+            SET username = coalesce(old.username, $2), password = coalesce(old.password, $3)
+            RETURNING username, password
+            """,
+            name,
+            username,
+            new_secret(),
+        )
+        login = replace(servers.kafka, sasl_mechanism=AGENT_MECHANISM, **own)
+        if not servers.is_own_broker:
+            # The services' login can speak for everyone, so it does not leave this host.
+            login = replace(servers.kafka, username=None, password=None) if remote else servers.kafka
+        elif remote and servers.agents_at:
+            authority = await Authority.stored(database)
+            login = replace(login, bootstrap=servers.agents_at, security_protocol="SASL_SSL", ca=authority.on_one_line)
+    await servers.prepare()
+    return login
 
 
-def add_agent(home: Home, name: str) -> dict[str, str]:
-    """Gives the variables of its executor, the same ones each time. Kafka must be up."""
+async def revoke_agent(servers: Servers, name: str) -> None:
+    _check_name(name)
+    if not servers.is_own_broker:
+        raise NightrunError(
+            "This Kafka is external, so its owner keeps its users. Have the agent's ACLs deleted there."
+        )
+    async with servers.database() as database:
+        known = [row["agent"] for row in await database.fetch("SELECT agent FROM nightrun.agent_logins")]
+        if name not in known:
+            raise NightrunError(f"`add-agent` has made no agent named {name}{did_you_mean(name, known)}")
+        await database.execute(
+            "UPDATE nightrun.agent_logins SET username = NULL, password = NULL WHERE agent = $1", name
+        )
+    try:
+        await servers.prepare()
+    except Unreachable as error:
+        raise Unreachable(f"{error}\nThe login may work until Kafka is next started. Run this again.") from error
+
+
+def _check_name(name: str) -> None:
     try:
         TypeAdapter(AgentName).validate_python(name)
     except ValidationError as error:
         raise NightrunError(in_plain_words(error)) from None
     if name == LOCAL_AGENT:
-        raise NightrunError(f"{LOCAL_AGENT} is the agent that `nightrun up` runs. Choose another name.")
-    config = home.config()
-    login = config.kafka_login(SERVICES_USER)
-    with locked(home.agents / "add.lock", wait=True):
-        password = added_agents(home).get(name) or new_secret()
-        if config.options.kafka:
-            create_topics(settings_of(login), [name])
-        else:
-            provision(settings_of(login), passwords={name: password})
-            login = replace(login, sasl_mechanism=AGENT_MECHANISM, username=agent_user(name), password=password)
-        write_private(home.agents / f"{name}.password", password)
-    return home.agent_environment(name, login)
+        raise NightrunError(f"{LOCAL_AGENT} is the installation's own agent. Choose another name.")

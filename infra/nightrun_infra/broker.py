@@ -8,15 +8,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from nightrun.errors import Unreachable
-from nightrun.runtime.kafka import MAX_RECORD_BYTES
-from nightrun_infra.agents import added_agents
+from nightrun_infra.authority import Authority
+from nightrun_infra.broker_plan import KEYSTORE, BrokerPlan
 from nightrun_infra.child import Command
-from nightrun_infra.config import BROKER_USER, LOOPBACK, SERVICES_USER, Config
 from nightrun_infra.files import private_folder, write_private
-from nightrun_infra.home import Home
 from nightrun_infra.jars import kafka_jars
 from nightrun_infra.program import Launch, Program, Run, inherited
-from nightrun_infra.provision import AGENT_MECHANISM, provision, settings_of
 from nightrun_infra.tools import find_java
 
 _PROPERTIES = "server.properties"
@@ -37,23 +34,25 @@ _JVM_OPTIONS = (
 class Broker(Program):
     name = "kafka"
 
-    def __init__(self, home: Home, on_renewed: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, plan: BrokerPlan, on_renewed: Callable[[], Awaitable[None]] | None = None) -> None:
         """`on_renewed` is awaited once a broker that had no data has its topics, before it counts as ready."""
-        self._home, self._config, self._on_renewed = home, home.config(), on_renewed
+        self._plan, self._on_renewed = plan, on_renewed
+        self._data = plan.folder / "data"
         self._java = find_java()
         self._is_new = False
-        self.advice = f"If its data is damaged, delete {home.kafka_data}: PostgreSQL has all that was accepted."
+        self.advice = f"If its data is damaged, delete {self._data}: PostgreSQL has all that was accepted."
 
     @asynccontextmanager
     async def launch(self, run: Run) -> AsyncIterator[Launch]:
-        properties = "".join(f"{name}={value}\n" for name, value in _properties(self._config).items())
-        write_private(private_folder(self._home.kafka) / _PROPERTIES, properties)
-        if not (self._home.kafka_data / "meta.properties").exists():
+        write_private(private_folder(self._plan.folder) / _PROPERTIES, self._plan.properties())
+        if not (self._data / "meta.properties").exists():
             self._is_new = True
-            shutil.rmtree(self._home.kafka_data, ignore_errors=True)
+            shutil.rmtree(self._data, ignore_errors=True)
             await run(
-                self._command("kafka.tools.StorageTool", "format", "-c", _PROPERTIES, "-t", self._config.cluster_id)
+                self._command("kafka.tools.StorageTool", "format", "-c", _PROPERTIES, "-t", self._plan.cluster_id)
             )
+        if self._plan.agents:
+            write_private(self._plan.folder / KEYSTORE, (await self._authority()).issue(self._plan.agents.host))
         yield Launch(self._command("kafka.Kafka", _PROPERTIES), self._until_ready)
 
     def _command(self, *arguments: str) -> Command:
@@ -61,69 +60,24 @@ class Broker(Program):
         # Java cannot name a file outside ASCII unless its locale is UTF-8.
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
         environment = inherited() | {"CLASSPATH": classpath, "LC_ALL": locale}
-        return Command([self._java, *_JVM_OPTIONS, *arguments], environment, self._home.kafka)
+        return Command([self._java, *_JVM_OPTIONS, *arguments], environment, self._plan.folder)
+
+    async def _authority(self) -> Authority:
+        while True:
+            with suppress(Unreachable):
+                async with self._plan.servers.database() as database:
+                    return await Authority.stored(database)
+            await asyncio.sleep(0.2)
 
     async def _until_ready(self) -> None:
-        settings = settings_of(self._config.kafka_login(SERVICES_USER))
         while True:
             with suppress(OSError, Unreachable):
                 # A thread cannot be cancelled, so none starts until the port is open.
-                _, probe = await asyncio.open_connection(LOOPBACK, self._config.ports.kafka)
+                _, probe = await asyncio.open_connection(self._plan.clients.host, self._plan.clients.port)
                 probe.close()
-                await asyncio.to_thread(provision, settings, passwords=added_agents(self._home))
+                await self._plan.servers.prepare()
                 break
             await asyncio.sleep(0.05)
-        if self._is_new:
+        if self._is_new and self._on_renewed:
             await self._on_renewed()
-            self._is_new = False
-
-
-def _properties(config: Config) -> dict[str, object]:
-    clients, controller = f"{LOOPBACK}:{config.ports.kafka}", f"{LOOPBACK}:{config.ports.controller}"
-    own = {BROKER_USER: config.secrets.broker}
-    return {
-        "process.roles": "broker,controller",
-        "node.id": 1,
-        # Relative to the working folder, so that no character in the home's path needs escaping.
-        "log.dirs": "data",
-        "listeners": f"CLIENTS://{clients},CONTROLLER://{controller}",
-        "advertised.listeners": f"CLIENTS://{clients},CONTROLLER://{controller}",
-        "controller.quorum.voters": f"1@{controller}",
-        "controller.listener.names": "CONTROLLER",
-        "inter.broker.listener.name": "CLIENTS",
-        "listener.security.protocol.map": "CLIENTS:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
-        "sasl.enabled.mechanisms": "PLAIN",
-        "sasl.mechanism.inter.broker.protocol": "PLAIN",
-        "sasl.mechanism.controller.protocol": "PLAIN",
-        "listener.name.controller.plain.sasl.jaas.config": _plain_logins(config, own),
-        "listener.name.clients.sasl.enabled.mechanisms": f"PLAIN,{AGENT_MECHANISM}",
-        "listener.name.clients.plain.sasl.jaas.config": _plain_logins(config, config.kafka_passwords),
-        f"listener.name.clients.{AGENT_MECHANISM.lower()}.sasl.jaas.config": (
-            "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-        ),
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "super.users": f"User:{BROKER_USER};User:{SERVICES_USER}",
-        "auto.create.topics.enable": "false",
-        "message.max.bytes": MAX_RECORD_BYTES,
-        "offsets.topic.num.partitions": 1,
-        "offsets.topic.replication.factor": 1,
-        "transaction.state.log.num.partitions": 1,
-        "transaction.state.log.replication.factor": 1,
-        "transaction.state.log.min.isr": 1,
-        "share.coordinator.state.topic.replication.factor": 1,
-        "share.coordinator.state.topic.min.isr": 1,
-        "group.initial.rebalance.delay.ms": 0,
-        "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
-        "log.segment.bytes": 128 * 1024 * 1024,
-        # A broker that was killed cannot register again until its old session has run out.
-        "broker.session.timeout.ms": 3000,
-        "broker.heartbeat.interval.ms": 500,
-    }
-
-
-def _plain_logins(config: Config, passwords: dict[str, str]) -> str:
-    users = " ".join(f'user_{user}="{password}"' for user, password in passwords.items())
-    return (
-        "org.apache.kafka.common.security.plain.PlainLoginModule required "
-        f'username="{BROKER_USER}" password="{config.secrets.broker}" {users};'
-    )
+        self._is_new = False

@@ -28,6 +28,7 @@ class KafkaLogin:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     ca_file: str | None = None
+    ca: str | None = None
 
     def variables(self) -> dict[str, str]:
         return {f"NIGHTRUN_KAFKA_{name.upper()}": value for name, value in asdict(self).items() if value}
@@ -44,6 +45,10 @@ class Options:
     answer_to: tuple[str, ...] = ()
     allow_owner: tuple[str, ...] = ()
     any_owner: bool = False
+    agents_at: str | None = None
+    agents_listen: str | None = None
+    keep_history: str | None = None
+    keep_output: str | None = None
     database_url: str | None = field(default=None, repr=False)
     kafka: KafkaLogin | None = None
 

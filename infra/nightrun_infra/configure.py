@@ -1,7 +1,9 @@
 """Sets a home up for a start: its folders, credentials and ports."""
 
+import ipaddress
 import os
 import secrets
+import socket
 import stat
 from collections.abc import Callable
 from dataclasses import asdict, fields
@@ -27,7 +29,7 @@ def create_folders(home: Home) -> None:
         home.path.chmod(0o700)
     elif status.st_mode & stat.S_IWOTH:
         raise NightrunError(f"Anyone can write to {home.path}. Set NIGHTRUN_HOME to a folder of your own.")
-    for folder in (home.postgres, home.kafka, home.logs, home.agents, home.spools):
+    for folder in (home.postgres, home.kafka, home.logs, home.spools):
         private_folder(folder)
 
 
@@ -36,6 +38,7 @@ def new_secret() -> str:
 
 
 def configure(old: Config | None, options: Options, say: Say) -> Config:
+    _check_agents_listener(options, say)
     return Config(
         options=options,
         zone=options.zone or _machine_zone(say),
@@ -43,6 +46,27 @@ def configure(old: Config | None, options: Options, say: Say) -> Config:
         secrets=old.secrets if old else Secrets(*(new_secret() for _ in fields(Secrets))),
         cluster_id=old.cluster_id if old else secrets.token_hex(11),
     )
+
+
+def _check_agents_listener(options: Options, say: Say) -> None:
+    if not options.agents_at:
+        return
+    if options.kafka:
+        raise NightrunError("--agents-at is for the private Kafka. With an external one, give --agents-at ''.")
+    host, _, port = options.agents_at.rpartition(":")
+    host = options.agents_listen or host
+    try:
+        with socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, int(port)))
+            bound = probe.getsockname()[0]
+    except OSError as error:
+        raise NightrunError(
+            f"Cannot listen for agents on {host}:{port}: {error.strerror}.\n"
+            "Choose another --agents-at. If agents come by an address that is not this host's, add --agents-listen."
+        ) from None
+    if ipaddress.ip_address(bound).is_loopback:
+        say(f"{host} is a loopback address here, which no other host can reach. --agents-listen names another.")
 
 
 def _machine_zone(say: Say) -> str:

@@ -6,16 +6,13 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-import asyncpg
 from pydantic import ValidationError
 
 from nightrun.errors import NightrunError, Unreachable, in_plain_words
 from nightrun.settings import KafkaSettings
-from nightrun_infra.agents import added_agents
-from nightrun_infra.config import LOCAL_AGENT, KafkaLogin
-from nightrun_infra.home import Home
+from nightrun_infra.config import LOCAL_AGENT, Config, KafkaLogin
 from nightrun_infra.provision import create_topics, settings_of
-from nightrun_infra.tools import OLDEST_POSTGRES
+from nightrun_infra.servers import Servers, connected
 
 
 def kafka_login(bootstrap: str) -> KafkaLogin:
@@ -33,18 +30,19 @@ def kafka_login(bootstrap: str) -> KafkaLogin:
     password = given.kafka_password.get_secret_value() if given.kafka_password else None
     ca_file = str(Path(given.kafka_ca_file).absolute()) if given.kafka_ca_file else None
     if not protocol.startswith("SASL"):
-        return KafkaLogin(bootstrap, protocol, sasl_mechanism=None, ca_file=ca_file)
+        return KafkaLogin(bootstrap, protocol, sasl_mechanism=None, ca_file=ca_file, ca=given.kafka_ca)
     if not (given.kafka_username and password):
         raise NightrunError(f"{protocol} needs both NIGHTRUN_KAFKA_USERNAME and NIGHTRUN_KAFKA_PASSWORD.")
-    return KafkaLogin(bootstrap, protocol, given.kafka_sasl_mechanism, given.kafka_username, password, ca_file)
+    mechanism, username = given.kafka_sasl_mechanism, given.kafka_username
+    return KafkaLogin(bootstrap, protocol, mechanism, username, password, ca_file, given.kafka_ca)
 
 
-def prepare_kafka(home: Home, login: KafkaLogin) -> None:
+def prepare_kafka(login: KafkaLogin) -> None:
     cure = "Check --kafka and the NIGHTRUN_KAFKA_* variables. `nightrun up --reset` uses a private broker."
     if not any(map(_is_listening, login.bootstrap.split(","))):
         raise Unreachable(f"Kafka at {login.bootstrap} did not answer.\n{cure}")
     try:
-        create_topics(settings_of(login), [LOCAL_AGENT, *added_agents(home)])
+        create_topics(settings_of(login), [LOCAL_AGENT])
     except Unreachable as error:
         # kafka-python reports a login that was refused as a time-out.
         who = f"the user {login.username}" if login.username else "a client with no login"
@@ -57,6 +55,11 @@ def prepare_kafka(home: Home, login: KafkaLogin) -> None:
         raise NightrunError(f"Cannot use Kafka at {login.bootstrap}: {error}.\n{cure}") from error
 
 
+def restore_agents_topics(config: Config) -> None:
+    """PostgreSQL knows which there are, so it must be up."""
+    asyncio.run(Servers.of(config).prepare())
+
+
 def _is_listening(server: str) -> bool:
     host, _, port = server.rpartition(":")
     with suppress(OSError, UnicodeError), socket.create_connection((host.strip("[]"), int(port)), timeout=5):
@@ -67,21 +70,11 @@ def _is_listening(server: str) -> bool:
 def check_database(url: str) -> None:
     cure = "Check --database-url or NIGHTRUN_DATABASE_URL. `nightrun up --reset` uses a private database."
     try:
-        version = asyncio.run(_server_version(url))
-    except ValueError:
-        # The parser's own message may quote the password.
-        raise NightrunError(f"The database URL is not like postgresql://USER:PASSWORD@HOST/NAME.\n{cure}") from None
-    except OSError as error:
-        raise Unreachable(f"The database did not answer: {str(error) or 'timed out'}.\n{cure}") from error
-    except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        raise NightrunError(f"The database refused the connection: {error}.\n{cure}") from error
-    if version < OLDEST_POSTGRES:
-        raise NightrunError(f"The database is PostgreSQL {version}, and Nightrun needs {OLDEST_POSTGRES} or later.")
+        asyncio.run(_open_database(url))
+    except NightrunError as error:
+        raise (Unreachable if isinstance(error, Unreachable) else NightrunError)(f"{error}\n{cure}") from error
 
 
-async def _server_version(url: str) -> int:
-    connection = await asyncpg.connect(url, timeout=10)
-    try:
-        return connection.get_server_version().major
-    finally:
-        await connection.close()
+async def _open_database(url: str) -> None:
+    async with connected(url):
+        pass

@@ -26,7 +26,6 @@ class Home:
         self.kafka = self.path / "kafka"
         self.kafka_data = self.kafka / "data"
         self.logs = self.path / "logs"
-        self.agents = self.path / "agents"
         self.spools = self.path / "spool"
 
     @classmethod
@@ -67,9 +66,11 @@ class Home:
                 "NIGHTRUN_ANSWER_TO": ",".join(config.options.answer_to),
                 "NIGHTRUN_OWNERS": ",".join(config.options.allow_owner),
                 "NIGHTRUN_ANY_OWNER": str(config.options.any_owner).lower(),
+                "NIGHTRUN_KEEP_OUTPUT": config.options.keep_output or "",
             }
         variables = config.kafka_login(SERVICES_USER).variables()
         variables |= {"NIGHTRUN_DATABASE_URL": config.database_url, "NIGHTRUN_ZONE": config.zone}
+        variables["NIGHTRUN_KEEP_HISTORY"] = config.options.keep_history or ""
         if service == "gateway":
             variables |= {"NIGHTRUN_PORT": str(config.ports.gateway), "NIGHTRUN_ADMIN_TOKEN": config.secrets.token}
             variables["NIGHTRUN_LIVE"] = ":".join(config.options.live)

@@ -1,19 +1,23 @@
 """Creates Nightrun's topics, users and ACLs. Running it again changes nothing."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 
 from kafka import errors
 from kafka.admin import (
     ACL,
+    ACLFilter,
     ACLOperation,
     ACLPermissionType,
     ACLResourcePatternType,
     KafkaAdminClient,
     ResourcePattern,
+    ResourcePatternFilter,
     ResourceType,
+    UserScramCredentialDeletion,
     UserScramCredentialUpsertion,
 )
 
@@ -27,6 +31,15 @@ MAX_COMMAND_BYTES = 1024 * 1024
 AGENT_MECHANISM = "SCRAM-SHA-512"
 
 
+@dataclass(frozen=True)
+class AgentLogin:
+    """Of an agent that is not among the broker's fixed users, and so logs in by SCRAM."""
+
+    agent: str
+    username: str
+    password: str = field(repr=False)
+
+
 def settings_of(login: KafkaLogin) -> KafkaSettings:
     """Takes nothing from the environment."""
     values = {f"kafka_{name}": value for name, value in asdict(login).items()}
@@ -34,26 +47,19 @@ def settings_of(login: KafkaLogin) -> KafkaSettings:
     return KafkaSettings(**values)
 
 
-def create_topics(settings: KafkaSettings, agents: Iterable[str] = (LOCAL_AGENT,)) -> None:
+def create_topics(settings: KafkaSettings, agents: Iterable[str]) -> None:
     """For a broker whose users and ACLs someone else manages."""
     with _admin(settings) as admin:
         _create_topics(admin, agents)
 
 
-def provision(
-    settings: KafkaSettings, agents: Iterable[str] = (LOCAL_AGENT,), passwords: Mapping[str, str] | None = None
-) -> None:
-    """`passwords` has the agents that are not among the broker's fixed users, and so log in by SCRAM."""
-    passwords = passwords or {}
-    everyone = list(dict.fromkeys([*agents, *passwords]))
+def provision(settings: KafkaSettings, agents: Iterable[str], logins: Sequence[AgentLogin]) -> None:
+    """Any other agent's user loses its rights, on the connections that it has open too."""
+    owners = {agent_user(LOCAL_AGENT): LOCAL_AGENT} | {login.username: login.agent for login in logins}
     with _admin(settings) as admin:
-        if passwords:
-            _create_users(admin, passwords)
-        rights = [*_client_rights(), *(right for agent in everyone for right in _agent_rights(agent))]
-        if failed := admin.create_acls(rights)["failed"]:
-            raise failed[0]
-        # Topics come last. A broker applies changes in order, so once it shows them the rest is in force.
-        _create_topics(admin, everyone)
+        _set_users(admin, logins)
+        _set_rights(admin, owners)
+        _create_topics(admin, agents)
 
 
 @contextmanager
@@ -78,11 +84,39 @@ def _admin(settings: KafkaSettings) -> Iterator[KafkaAdminClient]:
         raise NightrunError(f"{where} refused a request ({error}).") from error
 
 
-def _create_users(admin: KafkaAdminClient, passwords: Mapping[str, str]) -> None:
-    users = [UserScramCredentialUpsertion(agent_user(name), AGENT_MECHANISM, word) for name, word in passwords.items()]
-    for user, fault in admin.alter_user_scram_credentials(users).items():
+def _set_users(admin: KafkaAdminClient, logins: Sequence[AgentLogin]) -> None:
+    present = {user for user in admin.describe_user_scram_credentials() if user.startswith(agent_user(""))}
+    wanted = {login.username: login.password for login in logins}
+    changes = [UserScramCredentialUpsertion(user, AGENT_MECHANISM, wanted[user]) for user in wanted.keys() - present]
+    changes += [UserScramCredentialDeletion(user, AGENT_MECHANISM) for user in present - wanted.keys()]
+    for user, fault in (admin.alter_user_scram_credentials(changes) if changes else {}).items():
         if fault:
-            raise NightrunError(f"Kafka did not create the user {user}: {fault}")
+            raise NightrunError(f"Kafka did not change the user {user}: {fault}")
+
+
+def _set_rights(admin: KafkaAdminClient, owners: dict[str, str]) -> None:
+    """`owners` has the agent of each user."""
+    rights = [*_client_rights(), *(right for user, agent in owners.items() for right in _agent_rights(user, agent))]
+    if failed := admin.create_acls(rights)["failed"]:
+        raise failed[0]
+    # A broker applies changes in order, so once it shows these the users are in force too.
+    deadline = time.monotonic() + 15
+    while (present := _agents_with_rights(admin)) != owners.keys():
+        if time.monotonic() > deadline:
+            raise errors.KafkaTimeoutError("its ACLs did not change")
+        if revoked := present - owners.keys():
+            admin.delete_acls([_all_rights(f"User:{user}") for user in revoked])
+        time.sleep(0.02)
+
+
+def _agents_with_rights(admin: KafkaAdminClient) -> set[str]:
+    users = {right.principal.removeprefix("User:") for right in admin.describe_acls(_all_rights(None))[0]}
+    return {user for user in users if user.startswith(agent_user(""))}
+
+
+def _all_rights(principal: str | None) -> ACLFilter:
+    anything = ResourcePatternFilter(ResourceType.ANY, None, ACLResourcePatternType.ANY)
+    return ACLFilter(principal, None, ACLOperation.ANY, ACLPermissionType.ANY, anything)
 
 
 def _create_topics(admin: KafkaAdminClient, agents: Iterable[str]) -> None:
@@ -130,8 +164,8 @@ def _client_rights() -> list[ACL]:
     ]
 
 
-def _agent_rights(agent: str) -> list[ACL]:
-    return _topic_rights(agent_user(agent), topics.agent_reads(agent), topics.agent_writes(agent))
+def _agent_rights(user: str, agent: str) -> list[ACL]:
+    return _topic_rights(user, topics.agent_reads(agent), topics.agent_writes(agent))
 
 
 def _topic_rights(user: str, reads: Iterable[str], writes: Iterable[str]) -> list[ACL]:

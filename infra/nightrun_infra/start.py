@@ -41,6 +41,10 @@ def start(home: Home, choose: Callable[[Options], Options], say: Say, *, paused:
         time.sleep(0.05)
     try:
         _until_ready(home, say, lambda: supervisor.poll() is None)
+        if config.options.kafka:
+            from nightrun_infra.external import restore_agents_topics
+
+            restore_agents_topics(config)
     except BaseException:
         if supervisor.poll() is None:
             supervisor.terminate()
@@ -81,7 +85,7 @@ def _check_servers(home: Home, config: Config, say: Say) -> None:
             external.check_database(database_url)
             say("postgres: external")
         if kafka:
-            external.prepare_kafka(home, kafka)
+            external.prepare_kafka(kafka)
             say(f"kafka: external, at {kafka.bootstrap}. Its topics exist; users and ACLs are left to its owner.")
 
 

@@ -11,6 +11,7 @@ from nightrun.errors import NightrunError
 from nightrun.runtime.process import run_service
 from nightrun_infra import logs
 from nightrun_infra.broker import Broker
+from nightrun_infra.broker_plan import BrokerPlan
 from nightrun_infra.config import PROGRAMS, SERVICES
 from nightrun_infra.home import Home
 from nightrun_infra.keeper import Keeper
@@ -33,7 +34,7 @@ class Supervisor:
         if not options.database_url:
             servers.append(Postgres(home))
         if not options.kafka:
-            servers.append(Broker(home, self._restart_services))
+            servers.append(Broker(BrokerPlan.of(home), self._restart_services))
         self._servers = {server.name: self._keeper(server) for server in servers}
         self._services = {name: self._keeper(Service(home, name, pause_number)) for name in SERVICES}
 

@@ -1,6 +1,8 @@
 """What `nightrun serve` reads from `NIGHTRUN_*` variables."""
 
+import base64
 import os
+import ssl
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
@@ -36,6 +38,14 @@ Folders = Annotated[
 ]
 
 
+def _certificate(text: str) -> str:
+    try:
+        ssl.create_default_context(cadata=base64.b64decode(text, validate=True))
+    except (ValueError, ssl.SSLError):
+        raise ValueError("it is not a whole certificate in base64: copy it again") from None
+    return text
+
+
 class KafkaSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="NIGHTRUN_", env_ignore_empty=True, frozen=True)
 
@@ -45,6 +55,8 @@ class KafkaSettings(BaseSettings):
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
     kafka_ca_file: Path | None = None
+    kafka_ca: Annotated[str, AfterValidator(_certificate)] | None = None
+    """A certificate to trust, as the base64 of a PEM file on one line."""
 
 
 class ProcessSettings(KafkaSettings):

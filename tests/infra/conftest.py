@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from infra.support import nightrun
+from nightrun_infra import ports
 from nightrun_infra.home import Home
 from nightrun_infra.stop import stop
 
@@ -23,7 +24,9 @@ def running(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Home]:
     home.path.chmod(0o755)
     (home.path / "notes").touch(mode=0o600)
     try:
-        nightrun(home, "up", "--detach", SOME_SECRET="for a job or a channel")
+        nightrun(
+            home, "up", "--detach", "--agents-at", f"127.0.0.1:{ports.pick()}", SOME_SECRET="for a job or a channel"
+        )
         yield home
     finally:
         stop(home)

@@ -6,7 +6,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from kafka.admin import KafkaAdminClient
+
+from nightrun.runtime.kafka import connection_options
+from nightrun_infra.config import KafkaLogin
 from nightrun_infra.home import Home
+from nightrun_infra.provision import settings_of
 from nightrun_infra.state import State
 
 STAND_INS = Path(__file__).parent / "stand_in"
@@ -68,3 +73,21 @@ def until_replaced(home: Home, before: dict[str, int], *programs: str) -> None:
 def borrowing(servers: Home) -> dict[str, str]:
     """Variables that make another home use this one's PostgreSQL and Kafka."""
     return {name: value for name, value in servers.service_environment("locks").items() if name != "NIGHTRUN_ZONE"}
+
+
+def add_agent(home: Home, name: str, *options: str) -> dict[str, str]:
+    return json.loads(nightrun(home, "add-agent", name, "--json", *options).stdout)
+
+
+def login_in(variables: dict[str, str]) -> KafkaLogin:
+    prefix = "NIGHTRUN_KAFKA_"
+    return KafkaLogin(**{n.removeprefix(prefix).lower(): v for n, v in variables.items() if n.startswith(prefix)})
+
+
+def client_options(login: KafkaLogin) -> dict[str, object]:
+    return connection_options(settings_of(login)) | {"request_timeout_ms": 40_000}
+
+
+def every_topic(home: Home) -> dict[str, dict[str, object]]:
+    with KafkaAdminClient(**client_options(home.config().kafka_login("services"))) as admin:
+        return {topic["name"]: topic for topic in admin.describe_topics() if not topic["is_internal"]}

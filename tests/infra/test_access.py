@@ -8,35 +8,14 @@ import asyncpg
 import psutil
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
-from kafka.admin import KafkaAdminClient
+from kafka.admin import ConfigResource, KafkaAdminClient
 
-from infra.support import nightrun, pids
+from infra.support import add_agent, client_options, every_topic, login_in, nightrun, pids
 from nightrun import topics
-from nightrun.errors import NightrunError
 from nightrun.runtime import kafka
-from nightrun_infra.agents import add_agent
 from nightrun_infra.config import KafkaLogin
-from nightrun_infra.provision import provision, settings_of
-
-
-def login_in(variables):
-    prefix = "NIGHTRUN_KAFKA_"
-    return KafkaLogin(**{n.removeprefix(prefix).lower(): v for n, v in variables.items() if n.startswith(prefix)})
-
-
-def client_options(login):
-    return {
-        "bootstrap_servers": login.bootstrap,
-        "security_protocol": login.security_protocol,
-        "sasl_mechanism": login.sasl_mechanism,
-        "sasl_plain_username": login.username,
-        "sasl_plain_password": login.password,
-    }
-
-
-def every_topic(home):
-    with KafkaAdminClient(**client_options(home.config().kafka_login("services"))) as admin:
-        return {topic["name"]: topic for topic in admin.describe_topics() if not topic["is_internal"]}
+from nightrun_infra.provision import settings_of
+from nightrun_infra.servers import Servers
 
 
 async def rights(home, login):
@@ -61,11 +40,21 @@ async def rights(home, login):
     return reads, writes
 
 
-def test_every_topic_has_one_partition_and_provisioning_again_changes_nothing(running):
-    provision(settings_of(running.config().kafka_login("services")))
+async def test_every_topic_has_one_partition_and_provisioning_again_changes_nothing(running):
+    await Servers.of(running.config()).prepare()
     found = every_topic(running)
     assert found.keys() >= {*map(topics.inbox, topics.LINKED_SERVICES), topics.DEAD_LETTERS, topics.COMMANDS}
     assert {len(topic["partitions"]) for topic in found.values()} == {1}
+
+
+def test_internal_topics_are_kept_for_minutes_and_the_others_for_a_week(running):
+    resources = [ConfigResource("TOPIC", topic) for topic in every_topic(running)]
+    with KafkaAdminClient(**client_options(running.config().kafka_login("services"))) as admin:
+        configs = admin.describe_configs(resources)["topic"]
+    assert configs.keys() == every_topic(running).keys()
+    for topic, config in configs.items():
+        is_internal = topic.startswith(("nightrun.inbox.", "nightrun.agent."))
+        assert int(config["retention.ms"]["value"]) == (15 if is_internal else 7 * 24 * 60) * 60_000
 
 
 async def test_a_client_reaches_exactly_the_public_topics(running):
@@ -74,8 +63,9 @@ async def test_a_client_reaches_exactly_the_public_topics(running):
 
 
 async def test_an_agent_reaches_exactly_its_own_topics(running):
-    added = add_agent(running, "srv-1.example")
-    assert add_agent(running, "srv-1.example") == added
+    added = add_agent(running, "srv-1.example", "--remote")
+    assert add_agent(running, "srv-1.example", "--remote") == added
+    add_agent(running, "srv-1.example.inbox")
     for name, variables in {"srv-1.example": added, "localhost": running.service_environment("executor")}.items():
         assert variables["NIGHTRUN_AGENT"] == name
         assert await rights(running, login_in(variables)) == ({*topics.agent_reads(name)}, {*topics.agent_writes(name)})
@@ -83,8 +73,7 @@ async def test_an_agent_reaches_exactly_its_own_topics(running):
 
 @pytest.mark.parametrize("name", ["../up", "", "localhost"])
 def test_an_agent_needs_a_valid_name_of_its_own(running, name):
-    with pytest.raises(NightrunError, match="name"):
-        add_agent(running, name)
+    assert "name" in nightrun(running, "add-agent", name, status=1).stderr
 
 
 async def test_a_client_may_use_any_group_but_a_services(running):
@@ -146,7 +135,9 @@ def test_nothing_is_open_to_other_users_or_hosts(running):
     arguments = " ".join(word for p in [*processes.values(), processes["kafka"].parent()] for word in p.cmdline())
     assert not any(secret in arguments for secret in astuple(config.secrets))
     sockets = [socket for name in ("kafka", "postgres") for socket in processes[name].net_connections("all")]
-    assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    listening = {"{}:{}".format(*socket.laddr) for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    on_loopback = {f"127.0.0.1:{port}" for port in (config.ports.postgres, config.ports.kafka, config.ports.controller)}
+    assert listening == on_loopback | {config.options.agents_at}
     assert not any(isinstance(socket.laddr, str) and socket.laddr for socket in sockets)
 
 

@@ -63,7 +63,8 @@ def test_options_are_read_back_as_they_were_given(home):
 
 
 def test_each_service_gets_its_settings_and_no_other_credentials(home, monkeypatch):
-    config = set_up(home, Options(slots=3, zone="Asia/Tokyo", answer_to=("a", "b"), any_owner=True))
+    kept = {"keep_history": "30d", "keep_output": "2d"}
+    config = set_up(home, Options(slots=3, zone="Asia/Tokyo", answer_to=("a", "b"), any_owner=True, **kept))
 
     def held_by(service):
         text = " ".join(home.service_environment(service).values())
@@ -81,6 +82,26 @@ def test_each_service_gets_its_settings_and_no_other_credentials(home, monkeypat
     executor, gateway = read(ExecutorSettings, "executor"), read(GatewaySettings, "gateway")
     assert (executor.slots, executor.answer_to, executor.owners, executor.any_owner) == (3, ("a", "b"), (), True)
     assert (gateway.port, gateway.zone) == (config.ports.gateway, "Asia/Tokyo")
+    assert (gateway.keep_history.days, executor.keep_output.days) == (30, 2)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [
+        ("--keep-history", "3d", "14 days"),
+        ("--keep-output", "soon", "not a duration"),
+        ("--agents-at", "here\nsuper.users=x:9093", "HOST:PORT"),
+        ("--agents-at", "0.0.0.0:9093", "nobody can connect"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_anything_starts(home, option, value, cause):
+    assert cause in nightrun(home, "up", "--detach", option, value, status=2).stderr
+    assert not home.path.exists()
+
+
+def test_a_port_for_agents_that_is_taken_is_refused():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(NightrunError, match="already in use"):
+        configure(None, Options(agents_at=f"127.0.0.1:{taken.getsockname()[1]}"), print)
 
 
 def test_a_remembered_port_that_is_taken_moves_but_a_chosen_one_is_refused():

@@ -8,14 +8,13 @@ import socket
 import asyncpg
 import pytest
 
-from infra.support import begin, borrowing, nightrun, pids, states, until, until_replaced
+from infra.support import add_agent, begin, borrowing, login_in, nightrun, pids, states, until, until_replaced
 from nightrun import topics
 from nightrun.runtime import kafka
-from nightrun.settings import KafkaSettings
-from nightrun_infra.agents import add_agent
 from nightrun_infra.config import PROGRAMS, SERVICES
 from nightrun_infra.home import Home
 from nightrun_infra.processes import ProcessId
+from nightrun_infra.provision import settings_of
 from nightrun_infra.state import Entry, Phase, State
 
 ON_EXTERNAL_SERVERS = {"postgres": "external", "kafka": "external"} | dict.fromkeys(SERVICES, "running")
@@ -56,14 +55,13 @@ async def test_what_postgres_committed_survives_its_death(running):
 
 
 async def test_a_wiped_kafka_gets_its_topics_and_users_back_and_the_services_restart(running):
-    agent = add_agent(running, "second")
+    agent = add_agent(running, "second", "--remote")
     before = pids(running)
     os.kill(before["kafka"], signal.SIGSTOP)
     shutil.rmtree(running.kafka_data)
     os.kill(before["kafka"], signal.SIGKILL)
     until_replaced(running, before, "kafka", *SERVICES)
-    settings = KafkaSettings(**{n.removeprefix("NIGHTRUN_").lower(): v for n, v in agent.items() if "KAFKA" in n})
-    async with kafka.producer(settings) as producer:
+    async with kafka.producer(settings_of(login_in(agent))) as producer:
         assert (await producer.send_and_wait(topics.log_replies("second"), b"x")).offset == 0
 
 

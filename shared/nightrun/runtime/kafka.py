@@ -1,6 +1,7 @@
 """Connections to Kafka."""
 
 import asyncio
+import base64
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -20,7 +21,8 @@ Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer)
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
     uses_tls = settings.kafka_security_protocol.endswith("SSL")
-    return ssl.create_default_context(cafile=settings.kafka_ca_file) if uses_tls else None
+    authority = base64.b64decode(settings.kafka_ca) if settings.kafka_ca else None
+    return ssl.create_default_context(cafile=settings.kafka_ca_file, cadata=authority) if uses_tls else None
 
 
 def connection_options(settings: KafkaSettings) -> dict[str, Any]:
