@@ -10,7 +10,7 @@ from nightrun import job_tokens
 from nightrun.messages.commands import Command
 from nightrun.runtime.database import Pool
 from nightrun_gateway.rules.access import OnTokens
-from nightrun_gateway.rules.commands import Submit
+from nightrun_gateway.rules.commands import Ping, Submit
 from nightrun_gateway.rules.ids import stored_id
 from nightrun_gateway.rules.state import Role
 
@@ -37,7 +37,7 @@ class Actor(NamedTuple):
     grants: frozenset[str] = frozenset()
     """Of a job's token: the job's own and the installation's."""
 
-    def submits(self, command_id: str, command: Command | OnTokens, expires: datetime | None) -> Submit:
+    def submits(self, command_id: str, command: Command | OnTokens | Ping, expires: datetime | None) -> Submit:
         stored = stored_id(command_id, self.run, is_viewer=self.role == "viewer")
         return Submit(id=stored, by=self.name, role=self.role, as_run=self.run, expires=expires, command=command)
 

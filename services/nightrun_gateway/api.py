@@ -28,6 +28,7 @@ from nightrun_gateway import (
     shift_api,
     timeline_api,
     tokens_api,
+    vitals_api,
     windows_api,
 )
 from nightrun_gateway.backend import API, Backend
@@ -53,6 +54,7 @@ ROUTERS = [
     sessions_api.router,
     shift_api.router,
     tokens_api.router,
+    vitals_api.router,
     windows_api.router,
 ]
 

@@ -20,10 +20,6 @@ _RUN = """
     ) own WHERE $2::bigint <= 0 OR run = $2
     ORDER BY run DESC OFFSET greatest(-$2::bigint, 0) LIMIT 1
 """
-_TRIES = """
-    SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
-    FROM dependencies.tries_view WHERE job = $1 AND run = $2 ORDER BY try
-"""
 
 
 class RunWithTries(Frozen):
@@ -38,7 +34,7 @@ async def job_run(
     """`run` is a run's number, or 0 for the job's latest, or -1 for the one before. Null if there is none."""
     if (row := await backend.pool.fetchrow(_RUN, job, run)) is None:
         return None
-    tries = [TryReport.model_validate(dict(each)) for each in await backend.pool.fetch(_TRIES, job, row["run"])]
+    tries = await backend.reports.tries_of(job, row["run"])
     return RunWithTries(run=RunReport.model_validate(dict(row)), tries=tries)
 
 

@@ -1,7 +1,6 @@
 """What the routes of the HTTP API share."""
 
-import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -9,9 +8,11 @@ from fastapi import Depends, Query, Request
 from nightrun.messages.commands import JobReference
 from nightrun.runtime.database import Pool
 from nightrun_gateway.actors import Actor, Actors
-from nightrun_gateway.intake import Intake
 from nightrun_gateway.logs import LogPuller
+from nightrun_gateway.relay import Relay
 from nightrun_gateway.reports import Reports
+from nightrun_gateway.turns import Turns
+from nightrun_gateway.watching.folders import Folders
 from nightrun_simulator.live_snapshot import LiveSnapshot
 
 API = "/api/v1"
@@ -19,14 +20,16 @@ API = "/api/v1"
 
 @dataclass
 class Backend:
-    intake: Intake
+    relay: Relay
+    turns: Turns
     actors: Actors
     reports: Reports
     logs: LogPuller
     pool: Pool
     zone: str
     snapshot: LiveSnapshot
-    one_change_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+    folders: Folders | None = None
+    """Of the gateway that decides."""
 
 
 async def _backend(request: Request) -> Backend:

@@ -1,7 +1,6 @@
 """Serves `nightrun.commands`."""
 
 import asyncio
-import re
 
 import structlog
 from aiokafka import TopicPartition
@@ -19,8 +18,6 @@ from nightrun_gateway.actors import Actor, Actors
 from nightrun_gateway.intake import Intake
 from nightrun_gateway.rules.commands import Repeat, Unreadable
 
-_KEPT_OF_JUNK = 2000
-_TOKEN = re.compile(r"""(token\W{0,4}\s*[:=]\s*)\S+|nr_[\w-]{20,}""", re.IGNORECASE)
 _ID = TypeAdapter(CommandId)
 
 log = structlog.get_logger()
@@ -64,6 +61,5 @@ async def interpret(value: bytes, actors: Actors) -> Message:
 
 
 def _junk(value: bytes, error: str) -> Unreadable:
-    text = value[:_KEPT_OF_JUNK].decode(errors="backslashreplace").replace("\0", "\\x00")
     log.warning("junk_command", error=error)
-    return Unreadable(error=error, value=_TOKEN.sub(r"\1***", text))
+    return Unreadable.of(value.decode(errors="backslashreplace"), error)

@@ -14,7 +14,8 @@ from nightrun.messages.commands import Change, FullReply, parse_command
 from nightrun_gateway.backend import Caller, Uses
 
 MAX_BODY_BYTES = 256 * 1024 * 1024
-_EXPIRES_AFTER = timedelta(seconds=20)
+EXPIRES_AFTER = timedelta(seconds=20)
+NO_ANSWER = "no answer came in time, so the outcome is unknown; the command will not act later"
 _EXTRA_PER_MEGABYTE = timedelta(seconds=5)
 _LATE_ANSWER = timedelta(seconds=2)
 
@@ -49,11 +50,11 @@ async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
     except (ValueError, TypeError):
         raise NightrunError("the body is not a JSON object") from None
     envelope, asked = parse_command(fields)
-    deadline = datetime.now(UTC) + _EXPIRES_AFTER + _EXTRA_PER_MEGABYTE * (len(body) / 2**20)
+    deadline = datetime.now(UTC) + EXPIRES_AFTER + _EXTRA_PER_MEGABYTE * (len(body) / 2**20)
     expires = min(deadline, envelope.expires or deadline)
     submit = actor.submits(envelope.id, asked, expires)
     async with (
-        answered_by(deadline, "no answer came in time, so the outcome is unknown; the command will not act later"),
-        backend.one_change_at_a_time if isinstance(asked, Change) else nullcontext(),
+        answered_by(deadline, NO_ANSWER),
+        backend.turns.take() if isinstance(asked, Change) else nullcontext(),
     ):
-        return await backend.intake.ask(submit)
+        return await backend.relay.ask(submit)

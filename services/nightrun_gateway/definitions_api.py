@@ -94,7 +94,7 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
         deadline = datetime.now(UTC) + _EXPIRES_AFTER
         message = actor.submits(uuid.uuid4().hex, command, deadline)
         async with answered_by(deadline, "no answer came in time: see `nightrun audit` for how far the script got"):
-            return await backend.intake.ask(message.model_copy(update={"gone": gone}))
+            return await backend.relay.ask(message.model_copy(update={"gone": gone}))
 
     def ask(command: Apply | Override, gone: Gone) -> FullReply:
         if not script.dry_run:
@@ -104,7 +104,7 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
         plan = plan_change(running.estate, running.origins, command, gone, now=datetime.now(UTC), zone=backend.zone)
         return FullReply(id="", accepted=not plan.refusal, message=plan.refusal or "", problems=tuple(plan.problems))
 
-    async with backend.one_change_at_a_time:
+    async with backend.turns.take():
         bodies, rows = await _stored(backend, None)
         origins = await asyncio.to_thread(lambda: {(row["kind"], row["name"]): Origin(**row["origin"]) for row in rows})
         marked = {row["job"] for row in await backend.pool.fetch(_MARKED)}

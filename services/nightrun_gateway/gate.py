@@ -23,7 +23,8 @@ _FOR_JOBS_GRANTED = {
 }
 # Commands and changes of tokens go on to the rules, which refuse them and put the attempt in the audit trail.
 _FOR_VIEWERS = re.compile(
-    f"(GET|HEAD) .*|POST {API}/(what-if|sign-in-links|signout|commands|tokens)|DELETE {API}/tokens/[^/]+", re.DOTALL
+    f"(GET|HEAD) .*|POST {API}/(what-if|ping|sign-in-links|signout|commands|tokens)|DELETE {API}/tokens/[^/]+",
+    re.DOTALL,
 )
 _HEADERS = {
     "Content-Security-Policy": POLICY,

@@ -10,6 +10,10 @@ from nightrun.messages.reports import GlobalReport, JobReport, RunReport, TryRep
 from nightrun.model.patterns import is_pattern, matching, no_such_job
 from nightrun.runtime.database import Pool
 
+_TRIES = """
+    SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
+    FROM dependencies.tries_view
+"""
 _OLDEST_FIRST = 'coalesce(start, "end"), run, try'
 _NUMBERS = itemgetter("run", "try")
 
@@ -42,8 +46,7 @@ class Reports:
         """With the lowest run and try among them, if there are earlier ones."""
         query = f"""
             SELECT * FROM (
-                SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
-                FROM dependencies.tries_view
+                {_TRIES}
                 WHERE ($1::text[] IS NULL OR job = ANY($1)) AND ($3::date IS NULL OR date = $3)
                 AND (run, try) < ($4::bigint, $5::bigint)
                 ORDER BY run DESC, try DESC LIMIT $2
@@ -59,6 +62,10 @@ class Reports:
             extra, first = heapq.nsmallest(2, map(_NUMBERS, rows))
             rows = [row for row in rows if _NUMBERS(row) != extra]
         return [TryReport.model_validate(dict(row)) for row in rows], first
+
+    async def tries_of(self, job: str, run: int) -> list[TryReport]:
+        rows = await self._pool.fetch(f"{_TRIES} WHERE job = $1 AND run = $2 ORDER BY try", job, run)
+        return [TryReport.model_validate(dict(row)) for row in rows]
 
     async def run(self, number: int) -> RunReport:
         if row := await self._pool.fetchrow("SELECT * FROM dependencies.runs_view WHERE run = $1", number):

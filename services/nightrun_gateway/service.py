@@ -1,4 +1,4 @@
-"""The gateway as a process."""
+"""The gateway as a process. Each serves the API and the console, and one at a time decides."""
 
 import asyncio
 import socket
@@ -9,6 +9,7 @@ import uvicorn
 from pydantic_core import to_json
 
 from nightrun import topics
+from nightrun.errors import NightrunError
 from nightrun.messages.commands import Reply
 from nightrun.runtime import database, kafka
 from nightrun.runtime.feed import Feed, Record
@@ -19,10 +20,13 @@ from nightrun_gateway.actors import Actors
 from nightrun_gateway.api import build_api
 from nightrun_gateway.backend import Backend
 from nightrun_gateway.command_topic import serve_commands
+from nightrun_gateway.dead_letters import forward_dead_letters
 from nightrun_gateway.intake import Intake
 from nightrun_gateway.logs import LogPuller
+from nightrun_gateway.relay import Relay
 from nightrun_gateway.reports import Reports
 from nightrun_gateway.rules import CORE
+from nightrun_gateway.turns import Turns
 from nightrun_gateway.watching.folders import Folders
 from nightrun_simulator.live_snapshot import LiveSnapshot
 
@@ -40,6 +44,38 @@ def main() -> None:
 
 
 async def _serve(settings: GatewaySettings) -> None:
+    async with (
+        database.connect(settings) as connection,
+        database.readers(settings, 6) as pool,
+        kafka.producer(settings, acks=0) as producer,
+        asyncio.TaskGroup() as tasks,
+    ):
+        relay = Relay(connection, pool)
+        await relay.listen()
+        secret = await pool.fetchval("SELECT secret FROM nightrun.installation")
+        actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
+        logs, snapshot = LogPuller(settings, producer, tasks), LiveSnapshot(pool, settings.zone)
+        backend = Backend(relay, Turns(pool), actors, Reports(pool), logs, pool, settings.zone, snapshot)
+        server = _Server(
+            uvicorn.Config(build_api(backend), lifespan="off", ws="none", log_config=None, access_log=False)
+        )
+        tasks.create_task(server.serve([_listener(settings)]))
+        tasks.create_task(relay.keep_watch())
+        tasks.create_task(_decide(settings, backend))
+
+
+def _listener(settings: GatewaySettings) -> socket.socket:
+    try:
+        return socket.create_server((settings.listen, settings.port))
+    except OSError as error:
+        raise NightrunError(
+            f"cannot listen on {settings.listen}:{settings.port}: {error.strerror}. "
+            "Each gateway on a host needs a NIGHTRUN_PORT of its own."
+        ) from None
+
+
+async def _decide(settings: GatewaySettings, backend: Backend) -> None:
+    """Begins once no other gateway decides."""
     feeds = {
         "replies": Feed(
             topics.REPLIES,
@@ -56,27 +92,18 @@ async def _serve(settings: GatewaySettings) -> None:
         for table in feeds.keys() & written.keys():
             feeds[table].wake()
 
-    async with (
-        open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell,
-        database.readers(settings, 5) as pool,
-        kafka.producer(settings, acks=0) as producer,
-        asyncio.TaskGroup() as tasks,
-    ):
-        shell.after_commit.append(wake_feeds)
+    pool = backend.pool
+    async with open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell, asyncio.TaskGroup() as tasks:
         intake = Intake(shell, pool)
-        secret = await pool.fetchval("SELECT secret FROM nightrun.installation")
-        actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
-        logs, snapshot = LogPuller(settings, producer, tasks), LiveSnapshot(pool, settings.zone)
-        backend = Backend(intake, actors, Reports(pool), logs, pool, settings.zone, snapshot)
-        app = build_api(backend)
-        app.state.folders = folders = Folders(settings.live, pool, intake, backend.one_change_at_a_time, settings.zone)
-        shell.after_commit.append(folders.notice)
-        server = _Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False))
-        tasks.create_task(server.serve([socket.create_server((settings.listen, settings.port))]))
+        backend.folders = folders = Folders(settings.live, pool, intake, backend.turns, settings.zone)
+        shell.after_commit += [wake_feeds, folders.notice]
         tasks.create_task(shell.run())
-        tasks.create_task(serve_commands(settings, intake, actors))
+        tasks.create_task(backend.relay.serve(intake))
+        tasks.create_task(serve_commands(settings, intake, backend.actors))
         for feed in feeds.values():
             tasks.create_task(feed.run(settings, pool))
+        tasks.create_task(forward_dead_letters(pool, intake))
         tasks.create_task(folders.run())
+        tasks.create_task(folders.share(backend.relay))
         await folders.first_loads()
         announce_ready()

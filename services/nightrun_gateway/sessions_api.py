@@ -6,10 +6,11 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
+from nightrun.messages.base import Message
 from nightrun.model.values import Frozen
 from nightrun_gateway.actors import digest_of, new_secret
 from nightrun_gateway.backend import Backend, Caller, Uses
-from nightrun_gateway.commands_api import read_body
+from nightrun_gateway.commands_api import EXPIRES_AFTER, answered_by, read_body
 from nightrun_gateway.gate import is_from_elsewhere
 from nightrun_gateway.pages import sign_in_page, signed_in_page
 from nightrun_gateway.rules.access import LIFE, EndPass, IssuePass, RedeemLink
@@ -32,7 +33,7 @@ async def sign_in_link(backend: Uses, actor: Caller) -> SignInLink:
     if actor.token is None or actor.session:
         raise HTTPException(403, "a link needs a token, since a session could otherwise renew itself for ever")
     code, expires = new_secret(), datetime.now(UTC) + LIFE["link"]
-    await backend.intake.take([IssuePass(digest=digest_of(code), issued="link", token=actor.token)])
+    await _tell(backend, IssuePass(digest=digest_of(code), issued="link", token=actor.token))
     return SignInLink(path=f"/signin?code={code}", expires=expires)
 
 
@@ -40,7 +41,7 @@ async def sign_in_link(backend: Uses, actor: Caller) -> SignInLink:
 async def sign_out(backend: Uses, actor: Caller, response: Response) -> dict[str, str]:
     """Ends the session that the request came with."""
     if actor.session:
-        await backend.intake.take([EndPass(digest=actor.session)])
+        await _tell(backend, EndPass(digest=actor.session))
     response.delete_cookie(backend.actors.cookie, httponly=True, samesite="strict")
     return {"status": "signed out"}
 
@@ -57,7 +58,7 @@ async def follow_link(request: Request, backend: Uses, code: str = "") -> Respon
     cookie, link = new_secret(), digest_of(code)
     # Looked up first, so that a stranger's guess gives the rules no work.
     if await backend.pool.fetchval("SELECT true FROM gateway.passes WHERE digest = $1", link):
-        await backend.intake.take([RedeemLink(link=link, session=digest_of(cookie))])
+        await _tell(backend, RedeemLink(link=link, session=digest_of(cookie)))
     if await backend.actors.in_session(cookie) is None:
         return sign_in_page("This link has been used, or has expired.")
     return _enter(request, backend, cookie)
@@ -72,8 +73,13 @@ async def paste_token(request: Request, backend: Uses) -> Response:
     if actor is None or actor.token is None:
         return sign_in_page("That token is not valid.")
     cookie = new_secret()
-    await backend.intake.take([IssuePass(digest=digest_of(cookie), issued="session", token=actor.token)])
+    await _tell(backend, IssuePass(digest=digest_of(cookie), issued="session", token=actor.token))
     return _enter(request, backend, cookie)
+
+
+async def _tell(backend: Backend, message: Message) -> None:
+    async with answered_by(datetime.now(UTC) + EXPIRES_AFTER, "the gateway that decides did not answer: try again"):
+        await backend.relay.tell(message)
 
 
 def _enter(request: Request, backend: Backend, cookie: str) -> Response:

@@ -1,15 +1,16 @@
 """The part of the HTTP API that makes, lists and revokes named tokens."""
 
 import uuid
-from datetime import datetime
+from datetime import UTC, datetime
 
 from fastapi import APIRouter, HTTPException
 
 from nightrun.messages.commands import Reply
 from nightrun.model.values import Frozen, Text
-from nightrun_gateway.actors import digest_of, new_secret
-from nightrun_gateway.backend import Caller, Uses
-from nightrun_gateway.rules.access import PREFIX, CreateToken, RevokeToken, TokenName
+from nightrun_gateway.actors import Actor, digest_of, new_secret
+from nightrun_gateway.backend import Backend, Caller, Uses
+from nightrun_gateway.commands_api import EXPIRES_AFTER, NO_ANSWER, answered_by
+from nightrun_gateway.rules.access import PREFIX, CreateToken, OnTokens, RevokeToken, TokenName
 from nightrun_gateway.rules.state import Role
 
 router = APIRouter()
@@ -40,8 +41,8 @@ async def tokens(backend: Uses, actor: Caller) -> list[TokenReport]:
 @router.post("/tokens")
 async def create_token(backend: Uses, actor: Caller, asked: CreateToken) -> NewToken:
     """Makes a named token. For an admin."""
-    token, submit = new_secret(PREFIX), actor.submits(uuid.uuid4().hex, asked, None)
-    reply = await backend.intake.ask(submit.model_copy(update={"digest": digest_of(token)}))
+    token = new_secret(PREFIX)
+    reply = await _ask(backend, actor, asked, digest_of(token))
     return NewToken(
         id=reply.id, accepted=reply.accepted, message=reply.message, token=token if reply.accepted else None
     )
@@ -50,4 +51,11 @@ async def create_token(backend: Uses, actor: Caller, asked: CreateToken) -> NewT
 @router.delete("/tokens/{name}")
 async def revoke_token(backend: Uses, actor: Caller, name: TokenName, comment: Text | None = None) -> Reply:
     """Revokes a token, and ends its sessions. For an admin."""
-    return await backend.intake.ask(actor.submits(uuid.uuid4().hex, RevokeToken(name=name, comment=comment), None))
+    return await _ask(backend, actor, RevokeToken(name=name, comment=comment))
+
+
+async def _ask(backend: Backend, actor: Actor, command: OnTokens, digest: str = "") -> Reply:
+    deadline = datetime.now(UTC) + EXPIRES_AFTER
+    submit = actor.submits(uuid.uuid4().hex, command, deadline)
+    async with answered_by(deadline, NO_ANSWER):
+        return await backend.relay.ask(submit.model_copy(update={"digest": digest}))

@@ -1,17 +1,29 @@
 """Records each command, passes it on, and records its answer."""
 
+import re
+from typing import Literal, Self
+
 from pydantic import AwareDatetime, Field
 
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Apply, Change, Command, FullReply, OnNotifications, Override, Reply
-from nightrun.messages.services import Perform, Propose
+from nightrun.messages.commands import Apply, Change, Command, FullReply, OnNotifications, Override, Reply, Verb
+from nightrun.messages.services import Perform, Probe, Propose
 from nightrun.plans import Plan, plan_change, summary_of
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id
 from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published, Role
+
+_KEPT_OF_JUNK = 2000
+_TOKEN = re.compile(r"""(token\W{0,4}\s*[:=]\s*)\S+|nr_[\w-]{20,}|run\.[0-9]+\.[0-9a-f]{8,}""", re.IGNORECASE)
+
+
+class Ping(Verb):
+    """For any role, as it changes nothing."""
+
+    command: Literal["ping"] = "ping"
 
 
 class Submit(Message):
@@ -23,7 +35,7 @@ class Submit(Message):
     as_run: int | None = None
     """The run whose token gave it."""
     expires: AwareDatetime | None = None
-    command: Command | OnTokens
+    command: Command | OnTokens | Ping
     is_impostor: bool = False
     """Whether it came on the topic with a token that is not valid."""
     digest: str = ""
@@ -47,11 +59,20 @@ class Unreadable(Message):
     letter: str | None = None
     """Its id, if it is one of that service's dead letters."""
 
+    @classmethod
+    def of(cls, value: str, error: str, **source: str) -> Self:
+        """With the beginning of each text, less what looks like a token."""
+        value, error = (_TOKEN.sub(r"\1***", text[:_KEPT_OF_JUNK].replace("\0", "\\x00")) for text in (value, error))
+        return cls(value=value, error=error, **source)
+
 
 def submit(state: Gateway, message: Submit) -> None:
     command = message.command
     if message.is_impostor:
         refuse(state, message, "the token is not valid")
+    elif isinstance(command, Ping):
+        _audit(state, message)
+        state.send(topics.DEPENDENCIES, Probe(id=message.id, by=message.by))
     elif message.role == "viewer":
         refuse(state, message, f"a viewer's token changes nothing, so it may not {command.command}")
     elif isinstance(command, OnTokens):
@@ -79,6 +100,8 @@ def _on_tokens(state: Gateway, message: Submit, command: OnTokens) -> None:
     try:
         if message.role != "admin":
             raise Refused("only an admin's token may create and revoke tokens")
+        if message.expires and message.expires < state.now:
+            raise Refused("the command expired before it could be decided")
         if isinstance(command, CreateToken):
             done = access.create(state, command, message.digest, message.by)
         else:

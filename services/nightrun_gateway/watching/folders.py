@@ -4,24 +4,38 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
+from pydantic import TypeAdapter
+
 from nightrun.runtime.database import Pool
 from nightrun.runtime.shell import Written
 from nightrun_gateway.intake import Intake
+from nightrun_gateway.relay import Relay
+from nightrun_gateway.turns import Turns
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.file_sources import FileSources
 from nightrun_gateway.watching.hot_folder import HotFolder
-from nightrun_gateway.watching.watch import Watch
+from nightrun_gateway.watching.watch import FolderReport
 
 _FIRST_LOAD_SECONDS = 60.0
+_SHARE_EVERY = 1.0
+_REPORTS = TypeAdapter(list[FolderReport])
 
 
 class Folders:
-    def __init__(self, live: Sequence[str], pool: Pool, intake: Intake, turn: asyncio.Lock, zone: str) -> None:
+    def __init__(self, live: Sequence[str], pool: Pool, intake: Intake, turns: Turns, zone: str) -> None:
         self._estate, self._sources = StoredEstate(pool), FileSources(pool, intake)
-        self._hot = [HotFolder(folder, set(live) - {folder}, self._estate, intake, turn, zone) for folder in live]
+        self._hot = [HotFolder(folder, set(live) - {folder}, self._estate, intake, turns, zone) for folder in live]
 
-    def watches(self) -> list[Watch]:
-        return [*self._hot, *self._sources.watches()]
+    def reports(self) -> list[FolderReport]:
+        return [watch.as_report() for watch in (*self._hot, *self._sources.watches())]
+
+    async def share(self, relay: Relay) -> None:
+        """Keeps the reports where the other gateways read them."""
+        shared = None
+        while True:
+            if shared != (shared := self.reports()):
+                await relay.write("UPDATE gateway.folders SET reports = $1", _text_of(shared))
+            await asyncio.sleep(_SHARE_EVERY)
 
     def notice(self, written: Written) -> None:
         self._estate.notice(written)
@@ -39,3 +53,11 @@ class Folders:
             async with asyncio.timeout(_FIRST_LOAD_SECONDS):
                 for folder in self._hot:
                     await folder.has_reported.wait()
+
+
+async def shared_reports(pool: Pool) -> list[FolderReport]:
+    return _REPORTS.validate_json(await pool.fetchval("SELECT reports FROM gateway.folders"))
+
+
+def _text_of(reports: list[FolderReport]) -> str:
+    return _REPORTS.dump_json(reports).decode()

@@ -1,6 +1,5 @@
 """Keeps the estate as a folder of definitions says."""
 
-import asyncio
 import time
 import uuid
 from collections.abc import Collection
@@ -13,6 +12,7 @@ from nightrun_gateway.intake import Intake
 from nightrun_gateway.rules.commands import Submit
 from nightrun_gateway.rules.folders import InForce, Reading, next_step
 from nightrun_gateway.rules.removals import Key
+from nightrun_gateway.turns import Turns
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.reading import note_unfinished, read_folder, scan
 from nightrun_gateway.watching.stillness import Stillness
@@ -30,11 +30,10 @@ class HotFolder(Watch):
     pause = 0.35
 
     def __init__(
-        self, folder: str, others: Collection[str], estate: StoredEstate, intake: Intake, turn: asyncio.Lock, zone: str
+        self, folder: str, others: Collection[str], estate: StoredEstate, intake: Intake, turns: Turns, zone: str
     ) -> None:
-        """`turn` is held by whoever is changing definitions."""
         super().__init__(folder)
-        self._others, self._estate, self._intake, self._turn = others, estate, intake, turn
+        self._others, self._estate, self._intake, self._turns = others, estate, intake, turns
         self._zone = zone
         self._files = Stillness(_STILL_FOR, _GONE_FOR)
         self._began: float | None = None
@@ -51,7 +50,7 @@ class HotFolder(Watch):
             # Until the load is through, a fault leaves it due.
             self._retry_at, self._rests_read = time.monotonic(), self._files.rests
             reading = await self.in_thread(self._read)
-            async with self._turn:
+            async with self._turns.take():
                 await self._load(reading)
 
     async def _is_due(self) -> bool:

@@ -93,6 +93,5 @@ class Watch(ABC):
             log.info("folder_problems_gone", folder=self.folder)
         self.has_reported.set()
 
-    def as_report(self, *, errors_only: bool) -> FolderReport:
-        problems = tuple(problem for problem in self.problems if problem.severity == "error" or not errors_only)
-        return FolderReport(folder=self.folder, chain=self.chain, loaded_at=self.loaded_at, problems=problems)
+    def as_report(self) -> FolderReport:
+        return FolderReport(folder=self.folder, chain=self.chain, loaded_at=self.loaded_at, problems=self.problems)
