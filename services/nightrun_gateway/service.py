@@ -40,7 +40,7 @@ class _Server(uvicorn.Server):
 
 def main() -> None:
     settings = GatewaySettings()
-    run_service(topics.GATEWAY, lambda: _serve(settings))
+    run_service(topics.GATEWAY, lambda: _serve(settings), settings)
 
 
 async def _serve(settings: GatewaySettings) -> None:

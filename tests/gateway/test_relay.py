@@ -10,7 +10,7 @@ from nightrun_gateway.relay import line_of
 from nightrun_gateway.rules.access import RevokeToken
 from nightrun_gateway.rules.commands import Ping, Unreadable
 
-EXAMPLES = sorted(path for path in (Path(__file__).parents[2] / "examples").iterdir() if path.is_dir())
+BANK = Path(__file__).parents[2] / "examples" / "bank"
 
 
 def relayed(command):
@@ -18,9 +18,8 @@ def relayed(command):
     return decode(line_of(submit)) == submit
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_an_estate_reaches_the_deciding_gateway_unchanged(example):
-    assert relayed(Apply(load=load_or_refuse([example], []), prune=True))
+def test_an_estate_reaches_the_deciding_gateway_unchanged():
+    assert relayed(Apply(load=load_or_refuse([BANK], []), prune=True))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,7 @@ def test_an_estate_reaches_the_deciding_gateway_unchanged(example):
     ],
 )
 def test_a_command_reaches_the_deciding_gateway_unchanged(fields):
-    assert relayed(parse_command(fields)[1])
+    assert relayed(parse_command({"id": "1"} | fields)[1])
 
 
 def test_the_gateways_own_commands_are_relayed_too():

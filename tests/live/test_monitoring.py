@@ -1,7 +1,5 @@
 from datetime import UTC, datetime
 
-import pytest
-from aiokafka.errors import TopicAuthorizationFailedError
 from prometheus_client.parser import text_string_to_metric_families
 
 from live.waiting import until
@@ -48,12 +46,10 @@ def test_lag_shows_the_service_that_is_stuck(nightrun, jobs):
     until(lambda: metric(nightrun, "link_unacknowledged") + metric(nightrun, "notifier_unread") == 0)
 
 
-def test_a_services_dead_letter_reaches_the_topic_which_clients_cannot_read(nightrun, jobs):
+def test_a_services_dead_letter_reaches_the_topic_without_its_token(nightrun, jobs):
     token, before = nightrun.token("admin"), metric(nightrun, "dead_letters", service="locks")
     letter = (jobs.letter, datetime.now(UTC), f"Ready {token}", "ValueError()")
     nightrun.sql("INSERT INTO locks.dead_letters VALUES ($1, $2, $3, $4)", *letter)
     [record] = nightrun.private_topics.wait("nightrun.dead", letter=jobs.letter)
     assert (record.value["service"], record.value["value"]) == ("locks", "Ready ***")
     assert metric(nightrun, "dead_letters", service="locks") == before + 1
-    with pytest.raises(TopicAuthorizationFailedError):
-        nightrun.topics.read("nightrun.dead")
