@@ -49,11 +49,11 @@ class Service:
     def restart(self) -> None:
         """Goes on from the store, which must hold all that was known."""
         fresh = self.reloaded()
-        assert _knowledge(fresh) == _knowledge(self.state)
+        assert knowledge(fresh) == knowledge(self.state)
         self.state = fresh
 
 
-def _knowledge(state: State) -> dict[str, Any]:
+def knowledge(state: State) -> dict[str, Any]:
     known: dict[str, Any] = {table.name: table.rows for table in state.tables()}
     for name, index in vars(state).items():
         if isinstance(index, defaultdict):

@@ -7,13 +7,13 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from faults.wild import NAMES, a_command, an_estate
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Load, Origin
 from nightrun_simulator.forecast import Outlook
 from nightrun_simulator.what_if import what_if
 from nightrun_simulator.why import explain
 from rules.support import Batch, daily, parse
-from rules.test_any_order import NAMES, a_command, an_estate
 
 FOUR = {
     "night": "type: box",

@@ -6,6 +6,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from faults.wild import an_estate
 from nightrun import topics
 from nightrun.messages.agent import HandedBack, Specification
 from nightrun.messages.arbiter import Needs, Overdue, Ready, Release
@@ -13,7 +14,7 @@ from nightrun.messages.commands import parse_command
 from nightrun.model.estate import Definitions, Revision
 from nightrun.model.status import Status
 from rules.tangle import AGENT, Tangle
-from rules.test_any_order import an_estate, stir
+from rules.test_any_order import stir
 from rules.work import lines_executed
 
 TO_AGENT = topics.LOCKS, topics.agent_peer(AGENT)

@@ -1,0 +1,115 @@
+"""A night's definitions. Its wild part takes any command; what its orderly part must do follows from exit codes."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from faults import wild
+from nightrun.model.estate import Definitions
+from nightrun.model.job import Job
+
+AGENTS = ["localhost", "north"]
+STORM = 150
+"""Seconds of faults and commands. Every window is open from then on."""
+SEATS, READERS, QUEUE_LIMIT = 3, 2, 2
+STEPS = ["step0", "step1", "step2"]
+TICKS = [60, 120]
+
+Spans = list[tuple[int, int]]
+
+
+@dataclass
+class Flow:
+    """Jobs that are started once, by their box or their first job."""
+
+    start: str
+    tests: dict[str, tuple[str, list[tuple[str, str]]]]
+    """Each job's condition: `&` or `|`, and the kind and job of each test."""
+
+
+class Estate:
+    def __init__(self, random: Random) -> None:
+        self._random = random
+        self.boxes = [name for name in wild.NAMES[:4] if random.random() < (0.8 if name == wild.NAMES[0] else 0.3)]
+        self.versions: list[Job] = []
+        """Every definition of a job that runs a command. Its processes find the index in `$VERSION`."""
+        self.spans: dict[str, list[Spans]] = {"a": [], "b": []}
+        """Every version of each window."""
+        self.flows: list[Flow] = []
+        base = wild.an_estate(random, self.boxes)
+        self.jobs = {name: self._wilder(job) for name, job in base.jobs.items()}
+        for name in ("x", "y", "z"):
+            self._add_flow(name)
+        self.jobs |= {name: self._orderly(tasks=random.choice([1, 2])) for name in STEPS}
+        self.jobs["errand"] = self._orderly()
+        self.jobs["tick"] = self._orderly(schedule={"cron": "1,2 0 * * *", "missed": "all"})
+        self.first = Definitions(
+            jobs=self.jobs,
+            chains=base.chains | {"belt": {"steps": {name: {"job": name} for name in STEPS}}},
+            locks=base.locks | {"rates": {"max_shared": READERS}},
+            resources=base.resources | {"seats": {"amount": SEATS}},
+            queues={"q": {"limit": 1, "window": random.choice([None, "b"])}, "line": {"limit": QUEUE_LIMIT}},
+            windows={name: self._a_window(name) for name in self.spans},
+        )
+
+    def a_change(self) -> Definitions:
+        if self._random.random() < 0.3:
+            return Definitions(windows={"b": self._a_window("b")})
+        name = self._random.choice(wild.NAMES)
+        return Definitions(jobs={name: self._wilder(wild.a_job(self._random, name, self.boxes))})
+
+    def _a_window(self, name: str) -> dict[str, Any]:
+        edges = [*sorted(self._random.sample(range(STORM), 8)), STORM, 23 * 3600]
+        spans = list(zip(edges[::2], edges[1::2], strict=True))
+        self.spans[name].append(spans)
+        return {"open": [{"from": _time_of_day(opens), "to": _time_of_day(closes)} for opens, closes in spans]}
+
+    def _add_flow(self, name: str) -> None:
+        random, names = self._random, [f"{name}{number}" for number in range(4)]
+        box = name if random.random() < 0.5 else None
+        if box:
+            self.jobs[box] = Job(type="box")
+        self.flows.append(flow := Flow(box or names[0], {}))
+        for place, job in enumerate(names):
+            # Outside a box, each side of a `|` would start the job.
+            join = random.choice("&|") if box else "&"
+            tests = [
+                (random.choice("sssdf"), other)
+                for other in random.sample(names[:place], min(place, random.choice([1, 2])))
+            ]
+            flow.tests[job] = join, tests
+            self.jobs[job] = self._orderly(
+                box=box, condition=f" {join} ".join(f"{kind}({other})" for kind, other in tests) or None
+            )
+
+    def _orderly(self, **keys: Any) -> Job:
+        random = self._random
+        sometimes = {
+            "retry": (
+                0.4,
+                {"tries": random.choice([2, 3]), "delay": random.choice([0, 4]), "requeue": random.random() < 0.5},
+            ),
+            "resources": (0.4, {"seats": random.randint(1, SEATS)}),
+            "window": (0.25, random.choice("ab")),
+            "queue": (0.5, "line"),
+            "priority": (0.3, random.randint(1, 100)),
+            random.choice(["locks", "shared_locks"]): (0.6, [random.choice(["db", "rates"])]),
+        }
+        chosen = {key: value for key, (odds, value) in sometimes.items() if random.random() < odds}
+        return self._placed({"command": "work"} | chosen | keys)
+
+    def _wilder(self, job: Job) -> Job:
+        random, keys = self._random, job.model_dump(mode="json", exclude_defaults=True)
+        if random.random() < 0.25:
+            overdue = random.choice(["reschedule", "overdue", "cancel", "hold"])
+            keys |= {"window": random.choice("ab"), "overdue": overdue, "min_open": random.choice(["0s", "10s"])}
+        return Job.model_validate(keys) if job.is_box else self._placed(keys)
+
+    def _placed(self, keys: dict[str, Any]) -> Job:
+        agents = self._random.choice([AGENTS, AGENTS, AGENTS[:1], AGENTS[1:]])
+        self.versions.append(Job.model_validate(keys | {"agents": agents, "env": {"VERSION": str(len(self.versions))}}))
+        return self.versions[-1]
+
+
+def _time_of_day(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"

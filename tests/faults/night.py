@@ -1,0 +1,118 @@
+"""One seed's night: an estate is applied, faults and commands come, the faults stop, and all is judged."""
+
+import asyncio
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from structlog.testing import capture_logs
+
+from faults.agents import Host
+from faults.clock import VirtualLoop, clocks_set_by
+from faults.database import Database
+from faults.estate import AGENTS, STORM, Estate
+from faults.fate import Fate
+from faults.leftovers import check_leftovers
+from faults.network import Network
+from faults.operators import Operators
+from faults.oracle import Oracle
+from faults.services import CORES, NOTIFIER, Services
+from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
+
+_PATIENCE = 1800
+"""Seconds for all work to end, once the faults have."""
+_LONGEST_FAULT = 40
+
+
+class Result(NamedTuple):
+    failure: BaseException | None
+    trace: list[str]
+    counts: Counter[str]
+
+
+def play(seed: int) -> Result:
+    # The journals are in memory, as a sync of a real disk would take most of the time.
+    with (
+        tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
+        capture_logs(),
+        asyncio.Runner(loop_factory=VirtualLoop) as runner,
+        clocks_set_by(runner.get_loop()),
+    ):
+        return runner.run(_play(seed, Path(folder)))
+
+
+async def _play(seed: int, folder: Path) -> Result:
+    fate, failures = Fate(seed), []
+    asyncio.get_running_loop().set_exception_handler(
+        lambda _, about: failures.extend(filter(None, [about.get("exception")]))
+    )
+    try:
+        await Night(fate, folder).run()
+    except Exception as failure:
+        failures.append(failure)
+    while failures and isinstance(failures[0], ExceptionGroup):
+        failures[0] = failures[0].exceptions[0]
+    return Result(next(iter(failures), None), fate.trace, fate.counts)
+
+
+class Night:
+    def __init__(self, fate: Fate, folder: Path) -> None:
+        self._fate, self._estate = fate, Estate(fate)
+        self._database, self._network = Database(fate), Network(fate)
+        self._services = Services(fate, self._database, self._network)
+        self._hosts = [Host(name, fate.choice([1, 2, 4]), fate, self._network, folder) for name in AGENTS]
+        self._operators = Operators(fate, self._services, self._estate)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            parts = [*map(self._services.keep_running, CORES), *(host.keep_running() for host in self._hosts)]
+            parts.append(self._network.storm([*CORES, *map(agent_peer, AGENTS)]))
+            running = [tasks.create_task(part) for part in parts]
+            try:
+                async with asyncio.timeout(STORM + _PATIENCE):
+                    await self._work()
+            except TimeoutError:
+                raise AssertionError("the work never ends, although the faults have") from None
+            await self._judge()
+            for task in running:
+                task.cancel()
+
+    async def _work(self) -> None:
+        fate = self._fate
+        await asyncio.sleep(0.5)
+        reply = await self._operators.apply(self._estate.first)
+        assert reply.accepted, reply
+        fate.is_calm = False
+        asyncio.get_running_loop().call_at(STORM, self._calm_down)
+        await self._operators.work()
+        await self._operators.clear_the_way()
+        while fate.now() < STORM + _LONGEST_FAULT or not self._is_quiet():
+            await asyncio.sleep(3)
+
+    def _calm_down(self) -> None:
+        self._fate.is_calm = True
+        self._fate.note("night", "the faults stop")
+
+    def _is_quiet(self) -> bool:
+        night, notifier = (self._services.deciders[name].state for name in (DEPENDENCIES, NOTIFIER))
+        return (
+            all(host.is_idle for host in self._hosts)
+            and not any(link.kept for links in self._services.links.values() for link in links.by_peer.values())
+            and not (night.timers or night.silent_agents)
+            and notifier.last_event == night.counted("event")
+            and not any(table.written for each in self._services.deciders.values() for table in each.tables())
+        )
+
+    async def _judge(self) -> None:
+        Oracle(
+            self._estate,
+            {host.name: host.slots for host in self._hosts},
+            sorted((attempt for host in self._hosts for attempt in host.attempts), key=lambda attempt: attempt.began),
+            self._operators.asked,
+            [row["reply"] for row in self._database.rows("gateway.replies")],
+            self._database.rows("notifier.notifications"),
+        ).judge()
+        check_leftovers(*(self._services.deciders[name].state for name in (DEPENDENCIES, LOCKS)))
+        for name in CORES:
+            await self._services.check_stored(name)

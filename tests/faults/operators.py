@@ -1,0 +1,120 @@
+"""People and programs that give commands. They send an id again until it is answered, and at times after that."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+from faults import wild
+from faults.estate import STORM, Estate, Flow
+from faults.fate import Fate
+from faults.services import Services
+from nightrun.messages.commands import Apply, Command, Reply, parse_command
+from nightrun.model.estate import Definitions, Load, Origin
+from nightrun_gateway.rules.commands import Submit
+
+
+@dataclass
+class Asked:
+    id: str
+    command: Command
+    sent: float
+    times: int = 0
+    answered: float = inf
+    replies: list[Reply] = field(default_factory=list)
+
+    @property
+    def verb(self) -> str:
+        return self.command.command
+
+    @property
+    def job(self) -> str | None:
+        return getattr(self.command, "job", None)
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.replies[0].accepted
+
+
+class Operators:
+    def __init__(self, fate: Fate, services: Services, estate: Estate) -> None:
+        self._fate, self._services, self._estate = fate, services, estate
+        self.asked: list[Asked] = []
+
+    async def apply(self, definitions: Definitions) -> Reply:
+        origins = {kind: dict.fromkeys(names, Origin(file="/jobs", line=1)) for kind, names in definitions}
+        return await self._ask(Apply(load=Load(definitions=definitions, origins=origins)))
+
+    async def work(self) -> None:
+        """Returns once every command has its answer."""
+        fate = self._fate
+        async with asyncio.TaskGroup() as tasks:
+            for flow in self._estate.flows:
+                tasks.create_task(self._see_through(flow))
+            while fate.now() < STORM:
+                await fate.pause(0.01, 1, 4, 8)
+                # What a command starts finds its mark in `$MARK`, which shows if it was applied twice.
+                marked = {"params": {"MARK": str(fate.getrandbits(48))}}
+                match fate.choices(["wild", "change", "order", "errand"], [20, 1, 1, 2])[0]:
+                    case "wild":
+                        tasks.create_task(self._ask(wild.a_command(fate)))
+                    case "change":
+                        tasks.create_task(self.apply(self._estate.a_change()))
+                    case "order":
+                        tasks.create_task(self._say("order", chain="belt", **marked))
+                    case "errand":
+                        tasks.create_task(self._say("start", job="errand", **marked))
+
+    async def clear_the_way(self) -> None:
+        """Ends the wild part's schedules, a pause, and any unit's being down."""
+        jobs = self._services.deciders["gateway"].state.estate.jobs
+        unscheduled = {name: jobs[name].model_copy(update={"schedule": None}) for name in wild.NAMES + wild.STEPS}
+        reply = await self.apply(Definitions(jobs=unscheduled))
+        assert reply.accepted, reply
+        await self._say("resume")
+        for unit in ("d1", "d2"):
+            await self._say("resource", state="up", unit=unit)
+
+    async def _see_through(self, flow: Flow) -> None:
+        fate, jobs = self._fate, list(flow.tests)
+        await fate.pause(STORM / 2)
+        if held := fate.choice([None, fate.choice(jobs[1:])]):
+            assert (await self._say("hold", job=held)).accepted
+        assert (await self._say("start", job=flow.start)).accepted
+        for _ in range(fate.choice([0, 1, 3])):
+            await fate.pause(1, 10)
+            await self._say("kill", job=fate.choice(jobs))
+        if held:
+            await fate.pause(40)
+            assert (await self._say("off-hold", job=held)).accepted
+
+    async def _say(self, verb: str, **fields: Any) -> Reply:
+        return await self._ask(parse_command({"id": "unused", "command": verb} | fields)[1])
+
+    async def _ask(self, command: Command) -> Reply:
+        fate = self._fate
+        self.asked.append(asked := Asked(f"c{len(self.asked)}", command, fate.now()))
+        fate.counts["commands"] += 1
+        said = command.model_dump_json(exclude_defaults=True, exclude={"load": {"origins"}})
+        fate.note("operator", f"{asked.id}: {asked.verb} {said}")
+        async with asyncio.TaskGroup() as tasks:
+            if fate.strikes("command repeated", 0.15, "operator"):
+                tasks.create_task(self._insist(asked, after=fate.choice([0, 0.01, 1, 20])))
+            await self._insist(asked, after=0)
+        return asked.replies[0]
+
+    async def _insist(self, asked: Asked, after: float) -> None:
+        await asyncio.sleep(after)
+        message = Submit(id=asked.id, by="operator", role="admin", command=asked.command)
+        while True:
+            asked.times += 1
+            with suppress(TimeoutError):
+                async with asyncio.timeout(8):
+                    reply = await self._services.intakes[-1].ask(message)
+                asked.replies.append(reply)
+                asked.answered = min(asked.answered, self._fate.now())
+                self._fate.note(
+                    "operator", f"{asked.id} is {'accepted' if reply.accepted else 'refused'}: {reply.message}"
+                )
+                return
