@@ -223,7 +223,7 @@ components:
       enum: [schedule, missed, outage, condition, box, members, deleted, defined, waits, granted, started, exit, timeout,
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, agent_silent, agent_back, start, force-start,
-        kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, set-status]
+        kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, set-status]
       title: Cause
       type: string
     Complete:
@@ -752,6 +752,11 @@ components:
           default: []
           items: {type: string}
           type: array
+        confirm:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
       title: Resume
       type: object
       required: [command, id]

@@ -172,6 +172,7 @@ COMMANDS = [
         "resume",
         "End a pause. Starts that fell due meanwhile follow their job's `missed`.",
         click.option("--skip", multiple=True, metavar="PATTERN", help="Drop those of these jobs. May be repeated."),
+        click.option("--confirm", metavar="CODE", help="After a restore: the code that `resume` alone has shown."),
     ),
     set_global,
     verb("unset", "Remove a global.", click.argument("name")),

@@ -9,6 +9,7 @@ from nightrun.errors import NightrunError, Unreachable, did_you_mean
 from nightrun_cli import (
     access,
     actions,
+    backups,
     calendars,
     capacity,
     channels,
@@ -29,7 +30,7 @@ from nightrun_cli import (
 from nightrun_cli.output import printable
 
 _SECTIONS = {
-    "Run Nightrun": [*installation.COMMANDS, *serve.COMMANDS],
+    "Run Nightrun": [*installation.COMMANDS, *serve.COMMANDS, *backups.COMMANDS],
     "Define jobs": [*definitions.COMMANDS, export.export, folders.folders, simulate.simulate],
     "See what is going on": [
         *reports.COMMANDS,

@@ -12,6 +12,7 @@ import structlog
 from nightrun.links import Envelope
 from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Outcome, Start
 from nightrun.messages.base import decode
+from nightrun.messages.restores import Recall
 from nightrun.model.values import format_duration
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
@@ -144,6 +145,9 @@ class Executor:
             return
         if not self._admission.takes(envelope.header):
             return
+        heard = self._links.link(sender).received
+        if sender == LOCKS and heard and envelope.header.generation > heard.generation:
+            self._greet()  # The scheduler has been restored, from a backup that may not know this journal.
         for line in self._links.receive(envelope, time.monotonic()):
             try:
                 message = decode(line)
@@ -156,5 +160,7 @@ class Executor:
                     self._supervisor.start(message)
                 case Kill() if sender == LOCKS:
                     self._supervisor.stop(message.try_id, Outcome.KILLED)
+                case Recall() if sender == LOCKS:
+                    self._supervisor.recall(message)
                 case _:
                     log.error("message_dropped", sender=sender, error=f"{type(message).__name__} is not for an agent")

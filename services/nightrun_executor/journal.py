@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pydantic import TypeAdapter
 
 from nightrun.errors import NightrunError
 from nightrun.links import Links, Position
-from nightrun.messages.agent import Start
+from nightrun.messages.agent import Ended, Start
 from nightrun.messages.base import Message
 from nightrun.topics import DEPENDENCIES, LOCKS
 from nightrun_executor.tries import Launch, Output, Part, Try
@@ -33,7 +34,9 @@ CREATE TABLE journal (generation INTEGER NOT NULL);
 CREATE TABLE links (peer TEXT PRIMARY KEY, sent INTEGER NOT NULL, generation INTEGER, received INTEGER) WITHOUT ROWID;
 CREATE TABLE outbox (peer TEXT, number INTEGER, line TEXT NOT NULL, PRIMARY KEY (peer, number)) WITHOUT ROWID;
 CREATE TABLE tries (id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, run INTEGER NOT NULL, launch BLOB, start TEXT NOT NULL);
-CREATE TABLE finished (id TEXT PRIMARY KEY, at REAL NOT NULL, owner TEXT, parts TEXT) WITHOUT ROWID;
+CREATE TABLE finished (
+    id TEXT PRIMARY KEY, at REAL NOT NULL, owner TEXT, parts TEXT, job TEXT NOT NULL, ended TEXT
+) WITHOUT ROWID;
 CREATE INDEX by_age ON finished (at);
 INSERT INTO journal VALUES ({generation});
 PRAGMA user_version = {version};
@@ -82,10 +85,28 @@ class Journal:
         rows = self._db.execute("SELECT id, job, run, launch FROM tries ORDER BY rowid")
         return [Try(try_id, job, run, _LAUNCH.validate_json(launch or "null")) for try_id, job, run, launch in rows]
 
-    def finish(self, try_id: str, output: Output) -> None:
+    def finish(self, entry: Try, output: Output, ended: Ended | None) -> None:
+        """A try that is handed back has no `ended`."""
         parts = json.dumps({stream: asdict(part) for stream, part in output.parts.items()})
-        self._db.execute("DELETE FROM tries WHERE id = ?", (try_id,))
-        self._db.execute("INSERT INTO finished VALUES (?, ?, ?, ?)", (try_id, time.time(), output.owner, parts))
+        row = (
+            entry.id,
+            time.time(),
+            output.owner,
+            parts,
+            entry.job,
+            ended and ended.model_dump_json(exclude_none=True),
+        )
+        self._db.execute("DELETE FROM tries WHERE id = ?", (entry.id,))
+        self._db.execute("INSERT INTO finished VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def ends(self, since: float, try_ids: Iterable[str]) -> Iterator[tuple[str, Ended]]:
+        """Of those tries and of all since that time, oldest first, each with its job."""
+        query = """
+            SELECT job, ended FROM finished
+            WHERE (at >= ? OR id IN (SELECT value FROM json_each(?))) AND ended IS NOT NULL ORDER BY at
+        """
+        for job, ended in self._db.execute(query, (since, json.dumps(list(try_ids)))):
+            yield job, Ended.model_validate_json(ended)
 
     def output_of(self, try_id: str) -> Output | None:
         """None unless the try has finished."""

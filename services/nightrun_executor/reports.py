@@ -1,10 +1,12 @@
 """What the executor tells dependencies about its tries."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import structlog
 
-from nightrun.messages.agent import Ended, HandedBack, Started
+from nightrun.messages.agent import Ended, HandedBack, Started, generation_of
+from nightrun.messages.restores import Recall, Recalled, Recollection
 from nightrun.topics import DEPENDENCIES
 from nightrun_executor.journal import Journal
 from nightrun_executor.tries import Ending, Launch, Output, Try
@@ -34,13 +36,32 @@ class Reports:
             stderr=ending.stderr,
             values=ending.values or {},
         )
-        self._journal.finish(entry.id, output)
+        self._journal.finish(entry, output, message)
         self._journal.send(DEPENDENCIES, message)
 
     def handed_back(self, entry: Try) -> None:
-        self._journal.finish(entry.id, Output())
+        self._journal.finish(entry, Output(), None)
         self._journal.send(DEPENDENCIES, HandedBack(agent=self._agent, try_id=entry.id))
         log.warning("try_handed_back", job=entry.job, run=entry.run, try_id=entry.id)
+
+    def recall(self, asked: Recall, running: Iterable[Try]) -> None:
+        """The latest try of each run that was asked about or still runs, and of each job's latest run."""
+        wanted = {_run_of(try_id) for try_id in asked.tries}
+        latest: dict[int | str, Recollection] = {}
+        for job, ended in self._journal.ends(asked.since.timestamp(), asked.tries):
+            if generation_of(ended.try_id) < asked.generation:
+                key = run if (run := _run_of(ended.try_id)) in wanted else job
+                latest[key] = Recollection(agent=self._agent, try_id=ended.try_id, job=job, ended=ended)
+        for entry in running:
+            if entry.launch and generation_of(entry.id) < asked.generation:
+                at = _instant(entry.launch.at)
+                latest[entry.run] = Recollection(agent=self._agent, try_id=entry.id, job=entry.job, started_at=at)
+        for message in (*latest.values(), Recalled(agent=self._agent, generation=asked.generation)):
+            self._journal.send(DEPENDENCIES, message)
+
+
+def _run_of(try_id: str) -> int:
+    return int(try_id.split("-")[1])
 
 
 def _instant(seconds: float) -> datetime:

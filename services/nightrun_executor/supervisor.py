@@ -10,9 +10,10 @@ from itertools import islice
 import structlog
 
 from nightrun.links import LINGER
-from nightrun.messages.agent import Outcome, Start
+from nightrun.messages.agent import Outcome, Start, generation_of
+from nightrun.messages.restores import Recall
 from nightrun.settings import ExecutorSettings
-from nightrun.topics import DEPENDENCIES
+from nightrun.topics import DEPENDENCIES, LOCKS
 from nightrun_executor import endings, processes, scratch
 from nightrun_executor.agenda import Agenda
 from nightrun_executor.fetcher import Fetched, Fetcher
@@ -107,6 +108,14 @@ class Supervisor:
             self._journal.update(entry)
             self._stopper.add(entry, launch, launch.stop)
 
+    def recall(self, asked: Recall) -> None:
+        for try_id in filter(self._is_from_before_a_restore, [*self._waiting, *self._fetching]):
+            self._waiting.pop(try_id, None)
+            self._secrets.pop(try_id, None)
+            self._fetching.discard(try_id)
+            self._reports.handed_back(self._tries.pop(try_id))
+        self._reports.recall(asked, self._tries.values())
+
     def sweep(self) -> None:
         self._stopper.sweep()
 
@@ -150,9 +159,13 @@ class Supervisor:
         self._launcher.close()
         self._sealers.shutdown(wait=False, cancel_futures=True)
 
+    def _is_from_before_a_restore(self, try_id: str) -> bool:
+        heard = self._journal.links.link(LOCKS).received
+        return heard is not None and generation_of(try_id) < heard.generation
+
     def _launch(self, entry: Try, start: Start) -> tuple[Launch, Keeper] | None:
         secrets = self._secrets.pop(entry.id, {})
-        if start.not_after.timestamp() < time.time():
+        if start.not_after.timestamp() < time.time() or self._is_from_before_a_restore(entry.id):
             del self._tries[entry.id]
             self._reports.handed_back(entry)
             return None

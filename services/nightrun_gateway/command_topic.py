@@ -3,7 +3,7 @@
 import asyncio
 
 import structlog
-from aiokafka import TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
@@ -16,7 +16,7 @@ from nightrun.runtime import kafka
 from nightrun.settings import KafkaSettings
 from nightrun_gateway.actors import Actor, Actors
 from nightrun_gateway.intake import Intake
-from nightrun_gateway.rules.commands import Repeat, Unreadable
+from nightrun_gateway.rules.commands import Repeat, Submit, Unreadable
 
 _ID = TypeAdapter(CommandId)
 
@@ -32,11 +32,16 @@ async def serve_commands(settings: KafkaSettings, intake: Intake, actors: Actors
         while True:
             try:
                 if records := (await consumer.getmany(timeout_ms=60_000, max_records=500)).get(partition):
-                    await intake.take([await interpret(record.value or b"", actors) for record in records])
+                    await intake.take([await _dated(record, actors) for record in records])
                     await consumer.commit()
             except KafkaError as error:
                 log.warning("commands_unreadable", error=repr(error))
                 await asyncio.sleep(1)
+
+
+async def _dated(record: ConsumerRecord, actors: Actors) -> Message:
+    message = await interpret(record.value or b"", actors)
+    return message.model_copy(update={"sent_at": record.timestamp}) if isinstance(message, Submit) else message
 
 
 async def interpret(value: bytes, actors: Actors) -> Message:

@@ -4,7 +4,7 @@ import pickle
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from nightrun.messages.commands import Action, Resume
+from nightrun.messages.commands import Action, Reply, Resume
 from nightrun.messages.events import Notification
 from nightrun.messages.forecast import Missed, Moved, WhatIf
 from nightrun_dependencies.rules.rows import Run
@@ -20,7 +20,7 @@ def what_if(outlook: Outlook, action: Action, until: datetime) -> WhatIf:
     without, with_it = resume(pickle.loads(pickle.dumps(outlook))), resume(outlook)
     now, begun = with_it.now, {(run.id, run.try_number) for run in with_it.runs.values() if _has_begun(run)}
     running = {run.id for run in with_it.runs.values() if _has_begun(run) and run.ended_at is None}
-    reply = with_it.perform(action)
+    reply = _perform(with_it, action)
     if not reply.accepted:
         return WhatIf(accepted=False, message=reply.message, until=until)
     runs = with_it.runs.values()
@@ -30,7 +30,7 @@ def what_if(outlook: Outlook, action: Action, until: datetime) -> WhatIf:
     once_resumed = until > now and bool(without.night.pause and with_it.night.pause)
     for world in (without, with_it):
         if once_resumed:
-            world.perform(Resume())
+            _perform(world, Resume())
         play_until(world, until)
     before, after = _starts(without, now), _starts(with_it, now)
     moved = [
@@ -55,6 +55,14 @@ def what_if(outlook: Outlook, action: Action, until: datetime) -> WhatIf:
         missed=_only_in(with_it, without),
         saved=tuple(saved for saved in _only_in(without, with_it) if saved.job not in undone),
     )
+
+
+def _perform(world: World, action: Action) -> Reply:
+    """After a restore, a `resume` is taken to be confirmed. The code is of this world only, and is never shown."""
+    if not isinstance(action, Resume) or (restore := world.night.restore) is None:
+        return world.perform(action)
+    world.perform(Resume(skip=action.skip))
+    return world.perform(Resume(skip=action.skip, confirm=restore.code))
 
 
 def _has_begun(run: Run) -> bool:

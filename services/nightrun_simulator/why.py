@@ -126,7 +126,8 @@ def _of_run(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
     elif run.stage is Stage.PARKED:
         yield from _of_parked(snapshot, run)
     elif run.status is Status.UNKNOWN:
-        yield Reason(job=name, kind="agent", message=f"{name} was sent to agent {run.agent}, which is silent")
+        what = "has not said what became of it since the backup" if night.is_in_doubt(run) else "is silent"
+        yield Reason(job=name, kind="agent", message=f"{name} was sent to agent {run.agent}, which {what}")
     elif run.stage is Stage.GRANTED:
         since = f" since {clock(night, run.try_started_at)}" if run.try_started_at else ""
         ending = ", and is being killed" if run.stopping else ""

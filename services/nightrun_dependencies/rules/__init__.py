@@ -18,6 +18,7 @@ from nightrun.messages.arbiter import (
     Withdrawn,
 )
 from nightrun.messages.base import Message, StartPaused, Undecidable
+from nightrun.messages.restores import CAUGHT_UP, Asking, Recalled, Recollection, Restored
 from nightrun.messages.services import CalendarDays, Due, FilesFound, Perform, Probe, Propose, Synced
 from nightrun_dependencies.rules import (
     boxes,
@@ -28,6 +29,7 @@ from nightrun_dependencies.rules import (
     outcomes,
     overdue,
     pausing,
+    recovery,
     requests,
     retries,
     skips,
@@ -43,6 +45,7 @@ def decide(state: Night, message: Message) -> None:
     match message:
         case Ended():
             outcomes.ended(state, message)
+            recovery.note_end(state, message)
         case Started():
             outcomes.started(state, message)
         case Granted():
@@ -89,6 +92,16 @@ def decide(state: Night, message: Message) -> None:
             requests.revise(state, message)
         case Probe():
             requests.probe(state, message)
+        case Restored():
+            recovery.restored(state)
+        case Asking():
+            recovery.asking(state, message)
+        case Recollection():
+            recovery.recollect(state, message)
+        case Recalled():
+            recovery.recalled(state, message)
+        case Synced() if message.id == CAUGHT_UP and message.id not in state.requests:
+            recovery.caught_up(state)
         case Synced():
             requests.synced(state, message)
         case StartPaused() if state.is_new("paused start", message.number):

@@ -42,6 +42,8 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
     """The submitted runs that a command acts on. Only the arbiter knows whether they still wait."""
     action = request.action
     if isinstance(action, Resume):
+        if state.restore and (action.confirm is None or action.confirm != state.restore.code):
+            return []
         return [run for run in pausing.runs_to_skip(state, action.skip) if run.stage is Stage.IN_LINE]
     if isinstance(action, Complete):
         runs = state.runs_of(action.job) if action.job else filter(None, [state.runs.get(request.as_run or 0)])
@@ -77,7 +79,7 @@ def perform(state: Night, request: Perform) -> Done:
         case Pause():
             return pausing.pause(state, mark)
         case Resume():
-            return pausing.resume(state, action.skip)
+            return pausing.resume(state, action.skip, action.confirm)
         case RaiseEvent():
             return actions.raise_event(state, action.event)
         case SetGlobal():

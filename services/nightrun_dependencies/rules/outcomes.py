@@ -125,6 +125,8 @@ def _start(state: Night, run: Run, agent: str, at: datetime) -> None:
 def _show(state: Night, run: Run, cause: Cause) -> None:
     if run.agent in state.silent_agents:
         advance(state, run, Status.UNKNOWN, Cause.AGENT_SILENT)
+    elif state.is_in_doubt(run):
+        advance(state, run, Status.UNKNOWN, Cause.RESTORE)
     else:
         advance(state, run, Status.RUNNING if run.try_started_at else Status.STARTING, cause)
     if run.try_started_at:

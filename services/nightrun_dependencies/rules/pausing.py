@@ -5,8 +5,9 @@ from fnmatch import fnmatchcase
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.arbiter import Paused
+from nightrun.messages.restores import Confirmed
 from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules import due, retries
+from nightrun_dependencies.rules import due, recovery, retries, review
 from nightrun_dependencies.rules.actions import Done
 from nightrun_dependencies.rules.events import record_skip
 from nightrun_dependencies.rules.rows import Ending, Mark, Pause, Run, Stage
@@ -24,16 +25,23 @@ def pause(state: Night, mark: Mark) -> Done:
     return Done(f"paused; {running} running {'job goes' if running == 1 else 'jobs go'} on")
 
 
-def resume(state: Night, skip: tuple[str, ...]) -> Done:
+def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
     if (mark := state.pause) is None:
         # An `up --paused` that failed half-way may have paused the arbiter alone.
         state.send(topics.LOCKS, Paused(paused=False))
         raise Refused("the scheduler is not paused")
-    skipped = []
-    for run in runs_to_skip(state, skip):
-        record_skip(state, run.job, run.status, Cause.RESUME, "its condition came true in the pause, and it is skipped")
+    skipped, runs, restore = [], runs_to_skip(state, skip), state.restore
+    if restore:
+        review.check(state, restore, code, runs, lambda name: _matches(name, skip))
+    elif code is not None:
+        raise Refused("there is no restore to confirm: this is an ordinary pause")
+    reason = "it was waiting after a restore" if restore else "its condition came true in the pause"
+    for run in runs:
+        record_skip(state, run.job, run.status, Cause.RESUME, f"{reason}, and it is skipped")
         finish(state, run, Ending(Status.CANCELED, Cause.RESUME, "skipped on resume"), phase=Status.INACTIVE)
         skipped.append(run.job)
+    if restore:
+        recovery.confirm(state, restore)
     state.pauses.delete("scheduler")
     for kind, name in [
         *(("jobs", name) for name in state.in_order(list(state.jobs))),
@@ -47,19 +55,25 @@ def resume(state: Night, skip: tuple[str, ...]) -> Done:
     settle(state)
     # Last, so that all that waited is in line and goes by priority.
     state.send(topics.LOCKS, Paused(paused=False))
+    if restore:
+        state.send(topics.LOCKS, Confirmed(generation=state.generation))
     more = f" and {len(skipped) - 20} more" if len(skipped) > 20 else ""
     return Done("resumed" + (f"; skipped {', '.join(skipped[:20]) or 'nothing'}{more}" if skip else ""))
 
 
 def runs_to_skip(state: Night, skip: tuple[str, ...]) -> list[Run]:
-    """Those that a condition submitted during the pause. A member is not among them: its box would count it as done."""
+    """Those that a condition submitted during the pause or, after a restore, all that wait and are not held.
+
+    A member is not among them: its box would count it as done. Nor is an order's step.
+    """
     if not skip or (mark := state.pause) is None:
         return []
     return [
         run
         for run in state.runs.values()
-        if run.cause is Cause.CONDITION and run.submitted_at >= mark.at and not run.definition.box
-        if run.stage in (Stage.IN_LINE, Stage.PARKED) and _matches(run.job, skip)
+        if (run.cause is Cause.CONDITION and run.submitted_at >= mark.at)
+        or (state.restore and not run.order and not state.jobs[run.job].held)
+        if run.stage in (Stage.IN_LINE, Stage.PARKED) and not run.definition.box and _matches(run.job, skip)
     ]
 
 

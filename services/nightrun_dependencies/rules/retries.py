@@ -25,6 +25,11 @@ def end_try(state: Night, run: Run, ending: Ending) -> None:
         run.reruns += goes_on
     else:
         goes_on = ending.status is Status.FAILURE and policy.allows_after(run.try_number - run.reruns)
+    if state.is_in_doubt(run):
+        # It may have been tried again since the backup, so another try needs an operator who has seen it.
+        goes_on = goes_on and ending.cause is not Cause.LOST and state.restore is not None
+        if state.restore and ending.cause is Cause.LOST:
+            state.restores.put(state.restore).lost[run.id] = run.job
     if not goes_on or (run.no_unit_left and not policy.wait_in_queue):
         tries.end_last_try(state, run, ending)
         return

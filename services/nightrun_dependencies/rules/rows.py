@@ -201,6 +201,10 @@ class Run:
     status: Status = Status.QUE_WAIT
     try_number: int = 1
     submissions: int = 0
+    generation: int = 0
+    """The installation's, at the latest submission."""
+    known_in: int = 0
+    """The last generation in which this row was known to be true. A restore puts it in doubt."""
     joined_as: int = 0
     """The submission with which it last joined the line."""
     was_in_line: bool = False

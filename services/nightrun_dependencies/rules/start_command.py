@@ -48,6 +48,8 @@ def start(state: Night, job: JobState, command: StartJob, caller: Run | None) ->
 
 def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
     marks.refuse_if_running(job)
+    if state.restore:
+        raise Refused("nothing starts after a restore, not even by force, until `nightrun resume` is confirmed")
     if state.unfinished_run(job.name) and (command.date or command.params):
         raise Refused(f"{job.name} has a waiting run, which keeps its date and parameters: cancel it first")
     submission = _dated(state, job, command, state.job(job.name), None)

@@ -75,6 +75,7 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
     run = Run(number, job.name, definition, box_run, cause, state.now, given.order, params, given.parent)
     run.due_at, run.not_before, run.date, run.reopened = given.due_at, given.not_before, job.date, reopens
     run.started_at = job.started_at if reopens else None
+    run.generation = run.known_in = state.generation
     return run
 
 

@@ -19,6 +19,7 @@ from nightrun.model.job import Job
 from nightrun.model.status import FAILED, IN_LINE, Cause, Status
 from nightrun.tables import Table
 from nightrun_dependencies.rules.order_rows import DefinedChain, Order, OrderedFile, Standing
+from nightrun_dependencies.rules.restore_rows import Recollected, Restore
 from nightrun_dependencies.rules.rows import (
     Default,
     Definition,
@@ -87,6 +88,8 @@ class Night(State):
         self.events: Table[int, Event] = Table("events", Event, "id", loaded="false")
         self.defaults: Table[str, Default] = Table("defaults", Default, "name")
         self.pauses: Table[str, Pause] = Table("pauses", Pause, "name")
+        self.restores: Table[str, Restore] = Table("restores", Restore, "name")
+        self.recollections: Table[str, Recollected] = Table("recollections", Recollected, "id")
         self.calendars: Table[str, SkippedDays] = Table("calendars", SkippedDays, "name")
         self.chains: Table[str, DefinedChain] = Table("chains", DefinedChain, "name")
         self.standing: Table[str, Standing] = Table("standing_orders", Standing, "name")
@@ -121,6 +124,14 @@ class Night(State):
     @property
     def pause(self) -> Mark | None:
         return next((pause.mark for pause in self.pauses.values()), None)
+
+    @property
+    def restore(self) -> Restore | None:
+        """Until a `resume` has confirmed it."""
+        return next(iter(self.restores.values()), None)
+
+    def is_in_doubt(self, run: Run) -> bool:
+        return run.known_in < self.generation
 
     def build_indexes(self) -> None:
         super().build_indexes()
@@ -284,7 +295,7 @@ class Night(State):
             yield (name := box)
 
     def try_id(self, run: Run) -> str:
-        return f"{self.generation}-{run.id}-{run.submissions}"
+        return f"{run.generation}-{run.id}-{run.submissions}"
 
     @staticmethod
     def run_number(try_id: str) -> int:

@@ -20,22 +20,24 @@ def join_line(state: Night, run: Run, cause: Cause) -> None:
     elif (allowed := next_try_allowed_at(state, run)) > state.now:
         _wait_until(state, run, allowed, Status.QUE_WAIT, Cause.PER_PERIOD)
     elif _next_submission(state, run):
-        run.arrival = run.arrival or state.count("arrival")
-        specification = None if run.definition.is_box else specification_of(state, run)
-        ready = Ready(
-            run=run.id,
-            job=run.job,
-            try_id=state.try_id(run),
-            specification=specification,
-            needs=needs_of(state, run),
-            arrival=run.arrival,
-            due_at=run.due_at,
-        )
         state.timers.delete(timer_of(run))
-        state.send(topics.LOCKS, ready)
+        state.send(topics.LOCKS, ready(state, run))
         run.stage, run.agent, run.joined_as = Stage.IN_LINE, None, run.submissions
         run.was_in_line, run.unit_down, run.no_unit_left, run.due_at = True, None, False, None
         advance(state, run, Status.QUE_WAIT, cause)
+
+
+def ready(state: Night, run: Run) -> Ready:
+    run.arrival = run.arrival or state.count("arrival")
+    return Ready(
+        run=run.id,
+        job=run.job,
+        try_id=state.try_id(run),
+        specification=None if run.definition.is_box else specification_of(state, run),
+        needs=needs_of(state, run),
+        arrival=run.arrival,
+        due_at=run.due_at,
+    )
 
 
 def _wait_until(state: Night, run: Run, moment: datetime, status: Status, cause: Cause) -> None:
@@ -82,6 +84,7 @@ def amend(state: Night, run: Run) -> None:
 def _next_submission(state: Night, run: Run) -> bool:
     """False if the run has failed instead."""
     run.submissions += 1
+    run.generation = run.known_in = state.generation
     run.try_started_at = run.try_ended_at = run.stderr = run.completion = None
     if unset := _unset_globals(state, run):
         reason = f"the global {unset[0]} is not set: `nightrun set {unset[0]}=VALUE`"

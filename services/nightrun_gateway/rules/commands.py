@@ -9,6 +9,7 @@ from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Apply, Change, Command, FullReply, OnNotifications, Override, Reply, Verb
+from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Perform, Probe, Propose
 from nightrun.plans import Plan, plan_change, summary_of
 from nightrun_gateway.rules import access, listings, notifications
@@ -38,6 +39,8 @@ class Submit(Message):
     command: Command | OnTokens | Ping
     is_impostor: bool = False
     """Whether it came on the topic with a token that is not valid."""
+    sent_at: int | None = None
+    """Its record's timestamp, if it came on the topic."""
     digest: str = ""
     """Of the token that the command creates. It is kept out of the command, which is audited."""
     gone: dict[str, tuple[str, ...]] = Field(default_factory=dict)
@@ -73,6 +76,8 @@ def submit(state: Gateway, message: Submit) -> None:
     elif isinstance(command, Ping):
         _audit(state, message)
         state.send(topics.DEPENDENCIES, Probe(id=message.id, by=message.by))
+    elif message.sent_at is not None and max(message.sent_at, 0) < state.counted(RESTORED_AT):
+        refuse(state, message, "it was sent before a restore, and may have been applied since the backup: check first")
     elif message.role == "viewer":
         refuse(state, message, f"a viewer's token changes nothing, so it may not {command.command}")
     elif isinstance(command, OnTokens):

@@ -5,9 +5,10 @@ from nightrun.core import Core
 from nightrun.messages.agent import Hello
 from nightrun.messages.arbiter import Amend, Idle, NextTry, Operate, Paused, Promote, Ready, Release, Stop, Withdraw
 from nightrun.messages.base import Heard, Message, StartPaused, Unheard
+from nightrun.messages.restores import Adopt, Confirmed, Restored
 from nightrun.messages.services import Revised, Sync, Synced
 from nightrun.messages.spans import Spans
-from nightrun_locks.rules import agents, claims, definitions, grants, openings, operations, spans
+from nightrun_locks.rules import agents, claims, definitions, grants, openings, operations, restores, spans
 from nightrun_locks.rules.state import Arbiter
 from nightrun_locks.rules.window_rows import EdgeHasCome, SpansRunLow
 
@@ -42,6 +43,13 @@ def decide(state: Arbiter, message: Message) -> None:
             operations.set_paused(state, message.paused)
         case Hello():
             agents.greet(state, message)
+            restores.recall(state, message.agent)
+        case Restored():
+            restores.name_agents(state)
+        case Adopt():
+            restores.adopt(state, message)
+        case Confirmed():
+            restores.confirmed(state, message)
         case Heard():
             agents.set_silent(state, message.agent, False)
         case Unheard():

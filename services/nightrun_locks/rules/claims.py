@@ -5,6 +5,7 @@ from datetime import datetime
 from nightrun import topics
 from nightrun.messages.agent import Kill
 from nightrun.messages.arbiter import Amend, NextTry, Ready, Unavailable, Withdrawn
+from nightrun.messages.restores import GATE
 from nightrun_locks.rules import grants, holdings, keeping, line, openings, spans
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.routes import chain_window, own_window
@@ -12,7 +13,7 @@ from nightrun_locks.rules.rows import Claim
 
 
 def join_line(state: Ledger, ready: Ready) -> None:
-    before = _remove(state, ready.run)
+    before = remove(state, ready.run)
     needs = ready.needs
     if not needs.waits_for_units and (name := _without_units(state, ready)):
         state.send(topics.DEPENDENCIES, Unavailable(try_id=ready.try_id, reason=f"no unit of resource {name} is up"))
@@ -42,7 +43,9 @@ def promote(state: Ledger, run: int) -> None:
 def next_try(state: Ledger, message: NextTry) -> None:
     claim = state.claims.put(state.claims[message.run])
     claim.try_id, claim.specification = message.try_id, message.specification
-    grants.start(state, claim)
+    # One that was on its way when a backup was taken may have started since. Its agent is asked.
+    if not state.counted(GATE):
+        grants.start(state, claim)
 
 
 def amend(state: Ledger, message: Amend) -> None:
@@ -59,7 +62,7 @@ def idle(state: Ledger, run: int) -> None:
 
 
 def release(state: Ledger, run: int, keep: tuple[str, ...] = ()) -> None:
-    if claim := _remove(state, run):
+    if claim := remove(state, run):
         if kept := [share for share in claim.shares if share.gate.kind == "resource" and share.gate.name in keep]:
             keeping.keep(state, claim.job, kept)
         grants.serve(state)
@@ -85,7 +88,7 @@ def _enter(state: Ledger, claim: Claim) -> None:
         grants.report_wait(state, claim)
 
 
-def _remove(state: Ledger, run: int) -> Claim | None:
+def remove(state: Ledger, run: int) -> Claim | None:
     if claim := state.claims.get(run):
         if claim.granted:
             holdings.let_go(state, run, claim.shares)

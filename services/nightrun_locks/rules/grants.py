@@ -11,7 +11,7 @@ from nightrun.model.status import Status
 from nightrun_locks.rules import holdings, keeping, line
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.routes import Route
-from nightrun_locks.rules.rows import Claim, Share
+from nightrun_locks.rules.rows import Claim, Gate, Share
 from nightrun_locks.rules.waits import assess
 
 START_WITHIN = timedelta(minutes=5)
@@ -68,9 +68,19 @@ def _report(state: Ledger, claim: Claim, status: Status) -> bool:
 
 def _grant(state: Ledger, claim: Claim, route: Route) -> None:
     line.leave(state, claim)
-    inherited = keeping.hand_to_run(state, claim.job, route.takes)
+    take(state, claim, route.takes, route.agent)
+    if route.agent and route.was_chosen:
+        state.agents.put(state.agents[route.agent]).turn = state.count("turn")
+    if claim.is_box:
+        state.send(topics.DEPENDENCIES, BoxGranted(try_id=claim.try_id))
+    else:
+        start(state, claim, route.closings)
+
+
+def take(state: Ledger, claim: Claim, takes: dict[Gate, int], agent: str | None) -> None:
+    inherited = keeping.hand_to_run(state, claim.job, takes)
     shares = []
-    for gate, amount in route.takes.items():
+    for gate, amount in takes.items():
         resource = state.resources[gate.name] if gate.kind == "resource" else None
         if resource and resource.definition.kind == "depletable":
             state.resources.put(resource).spent[gate.machine] = resource.spent.get(gate.machine, 0) + amount
@@ -81,14 +91,8 @@ def _grant(state: Ledger, claim: Claim, route: Route) -> None:
             shares.append(Share(gate, amount, tuple(units[:amount])))
         else:
             shares.append(Share(gate, amount))
-    if route.agent and route.was_chosen:
-        state.agents.put(state.agents[route.agent]).turn = state.count("turn")
-    claim.granted, claim.agent, claim.shares = True, route.agent, tuple(shares)
+    claim.granted, claim.agent, claim.shares = True, agent, tuple(shares)
     holdings.hold(state, state.claims.put(claim).run, shares)
-    if claim.is_box:
-        state.send(topics.DEPENDENCIES, BoxGranted(try_id=claim.try_id))
-    else:
-        start(state, claim, route.closings)
 
 
 def _with_units(specification: Specification, shares: tuple[Share, ...]) -> Specification:

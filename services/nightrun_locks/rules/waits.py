@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from nightrun.messages.restores import GATE
 from nightrun.model.status import Status
 from nightrun_locks.rules.ledger import Demand, Ledger, Stand, Verdict
 from nightrun_locks.rules.routes import Closed, Route, common_route, route_to, sites_of
@@ -29,6 +30,8 @@ class Assessment:
 
 
 def assess(state: Ledger, claim: Claim) -> Assessment:
+    if state.counted(GATE):
+        return Assessment(closed=[Closed(Status.QUE_WAIT, "pause", "the scheduler is paused after a restore")])
     try:
         common = common_route(state, claim)
     except Closed as closed:

@@ -28,7 +28,7 @@ def status_changed(state: Notifier, event: Event) -> None:
         _error(state, event, _FAILURE_REASONS.get(event.cause, "failed"), f"Job failed{_detail(event)}")
     elif is_result and event.status is Status.TERMINATED:
         _error(state, event, "terminated", f"Job was terminated{_detail(event)}")
-    elif event.status is Status.UNKNOWN:
+    elif event.status is Status.UNKNOWN and event.cause is not Cause.RESTORE:
         warn(state, event, "agent_silent", f"Agent {event.agent} is silent")
 
 

@@ -109,7 +109,9 @@ class _Seat(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _work(self) -> None:
         try:
             # Memory is ahead of Kafka when the last commit failed, or when Kafka has lost its data.
-            if (stored := await self._load()) and stored.rank() >= self._lane.progress.rank():
+            # A lane that has read nothing yet goes by Kafka: a restore moves the subscription's own beginning on.
+            stored, own = await self._load(), self._lane.progress
+            if stored and (stored.rank() >= own.rank() or not (own.offset or own.deliveries)):
                 self._lane.progress = stored
             await self._save(self._lane.progress)
             await self._lane.work(self._consumer, self._save)

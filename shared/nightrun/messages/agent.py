@@ -20,6 +20,10 @@ TryId = Annotated[str, Field(pattern=r"^[0-9]+-[0-9]+-[0-9]+$", max_length=64)]
 """`generation-run-submission`. A try that is handed back comes again under a new id."""
 
 
+def generation_of(try_id: str) -> int:
+    return int(try_id.partition("-")[0])
+
+
 class Specification(Frozen):
     """All that an agent needs to run one try. It has no definitions of its own."""
 

@@ -91,6 +91,8 @@ class Resume(Verb):
     command: Literal["resume"] = "resume"
     skip: Annotated[tuple[JobReference, ...], BeforeValidator(lambda one: (one,) if isinstance(one, str) else one)] = ()
     """Patterns."""
+    confirm: Text | None = None
+    """After a restore: the code that came with the refusal of a `resume` without it."""
 
 
 class EndRun(OnJob):

@@ -44,6 +44,8 @@ CREATE TABLE dependencies.runs (
     arrival bigint,
     try_number integer NOT NULL,
     submissions integer NOT NULL,
+    generation bigint NOT NULL,
+    known_in bigint NOT NULL,
     due_at timestamptz,
     not_before timestamptz,
     gate jsonb,
@@ -94,6 +96,20 @@ CREATE INDEX ON dependencies.tries (job, run);
 CREATE TABLE dependencies.calendars (name text PRIMARY KEY, days jsonb NOT NULL);
 
 CREATE TABLE dependencies.pauses (name text PRIMARY KEY, mark jsonb NOT NULL);
+
+CREATE TABLE dependencies.restores (
+    name text PRIMARY KEY DEFAULT 'unconfirmed',
+    backup_at timestamptz NOT NULL,
+    caught_up boolean NOT NULL DEFAULT false,
+    asked jsonb,
+    answered jsonb NOT NULL DEFAULT '[]',
+    lost jsonb NOT NULL DEFAULT '{}',
+    code text,
+    shown jsonb NOT NULL DEFAULT '[]',
+    shown_at timestamptz
+);
+
+CREATE TABLE dependencies.recollections (id text PRIMARY KEY, job text NOT NULL, agent text NOT NULL, result text);
 
 CREATE TABLE dependencies.defaults (name text PRIMARY KEY, retry jsonb NOT NULL, grants jsonb NOT NULL);
 

@@ -81,6 +81,7 @@ class Cause(StrEnum):
     OFF_NOEXEC = "off-noexec"
     RERUN = "rerun"
     RESUME = "resume"
+    RESTORE = "restore"
     SET_STATUS = "set-status"
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import TYPE_CHECKING, Any
 
 import asyncpg
@@ -59,8 +60,12 @@ async def readers(settings: ServiceSettings, most: int) -> AsyncIterator[Pool]:
         pool.terminate()
 
 
-async def migrate(connection: Connection) -> None:
-    scripts = {int(path.name[:4]): path for path in files("nightrun").joinpath("migrations").iterdir()}
+def migrations() -> dict[int, Traversable]:
+    return {int(path.name[:4]): path for path in files("nightrun").joinpath("migrations").iterdir()}
+
+
+async def migrate(connection: Connection, up_to: int | None = None) -> None:
+    scripts = migrations()
     async with connection.transaction():
         await connection.execute("""
             SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'));
@@ -72,7 +77,7 @@ async def migrate(connection: Connection) -> None:
             raise NightrunError(
                 f"the database has schema {current}, but this Nightrun knows {max(scripts)}: upgrade it"
             )
-        for number in range(current + 1, max(scripts) + 1):
+        for number in range(current + 1, (up_to or max(scripts)) + 1):
             await connection.execute(scripts[number].read_text(encoding="utf-8"))
             await connection.execute("INSERT INTO nightrun.migrations (number) VALUES ($1)", number)
             log.info("migrated", number=number)

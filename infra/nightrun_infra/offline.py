@@ -1,0 +1,62 @@
+"""Reaches an installation's database for a command that does not go through the services."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import asyncpg
+
+from nightrun.errors import NightrunError, Unreachable
+from nightrun.runtime.database import UNAVAILABLE, Connection
+from nightrun_infra.home import Home
+from nightrun_infra.keeper import Keeper
+from nightrun_infra.postgres import Postgres
+from nightrun_infra.state import Entry, State
+
+# A server's own limits are meant for other work than copying a whole database.
+_UNHURRIED = """
+    SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0;
+    SET DateStyle = ISO; SET IntervalStyle = postgres; SET TimeZone = UTC
+"""
+
+
+@asynccontextmanager
+async def connected(url: str) -> AsyncIterator[Connection]:
+    try:
+        try:
+            connection = await asyncpg.connect(url, timeout=10)
+        except ValueError:
+            # The parser's own message may quote the password.
+            raise NightrunError("The database URL is not like postgresql://USER:PASSWORD@HOST/NAME.") from None
+        except UNAVAILABLE as error:
+            raise Unreachable(f"The database did not answer: {str(error) or 'timed out'}.") from None
+        try:
+            await connection.execute(_UNHURRIED)
+            yield connection
+        finally:
+            connection.terminate()
+    except (asyncpg.PostgresError, asyncpg.InterfaceError, ConnectionError) as error:
+        raise NightrunError(f"The database failed: {str(error).splitlines()[0]}.") from None
+
+
+@asynccontextmanager
+async def private_postgres(home: Home) -> AsyncIterator[None]:
+    """Runs the server of a home that is down. Hold the home's lock."""
+
+    def note(entry: Entry) -> None:
+        # Should this command be killed, the next `up` or `down` finds the server and stops it.
+        State(programs={Postgres.name: entry}).write(home)
+
+    keeper = Keeper(Postgres(home), home.log_file(Postgres.name), note)
+    keeping, ready = asyncio.create_task(keeper.keep([])), asyncio.create_task(keeper.ready.wait())
+    try:
+        await asyncio.wait([keeping, ready], return_when=asyncio.FIRST_COMPLETED)
+        if keeping.done():
+            keeping.result()
+        yield
+    finally:
+        keeping.cancel()
+        ready.cancel()
+        await asyncio.gather(keeping, ready, return_exceptions=True)
+        await keeper.stop()
+        home.state_file.unlink(missing_ok=True)
