@@ -10,13 +10,14 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any
+from typing import Any, TextIO, cast
 
 import structlog
 import uvloop
 
 from nightrun.errors import NightrunError
 from nightrun.runtime.health import Phase, probes
+from nightrun.runtime.log_stream import LogStream
 from nightrun.settings import ProcessSettings
 
 _SECONDS_TO_TIDY_UP = 1.0
@@ -97,13 +98,14 @@ def _log_as_json(service: str) -> None:
         structlog.processors.format_exc_info,
     ]
     render = structlog.processors.JSONRenderer(default=str)
+    stream = cast(TextIO, LogStream())
     structlog.configure(
         processors=[*stamp, render],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=structlog.WriteLoggerFactory(stream),
         cache_logger_on_first_use=True,
     )
-    libraries = logging.StreamHandler()
+    libraries = logging.StreamHandler(stream)
     libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=stamp))
     # aiokafka says this on every connection. The settings, not the log, decide whether Kafka is reached over TLS.
     libraries.addFilter(lambda record: record.msg != "Sending username and password in the clear")
