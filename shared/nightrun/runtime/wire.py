@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
 
 from nightrun import topics
 from nightrun.links import Envelope
@@ -14,6 +15,7 @@ from nightrun.runtime import kafka
 from nightrun.settings import KafkaSettings
 
 _MAX_UNSENT = 1000
+_PROBE_EVERY = 2.0
 
 log = structlog.get_logger()
 
@@ -32,6 +34,7 @@ class Wire:
     async def run(self, deliver: Callable[[Envelope], None]) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._send())
+            tasks.create_task(self._probe())
             tasks.create_task(self._receive(deliver))
 
     async def _send(self) -> None:
@@ -41,6 +44,18 @@ class Wire:
                 await self._producer.send(topic, record, partition=0)
             except KafkaError as error:
                 log.warning("envelope_not_sent", topic=topic, error=str(error))
+
+    async def _probe(self) -> None:
+        """The producer awaits no answers, so it would write into a dead connection for as long as TCP lets it.
+
+        A question that times out makes the client connect afresh.
+        """
+        client = self._producer.client
+        while True:
+            await asyncio.sleep(_PROBE_EVERY)
+            for broker in client.cluster.brokers():
+                with suppress(KafkaError):
+                    await client.send(broker.nodeId, MetadataRequest([]))
 
     async def _receive(self, deliver: Callable[[Envelope], None]) -> None:
         while True:
