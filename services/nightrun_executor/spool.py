@@ -11,6 +11,8 @@ from nightrun.errors import NightrunError
 from nightrun_executor import processes
 
 RUNS_PER_FOLDER = 1000
+_LEAST_FREE_BYTES = 1024 * 1024
+_LEAST_FREE_FILES = 100
 
 
 class TryFiles(NamedTuple):
@@ -50,6 +52,13 @@ class Spool:
         for files in map(self._files, try_ids):
             for path in (*files, files.stdout.with_suffix(".secrets")):
                 path.unlink(missing_ok=True)
+
+    def has_room(self) -> bool:
+        disk = os.fstatvfs(self._lock)
+        blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+        # A file system that has no limit of one kind gives its total as 0.
+        has_bytes = not disk.f_blocks or blocks * disk.f_frsize >= _LEAST_FREE_BYTES
+        return has_bytes and (not disk.f_files or disk.f_favail >= _LEAST_FREE_FILES)
 
     def close(self) -> None:
         os.close(self._lock)

@@ -64,6 +64,7 @@ class Supervisor:
         self._timeouts: dict[str, asyncio.TimerHandle] = {}
         self._finished: list[tuple[Try, Ending]] = []
         self._announcement: asyncio.TimerHandle | None = None
+        self._is_full = False
 
     def recover(self) -> None:
         self._launcher.replenish()
@@ -120,7 +121,10 @@ class Supervisor:
         self._stopper.sweep()
 
     def launch_waiting(self) -> None:
-        launched = []
+        if self._waiting and not self._spool.has_room():
+            self._wait_for_room()
+            return
+        launched, self._is_full = [], False
         for start in list(islice(self._waiting.values(), BATCH)):
             del self._waiting[start.try_id]
             if found := self._launch(self._tries[start.try_id], start):
@@ -163,6 +167,16 @@ class Supervisor:
         heard = self._journal.links.link(LOCKS).received
         return heard is not None and generation_of(try_id) < heard.generation
 
+    def _wait_for_room(self) -> None:
+        """Until the next heartbeat. Tries that failed at once would draw every waiting run here, and fail those too."""
+        if not self._is_full:
+            self._is_full = True
+            log.error("spool_full", spool=str(self._spool.folder))
+        for start in [start for start in self._waiting.values() if start.not_after.timestamp() < time.time()]:
+            del self._waiting[start.try_id]
+            self._secrets.pop(start.try_id, None)
+            self._refuse(self._tries[start.try_id], CannotStartError(f"the disk of {self._spool.folder} is full"))
+
     def _launch(self, entry: Try, start: Start) -> tuple[Launch, Keeper] | None:
         secrets = self._secrets.pop(entry.id, {})
         if start.not_after.timestamp() < time.time() or self._is_from_before_a_restore(entry.id):
@@ -176,7 +190,10 @@ class Supervisor:
         try:
             entry.launch, keeper = self._launcher.launch(start, secrets, self.running() - 1)
         except CannotStartError as error:
-            self._refuse(entry, error)
+            if self._spool.has_room():
+                self._refuse(entry, error)
+            else:
+                self._waiting[entry.id] = start
             return None
         self._journal.update(entry)
         return entry.launch, keeper
@@ -233,7 +250,7 @@ class Supervisor:
                 self._agenda.later(LINGER, partial(self._keeper_gone, entry, launch, adopted, status))
                 return
             record = self._record(entry)
-        if adopted and endings.never_passed_gate(launch, record):
+        if endings.never_passed_gate(launch, record) and (adopted or not self._spool.has_room()):
             self._forget_timers(entry)
             scratch.remove(launch.scratch)
             entry.launch = None

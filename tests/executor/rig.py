@@ -33,7 +33,7 @@ class Rig:
     def __init__(self, folder, **variables):
         self.folder, self.home, self.spool = folder, folder / "home", folder / "spool"
         self.home.mkdir()
-        self.variables = variables
+        self.variables, self.wrapper = variables, []
         self.links = {name: Links(name, 1, [PEER]) for name in (LOCKS, DEPENDENCIES)}
         self.heard, self.results, self.replies = [], {}, []
         self.process = None
@@ -51,7 +51,7 @@ class Rig:
             **self.variables,
         }
         with (self.folder / "executor.log").open("ab") as log:
-            command = [sys.executable, Path(__file__).with_name("piped_executor.py")]
+            command = [*self.wrapper, sys.executable, Path(__file__).with_name("piped_executor.py")]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             return subprocess.Popen(command, env=environment, bufsize=0, **pipes, **options)
 
