@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs benchmark install down
+.PHONY: run test lint docs benchmark chaos install down
 
 run: install
 	$(BIN)/nightrun up --detach --demo
 
 test: install
-	@sh infra/install-packages.sh kcat jdk chromium
+	@sh infra/install-packages.sh kcat jdk chromium iproute2
 	$(BIN)/pytest -q
 
 lint: .venv/installed
@@ -23,6 +23,10 @@ benchmark: install
 	@sh infra/install-packages.sh chromium
 	$(BIN)/python benchmarks/chain.py
 	$(BIN)/python benchmarks/console.py
+
+chaos: install
+	@sh infra/install-packages.sh iproute2
+	PYTHONPATH=tests $(BIN)/python -m chaos $(CHAOS)
 
 down:
 	$(BIN)/nightrun down

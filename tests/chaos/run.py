@@ -17,7 +17,7 @@ from chaos.client import Client, Route
 from chaos.faults import DECK
 from chaos.judge import judge
 from chaos.ledger import Ledger
-from chaos.site import AGENTS, Site, Stuck, built, until
+from chaos.site import AGENTS, DECIDERS, Site, Stuck, built, until
 from nightrun.formats.loading import load_or_refuse
 
 _ERRAND_EVERY = 0.5
@@ -36,6 +36,8 @@ class Run:
         errands = asyncio.create_task(self._send_errands(random.Random(chance.random())))
         try:
             await self._recovered("http")
+            for service in DECIDERS:
+                await until(f"a standby for {service}", partial(self._site.pair, service))
             for number, name in enumerate(faults):
                 seen = await self._suffer(name, self._work.groups[number :: len(faults)], chance)
                 print(f"{datetime.now(UTC):%T} {number + 1:>4} {name:<20} {seen}")
