@@ -18,7 +18,7 @@ from nightrun_infra.files import sync_folder
 from nightrun_infra.home import Home
 
 if TYPE_CHECKING:
-    from nightrun_infra.archive import Manifest
+    from nightrun_infra.archive import Choices, Manifest
 
 
 def _say(line: str) -> None:
@@ -65,13 +65,22 @@ def restore(file: str | None, in_place: bool) -> None:
         with _seekable(file) as source, checked(source, "The input" if file == "-" else file) as (archive, manifest):
             has_options = restore_installation(Home.current(), archive, manifest, _say)
         _say(f"Restored {_contents(manifest)}.")
-        if manifest.choices.zone and not has_options:
-            _say(f"Its zone was {manifest.choices.zone}. Give the services the same, by NIGHTRUN_ZONE or `up --zone`.")
-        if live := manifest.choices.live:
-            options = shlex.join(word for folder in live for word in ("--live", folder))
-            _say(f"It watched hot folders. Once their files are in place, give `up` {options}")
+        _tell_of_options(manifest.choices, has_options)
     _say("Tokens that were revoked since then are valid again: see `nightrun token list`.")
     _say("Start Nightrun. No job starts until `nightrun resume` has shown what would, and you have confirmed it.")
+
+
+def _tell_of_options(choices: "Choices", has_options: bool) -> None:
+    settings = {"NIGHTRUN_ZONE": choices.zone, "NIGHTRUN_KEEP_HISTORY": choices.keep_history}
+    if not has_options and (known := [f"{name}={value}" for name, value in settings.items() if value]):
+        _say(f"Its services had {' and '.join(known)}. Give them the same, or give `up` the options for that.")
+    if choices.zone is None:
+        _say("The backup does not say in which zone the services ran. Give them the same as before.")
+    if choices.live:
+        options = shlex.join(word for folder in choices.live for word in ("--live", folder))
+        _say(f"It watched hot folders. Once their files are in place, give `up` {options}")
+    if choices.agents_at:
+        _say(f"Agents on other hosts came by {choices.agents_at}. Once that leads here, give it as `up --agents-at`.")
 
 
 def _contents(manifest: "Manifest") -> str:

@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from nightrun.errors import NightrunError
+from nightrun.errors import NewerSchema, NightrunError
 from nightrun.model.values import Zone
 from nightrun.runtime.database import migrations
 
@@ -18,7 +18,7 @@ _ZIP = b"PK\x03\x04"
 
 
 class Choices(BaseModel):
-    """Those options of `up` that are not about one machine's ports and servers."""
+    """The options of `up` that a restore needs to take over or to mention."""
 
     zone: Zone | None = None
     slots: int = Field(default=16, ge=1)
@@ -26,6 +26,9 @@ class Choices(BaseModel):
     answer_to: tuple[str, ...] = ()
     allow_owner: tuple[str, ...] = ()
     any_owner: bool = False
+    keep_history: str | None = None
+    keep_output: str | None = None
+    agents_at: str | None = None
 
 
 class Manifest(BaseModel):
@@ -55,7 +58,8 @@ def checked(file: IO[bytes], name: str) -> Iterator[tuple[ZipFile, Manifest]]:
         if member := archive.testzip():
             raise BadZipFile(f"{member} fails its check")
         fields = from_json(archive.read(MANIFEST))
-        _refuse_newer(name, fields["schema_version"])
+        if fields["schema_version"] > (known := max(migrations())):
+            raise NewerSchema(name, fields["schema_version"], known)
         manifest = Manifest.model_validate(fields)
         if missing := manifest.columns.keys() - archive.namelist():
             raise BadZipFile(f"{min(missing)} is missing")
@@ -65,8 +69,3 @@ def checked(file: IO[bytes], name: str) -> Iterator[tuple[ZipFile, Manifest]]:
         raise NightrunError(f"{name} is cut short or damaged ({error}). Use another copy.") from None
     with archive:
         yield archive, manifest
-
-
-def _refuse_newer(name: str, version: int) -> None:
-    if version > (known := max(migrations())):
-        raise NightrunError(f"{name} has schema {version}, but this Nightrun knows {known}: upgrade it.")

@@ -19,10 +19,10 @@ from nightrun.runtime.database import Connection, migrate
 from nightrun_infra.archive import Choices, Manifest
 from nightrun_infra.config import Config, Options
 from nightrun_infra.configure import Say, configure, create_folders
-from nightrun_infra.dump import back_up, schema_version
+from nightrun_infra.dump import back_up, installed_version
 from nightrun_infra.files import locked
 from nightrun_infra.home import Home
-from nightrun_infra.offline import connected, private_postgres
+from nightrun_infra.offline import private_postgres, unhurried
 from nightrun_infra.postgres import data_version
 from nightrun_infra.renewal import renew
 from nightrun_infra.restore import refuse_unless_empty, restore
@@ -36,10 +36,12 @@ Work = Callable[[Connection], Awaitable[T]]
 def back_up_installation(home: Home, file: IO[bytes], say: Say) -> Manifest:
     if url := _foreign_url(home):
         try:
-            zone = Choices(zone=os.environ.get("NIGHTRUN_ZONE") or None)
+            given = Choices.model_validate(
+                {name: os.environ.get(f"NIGHTRUN_{name.upper()}") or None for name in ("zone", "keep_history")}
+            )
         except ValidationError as error:
             raise NightrunError(f"NIGHTRUN_ZONE is wrong: {in_plain_words(error)}") from None
-        return _run(url, None, lambda connection: back_up(connection, file, zone))
+        return _run(url, None, lambda connection: back_up(connection, file, given))
     config = home.config()
     choices = Choices(**{name: getattr(config.options, name) for name in Choices.model_fields} | {"zone": config.zone})
 
@@ -66,7 +68,7 @@ def restore_installation(home: Home, archive: ZipFile, manifest: Manifest, say: 
         await refuse_unless_empty(connection)
         # Before the data, which must never be there without its zone. A hot folder that is empty here would
         # delete its jobs, so that choice is left to the operator.
-        config, choices = home.config(), manifest.choices.model_dump(exclude={"live"}, exclude_none=True)
+        config, choices = home.config(), manifest.choices.model_dump(exclude={"live", "agents_at"}, exclude_none=True)
         home.remember(replace(config, options=replace(config.options, **choices, live=())))
         try:
             await restore(connection, archive, manifest)
@@ -76,13 +78,13 @@ def restore_installation(home: Home, archive: ZipFile, manifest: Manifest, say: 
 
     with _while_down(home):
         _in_home(home, home.config().options if home.config_file.exists() else Options(), say, work)
-    return manifest.choices.zone is not None
+    return True
 
 
 def renew_installation(home: Home, say: Say) -> datetime:
     async def work(connection: Connection) -> datetime:
         async with connection.transaction():
-            await schema_version(connection)
+            await installed_version(connection)
             await migrate(connection)
             return await renew(connection, None)
 
@@ -115,8 +117,8 @@ def _while_down(home: Home) -> Iterator[None]:
 def _in_home(home: Home, options: Options, say: Say, work: Work[T]) -> T:
     """The caller holds the home's lock."""
     old = home.config() if home.config_file.exists() else None
-    # Only the database's port is needed now, so one that was chosen for the API may be taken.
-    config = replace(configure(old, replace(options, port=None), say), options=options)
+    # Only the database's port is needed now, so those that were chosen for the API and for agents may be taken.
+    config = replace(configure(old, replace(options, port=None, agents_at=None), say), options=options)
     home.remember(replace(old, ports=replace(old.ports, postgres=config.ports.postgres)) if old else config)
     return _run(config.database_url, None if options.database_url else home, work)
 
@@ -125,7 +127,7 @@ def _run(url: str, private: Home | None, work: Work[T]) -> T:
     async def main() -> T:
         if task := asyncio.current_task():
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        async with private_postgres(private) if private else nullcontext(), connected(url) as connection:
+        async with private_postgres(private) if private else nullcontext(), unhurried(url) as connection:
             return await work(connection)
 
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))

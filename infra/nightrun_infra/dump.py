@@ -5,7 +5,7 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from nightrun.errors import NightrunError
-from nightrun.runtime.database import Connection, migrations
+from nightrun.runtime.database import Connection, schema_version
 from nightrun_infra.archive import MANIFEST, Choices, Manifest
 
 _OURS = "nspname IN (SELECT service FROM nightrun.epochs UNION SELECT 'nightrun')"
@@ -27,20 +27,16 @@ async def tables_of(connection: Connection) -> dict[str, list[str]]:
     return {row[0]: row[1] for row in await connection.fetch(_TABLES)}
 
 
-async def schema_version(connection: Connection) -> int:
-    """Raises unless the database is one that this program can work with."""
-    if not await connection.fetchval("SELECT to_regclass('nightrun.migrations')::text"):
-        raise NightrunError("The database holds no Nightrun installation.")
-    version: int = await connection.fetchval("SELECT max(number) FROM nightrun.migrations")
-    if version > (known := max(migrations())):
-        raise NightrunError(f"The database has schema {version}, but this Nightrun knows {known}: upgrade it.")
-    return version
+async def installed_version(connection: Connection) -> int:
+    if version := await schema_version(connection):
+        return version
+    raise NightrunError("The database holds no Nightrun installation.")
 
 
 async def back_up(connection: Connection, file: IO[bytes], choices: Choices) -> Manifest:
     async with connection.transaction(isolation="repeatable_read", readonly=True):
         manifest = Manifest(
-            schema_version=await schema_version(connection),
+            schema_version=await installed_version(connection),
             taken_at=await connection.fetchval("SELECT now()"),
             choices=choices,
             columns=await tables_of(connection),

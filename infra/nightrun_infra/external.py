@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from nightrun.errors import NightrunError, Unreachable, in_plain_words
+from nightrun.errors import NewerSchema, NightrunError, Unreachable, in_plain_words
+from nightrun.runtime.database import schema_version
 from nightrun.settings import KafkaSettings
 from nightrun_infra.config import LOCAL_AGENT, Config, KafkaLogin
 from nightrun_infra.provision import create_topics, settings_of
@@ -71,10 +72,12 @@ def check_database(url: str) -> None:
     cure = "Check --database-url or NIGHTRUN_DATABASE_URL. `nightrun up --reset` uses a private database."
     try:
         asyncio.run(_open_database(url))
+    except NewerSchema:
+        raise
     except NightrunError as error:
         raise (Unreachable if isinstance(error, Unreachable) else NightrunError)(f"{error}\n{cure}") from error
 
 
 async def _open_database(url: str) -> None:
-    async with connected(url):
-        pass
+    async with connected(url) as connection:
+        await schema_version(connection)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import structlog
 
-from nightrun.errors import NightrunError
+from nightrun.errors import NewerSchema, NightrunError
 from nightrun_infra import logs
 from nightrun_infra.child import Child, Command
 from nightrun_infra.processes import stop_signal
@@ -41,6 +41,8 @@ class Keeper:
             self._log_offset = logs.size(self._log_file)
             try:
                 child = await self._start()
+            except NewerSchema:
+                raise
             except Exception as error:
                 self._cause = str(error) or repr(error)
                 failures += 1

@@ -4,13 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import asyncpg
-
-from nightrun.errors import NightrunError, Unreachable
-from nightrun.runtime.database import UNAVAILABLE, Connection
+from nightrun.runtime.database import Connection
 from nightrun_infra.home import Home
 from nightrun_infra.keeper import Keeper
 from nightrun_infra.postgres import Postgres
+from nightrun_infra.servers import connected
 from nightrun_infra.state import Entry, State
 
 # A server's own limits are meant for other work than copying a whole database.
@@ -21,22 +19,10 @@ _UNHURRIED = """
 
 
 @asynccontextmanager
-async def connected(url: str) -> AsyncIterator[Connection]:
-    try:
-        try:
-            connection = await asyncpg.connect(url, timeout=10)
-        except ValueError:
-            # The parser's own message may quote the password.
-            raise NightrunError("The database URL is not like postgresql://USER:PASSWORD@HOST/NAME.") from None
-        except UNAVAILABLE as error:
-            raise Unreachable(f"The database did not answer: {str(error) or 'timed out'}.") from None
-        try:
-            await connection.execute(_UNHURRIED)
-            yield connection
-        finally:
-            connection.terminate()
-    except (asyncpg.PostgresError, asyncpg.InterfaceError, ConnectionError) as error:
-        raise NightrunError(f"The database failed: {str(error).splitlines()[0]}.") from None
+async def unhurried(url: str) -> AsyncIterator[Connection]:
+    async with connected(url) as connection:
+        await connection.execute(_UNHURRIED)
+        yield connection
 
 
 @asynccontextmanager

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import asyncpg
 
+from nightrun.runtime.database import schema_version
 from nightrun_infra.child import Command
 from nightrun_infra.config import DATABASE, LOOPBACK
 from nightrun_infra.files import opened, private_folder, sync_folder
@@ -88,6 +89,9 @@ class Postgres(Program):
         while True:
             with suppress(OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError):
                 connection = await asyncpg.connect(self._config.database_url, timeout=10)
-                await connection.close()
+                try:
+                    await schema_version(connection)
+                finally:
+                    await connection.close()
                 return
             await asyncio.sleep(0.05)

@@ -33,12 +33,14 @@ async def renew(connection: Connection, taken_at: datetime | None) -> datetime:
     since: datetime = taken_at or await connection.fetchval(_LAST_RECORD)
     if now < since - _CLOCKS_MAY_DIFFER:
         raise NightrunError(f"The data is of {since:%F %T} UTC, but the database's clock says {now:%F %T}. Set it.")
+    # An earlier restore that nobody has confirmed still has its own gap to account for.
+    since = min(since, await connection.fetchval("SELECT min(backup_at) FROM dependencies.restores") or since)
     query = "UPDATE nightrun.installation SET generation = greatest(generation + 1, $1) RETURNING generation"
     generation: int = await connection.fetchval(query, int(now.timestamp()))
     await _renew_links(connection, generation)
     await _leap(connection, since, now)
     await _shut_gates(connection, generation, since, now)
-    await connection.execute("DELETE FROM gateway.passes")
+    await connection.execute("DELETE FROM gateway.passes; DELETE FROM gateway.relayed")
     return since
 
 

@@ -20,6 +20,13 @@ class Unreachable(NightrunError):
     """The scheduler, or a server that it needs, did not answer."""
 
 
+class NewerSchema(NightrunError):
+    """No retry and no setting helps."""
+
+    def __init__(self, holder: str, found: int, known: int) -> None:
+        super().__init__(f"{holder} has schema {found}, but this Nightrun knows only {known}: upgrade Nightrun.")
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause to append to a message about an unknown word; empty if nothing is near."""
     by_folded = {name.casefold(): name for name in known}

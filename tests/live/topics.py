@@ -57,6 +57,16 @@ class Topics:
         assert reply.key == command_id
         return reply.value
 
+    def rewind(self, group: str) -> None:
+        """Makes the group read all commands again, as it would if Kafka had lost its offsets."""
+
+        async def commit() -> None:
+            async with AIOKafkaConsumer(**self._options, group_id=group, enable_auto_commit=False) as consumer:
+                consumer.assign([partition := TopicPartition(COMMANDS, 0)])
+                await consumer.commit({partition: 0})
+
+        asyncio.run(asyncio.wait_for(commit(), PATIENCE))
+
     async def _read(self, partition: TopicPartition) -> list[Record]:
         async with AIOKafkaConsumer(**self._options, auto_offset_reset="earliest", fetch_max_wait_ms=10) as consumer:
             consumer.assign([partition])

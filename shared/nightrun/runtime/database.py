@@ -11,7 +11,7 @@ import asyncpg
 import structlog
 from pydantic_core import from_json, to_json
 
-from nightrun.errors import NightrunError
+from nightrun.errors import NewerSchema
 from nightrun.settings import ServiceSettings
 
 if TYPE_CHECKING:
@@ -64,6 +64,16 @@ def migrations() -> dict[int, Traversable]:
     return {int(path.name[:4]): path for path in files("nightrun").joinpath("migrations").iterdir()}
 
 
+async def schema_version(connection: Connection) -> int:
+    """0 for an empty database. Raises for one that a later Nightrun has changed."""
+    if not await connection.fetchval("SELECT to_regclass('nightrun.migrations')::text"):
+        return 0
+    current: int = await connection.fetchval("SELECT coalesce(max(number), 0) FROM nightrun.migrations")
+    if current > (known := max(migrations())):
+        raise NewerSchema("The database", current, known)
+    return current
+
+
 async def migrate(connection: Connection, up_to: int | None = None) -> None:
     scripts = migrations()
     async with connection.transaction():
@@ -72,11 +82,7 @@ async def migrate(connection: Connection, up_to: int | None = None) -> None:
             CREATE SCHEMA IF NOT EXISTS nightrun;
             CREATE TABLE IF NOT EXISTS nightrun.migrations (number integer PRIMARY KEY, at timestamptz DEFAULT now());
         """)
-        current: int = await connection.fetchval("SELECT coalesce(max(number), 0) FROM nightrun.migrations")
-        if current > max(scripts):
-            raise NightrunError(
-                f"the database has schema {current}, but this Nightrun knows {max(scripts)}: upgrade it"
-            )
+        current = await schema_version(connection)
         for number in range(current + 1, (up_to or max(scripts)) + 1):
             await connection.execute(scripts[number].read_text(encoding="utf-8"))
             await connection.execute("INSERT INTO nightrun.migrations (number) VALUES ($1)", number)
