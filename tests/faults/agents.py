@@ -168,8 +168,9 @@ class Host:
         self._finish(Ended(agent=self.name, try_id=attempt.try_id, started_at=began, **said))
 
     def _finish(self, report: Ended | HandedBack) -> None:
-        del self._unfinished[report.try_id]
-        self._journal.finish(report.try_id, Output())
+        specification = self._unfinished.pop(report.try_id).specification
+        entry = Try(report.try_id, specification.job, specification.run)
+        self._journal.finish(entry, Output(), report if isinstance(report, Ended) else None)
         self._journal.send(DEPENDENCIES, report)
 
     def _reboot(self) -> None:
