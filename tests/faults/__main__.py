@@ -1,6 +1,7 @@
 """Plays many seeds, or one with its trace."""
 
 import argparse
+import gc
 import sys
 import time
 import traceback
@@ -24,7 +25,7 @@ def _replay(seed: int) -> bool:
 
 def _sweep(seeds: range, workers: int | None) -> bool:
     began, failed, totals = time.monotonic(), 0, Counter()
-    with ProcessPoolExecutor(workers) as pool:
+    with ProcessPoolExecutor(workers, initializer=gc.freeze) as pool:
         for seed, (failure, counts) in zip(seeds, pool.map(_verdict, seeds), strict=True):
             totals += counts
             if failure:

@@ -9,7 +9,7 @@ from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
 
 AGENTS = ["localhost", "north"]
-STORM = 150
+STORM = 90
 """Seconds of faults and commands. Every window is open from then on."""
 SEATS, READERS, QUEUE_LIMIT = 3, 2, 2
 STEPS = ["step0", "step1", "step2"]

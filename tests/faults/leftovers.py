@@ -1,5 +1,7 @@
 """What the cores may still hold once a night is quiet. For the wild jobs, only they can say what is left to do."""
 
+from nightrun.model.status import RUNNING, Status
+from nightrun_dependencies.rules.obstacles import obstacles
 from nightrun_dependencies.rules.rows import Stage
 from nightrun_dependencies.rules.state import Night
 from nightrun_locks.rules.state import Arbiter
@@ -10,3 +12,23 @@ def check_leftovers(night: Night, arbiter: Arbiter) -> None:
     for claim in arbiter.claims.values():
         is_open = claim.run in night.runs and night.runs[claim.run].stage is Stage.OPEN
         assert is_open, f"{claim.job} still has a claim"
+    assert all(opening.closes for opening in arbiter.openings.values()), "an open window counts as closed"
+    for run in night.runs.values():
+        if run.stage is Stage.OPEN:
+            has_own_rule = run.definition.box_success or run.definition.box_failure
+            assert night.members[run.job].open or has_own_rule, f"box {run.job} is open for nothing"
+        else:
+            awaits_operator = night.jobs[run.job].held or run.status is Status.OVERDUE
+            assert run.stage is Stage.PARKED and awaits_operator, f"run {run.id} is stranded"
+    for order in night.orders.values():
+        if order.awaits:
+            is_taken = night.jobs[order.awaits].held or night.unfinished_run(order.awaits)
+            assert is_taken, f"an order waits for {order.awaits}, which is free"
+        else:
+            assert order.suspended or order.run in night.runs or len(night.inside["flow"]) == 2, "an order is stranded"
+    for name, job in night.jobs.items():
+        assert job.status is job.shown_status()
+        assert job.phase not in RUNNING or night.unfinished_run(name), f"{name} is running without a run"
+        if job.phase is Status.ACTIVATED:
+            assert night.is_live_box(night.job(name).box), f"{name} waits for no box"
+            assert next(obstacles(night, name), None), f"{name} is ready, but did not start"

@@ -22,7 +22,8 @@ from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 
 _PATIENCE = 1800
 """Seconds for all work to end, once the faults have."""
-_LONGEST_FAULT = 40
+_LAST_ECHOES = 35
+"""Seconds after the faults in which frozen instances wake, and late records still come."""
 
 
 class Result(NamedTuple):
@@ -87,7 +88,7 @@ class Night:
         asyncio.get_running_loop().call_at(STORM, self._calm_down)
         await self._operators.work()
         await self._operators.clear_the_way()
-        while fate.now() < STORM + _LONGEST_FAULT or not self._is_quiet():
+        while fate.now() < STORM + _LAST_ECHOES or not self._is_quiet():
             await asyncio.sleep(3)
 
     def _calm_down(self) -> None:

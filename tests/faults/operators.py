@@ -53,7 +53,7 @@ class Operators:
             for flow in self._estate.flows:
                 tasks.create_task(self._see_through(flow))
             while fate.now() < STORM:
-                await fate.pause(0.01, 1, 4, 8)
+                await fate.pause(0.01, 1, 3, 6)
                 # What a command starts finds its mark in `$MARK`, which shows if it was applied twice.
                 marked = {"params": {"MARK": str(fate.getrandbits(48))}}
                 match fate.choices(["wild", "change", "order", "errand"], [20, 1, 1, 2])[0]:
