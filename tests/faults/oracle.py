@@ -41,6 +41,7 @@ class Oracle:
     def __post_init__(self) -> None:
         self.processes = [attempt for attempt in self.attempts if attempt.is_process]
         self.of_job = _grouped(self.attempts, lambda attempt: attempt.spec.job)
+        self.killed = {each.job for each in self.asked if each.verb == "kill" and each.is_accepted}
         self.forced = {each.replies[0].run for each in self.asked if each.verb == "force-start"}
 
     def judge(self) -> None:
@@ -104,13 +105,11 @@ class Oracle:
                 assert len(_runs(attempts)) <= 1, f"{name} ran twice"
                 if attempts:
                     began = attempts[0].began
-                    may_hold = joined(
-                        self._results(self.of_job[job], began) & _SATISFIED_BY[kind] for kind, job in tests
-                    )
+                    may_hold = joined(self._results_of(job, began) & _SATISFIED_BY[kind] for kind, job in tests)
                     assert may_hold, f"{attempts[0]} began before its condition held"
                     self._used_its_tries(attempts)
-                else:
-                    results = [(self._results(self.of_job[job]), _SATISFIED_BY[kind]) for kind, job in tests]
+                elif name not in self.killed:
+                    results = [(self._results_of(job), _SATISFIED_BY[kind]) for kind, job in tests]
                     assert not joined(found and found <= wanted for found, wanted in results), f"{name} never ran"
 
     def orders_take_each_step_once(self) -> None:
@@ -155,18 +154,21 @@ class Oracle:
         if self._results(tries) == {"failure"} and not any(a.may_be_lost or a.outcome is Outcome.LOST for a in tries):
             assert tries[-1].spec.try_number == (self._job(tries[-1]).retry.tries or 1), f"{tries[-1]} was not retried"
 
+    def _results_of(self, job: str, by: float = inf) -> set[str]:
+        """A try that is killed while it is being handed back leaves no trace on a host."""
+        return {"terminated"} if job in self.killed and not self.of_job[job] else self._results(self.of_job[job], by)
+
     def _results(self, tries: list[Attempt], by: float = inf) -> set[str]:
         """How a run may have ended by then. A kill or a lost disk leaves a doubt."""
-        # After a disk is lost, its last `Start` may come again, to be reported lost.
-        last = next((each for each in tries if each.try_id == tries[-1].try_id), None)
+        # A `Start` comes again if its executor crashed before it committed, or lost its disk.
+        alike = [each for each in tries if each.try_id == tries[-1].try_id]
+        last = max(alike, key=lambda each: each.is_process, default=None)
         if last is None or last.ended > by:
             return set()
         results = {"success" if last.exit_code == 0 else "failure"}
         if last.may_be_lost:
             results.add("failure")
-        if "failure" in results and any(
-            a.verb == "kill" and a.job == last.spec.job and a.is_accepted for a in self.asked
-        ):
+        if "failure" in results and last.spec.job in self.killed:
             results.add("terminated")
         return results
 
