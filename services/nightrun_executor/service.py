@@ -55,7 +55,8 @@ async def _serve_logs(executor: Executor, settings: ExecutorSettings) -> None:
     room = asyncio.Semaphore(_MAX_LOG_REQUESTS)
     async with (
         kafka.producer(settings) as producer,
-        kafka.consumer(settings, topics.log_requests(settings.agent)) as requests,
+        # A topic that is lost with Kafka's data is found again only when the metadata is next read.
+        kafka.consumer(settings, topics.log_requests(settings.agent), metadata_max_age_ms=5000) as requests,
         asyncio.TaskGroup() as tasks,
     ):
         while True:

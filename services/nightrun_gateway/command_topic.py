@@ -3,7 +3,7 @@
 import asyncio
 
 import structlog
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
@@ -26,17 +26,28 @@ log = structlog.get_logger()
 async def serve_commands(settings: KafkaSettings, intake: Intake, actors: Actors) -> None:
     """The group only keeps the offset. It is a hint: a command that is read again has an id that was seen."""
     group = topics.SERVICE_GROUPS + topics.GATEWAY
-    async with kafka.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
-        partition = TopicPartition(topics.COMMANDS, 0)
-        consumer.assign([partition])
-        while True:
-            try:
-                if records := (await consumer.getmany(timeout_ms=60_000, max_records=500)).get(partition):
-                    await intake.take([await _dated(record, actors) for record in records])
-                    await consumer.commit()
-            except KafkaError as error:
-                log.warning("commands_unreadable", error=repr(error))
-                await asyncio.sleep(1)
+    while True:
+        try:
+            async with kafka.consumer(settings, group_id=group, auto_offset_reset="earliest") as consumer:
+                await _follow(consumer, intake, actors)
+        except KafkaError as error:
+            log.warning("commands_unreadable", error=repr(error))
+            await asyncio.sleep(1)
+
+
+async def _follow(consumer: AIOKafkaConsumer, intake: Intake, actors: Actors) -> None:
+    """Returns if the offset has gone with Kafka's data: the new topic may have grown past this consumer's place."""
+    partition = TopicPartition(topics.COMMANDS, 0)
+    consumer.assign([partition])
+    had_offset = await consumer.committed(partition) is not None
+    while True:
+        records = (await consumer.getmany(timeout_ms=2000, max_records=500)).get(partition)
+        if had_offset and await consumer.committed(partition) is None:
+            return
+        if records:
+            await intake.take([await _dated(record, actors) for record in records])
+            await consumer.commit()
+            had_offset = True
 
 
 async def _dated(record: ConsumerRecord, actors: Actors) -> Message:
