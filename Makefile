@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs benchmark chaos install down
+.PHONY: run test lint docs benchmark chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
 
 test: install
-	@sh infra/install-packages.sh kcat jdk chromium iproute2
+	@sh infra/install-packages.sh kcat jdk chromium iproute2 compose curl systemd
 	$(BIN)/pytest -q
 
 lint: .venv/installed
@@ -30,6 +30,9 @@ chaos: install
 
 down:
 	$(BIN)/nightrun down
+
+credentials:
+	@sh infra/credentials.sh
 
 install: .venv/installed
 	@sh infra/install-packages.sh java postgres

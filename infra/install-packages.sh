@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs those of python, java, jdk, postgres, kcat, iproute2 and chromium that are named and missing, from Debian's or Ubuntu's packages.
+# Installs those of the tools below that are named and missing, from Debian's or Ubuntu's packages.
 set -eu
 
 has_python() { "${PYTHON:-python3}" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
@@ -8,6 +8,9 @@ has_postgres() { .venv/bin/python -c 'from nightrun_infra.tools import find_post
 has_jdk() { command -v javac >/dev/null; }
 has_kcat() { command -v kcat >/dev/null; }
 has_iproute2() { PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null; }
+has_curl() { command -v curl >/dev/null; }
+has_systemd() { command -v systemd-analyze >/dev/null; }
+has_compose() { docker compose version >/dev/null 2>&1 || command -v docker-compose >/dev/null; }
 has_chromium() { command -v chromium >/dev/null || command -v chromium-browser >/dev/null; }
 
 missing=
@@ -17,7 +20,8 @@ for need in "$@"; do
         java) missing="$missing default-jre-headless" ;;
         jdk) missing="$missing default-jdk-headless" ;;
         postgres) missing="$missing postgresql" ;;
-        kcat | iproute2 | chromium) missing="$missing $need" ;;
+        compose) missing="$missing docker-compose" ;;
+        kcat | iproute2 | chromium | curl | systemd) missing="$missing $need" ;;
     esac
 done
 [ -n "$missing" ] || exit 0

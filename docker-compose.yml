@@ -1,0 +1,208 @@
+# `make credentials` writes the passwords that this reads into .env. See docs/deployment.md.
+
+x-confined: &confined
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: local
+
+x-nightrun: &nightrun
+  <<: *confined
+  build: {context: ., dockerfile: infra/Dockerfile}
+  user: nightrun
+  init: true
+  networks: [default, database]
+
+x-patience: &patience
+  interval: 5s
+  timeout: 10s
+  retries: 12
+  start_period: 2m
+
+x-ready: &ready
+  <<: *patience
+  test: [CMD, curl, -fsS, --noproxy, "*", "http://127.0.0.1:7421/ready"]
+
+x-probes: &probes
+  NIGHTRUN_HEALTH_LISTEN: 127.0.0.1
+  NIGHTRUN_HEALTH_PORT: "7421"
+
+x-servers: &servers
+  NIGHTRUN_DATABASE_URL: postgresql://nightrun:${DATABASE_PASSWORD:?run make credentials}@postgres:5432/nightrun
+  NIGHTRUN_KAFKA_BOOTSTRAP: kafka:29092
+  NIGHTRUN_KAFKA_USERNAME: services
+  NIGHTRUN_KAFKA_PASSWORD: ${KAFKA_SERVICES_PASSWORD:?run make credentials}
+
+x-agents-at: &agents-at
+  NIGHTRUN_AGENTS_AT: ${AGENTS_HOST:-127.0.0.1}:${AGENTS_PORT:-9093}
+
+x-settings: &settings
+  <<: [*servers, *probes]
+  NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
+  NIGHTRUN_KEEP_HISTORY: ${NIGHTRUN_KEEP_HISTORY:-}
+
+x-service: &service
+  <<: *nightrun
+  environment: *settings
+  healthcheck: *ready
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    postgres: {condition: service_healthy}
+    kafka: {condition: service_healthy}
+
+services:
+  postgres:
+    <<: *confined
+    image: postgres:17-bookworm
+    user: postgres
+    environment:
+      POSTGRES_USER: nightrun
+      POSTGRES_DB: nightrun
+      POSTGRES_PASSWORD: ${DATABASE_PASSWORD:?run make credentials}
+      POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C --auth-host=scram-sha-256
+    networks: [database]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    shm_size: 256mb
+    stop_grace_period: 1m
+    healthcheck:
+      <<: *patience
+      # By TCP, because the server that sets the database up listens on a socket only.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -p, "5432", -U, nightrun]
+
+  kafka:
+    <<: *nightrun
+    command: [nightrun, serve, kafka]
+    environment:
+      <<: [*servers, *agents-at, *probes]
+      NIGHTRUN_BROKER_FOLDER: /var/lib/nightrun/kafka
+      NIGHTRUN_BROKER_LISTEN: 0.0.0.0
+      NIGHTRUN_BROKER_CONTROLLER: 127.0.0.1:29091
+      NIGHTRUN_BROKER_PUBLISHED: 127.0.0.1:${KAFKA_PORT:-9092}
+      NIGHTRUN_BROKER_PASSWORD: ${KAFKA_BROKER_PASSWORD:?run make credentials}
+      NIGHTRUN_CLIENT_PASSWORD: ${KAFKA_CLIENT_PASSWORD:?run make credentials}
+      NIGHTRUN_AGENT_PASSWORD: ${KAFKA_AGENT_PASSWORD:?run make credentials}
+    ports:
+      - 127.0.0.1:${KAFKA_PORT:-9092}:${KAFKA_PORT:-9092}
+      - ${AGENTS_LISTEN:-127.0.0.1}:${AGENTS_PORT:-9093}:${AGENTS_PORT:-9093}
+    volumes: ["kafka:/var/lib/nightrun"]
+    stop_grace_period: 1m
+    healthcheck: *ready
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  migrate:
+    <<: *nightrun
+    command: [nightrun, migrate]
+    restart: on-failure:3
+    environment:
+      <<: [*servers, *agents-at]
+    depends_on:
+      postgres: {condition: service_healthy}
+      kafka: {condition: service_healthy}
+
+  gateway:
+    <<: *service
+    command: [nightrun, serve, gateway]
+    environment:
+      <<: *settings
+      NIGHTRUN_LISTEN: 0.0.0.0
+      NIGHTRUN_PORT: "7420"
+      NIGHTRUN_ADMIN_TOKEN: ${ADMIN_TOKEN:?run make credentials}
+    ports: ["127.0.0.1:${API_PORT:-7420}:7420"]
+
+  calendar:
+    <<: *service
+    command: [nightrun, serve, calendar]
+
+  dependencies:
+    <<: *service
+    command: [nightrun, serve, dependencies]
+
+  locks:
+    <<: *service
+    command: [nightrun, serve, locks]
+
+  notifier:
+    <<: *service
+    command: [nightrun, serve, notifier]
+    environment:
+      <<: *settings
+      MQ_PASSWORD: ${MQ_PASSWORD:?run make credentials}
+
+  # Its jobs end with its container. Executors on the host do not have that fault.
+  executor:
+    <<: *nightrun
+    command: [nightrun, serve, executor]
+    environment:
+      <<: *probes
+      NIGHTRUN_KAFKA_BOOTSTRAP: kafka:29092
+      NIGHTRUN_KAFKA_USERNAME: agent.localhost
+      NIGHTRUN_KAFKA_PASSWORD: ${KAFKA_AGENT_PASSWORD:?run make credentials}
+      NIGHTRUN_URL: http://gateway:7420
+      NIGHTRUN_SPOOL: /var/lib/nightrun/spool
+      NIGHTRUN_SLOTS: ${NIGHTRUN_SLOTS:-}
+      NIGHTRUN_KEEP_OUTPUT: ${NIGHTRUN_KEEP_OUTPUT:-}
+      NIGHTRUN_DRAIN: 10m
+    stop_grace_period: 10m30s
+    networks: [default]
+    volumes: ["executor:/var/lib/nightrun"]
+    healthcheck: *ready
+    # So that they are still up while it drains.
+    depends_on:
+      gateway: {condition: service_healthy}
+      dependencies: {condition: service_healthy}
+      locks: {condition: service_healthy}
+
+  # docker compose run --rm -T cli add-agent NAME
+  cli:
+    <<: *nightrun
+    profiles: [cli]
+    entrypoint: [nightrun]
+    restart: "no"
+    # What it prints may be a password.
+    logging: {driver: none}
+    environment:
+      <<: [*servers, *agents-at]
+      NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
+      NIGHTRUN_URL: http://gateway:7420
+      NIGHTRUN_TOKEN: ${ADMIN_TOKEN:?run make credentials}
+
+  activemq:
+    <<: *confined
+    profiles: [channels]
+    build: {context: ., dockerfile: infra/activemq.Dockerfile}
+    user: activemq
+    environment:
+      ACTIVEMQ_CONNECTION_USER: nightrun
+      ACTIVEMQ_CONNECTION_PASSWORD: ${MQ_PASSWORD:?run make credentials}
+      ACTIVEMQ_WEB_USER: admin
+      ACTIVEMQ_WEB_PASSWORD: ${MQ_PASSWORD:?run make credentials}
+    ports: ["127.0.0.1:61616:61616", "127.0.0.1:61613:61613"]
+    volumes: ["activemq:/opt/apache-activemq/data"]
+    healthcheck:
+      <<: *patience
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/61613"]
+
+  mail:
+    <<: *confined
+    profiles: [channels]
+    image: axllent/mailpit:v1.31.3
+    user: nobody
+    environment:
+      MP_UI_AUTH: nightrun:${MAIL_PASSWORD:?run make credentials}
+    ports: ["127.0.0.1:8025:8025"]
+    healthcheck:
+      <<: *patience
+      test: [CMD, /mailpit, readyz]
+
+networks:
+  default: {}
+  # Jobs cannot reach it.
+  database: {internal: true}
+
+volumes:
+  postgres: {}
+  kafka: {}
+  executor: {}
+  activemq: {}
