@@ -38,9 +38,9 @@ class Relay:
 
     async def keep_watch(self) -> None:
         """A connection that is lost takes notices with it, so the process must start afresh."""
-        while not self._connection.is_closed():
+        while True:
+            await self.write("SELECT")
             await asyncio.sleep(_CHECK_EVERY)
-        raise ConnectionError("the connection to PostgreSQL was lost")
 
     async def write(self, query: str, *values: object) -> None:
         async def execute() -> None:

@@ -1,8 +1,13 @@
-from datetime import UTC, datetime
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from live.waiting import until
+from live.waiting import PATIENCE, until
+from nightrun_cli import diagnosis
 
 
 def metric(nightrun, name, /, **labels):
@@ -53,3 +58,63 @@ def test_a_services_dead_letter_reaches_the_topic_without_its_token(nightrun, jo
     [record] = nightrun.private_topics.wait("nightrun.dead", letter=jobs.letter)
     assert (record.value["service"], record.value["value"]) == ("locks", "Ready ***")
     assert metric(nightrun, "dead_letters", service="locks") == before + 1
+
+
+def doctor(nightrun, **variables):
+    """Other tests may have left faults, so the exit status is only held to what was found."""
+    command = nightrun.begin("doctor", "--json", **variables)
+    findings = json.loads(command.communicate(timeout=PATIENCE)[0])
+    assert command.returncode == any(row["level"] == "fault" for row in findings)
+    assert all(row["cure"] for row in findings if row["level"] != "ok")
+    return findings
+
+
+def said(findings, check, level):
+    return " ".join(row["message"] for row in findings if (row["check"], row["level"]) == (check, level))
+
+
+def test_doctor_needs_only_a_viewers_token_and_finds_what_is_amiss(nightrun, jobs):
+    jobs.apply("calendars: {@old: {dates: [2020-01-01]}}")
+    nightrun.do("pause", comment=jobs.why)
+    try:
+        findings = doctor(nightrun, NIGHTRUN_URL=nightrun.connection["url"], NIGHTRUN_TOKEN=nightrun.token("viewer"))
+    finally:
+        nightrun.do("resume")
+    assert all(said(findings, check, "ok") for check in ("round trip", "services", "lag"))
+    assert jobs.why in said(findings, "pause", "warning")
+    assert f"{jobs.old} ran out" in said(findings, "calendars", "warning")
+    assert "token" in said(doctor(nightrun, NIGHTRUN_TOKEN="wrong"), "gateway", "fault")
+
+
+def test_a_round_trip_ends_only_once_it_has_been_to_each_service(nightrun):
+    with ThreadPoolExecutor() as threads:
+        with nightrun.frozen("calendar"):
+            trip = threads.submit(nightrun.http.post, "ping")
+            until(lambda: metric(nightrun, "link_unacknowledged", receiver="calendar"))
+            until(lambda: not metric(nightrun, "link_unacknowledged", receiver="locks"))
+            assert not trip.done()
+        assert trip.result().json()["accepted"]
+
+
+def test_doctor_reads_faults_from_vital_signs(nightrun):
+    vitals, now = nightrun.get("vitals"), datetime.now(UTC)
+    vitals["services"][0] |= {"active": 0, "timer_seconds": 90}
+    vitals["agents"] = [{"agent": "far", "state": "silent", "running": 2, "clock_ahead": 40}]
+    vitals["channels"] = [{"channel": "pager", "failing": True, "backlog": 3}]
+    for check, words in {
+        diagnosis.services: "no instance of calendar",
+        diagnosis.lag: "90 s for calendar",
+        diagnosis.agents: "far is silent",
+        diagnosis.channels: "pager failed",
+    }.items():
+        assert any(each.level == "fault" and words in each.message for each in check(vitals))
+    later = now + timedelta(hours=1)
+    host, agent = diagnosis.clocks(vitals, later, later)
+    assert "this host" in host.message
+    assert "far seems 40 s ahead" in agent.message
+
+
+def test_the_alert_rules_name_only_metrics_that_there_are(nightrun):
+    rules = (Path(__file__).parents[2] / "infra" / "monitoring" / "alerts.yml").read_text()
+    given = re.findall(r"# TYPE (\w+)", nightrun.http.get("metrics").text)
+    assert set() < set(re.findall(r"nightrun_\w+", rules)) <= set(given)

@@ -72,7 +72,7 @@ CREATE TABLE locks.kept (
 );
 
 CREATE VIEW locks.agents_view AS
-SELECT name AS agent, CASE WHEN generation IS NULL THEN 'absent' WHEN offline THEN 'offline' WHEN silent THEN 'silent'
+SELECT name AS agent, CASE WHEN offline THEN 'offline' WHEN generation IS NULL THEN 'absent' WHEN silent THEN 'silent'
                            ELSE 'online' END AS state
 FROM locks.agents;
 
@@ -81,6 +81,7 @@ CREATE VIEW locks.waiters_view AS
 SELECT run, kind, name FROM locks.claims, LATERAL (
     SELECT 'lock', jsonb_array_elements_text(coalesce(needs -> 'locks', '[]') || coalesce(needs -> 'shared_locks', '[]'))
     WHERE status = 'LOCK_WAIT'
+    UNION ALL SELECT 'lock', jsonb_object_keys(needs -> 'lock_shares') WHERE status = 'LOCK_WAIT'
     UNION ALL SELECT 'resource', jsonb_object_keys(needs -> 'resources') WHERE status = 'RESWAIT'
     UNION ALL SELECT 'queue', needs ->> 'queue' WHERE status = 'QUE_WAIT' AND needs ? 'queue'
     UNION ALL SELECT 'agent', jsonb_array_elements_text(needs -> 'agents')
