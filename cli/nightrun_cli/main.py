@@ -14,6 +14,7 @@ from nightrun_cli import (
     capacity,
     channels,
     definitions,
+    doctor,
     export,
     folders,
     forecast,
@@ -30,7 +31,7 @@ from nightrun_cli import (
 from nightrun_cli.output import printable
 
 _SECTIONS = {
-    "Run Nightrun": [*installation.COMMANDS, *serve.COMMANDS, *backups.COMMANDS],
+    "Run Nightrun": [*installation.COMMANDS, doctor.doctor, *serve.COMMANDS, *backups.COMMANDS],
     "Define jobs": [*definitions.COMMANDS, export.export, folders.folders, simulate.simulate],
     "See what is going on": [
         *reports.COMMANDS,

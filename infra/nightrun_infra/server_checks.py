@@ -5,7 +5,6 @@ import base64
 import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from importlib.resources import files
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer
@@ -14,6 +13,7 @@ from cryptography import x509
 
 from nightrun import topics
 from nightrun.errors import NightrunError
+from nightrun.runtime.database import migrations
 from nightrun.runtime.kafka import connection_options
 from nightrun_infra.config import LOCAL_AGENT, SERVICES_USER, Config, KafkaLogin
 from nightrun_infra.findings import Finding, fault, ok, warning
@@ -39,7 +39,7 @@ def check_postgres(config: Config, cure: str) -> list[Finding]:
 
 
 async def _postgres(config: Config) -> list[Finding]:
-    known = max(int(path.name[:4]) for path in files("nightrun").joinpath("migrations").iterdir())
+    known = max(migrations())
     async with connected(config.database_url) as database:
         found = [ok("postgres", f"PostgreSQL {database.get_server_version().major} answers")]
         if await database.fetchval("SELECT current_setting('transaction_read_only')::boolean"):
