@@ -18,6 +18,7 @@ import uvloop
 from nightrun.errors import NightrunError
 from nightrun.runtime.health import Phase, probes
 from nightrun.runtime.log_stream import LogStream
+from nightrun.runtime.no_repeats import NoRepeats
 from nightrun.settings import ProcessSettings
 
 _SECONDS_TO_TIDY_UP = 1.0
@@ -109,4 +110,5 @@ def _log_as_json(service: str) -> None:
     libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=stamp))
     # aiokafka says this on every connection. The settings, not the log, decide whether Kafka is reached over TLS.
     libraries.addFilter(lambda record: record.msg != "Sending username and password in the clear")
+    libraries.addFilter(NoRepeats())
     logging.basicConfig(level=logging.WARNING, handlers=[libraries])
