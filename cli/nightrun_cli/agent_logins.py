@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from nightrun.errors import Unreachable
 from nightrun_cli.output import json_option, print_json
 from nightrun_cli.serve import from_variables, servers_in_variables
 from nightrun_infra.home import Home
@@ -27,11 +28,15 @@ def _servers(home: Home | None) -> "Servers":
     import structlog
 
     from nightrun_infra.servers import Servers
+    from nightrun_infra.state import State
 
     # Standard output is for the variables.
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
     if home:
-        return Servers.of(home.config())
+        config = home.config()
+        if not State.read(home).is_supervised():
+            raise Unreachable(f"Nightrun is not running in {home.path}. Run `nightrun up`.")
+        return Servers.of(config)
     with from_variables("find the servers"):
         return servers_in_variables()
 

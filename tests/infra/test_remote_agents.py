@@ -11,6 +11,8 @@ from infra.support import add_agent, client_options, every_topic, login_in, nigh
 from nightrun import topics
 from nightrun.runtime.kafka import tls_context
 from nightrun_infra.authority import Authority
+from nightrun_infra.config import Options
+from nightrun_infra.configure import configure, create_folders
 from nightrun_infra.provision import settings_of
 
 
@@ -74,3 +76,9 @@ async def test_a_revoked_login_is_cut_off_for_good_even_where_it_is_connected(ru
 
 def test_revoking_an_unknown_agent_says_so(running, far):
     assert "did you mean far?" in nightrun(running, "revoke-agent", "farr", status=1).stderr
+
+
+def test_a_home_that_is_down_changes_no_login(home):
+    create_folders(home)
+    home.remember(configure(None, Options(), print))
+    assert "nightrun up" in nightrun(home, "revoke-agent", "far", status=3).stderr
