@@ -11,12 +11,15 @@ import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
+from nightrun.runtime import closed_sockets
 from nightrun.settings import KafkaSettings
 
 MAX_RECORD_BYTES = 8 * 1024 * 1024
 
 log = structlog.get_logger()
 Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer)
+
+closed_sockets.mend()
 
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
