@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from nightrun.errors import Unreachable
@@ -34,19 +34,16 @@ _JVM_OPTIONS = (
 class Broker(Program):
     name = "kafka"
 
-    def __init__(self, plan: BrokerPlan, on_renewed: Callable[[], Awaitable[None]] | None = None) -> None:
-        """`on_renewed` is awaited once a broker that had no data has its topics, before it counts as ready."""
-        self._plan, self._on_renewed = plan, on_renewed
+    def __init__(self, plan: BrokerPlan) -> None:
+        self._plan = plan
         self._data = plan.folder / "data"
         self._java = find_java()
-        self._is_new = False
         self.advice = f"If its data is damaged, delete {self._data}: PostgreSQL has all that was accepted."
 
     @asynccontextmanager
     async def launch(self, run: Run) -> AsyncIterator[Launch]:
         write_private(private_folder(self._plan.folder) / _PROPERTIES, self._plan.properties())
         if not (self._data / "meta.properties").exists():
-            self._is_new = True
             shutil.rmtree(self._data, ignore_errors=True)
             await run(
                 self._command("kafka.tools.StorageTool", "format", "-c", _PROPERTIES, "-t", self._plan.cluster_id)
@@ -76,8 +73,5 @@ class Broker(Program):
                 _, probe = await asyncio.open_connection(self._plan.clients.host, self._plan.clients.port)
                 probe.close()
                 await self._plan.servers.prepare()
-                break
+                return
             await asyncio.sleep(0.05)
-        if self._is_new and self._on_renewed:
-            await self._on_renewed()
-        self._is_new = False

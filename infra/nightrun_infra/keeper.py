@@ -67,12 +67,6 @@ class Keeper:
         self._child = None
         self._tell(Phase.STOPPED)
 
-    async def restart(self) -> None:
-        if self._child:
-            self.ready.clear()
-            self._tell(Phase.RESTARTING)
-            await self._end_child()
-
     async def _start(self) -> Child:
         async with self._program.launch(self._run) as launch:
             child = self._spawn(launch.command)

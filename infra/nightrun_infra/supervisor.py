@@ -34,7 +34,7 @@ class Supervisor:
         if not options.database_url:
             servers.append(Postgres(home))
         if not options.kafka:
-            servers.append(Broker(BrokerPlan.of(home), self._restart_services))
+            servers.append(Broker(BrokerPlan.of(home)))
         self._servers = {server.name: self._keeper(server) for server in servers}
         self._services = {name: self._keeper(Service(home, name, pause_number)) for name in SERVICES}
 
@@ -62,10 +62,6 @@ class Supervisor:
         self._publish()
         for keepers in (self._services, self._servers):
             await asyncio.gather(*(keeper.stop() for keeper in keepers.values()))
-
-    async def _restart_services(self) -> None:
-        """A consumer's place in a topic means nothing once the topic has been created anew."""
-        await asyncio.gather(*(service.restart() for service in self._services.values()))
 
     async def _keep_house(self) -> None:
         while True:

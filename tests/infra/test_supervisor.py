@@ -54,13 +54,13 @@ async def test_what_postgres_committed_survives_its_death(running):
     await database.close()
 
 
-async def test_a_wiped_kafka_gets_its_topics_and_users_back_and_the_services_restart(running):
+async def test_a_wiped_kafka_gets_its_topics_and_users_back(running):
     agent = add_agent(running, "second", "--remote")
     before = pids(running)
     os.kill(before["kafka"], signal.SIGSTOP)
     shutil.rmtree(running.kafka_data)
     os.kill(before["kafka"], signal.SIGKILL)
-    until_replaced(running, before, "kafka", *SERVICES)
+    until_replaced(running, before, "kafka")
     async with kafka.producer(settings_of(login_in(agent))) as producer:
         assert (await producer.send_and_wait(topics.log_replies("second"), b"x")).offset == 0
 
