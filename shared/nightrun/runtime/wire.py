@@ -35,6 +35,7 @@ class Wire:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._send())
             tasks.create_task(self._probe())
+            tasks.create_task(self._watch_clients())
             tasks.create_task(self._receive(deliver))
 
     async def _send(self) -> None:
@@ -56,6 +57,12 @@ class Wire:
             for broker in client.cluster.brokers():
                 with suppress(KafkaError):
                     await client.send(broker.nodeId, MetadataRequest([]))
+
+    async def _watch_clients(self) -> None:
+        """aiokafka never restarts a task of its own that has failed, so the service must end rather than go deaf."""
+        own_tasks = [self._producer._sender.sender_task, self._consumer._fetcher.error_future]
+        ended, _ = await asyncio.wait(own_tasks, return_when=asyncio.FIRST_COMPLETED)
+        raise ConnectionError("the Kafka client has stopped working") from ended.pop().exception()
 
     async def _receive(self, deliver: Callable[[Envelope], None]) -> None:
         while True:
