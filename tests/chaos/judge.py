@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from chaos.ledger import Line
-from chaos.workload import CLOCK, Job
+from chaos.workload import Job, clock_name
 
 
 def judge(
@@ -14,9 +14,10 @@ def judge(
     by_name: defaultdict[str, list[Line]] = defaultdict(list)
     for line in lines:
         by_name[line.name].append(line)
+    clock = by_name[clock_name(ticks.start)]
     return {
-        "lost": [*_lost(by_name, jobs.values()), *_lost_ticks(by_name[CLOCK], ticks)],
-        "started twice": [*_twice(by_name, jobs.values()), *_extra_ticks(by_name[CLOCK], ticks)],
+        "lost": [*_lost(by_name, jobs.values()), *_lost_ticks(clock, ticks)],
+        "started twice": [*_twice(by_name, jobs.values()), *_extra_ticks(clock, ticks)],
         "out of order": list(_out_of_order(lines, jobs)),
         "lock overlaps": list(_overlaps(lines, jobs)),
         "commands not applied once": list(_misapplied(by_name, errands)),
@@ -40,15 +41,15 @@ def _twice(by_name: Mapping[str, list[Line]], jobs: Iterable[Job]) -> Iterator[s
 
 def _lost_ticks(lines: list[Line], ticks: range) -> Iterator[str]:
     if (ended := sum(line.word == "end" for line in lines)) < len(ticks):
-        yield f"{CLOCK} ran {ended} times of {len(ticks)}"
+        yield f"the clock ran {ended} times of {len(ticks)}"
 
 
 def _extra_ticks(lines: list[Line], ticks: range) -> Iterator[str]:
     """After a run too many, every run that has caught up begins before its time."""
     begun = [line for line in lines if line.word == "begin"]
     if early := next((line for due, line in enumerate(begun, ticks.start) if line.at < due), None):
-        yield f"{CLOCK} is ahead of its schedule at run {early.run}"
-    yield from (f"{CLOCK} began run {run} again" for run, n in Counter(line.run for line in begun).items() if n > 1)
+        yield f"the clock is ahead of its schedule at run {early.run}"
+    yield from (f"the clock began run {run} again" for run, n in Counter(line.run for line in begun).items() if n > 1)
 
 
 def _out_of_order(lines: Sequence[Line], jobs: Mapping[str, Job]) -> Iterator[str]:

@@ -93,7 +93,8 @@ class Run:
 
     def _is_done(self) -> bool:
         ends, client = self._ledger.ends(), self._client
-        due = {job.name: job.tries for job in self._work.jobs.values()} | {workload.CLOCK: len(self.ticks)}
+        due = {job.name: job.tries for job in self._work.jobs.values()}
+        due[workload.clock_name(self.ticks.start)] = len(self.ticks)
         due |= {name: 1 for name in client.errands if any(client.answers[name])}
         return all(ends[name] >= times for name, times in due.items())
 
@@ -103,9 +104,11 @@ async def run(folder: Path, jobs: int, faults: list[str], chance: random.Random)
     work = workload.Workload(ledger.path, jobs, chance)
     async with built(folder, jobs) as site:
         apply = partial(_apply, site, folder)
-        ticks_from = int(time.time()) + _CLOCK_BEGINS_IN
-        await apply("clock", workload.clock(ledger.path, datetime.fromtimestamp(ticks_from, UTC)))
-        assert time.time() < ticks_from, "the clock job was defined too late for its first time"
+        ticks_from, margin = 0, _CLOCK_BEGINS_IN
+        # A clock that was defined too late may or may not have had its first time, so another is judged instead.
+        while time.time() >= ticks_from:
+            ticks_from, margin = int(time.time()) + margin, 2 * margin
+            await apply("clock", workload.clock(ledger.path, datetime.fromtimestamp(ticks_from, UTC)))
         await apply("jobs", work.definitions)
         try:
             async with asyncio.TaskGroup() as tasks:

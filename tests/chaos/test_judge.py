@@ -18,7 +18,7 @@ JOBS = {
 ERRANDS = {"accepted": [True, True], "refused": [False]}
 SOUND = (
     "+writer,1,1 -writer,1,1 +writer,1,2 -writer,1,2 +reader,2,1 +other,3,1 -reader,2,1 -other,3,1 +last,4,1 -last,4,1 "
-    "+accepted,5,1 -accepted,5,1 +clock,6,1 -clock,6,1 +clock,7,1 -clock,7,1"
+    "+accepted,5,1 -accepted,5,1 +clock100,6,1 -clock100,6,1 +clock100,7,1 -clock100,7,1"
 )
 
 
@@ -40,12 +40,12 @@ def test_a_sound_ledger_passes():
         ("+last,4,1 -last,4,1", "", "lost"),
         ("-last,4,1", "", "lost"),
         ("+writer,1,2 -writer,1,2", "", "lost"),
-        ("+clock,7,1 -clock,7,1", "", "lost"),
+        ("+clock100,7,1 -clock100,7,1", "", "lost"),
         ("+last,4,1", "+last,4,1 +last,4,1", "started twice"),
         ("-last,4,1", "-last,4,1 +last,8,1 -last,8,1", "started twice"),
         ("-last,4,1", "-last,4,1 +last,4,2 -last,4,2", "started twice"),
-        ("-clock,7,1", "-clock,7,1 +clock,8,1 -clock,8,1", "started twice"),
-        ("+clock,7,1", "+clock,6,1", "started twice"),
+        ("-clock100,7,1", "-clock100,7,1 +clock100,8,1 -clock100,8,1", "started twice"),
+        ("+clock100,7,1", "+clock100,6,1", "started twice"),
         ("-other,3,1 +last,4,1", "+last,4,1 -other,3,1", "out of order"),
         ("-writer,1,1 +writer,1,2", "+writer,1,2 -writer,1,1", "out of order"),
         ("-writer,1,2 +reader,2,1", "+reader,2,1 -writer,1,2", "lock overlaps"),

@@ -9,8 +9,6 @@ from typing import Any
 from chaos.site import AGENTS
 
 LOCKS = ("books", "rates", "tapes")
-CLOCK = "clock"
-"""The job that is due every second."""
 
 
 @dataclass
@@ -31,10 +29,16 @@ def command(ledger: Path, seconds: float, name: str = "$NIGHTRUN_JOB", tries: in
     return f"{note('begin')}; echo some output; sleep {seconds}; {note('end')}; test $NIGHTRUN_TRY -ge {tries}"
 
 
+def clock_name(first: float) -> str:
+    """Of the job that is due every second from then on."""
+    return f"clock{first:.0f}"
+
+
 def clock(ledger: Path, first: datetime) -> dict[str, Any]:
     begin, end = (f"{moment:%H:%M:%S}" for moment in (first, first - timedelta(seconds=1)))
     times = {"dates": f"{first:%Y-%m-%d}", "every": "1s", "begin": begin, "end": end}
-    return {"jobs": {CLOCK: {"command": command(ledger, 0), "schedule": {"times": [times], "missed": "all"}}}}
+    job = {"command": command(ledger, 0), "schedule": {"times": [times], "missed": "all"}}
+    return {"jobs": {clock_name(first.timestamp()): job}}
 
 
 class Workload:
