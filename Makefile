@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs benchmark chaos install down credentials
+.PHONY: run test lint docs benchmark benchmark-console chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -20,8 +20,10 @@ docs: .venv/installed
 	$(BIN)/python -m nightrun.asyncapi docs/asyncapi.yaml
 
 benchmark: install
+	$(BIN)/python benchmarks/run.py $(BENCHMARK)
+
+benchmark-console: install
 	@sh infra/install-packages.sh chromium
-	$(BIN)/python benchmarks/chain.py
 	$(BIN)/python benchmarks/console.py
 
 chaos: install

@@ -8,21 +8,37 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+SLOTS = 16
+_PATIENCE = 900
+
 
 def nightrun(home: Path, *words: str) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTRUN_")}
     environment["NIGHTRUN_HOME"] = str(home)
     command = [sys.executable, "-m", "nightrun_cli", *words]
-    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+        try:
+            output, errors = child.communicate(timeout=_PATIENCE)
+        finally:
+            child.kill()
+    if child.returncode:
+        raise RuntimeError(f"nightrun {words[0]} failed:\n{errors[-2000:]}")
+    return output
 
 
 @contextmanager
-def fresh_home() -> Iterator[Path]:
+def fresh_folder() -> Iterator[Path]:
     # Not in /tmp, which is often in memory, where a commit would cost nothing.
     with tempfile.TemporaryDirectory(prefix="nightrun-benchmark-", dir="/var/tmp") as folder:
-        home = Path(folder) / "home"
+        yield Path(folder)
+
+
+@contextmanager
+def fresh_home(slots: int = SLOTS) -> Iterator[Path]:
+    with fresh_folder() as folder:
+        home = folder / "home"
         try:
-            nightrun(home, "up", "--detach", "--slots", "16")
+            nightrun(home, "up", "--detach", "--slots", str(slots))
             yield home
         finally:
             nightrun(home, "down")

@@ -1,0 +1,37 @@
+"""A bare asyncio spawner, which stores nothing."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from installation import SLOTS, fresh_folder
+from systems.base import System, Work, stamp
+
+_PATIENCE = 300
+
+
+class Floor(System):
+    def define(self, work: Work) -> None:
+        """It has no definitions."""
+
+    def release(self, work: Work) -> None:
+        asyncio.run(self._spawn(work.jobs, SLOTS if work.shape == "throughput" else 1))
+
+    def has_stored(self, work: Work) -> bool:
+        return True
+
+    async def _spawn(self, jobs: int, at_once: int) -> None:
+        line = iter(range(jobs))
+
+        async def slot() -> None:
+            for _ in line:
+                await (await asyncio.create_subprocess_shell(stamp(self.stamps))).wait()
+
+        async with asyncio.timeout(_PATIENCE):
+            await asyncio.gather(*(slot() for _ in range(at_once)))
+
+
+@contextmanager
+def running() -> Iterator[Floor]:
+    with fresh_folder() as folder:
+        yield Floor(folder)
