@@ -9,7 +9,9 @@ x-confined: &confined
 
 x-nightrun: &nightrun
   <<: *confined
-  build: {context: ., dockerfile: infra/Dockerfile}
+  # Built once, by kafka. With a build of its own, cli would miss upgrades, and log that build into a backup.
+  image: localhost/nightrun
+  pull_policy: never
   user: nightrun
   init: true
   networks: [default, database]
@@ -72,6 +74,7 @@ services:
 
   kafka:
     <<: *nightrun
+    build: {context: ., dockerfile: infra/Dockerfile}
     command: [nightrun, serve, kafka]
     environment:
       <<: [*servers, *agents-at, *probes]
@@ -165,6 +168,7 @@ services:
     environment:
       <<: [*servers, *agents-at]
       NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
+      NIGHTRUN_KEEP_HISTORY: ${NIGHTRUN_KEEP_HISTORY:-}
       NIGHTRUN_URL: http://gateway:7420
       NIGHTRUN_TOKEN: ${ADMIN_TOKEN:?run make credentials}
 

@@ -70,6 +70,12 @@ def test_every_password_is_a_generated_one_and_goes_only_where_it_is_needed(fold
     assert not services["postgres"]["ports"]
 
 
+def test_the_cli_runs_the_image_that_up_has_built_and_backs_up_the_services_settings(services):
+    assert {services[name]["image"] for name in (*SERVICES, "migrate", "cli")} == {services["kafka"]["image"]}
+    assert {name for name, service in services.items() if "build" in service} == {"kafka", "activemq"}
+    assert {"NIGHTRUN_ZONE", "NIGHTRUN_KEEP_HISTORY"} <= services["cli"]["environment"].keys()
+
+
 def test_the_executor_is_given_time_to_drain(services):
     executor = services["executor"]
     assert parse_duration(executor["stop_grace_period"]) > parse_duration(executor["environment"]["NIGHTRUN_DRAIN"])
