@@ -16,7 +16,6 @@ from nightrun_cli.api import Api
 from nightrun_cli.folders import hint_at_errors
 from nightrun_cli.output import json_option, print_json, print_table
 from nightrun_cli.pausing import hint_at_pause
-from nightrun_infra.config import Options
 from nightrun_infra.home import Home
 
 
@@ -123,7 +122,7 @@ def _setting(_context: click.Context, option: click.Parameter, text: str | None)
     metavar="BOOTSTRAP",
     help="Use this Kafka, with the login in the NIGHTRUN_KAFKA_* variables.",
 )
-@click.option("--reset", is_flag=True, help="Forget the remembered options. Data and credentials stay.")
+@click.option("--reset", is_flag=True, help="Forget the remembered options but --keep-*. Data and credentials stay.")
 def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, **given: Any) -> None:
     """Start PostgreSQL, Kafka, the services and a local agent.
 
@@ -143,7 +142,10 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
     home = Home.current()
     with _in(home), _interruptible():
         started = start(
-            home, lambda remembered: replace(Options() if reset else remembered, **changes), _say, paused=paused
+            home,
+            lambda remembered: replace(remembered.reset() if reset else remembered, **changes),
+            _say,
+            paused=paused,
         )
     attached = started and not detach
     _say(f"Nightrun is {'up' if started else 'already up'} at {home.config().url}, in {home.path}")

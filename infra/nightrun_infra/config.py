@@ -52,6 +52,10 @@ class Options:
     database_url: str | None = field(default=None, repr=False)
     kafka: KafkaLogin | None = None
 
+    def reset(self) -> "Options":
+        """The times to keep stay, as a shorter default would prune for good."""
+        return Options(keep_history=self.keep_history, keep_output=self.keep_output)
+
 
 @dataclass(frozen=True)
 class Ports:

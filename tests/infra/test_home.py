@@ -143,3 +143,8 @@ def test_the_cause_of_an_end_is_found_in_a_log(tmp_path, text, cause):
     log, earlier = tmp_path / "x.log", "ValueError: from an earlier start\n"
     log.write_text(earlier + text)
     assert logs.cause(log, since=len(earlier)) == cause
+
+
+def test_a_reset_keeps_the_times_to_keep_so_that_it_prunes_nothing():
+    kept = {"keep_history": "3660d", "keep_output": "400d"}
+    assert Options(slots=3, **kept).reset() == Options(**kept)
