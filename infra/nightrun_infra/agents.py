@@ -7,6 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean, in_plain_words
 from nightrun.model.values import AgentName
+from nightrun.runtime.database import Connection
 from nightrun_infra.authority import Authority
 from nightrun_infra.config import LOCAL_AGENT, KafkaLogin, agent_user
 from nightrun_infra.configure import new_secret
@@ -20,6 +21,10 @@ async def add_agent(servers: Servers, name: str, *, remote: bool) -> KafkaLogin:
     if remote and servers.is_own_broker and not servers.agents_at:
         raise NightrunError("Kafka listens on loopback only. Run `nightrun down`, then `up --agents-at HOST:PORT`.")
     async with servers.database() as database:
+        known = await _known(database)
+        # Kafka would refuse its topics, now and at each of its starts.
+        if twins := [other for other in known if other != name and other.replace(".", "_") == name.replace(".", "_")]:
+            raise NightrunError(f"Kafka cannot tell {name} from the agent {twins[0]}. Choose another name.")
         # A connection outlives its user, and would get the rights of a later user of the same name.
         username = f"{agent_user(name)}.{secrets.token_hex(4)}"
         [own] = await database.fetch(
@@ -39,7 +44,14 @@ async def add_agent(servers: Servers, name: str, *, remote: bool) -> KafkaLogin:
         elif remote and servers.agents_at:
             authority = await Authority.stored(database)
             login = replace(login, bootstrap=servers.agents_at, security_protocol="SASL_SSL", ca=authority.on_one_line)
-    await servers.prepare()
+    try:
+        await servers.prepare()
+    except NightrunError as error:
+        if name not in known and not isinstance(error, Unreachable):
+            # Every later start would ask Kafka for the same again, and fail.
+            async with servers.database() as database:
+                await database.execute("DELETE FROM nightrun.agent_logins WHERE agent = $1", name)
+        raise
     return login
 
 
@@ -50,7 +62,7 @@ async def revoke_agent(servers: Servers, name: str) -> None:
             "This Kafka is external, so its owner keeps its users. Have the agent's ACLs deleted there."
         )
     async with servers.database() as database:
-        known = [row["agent"] for row in await database.fetch("SELECT agent FROM nightrun.agent_logins")]
+        known = await _known(database)
         if name not in known:
             raise NightrunError(f"`add-agent` has made no agent named {name}{did_you_mean(name, known)}")
         await database.execute(
@@ -60,6 +72,10 @@ async def revoke_agent(servers: Servers, name: str) -> None:
         await servers.prepare()
     except Unreachable as error:
         raise Unreachable(f"{error}\nThe login may work until Kafka is next started. Run this again.") from error
+
+
+async def _known(database: Connection) -> list[str]:
+    return [row["agent"] for row in await database.fetch("SELECT agent FROM nightrun.agent_logins")]
 
 
 def _check_name(name: str) -> None:

@@ -13,7 +13,7 @@ from nightrun.runtime.kafka import tls_context
 from nightrun_infra.authority import Authority
 from nightrun_infra.config import Options
 from nightrun_infra.configure import configure, create_folders
-from nightrun_infra.provision import settings_of
+from nightrun_infra.provision import create_topics, settings_of
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +82,15 @@ def test_a_home_that_is_down_changes_no_login(home):
     create_folders(home)
     home.remember(configure(None, Options(), print))
     assert "nightrun up" in nightrun(home, "revoke-agent", "far", status=3).stderr
+
+
+def test_a_name_that_kafka_cannot_tell_from_another_is_refused_and_leaves_nothing(running):
+    add_agent(running, "db.one")
+    assert "cannot tell db_one from the agent db.one" in nightrun(running, "add-agent", "db_one", status=1).stderr
+    add_agent(running, "db.one")
+
+
+def test_an_agent_whose_topics_kafka_refuses_is_not_kept(running):
+    create_topics(settings_of(running.config().kafka_login("services")), ["odd.one"])
+    assert "collides" in nightrun(running, "add-agent", "odd_one", status=1).stderr
+    add_agent(running, "far")
