@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import httpx
 
 from live.waiting import PATIENCE, until
+from nightrun.runtime.database import migrate
+from nightrun_infra.servers import connected
 
 
 @contextmanager
@@ -39,6 +41,16 @@ def test_a_standby_replaces_a_frozen_instance_which_commits_nothing_once_it_wake
         until(lambda: nightrun.pids().get("locks", old) != old)
     nightrun.cli("start", jobs.load, "--wait")
     assert jobs.ran() == ["load", "load"]
+
+
+async def test_a_process_that_freezes_as_it_checks_the_schema_holds_no_lock_that_a_takeover_needs(nightrun):
+    asked = []
+    async with connected(nightrun.home.config().database_url) as connection:
+        with connection.query_logger(lambda record: asked.append(record.query)):
+            await migrate(connection)
+            await connection.execute("SELECT")
+    assert asked
+    assert not [query for query in asked if query.startswith("BEGIN")]
 
 
 def test_a_second_executor_under_a_name_in_use_is_refused_even_with_a_copy_of_the_journal(nightrun, jobs):

@@ -23,6 +23,7 @@ else:
     Connection, Pool = asyncpg.Connection, asyncpg.Pool
 
 UNAVAILABLE = (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError, asyncpg.InterfaceError)
+_WAIT_FOR_MIGRATIONS = "SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'))"
 
 log = structlog.get_logger()
 
@@ -76,9 +77,13 @@ async def schema_version(connection: Connection) -> int:
 
 async def migrate(connection: Connection, up_to: int | None = None) -> None:
     scripts = migrations()
+    # Outside a transaction the lock ends with its statement, so a process that freezes here holds up no takeover.
+    await connection.execute(_WAIT_FOR_MIGRATIONS)
+    if await schema_version(connection) == max(scripts):
+        return
     async with connection.transaction():
-        await connection.execute("""
-            SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'));
+        await connection.execute(f"""
+            {_WAIT_FOR_MIGRATIONS};
             CREATE SCHEMA IF NOT EXISTS nightrun;
             CREATE TABLE IF NOT EXISTS nightrun.migrations (number integer PRIMARY KEY, at timestamptz DEFAULT now());
         """)
