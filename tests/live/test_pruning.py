@@ -4,18 +4,19 @@ from datetime import timedelta
 import asyncpg
 
 from live.waiting import until
+from nightrun.messages.restores import GATE
 from nightrun.runtime.pruning import prune
 
 SERVICES = ("calendar", "locks", "dependencies", "notifier", "gateway")
 
 
-def after_pruning(nightrun, keep, queries):
+def after_pruning(nightrun, keep, queries, first="SELECT"):
     """On trial: other tests need the history."""
 
     async def ask():
         connection = await asyncpg.connect(nightrun.home.config().database_url)
         try:
-            await connection.execute("BEGIN")
+            await connection.execute(f"BEGIN; {first}")
             for service in SERVICES:
                 await prune(connection, service, keep)
             return {name: await connection.fetchval(query) for name, query in queries.items()}
@@ -45,6 +46,8 @@ def test_old_history_goes_but_not_a_latest_run_an_unfinished_one_or_a_change_of_
     kept = after_pruning(nightrun, timedelta(days=1), queries)
     assert (len(kept["runs"]), len(kept["tries"]), kept["events"], kept["notifications"]) == (4, 4, True, 3)
     assert kept["commands"] == ["apply", "start"]
+    unconfirmed = f"INSERT INTO locks.counters VALUES ('{GATE}', 1)"
+    assert after_pruning(nightrun, timedelta(0), queries, first=unconfirmed) == kept
     assert after_pruning(nightrun, timedelta(0), queries) == {
         "runs": [latest, running],
         "tries": [latest, running],
