@@ -2,7 +2,7 @@
 
 import time
 
-from nightrun.errors import NightrunError
+from nightrun.errors import NameInUse, NightrunError
 from nightrun.links import Header, Links
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS
@@ -19,7 +19,7 @@ class Admission:
         """Raises if this executor must not go on."""
         if header.sender == LOCKS:
             if header.refused and header.refused == self._links.seat:
-                raise NightrunError(
+                raise NameInUse(
                     f"another executor is running as agent {self._settings.agent}: "
                     "stop it, or give this one a name of its own with `nightrun add-agent`"
                 )

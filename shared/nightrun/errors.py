@@ -20,6 +20,10 @@ class Unreachable(NightrunError):
     """The scheduler, or a server that it needs, did not answer."""
 
 
+class NameInUse(NightrunError):
+    """An executor that asked again and again would get the name at the holder's first long silence."""
+
+
 class NewerSchema(NightrunError):
     """No retry and no setting helps."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from deploy.compose import ROOT
+from nightrun.runtime.process import DO_NOT_RESTART
 
 UNITS = ROOT / "infra/systemd"
 
@@ -22,3 +23,8 @@ def test_systemd_finds_no_fault_in_a_unit(tmp_path, unit):
 
 def test_stopping_the_executors_unit_leaves_its_jobs():
     assert "KillMode=process" in (UNITS / "nightrun-executor.service").read_text().splitlines()
+
+
+def test_an_executor_whose_name_is_in_use_is_not_restarted():
+    unit = (UNITS / "nightrun-executor.service").read_text()
+    assert f"RestartPreventExitStatus={DO_NOT_RESTART}" in unit.splitlines()

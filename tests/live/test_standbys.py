@@ -10,6 +10,7 @@ import httpx
 
 from live.waiting import PATIENCE, until
 from nightrun.runtime.database import migrate
+from nightrun.runtime.process import DO_NOT_RESTART
 from nightrun_infra.servers import connected
 
 
@@ -68,6 +69,7 @@ def test_a_second_executor_under_a_name_in_use_is_refused_even_with_a_copy_of_th
         while new.poll() is None or copy.poll() is None:
             assert (starts := starts + 1) < PATIENCE
             nightrun.cli("start", jobs.short, "--wait")
+    assert new.returncode == copy.returncode == DO_NOT_RESTART
     for name in ("executor-new", "executor-copy"):
         [refusal] = nightrun.log(name, event="service_refused")
         assert "another executor is running as agent localhost" in refusal["error"]

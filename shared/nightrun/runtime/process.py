@@ -15,12 +15,14 @@ from typing import Any, TextIO, cast
 import structlog
 import uvloop
 
-from nightrun.errors import NightrunError
+from nightrun.errors import NameInUse, NightrunError
 from nightrun.runtime.health import Phase, probes
 from nightrun.runtime.log_stream import LogStream
 from nightrun.runtime.no_repeats import NoRepeats
 from nightrun.settings import ProcessSettings
 
+DO_NOT_RESTART = 4
+"""An exit status."""
 _SECONDS_TO_TIDY_UP = 1.0
 
 _phase: Phase = "starting"
@@ -51,7 +53,7 @@ async def _until_stopped(main: Callable[[], Coroutine[Any, Any, None]]) -> int:
         structlog.get_logger().info("service_stopped")
     except* NightrunError as refusals:
         structlog.get_logger().error("service_refused", error=_first_of(refusals))
-        status = 1
+        status = DO_NOT_RESTART if refusals.subgroup(NameInUse) else 1
     except* Exception:
         structlog.get_logger().exception("service_failed")
         status = 1
