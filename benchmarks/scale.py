@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -18,7 +19,7 @@ from installation import fresh_home, nightrun
 SIZES = (10_000, 100_000)
 MOST_GROWTH = 12
 _SERVICES = ("dependencies", "calendar", "locks", "notifier", "gateway")
-_RESTART_PATIENCE = 300
+_PATIENCE = 600
 
 
 class Figure(NamedTuple):
@@ -27,26 +28,32 @@ class Figure(NamedTuple):
     """Peak resident memory: of the command, and of the services that work for it."""
 
 
-def measure(sizes: Sequence[int] = SIZES) -> dict[str, dict[int, Figure]]:
-    """By operation, and then by the number of jobs."""
+def measure(sizes: Sequence[int] = SIZES, *, thorough: bool = False) -> dict[str, dict[int, Figure]]:
+    """By operation, and then by the number of jobs. `thorough` adds YAML, a small change and every service."""
     figures: dict[str, dict[int, Figure]] = {}
     for size in sizes:
-        for operation, figure in _measure_at(size).items():
+        for operation, figure in _measure_at(size, thorough).items():
             figures.setdefault(operation, {})[size] = figure
     return figures
 
 
-def _measure_at(size: int) -> dict[str, Figure]:
+def _measure_at(size: int, thorough: bool) -> dict[str, Figure]:
     with fresh_home() as home:
         # Nothing comes due while the installation is up.
         hour = datetime.now(UTC).hour + 4
-        jil, yaml = (write_estate(home.parent / name, size, hour) for name in ("estate.jil", "estate.yaml"))
-        figures = {"check JIL": _run(home, "check", str(jil)), "check YAML": _run(home, "check", str(yaml))}
+        jil = write_estate(home.parent / "estate.jil", size, hour)
+        figures = {"check JIL": _run(home, "check", str(jil))}
+        if thorough:
+            figures["check YAML"] = _run(home, "check", str(write_estate(home.parent / "estate.yaml", size, hour)))
         figures["apply"] = _run(home, "apply", str(jil), served_by=_SERVICES)
         figures["status"] = _run(home, "status", served_by=["gateway"])
         if (shown := len(_output(home).read_text().splitlines()) - 1) != size:
             raise SystemExit(f"status shows {shown} jobs, not {size}")
-        figures |= {f"restart {service}": _restart(home, service) for service in _SERVICES}
+        if thorough:
+            (one := home.parent / "one.yaml").write_text("jobs: {one: {command: 'true', condition: s(app9_output)}}")
+            figures["apply one job"] = _run(home, "apply", str(one), served_by=_SERVICES)
+        for service in _SERVICES if thorough else ["dependencies"]:
+            figures[f"restart {service}"] = _restart(home, service)
         nightrun(home, "down")
         return figures | {"simulate": _simulate(home, size)}
 
@@ -71,7 +78,12 @@ def _run(home: Path, *words: str, served_by: Sequence[str] = ()) -> Figure:
     with _output(home).open("w") as output:
         began = time.monotonic()
         command = subprocess.Popen([sys.executable, "-m", "nightrun_cli", *words], env=environment, stdout=output)
-        _, command.returncode, usage = os.wait4(command.pid, 0)
+        (patience := threading.Timer(_PATIENCE, command.kill)).start()
+        try:
+            _, command.returncode, usage = os.wait4(command.pid, 0)
+        finally:
+            patience.cancel()
+            command.kill()
     if command.returncode:
         raise SystemExit(f"nightrun {words[0]} failed")
     return Figure(time.monotonic() - began, usage.ru_maxrss / 1024 + sum(map(_peak, services)))
@@ -83,7 +95,7 @@ def _restart(home: Path, service: str) -> Figure:
     began = time.monotonic()
     os.kill(killed, signal.SIGKILL)
     while (process := _process(home, service))["pid"] == killed or process["state"] != "running":
-        if time.monotonic() - began > _RESTART_PATIENCE:
+        if time.monotonic() - began > _PATIENCE:
             raise SystemExit(f"{service} has not come back")
         time.sleep(0.1)
     nightrun(home, "set", f"RESTARTED={service}")
@@ -106,7 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs=2, default=SIZES, metavar="JOBS")
     small, large = parser.parse_args().sizes
-    figures = measure((small, large))
+    figures = measure((small, large), thorough=True)
     print(f"{'':<22}{f'{small:,} jobs':>21}{f'{large:,} jobs':>21}   growth in time and memory")
     for operation, by_size in figures.items():
         cells = "".join(f"{seconds:8.1f} s{mebibytes:7.0f} MiB" for seconds, mebibytes in by_size.values())
