@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 from click.shell_completion import get_completion_class
 
+from nightrun.collector import freeze_long_lived
 from nightrun.errors import NightrunError
 from nightrun_infra.config import SERVICES
 
@@ -45,6 +46,8 @@ def servers_in_variables() -> "Servers":
 def serve(service: str) -> None:
     """Run one service in the foreground, set up from NIGHTRUN_* variables."""
     module = "nightrun_infra.lone_broker" if service == "kafka" else f"nightrun_{service}.service"
+    if service != "gateway":
+        freeze_long_lived()
     with from_variables(f"serve {service}"):
         importlib.import_module(module).main()
 

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from nightrun.collector import freeze_long_lived
 from nightrun_cli.output import cell, counted, json_option, print_json, print_table
 from nightrun_cli.verbs import fields_of
 
@@ -32,6 +33,7 @@ def simulate(path: Path, as_json: bool) -> None:
         with chdir(path.parent):
             return parse_command({"id": "step"} | fields_of(line))[1]
 
+    freeze_long_lived()
     scenario = read_document(path, Scenario)
     result = play(scenario, path, parse)
     if as_json:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from nightrun.collector import uncollected
 from nightrun.errors import NightrunError
 from nightrun.formats.reader import read
 from nightrun.model.checks import check_estate
 from nightrun.model.estate import Load, Problem
 
 
+@uncollected()
 def check(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
     """All that can be found without knowing what is loaded already."""
     load, problems = read(paths)
@@ -17,6 +19,7 @@ def check(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
     return load, sorted(problems, key=lambda problem: (problem.file, problem.line))
 
 
+@uncollected()
 def load_or_refuse(paths: Sequence[Path], warnings: list[Problem] | None = None) -> Load:
     load, problems = read(paths)
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:

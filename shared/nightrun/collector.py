@@ -1,0 +1,34 @@
+"""Keeps Python's garbage collector from walking a large estate again and again.
+
+A frozen object is still freed with its last reference, but a cycle that is frozen stays for good. The rules' states
+have no cycles. The readers of files have, so the gateway, which reads them again and again, must not freeze.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OLDEST = 2
+_MANY = 50_000
+
+
+def freeze_long_lived() -> None:
+    """From now on, no collection takes longer for what has been loaded: one over 100,000 jobs would take a second."""
+    gc.callbacks.append(_after_collection)
+
+
+def _after_collection(phase: str, info: dict[str, int]) -> None:
+    if phase == "stop" and info["generation"] == _OLDEST and len(gc.get_objects(_OLDEST)) > _MANY:
+        gc.freeze()
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For a command that builds much, and keeps it to its end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > _MANY:
+            gc.freeze()
+        gc.enable()
