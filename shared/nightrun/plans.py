@@ -12,6 +12,7 @@ from nightrun.model.checks import check_estate
 from nightrun.model.conditions import JobTest
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
 from nightrun.model.job import Job
+from nightrun.model.nesting import members_by_box, with_contents
 from nightrun.model.patterns import no_such_job
 from nightrun.model.values import Frozen
 
@@ -73,15 +74,16 @@ def _apply(
     pruned = removed["jobs"] - load.definitions.jobs.keys()
     problems = []
     loose: dict[str, Job] = {}
+    members = members_by_box((name, job.box) for name, job in estate.jobs.items()) if load.deletions else {}
     for deletion in load.deletions:
         if deletion.job not in estate.jobs:
             problems.append(_problem(deletion.origin, "unknown-job", f"there is no job named {deletion.job} to delete"))
         elif deletion.with_members:
-            removed["jobs"] |= {name for name in estate.jobs if _is_inside(estate.jobs, name, deletion.job)}
+            removed["jobs"] |= with_contents(members, [deletion.job])
         else:
             removed["jobs"].add(deletion.job)
-            members = {name: job for name, job in estate.jobs.items() if job.box == deletion.job}
-            loose |= {name: job.model_copy(update={"box": None}) for name, job in members.items()}
+            for name in members.get(deletion.job, ()):
+                loose[name] = estate.jobs[name].model_copy(update={"box": None})
     loose = {name: job for name, job in loose.items() if name not in removed["jobs"]}
     loaded = load.definitions.model_copy(update={"jobs": loose | load.definitions.jobs})
     plan = _plan(estate, loaded, removed, guarded=set() if command.force else pruned)
@@ -120,12 +122,13 @@ def _plan(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[str]]
 
 
 def changed_keys(new: Frozen, old: Frozen) -> tuple[str, ...]:
-    return tuple(key for key, value in new if _differs(value, getattr(old, key)))
-
-
-def _differs(new: object, old: object) -> bool:
     """The order of a chain's steps matters, and `==` ignores it."""
-    return new != old or (isinstance(new, dict) and isinstance(old, dict) and list(new) != list(old))
+    before = vars(old)
+    return tuple(
+        key
+        for key, value in vars(new).items()
+        if value != before[key] or (value and isinstance(value, dict) and list(value) != list(before[key]))
+    )
 
 
 def _in_use(estate: Definitions, revision: Revision, guarded: set[str]) -> str | None:
@@ -169,12 +172,6 @@ def _named_by(jobs: Mapping[str, Job], names: set[str]) -> dict[str, list[str]]:
         for name in {test.job for test in job.all_tests() if isinstance(test, JobTest)} & names:
             found[name].append(dependant)
     return found
-
-
-def _is_inside(jobs: Mapping[str, Job], name: str | None, box: str) -> bool:
-    while name is not None and name != box:
-        name = jobs[name].box
-    return name == box
 
 
 def _problem(origin: Origin, code: str, message: str) -> Problem:

@@ -27,7 +27,7 @@ near_tests = st.builds("{}({}){}".format, st.sampled_from("sev"), insides, st.sa
 
 @given(trees)
 def test_canonical_text_parses_back_to_the_same_tree(tree):
-    assert parse_condition(as_text(tree)) == (tree, False)
+    assert parse_condition(as_text(tree)) == (tree, False, as_text(tree))
 
 
 @settings(max_examples=1000)

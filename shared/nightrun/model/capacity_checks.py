@@ -28,7 +28,7 @@ def check_capacity(
 ) -> list[Problem]:
     check = _Check(definitions, origins, whole)
     problems: list[Problem] = []
-    for name, job in definitions.jobs.items():
+    for name, job in check.affected().items():
         if job.needs_the_arbiter or job.load or job.box in check.boxes_with_resources:
             problems += check.undefined(name, job)
             for misfit in check.misfits(job):
@@ -47,6 +47,14 @@ class _Check:
         self.budget = _SUGGESTION_BUDGET
         self.agents = {name.casefold(): name for name in definitions.agents}
         self.boxes_with_resources = {name for name, job in definitions.jobs.items() if job.is_box and job.resources}
+
+    def affected(self) -> Mapping[str, Job]:
+        """The jobs for whose misfits this load could take the blame."""
+        jobs = self.estate.jobs
+        if any(self.origins.get(kind) for kind in ("agents", "locks", "queues", "resources")):
+            return jobs
+        loaded = {name: jobs[name] for name in self.origins.get("jobs", ()) if name in jobs}
+        return jobs if any(job.is_box for job in loaded.values()) else loaded
 
     def report(self, job: str, misfit: _Misfit, severity: Literal["error", "warning"]) -> Iterator[Problem]:
         for kind, name in (("jobs", job), *misfit.involves):

@@ -71,7 +71,7 @@ class _Check:
         """Counts the box itself. None is in or under a cycle."""
         blamed: dict[str, str | None] = {}
         """The nearest loaded box at or above each."""
-        for start in self.jobs:
+        for start in self.jobs if any(map(self._is_box, self.loaded)) else ():
             trail: dict[str, None] = {}
             above: str | None = start
             while above and above not in depths and above not in trail and self._is_box(above):

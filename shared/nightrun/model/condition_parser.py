@@ -22,7 +22,7 @@ _END = re.compile(r"\s*\Z")
 _JOINER = re.compile(r"\s*(&&?|\|\|?|and|or)", re.IGNORECASE)
 _TEST = re.compile(r"\s*([A-Za-z]+)\s*\(([^()]*)\)")
 _COMPARED = re.compile(r"""\s*(!=|<=|>=|==?|<|>)\s*(?:"([^"]*)"|'([^'"]*)'|([^\s()&|"=<>]+))""")
-_ESCAPED = re.compile(r"\\([,:])")
+_COMMA = re.compile(r"(?<!\\),")
 _GLOBAL = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.#-]*")
 _LOOK_BACK = re.compile(r"([0-9]{1,4})(?:(?:\.|\\?:)([0-5]?[0-9]))?")
 
@@ -31,9 +31,12 @@ class Parsed(NamedTuple):
     condition: Condition
     mixed: bool
     """Whether `&` and `|` meet without brackets, which most people read differently from AutoSys."""
+    text: str
+    """Its canonical spelling."""
 
 
-@lru_cache(maxsize=4096)
+# A smaller cache would be no use to a large estate: reading, checking and indexing each pass over all of it.
+@lru_cache(maxsize=2**18)
 def parse_condition(text: str) -> Parsed:
     """Raises ValueError, saying what was expected and where."""
     _check_length(text)
@@ -42,8 +45,8 @@ def parse_condition(text: str) -> Parsed:
     if not parser.take(_END):
         raise parser.expected("&, | or the end")
     # It is stored in its canonical spelling, which may be the longer one, and must be readable again.
-    _check_length(as_text(condition))
-    return Parsed(condition, parser.mixed)
+    _check_length(canonical := as_text(condition))
+    return Parsed(condition, parser.mixed, canonical)
 
 
 class _Parser:
@@ -88,8 +91,9 @@ class _Parser:
             raise self.expected("a test such as s(JOB)")
         if (kind := _KEYWORDS.get(found[1].lower())) is None:
             raise ValueError(f"{found[1]} is not a test{did_you_mean(found[1], _KEYWORDS)}")
-        subject, *look_back = (part.strip() for part in re.split(r"(?<!\\),", found[2], maxsplit=1))
-        name, caret, instance = map(str.strip, _ESCAPED.sub(r"\1", subject).strip('"').partition("^"))
+        subject, *look_back = (part.strip() for part in _COMMA.split(found[2], maxsplit=1))
+        subject = subject.replace("\\,", ",").replace("\\:", ":")
+        name, caret, instance = map(str.strip, subject.strip('"').partition("^"))
         if not name or "\\" in name or '"' in name:
             raise ValueError(f"{found[0].strip()} needs a name in its brackets")
         if caret and not instance.isalnum():
@@ -101,7 +105,7 @@ class _Parser:
                 raise ValueError(f"{found[0].strip()}: a global's name has letters, digits and . _ - #")
             return GlobalTest(name, *self.comparison(found[0]))
         comparison, code = self.comparison(found[0]) if kind == "e" else ("=", "0")
-        if not re.fullmatch(r"-?[0-9]{1,10}", code):
+        if kind == "e" and not re.fullmatch(r"-?[0-9]{1,10}", code):
             raise ValueError(f"{found[0].strip()} must be compared with a whole number, not {code!r}")
         period = _look_back(look_back[0]) if look_back else None
         return JobTest(kind, name, period, comparison, int(code), instance or None)

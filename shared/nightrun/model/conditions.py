@@ -1,7 +1,6 @@
 """The condition language: its tree and its canonical text."""
 
 import operator
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -64,7 +63,7 @@ def as_text(condition: Condition) -> str:
         case GlobalTest(name, comparison, value):
             return f'v({name}) {comparison} "{value}"'
         case JobTest(kind, job, look_back, comparison, code, instance):
-            inside = re.sub(r"([,:])", r"\\\1", job) + (f"^{instance}" if instance else "")
+            inside = job.replace(",", "\\,").replace(":", "\\:") + (f"^{instance}" if instance else "")
             if look_back is not None:
                 hours, minutes = divmod(look_back // timedelta(minutes=1), 60)
                 inside += f",{hours:02}.{minutes:02}" if look_back else ",0"

@@ -13,11 +13,9 @@ _NAMED = 8
 
 
 def check_flow(jobs: Mapping[str, Job], loaded: Mapping[str, Origin]) -> list[Problem]:
-    needs = {
-        name: list(_necessary(parse_condition(job.condition).condition)) for name, job in jobs.items() if job.condition
-    }
+    needs = _needs_upstream(jobs, loaded)
     found = list(_cycles(jobs, needs, loaded))
-    for name in (name for name in loaded if name in needs):
+    for name in filter(needs.get, loaded):
         found += _fires_twice(jobs, name, needs[name])
         found += _keeps_box_open(jobs, name, needs[name])
     return [
@@ -26,6 +24,21 @@ def check_flow(jobs: Mapping[str, Job], loaded: Mapping[str, Origin]) -> list[Pr
         )
         for name, code, text in found
     ]
+
+
+def _needs_upstream(jobs: Mapping[str, Job], loaded: Mapping[str, Origin]) -> dict[str, list[JobTest]]:
+    """Of the loaded jobs and of all that they wait for, which in a small load is little of the estate."""
+    needs: dict[str, list[JobTest]] = {}
+    names = list(loaded)
+    for name in names:
+        if name not in needs and (job := jobs.get(name)):
+            needs[name] = list(_necessary(parse_condition(job.condition).condition)) if job.condition else []
+            names += _awaited(job, needs[name])
+    return needs
+
+
+def _awaited(job: Job, tests: list[JobTest]) -> list[str]:
+    return [test.job for test in tests] + ([job.box] if job.box else [])
 
 
 def _necessary(condition: Condition) -> Iterator[JobTest]:
@@ -42,10 +55,7 @@ def _cycles(
 ) -> Iterator[tuple[str, str, str]]:
     """Takes away every job that could start. Each that is left waits for another that is left."""
     awaits = {
-        name: {
-            other: None for other in (*(test.job for test in needs.get(name, ())), job.box) if other and other in jobs
-        }
-        for name, job in jobs.items()
+        name: {other: None for other in _awaited(jobs[name], tests) if other in jobs} for name, tests in needs.items()
     }
     awaited_by = defaultdict(list)
     for name, others in awaits.items():
@@ -58,7 +68,7 @@ def _cycles(
             if not awaits[name]:
                 free.append(name)
     seen: set[str] = set()
-    for name in (name for name in jobs if awaits[name]):
+    for name in filter(awaits.get, needs):
         trail: list[str] = []
         while name not in seen:
             seen.add(name)

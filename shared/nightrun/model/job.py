@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
-from nightrun.model.conditions import Test, as_text, tests
+from nightrun.model.conditions import Test, tests
 from nightrun.model.grants import Grant
 from nightrun.model.parameters import Parameters, can_be_variable
 from nightrun.model.retry import Retry
@@ -47,8 +47,8 @@ MAX_JOB_BYTES = 250_000
 def _canonical(text: str) -> str:
     parsed = parse_condition(text)
     if parsed.mixed:
-        raise ValueError(f"& and | are mixed without brackets: write {as_text(parsed.condition)}, or what you mean")
-    return as_text(parsed.condition)
+        raise ValueError(f"& and | are mixed without brackets: write {parsed.text}, or what you mean")
+    return parsed.text
 
 
 ConditionText = Annotated[Text, AfterValidator(_canonical)]

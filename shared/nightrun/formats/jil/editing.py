@@ -15,6 +15,7 @@ from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Condition, JobTest, Join, as_text
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
+from nightrun.model.nesting import Members, members_by_box, with_contents
 
 Key = tuple[str, str]
 """A kind and a name."""
@@ -27,10 +28,14 @@ class Editor:
         """`marked` are the jobs on hold, ice or noexec."""
         self._estate = Definitions.model_construct(None, **{kind: named.copy() for kind, named in estate})
         self._marked = marked
+        self._members: Members | None = None
+        """Kept only from one deletion to the next."""
 
     def play(self, entry: Entry, statement: Statement, warnings: list[str]) -> Edits:
         """Raises Refused, and has then changed nothing."""
         verb, _, noun = entry.subcommand.partition("_")
+        if verb != "delete":
+            self._members = None
         if noun in ("job", "box"):
             edits = self._on_job(entry.name, statement, warnings)
         elif noun in ("machine", "resource"):
@@ -64,21 +69,16 @@ class Editor:
         jobs, head = self._estate.jobs, statement.head
         if stray := [pair.key for pair in statement.pairs if pair.key != "job_type"]:
             raise Refused(f"{stray[0]}: {head.key} takes no attributes")
-        if head.key == "delete_job":
-            loose = {("jobs", each): jobs[each].model_copy(update={"box": None}) for each in self._members(name)}
-            return {**loose, ("jobs", name): None}
-        if not jobs[name].is_box:
+        if head.key == "delete_box" and not jobs[name].is_box:
             raise Refused(f"{name} is not a box")
-        doomed, pending = {name}, [name]
-        while pending:
-            members = set(self._members(pending.pop())) - doomed
-            doomed |= members
-            pending += members
-        return {("jobs", each): None for each in sorted(doomed)}
-
-    def _members(self, name: str) -> list[str]:
-        jobs = self._estate.jobs
-        return [each for each, job in jobs.items() if job.box == name] if jobs[name].is_box else []
+        if self._members is None:
+            self._members = members_by_box((each, job.box) for each, job in jobs.items())
+        if box := jobs[name].box:
+            del self._members[box][name]
+        if head.key == "delete_box":
+            return {("jobs", each): None for each in sorted(with_contents(self._members, [name]))}
+        loose = {("jobs", each): jobs[each].model_copy(update={"box": None}) for each in self._members.pop(name, ())}
+        return {**loose, ("jobs", name): None}
 
     def _rename(self, old: str, statement: Statement) -> Edits:
         if [pair.key for pair in statement.pairs] != ["new_name"]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 from pathlib import PurePosixPath
 
 from nightrun.formats.jil import values
 from nightrun.formats.jil.draft import Draft
 from nightrun.formats.jil.pairs import Pair
 from nightrun.model.condition_parser import parse_condition
-from nightrun.model.conditions import as_text
 from nightrun.model.retry import Retry
 from nightrun.model.values import MAX_DURATION
 
@@ -58,10 +58,9 @@ def condition(draft: Draft, pair: Pair) -> None:
     except ValueError as error:
         draft.error(pair, "bad-condition", str(error))
         return
-    text = as_text(parsed.condition)
     if parsed.mixed:
-        draft.warn(pair, "mixed-operators", f"{pair.key} mixes & and | without brackets, and is read as {text}")
-    draft.set(pair.key, text, pair)
+        draft.warn(pair, "mixed-operators", f"{pair.key} mixes & and | without brackets, and is read as {parsed.text}")
+    draft.set(pair.key, parsed.text, pair)
 
 
 def machine(draft: Draft, pair: Pair) -> None:
@@ -105,11 +104,14 @@ def shell(draft: Draft, pair: Pair) -> None:
 
 
 def n_retrys(draft: Draft, pair: Pair) -> None:
-    if retries := values.number(pair.value, 9_999):
-        delay, step, most = timedelta(seconds=15), timedelta(seconds=5), timedelta(seconds=300)
-        draft.set("retry", Retry(tries=retries + 1, delay=delay, delay_step=step, max_delay=most), pair)
-    elif not draft.is_box:
-        draft.set("retry", Retry(tries=1), pair)
+    if (retries := values.number(pair.value, 9_999)) or not draft.is_box:
+        draft.set("retry", _retry(retries), pair)
+
+
+@cache
+def _retry(retries: int) -> Retry:
+    delay, step, most = timedelta(seconds=15), timedelta(seconds=5), timedelta(seconds=300)
+    return Retry(tries=retries + 1, delay=delay, delay_step=step, max_delay=most) if retries else Retry(tries=1)
 
 
 def term_run_time(draft: Draft, pair: Pair) -> None:

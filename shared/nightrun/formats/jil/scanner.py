@@ -14,7 +14,8 @@ from nightrun.formats.limits import MAX_JIL_PIECES
 from nightrun.formats.source import Fault, Place, Source
 
 _TOKEN = re.compile(
-    r"""(?P<newline>\n++)
+    r"""(?P<plain>^[ \t]*+(?P<key>[a-z_]{2,}+):[ ]++(?P<value>[^\s:"'`*<\\][^\n:"'`*<\\]*+ | "[^"\\\n]*+")\n++)
+      | (?P<newline>\n++)
       | (?<!\S)(?P<word>[A-Za-z_][\w-]*+)[^\S\n]*+:
       | (?P<hash>^[^\S\n]*+\#[^\n]*+)
       | (?<!\S)(?P<comment>/\*)
@@ -56,6 +57,11 @@ class _Scanner:
                 self._add(self.text[self.at : token.start()])
             self.at = token.end()
             match token.lastgroup:
+                case "plain":
+                    # Nearly every line is one key and a value with nothing in it to judge, so it is taken whole.
+                    yield from self._close()
+                    self.open, self.parts = Pair(token["key"], "", self._here()), [token["value"]]
+                    self.line += token[0].count("\n")
                 case "newline":
                     self.line, self.fresh = self.line + len(token[0]), True
                 case "word" if self._is_key(token):

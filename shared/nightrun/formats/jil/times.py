@@ -20,6 +20,8 @@ _DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "satu
 
 
 def apply_times(draft: Draft) -> None:
+    if draft.pairs.keys().isdisjoint(KEYS):
+        return
     switched_on = draft.parsed("date_conditions", values.flag)
     days = draft.parsed("days_of_week", _weekdays)
     times, minutes = draft.parsed("start_times", _times_of_day), draft.parsed("start_mins", _minutes)
