@@ -8,6 +8,7 @@ from fastapi import Depends, Query, Request
 from nightrun.messages.commands import JobReference
 from nightrun.runtime.database import Pool
 from nightrun_gateway.actors import Actor, Actors
+from nightrun_gateway.intake import Intake
 from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.relay import Relay
 from nightrun_gateway.reports import Reports
@@ -29,7 +30,8 @@ class Backend:
     zone: str
     snapshot: LiveSnapshot
     folders: Folders | None = None
-    """Of the gateway that decides."""
+    intake: Intake | None = None
+    """Like `folders`, of the gateway that decides."""
 
 
 async def _backend(request: Request) -> Backend:

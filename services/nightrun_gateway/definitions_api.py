@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -19,12 +20,15 @@ from nightrun.formats.selection import selected
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, FullReply, Override
 from nightrun.model.estate import KINDS, Definitions, Origin
-from nightrun.model.patterns import matching
+from nightrun.model.nesting import members_by_box, with_contents
+from nightrun.model.patterns import is_pattern, matching
 from nightrun.model.values import Frozen
 from nightrun.plans import plan_change
+from nightrun.runtime.database import Pool
 from nightrun_gateway.backend import Backend, Caller, Pattern, Uses
 from nightrun_gateway.commands_api import answered_by, read_body
 from nightrun_gateway.jil_scripts import Gone, Outcome, ScriptRun
+from nightrun_gateway.rules.removals import Key
 
 Bodies = dict[str, dict[str, Any]]
 
@@ -32,8 +36,12 @@ _EXPIRES_AFTER = timedelta(seconds=50)
 _STORED = """
     SELECT kind, name, body, origin FROM gateway.definitions
     LEFT JOIN dependencies.jobs_view ON kind = 'jobs' AND job = name
-    WHERE kind = ANY($1) ORDER BY position, origin ->> 'file', (origin ->> 'line')::bigint, name
+    WHERE kind = ANY($1) AND ($2::text[] IS NULL OR name = ANY($2))
+    ORDER BY position, origin ->> 'file', (origin ->> 'line')::bigint, name
 """
+_NAMES = "SELECT name FROM gateway.definitions WHERE kind = ANY($1)"
+_MEMBERS = "SELECT name, body ->> 'box' FROM gateway.definitions WHERE kind = 'jobs'"
+_ANY_BOX = "SELECT true FROM gateway.definitions WHERE kind = 'jobs' AND name = ANY($1) AND body ->> 'type' = 'box'"
 _MARKED = "SELECT job FROM dependencies.jobs_view WHERE status IN ('ON_HOLD', 'ON_ICE', 'ON_NOEXEC')"
 _OVERRIDES = "SELECT job, override FROM dependencies.overrides_view"
 
@@ -45,21 +53,43 @@ class Script(Frozen):
     dry_run: bool = False
 
 
-async def _stored(backend: Backend, kind: str | None) -> tuple[Bodies, list[Any]]:
+def _kinds(kind: str | None) -> Sequence[str]:
     if kind and kind not in KINDS:
         raise NightrunError(f"kind must be one of {', '.join(KINDS)}")
-    bodies: Bodies = {each: {} for each in ([kind] if kind else KINDS)}
-    rows = await backend.pool.fetch(_STORED, list(bodies))
+    return [kind] if kind else KINDS
+
+
+async def _names(pool: Pool, kinds: Sequence[str], pattern: str | None) -> list[str] | None:
+    """None stands for all."""
+    if not pattern or not is_pattern(pattern):
+        return [pattern] if pattern else None
+    return matching(pattern, [row[0] for row in await pool.fetch(_NAMES, kinds)])
+
+
+def _bodies(kinds: Sequence[str], rows: Sequence[Any]) -> Bodies:
+    bodies: Bodies = {kind: {} for kind in kinds}
     for row in rows:
         bodies[row["kind"]][row["name"]] = from_json(row["body"])
-    return bodies, rows
+    return bodies
+
+
+async def _in_force(backend: Backend) -> tuple[Definitions, dict[Key, Origin]]:
+    if backend.intake:
+        return backend.intake.in_force()
+    rows = await backend.pool.fetch(_STORED, KINDS, None)
+
+    def parsed() -> tuple[Definitions, dict[Key, Origin]]:
+        origins = {(row["kind"], row["name"]): Origin(**row["origin"]) for row in rows}
+        return Definitions.model_validate(_bodies(KINDS, rows)), origins
+
+    return await asyncio.to_thread(parsed)
 
 
 @router.get("/definitions")
 async def definitions(backend: Uses, kind: str | None = None, pattern: Pattern = None) -> Bodies:
     """By kind and name, with the keys of the YAML format. Keys that have their default are left out."""
-    bodies, _ = await _stored(backend, kind)
-    return {each: {name: named[name] for name in matching(pattern or "*", named)} for each, named in bodies.items()}
+    kinds = _kinds(kind)
+    return _bodies(kinds, await backend.pool.fetch(_STORED, kinds, await _names(backend.pool, kinds, pattern)))
 
 
 @router.get("/export", response_class=PlainTextResponse)
@@ -68,10 +98,13 @@ async def export(
 ) -> str:
     """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
     implied = "calendars" if format == "autocal" else "jobs" if format == "jil" and pattern else None
-    bodies, _ = await _stored(backend, kind or implied)
+    pool, kinds = backend.pool, _kinds(kind or implied)
+    if (names := await _names(pool, kinds, pattern)) and await pool.fetchval(_ANY_BOX, names):
+        names = list(with_contents(members_by_box(map(tuple, await pool.fetch(_MEMBERS))), names))
+    rows = await pool.fetch(_STORED, kinds, names)
 
     def text() -> str:
-        chosen = selected(Definitions.model_validate(bodies), pattern)
+        chosen = selected(Definitions.model_validate(_bodies(kinds, rows)), pattern)
         if format == "autocal":
             return write_autocal(chosen.calendars)
         return write_jil(chosen) if format == "jil" else write_yaml(chosen)
@@ -105,10 +138,8 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
         return FullReply(id="", accepted=not plan.refusal, message=plan.refusal or "", problems=tuple(plan.problems))
 
     async with backend.turns.take():
-        bodies, rows = await _stored(backend, None)
-        origins = await asyncio.to_thread(lambda: {(row["kind"], row["name"]): Origin(**row["origin"]) for row in rows})
+        estate, origins = await _in_force(backend)
         marked = {row["job"] for row in await backend.pool.fetch(_MARKED)}
         overrides = {row["job"]: row["override"] for row in await backend.pool.fetch(_OVERRIDES)}
-        estate = await asyncio.to_thread(Definitions.model_validate, bodies)
         running = ScriptRun(estate, origins, marked, overrides, ask)
         return await asyncio.to_thread(running.run, entries)

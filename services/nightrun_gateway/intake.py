@@ -7,10 +7,13 @@ import structlog
 
 from nightrun.messages.base import Message
 from nightrun.messages.commands import FullReply, OnNotifications
+from nightrun.model.estate import Definitions, Origin, Revision
+from nightrun.plans import applied
 from nightrun.runtime.database import Pool
 from nightrun.runtime.shell import Shell, Written
 from nightrun_gateway.notifications import raised_for
 from nightrun_gateway.rules.commands import Repeat, Submit
+from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.rules.state import Audited, Gateway
 
 log = structlog.get_logger()
@@ -22,6 +25,11 @@ class Intake:
         self._one_at_a_time = asyncio.Lock()
         self._waiting: dict[str, list[asyncio.Future[FullReply]]] = {}
         shell.after_commit.append(self._hand_out)
+
+    def in_force(self) -> tuple[Definitions, dict[Key, Origin]]:
+        """A copy, which a thread may work on. It shares the definitions themselves, as none ever changes."""
+        state = self._shell.state
+        return applied(state.estate, Revision()), state.origins()
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
         """Returns once the messages are stored, with the replies that repeated ids already had."""

@@ -94,7 +94,7 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
 
     pool = backend.pool
     async with open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell, asyncio.TaskGroup() as tasks:
-        intake = Intake(shell, pool)
+        backend.intake = intake = Intake(shell, pool)
         backend.folders = folders = Folders(settings.live, pool, intake, backend.turns, settings.zone)
         shell.after_commit += [wake_feeds, folders.notice]
         tasks.create_task(shell.run())

@@ -64,7 +64,7 @@ class Database:
 
     async def fetchval(self, query: str, *values: Any) -> Any:
         if "gateway.revisions_view" in query:
-            return json.dumps(self.tables["gateway.revisions"][values]["content"])
+            return json.dumps(self.tables["gateway.revisions"][values][query.split()[1].removesuffix("::text")])
         return {"generation": 1, "secret": "secret"}[re.fullmatch(r"SELECT (\w+) FROM nightrun.installation", query)[1]]
 
     async def fetch(self, query: str, *values: Any) -> list[Any]:

@@ -21,10 +21,11 @@ def accept(state: Night, proposal: Propose) -> Done:
     revision = proposal.content
     _refuse_if_in_use(state, revision)
     chain_revisions.refuse_if_in_use(state, revision)
-    for service in (topics.CALENDAR, topics.LOCKS):
-        state.send(service, Revised(revision=proposal.revision, content=revision))
     removed = revision.removed.get("jobs", ())
     before = {name: state.job(name) for name in (*removed, *revision.put.jobs) if name in state.jobs}
+    revised = Revised(revision=proposal.revision, content=revision.timed_part(before))
+    for service in (topics.CALENDAR, topics.LOCKS):
+        state.send(service, revised)
     for name in before:
         state.unindex(name)
     for name in removed:

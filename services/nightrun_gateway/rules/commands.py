@@ -95,10 +95,8 @@ def submit(state: Gateway, message: Submit) -> None:
     elif state.revisions:
         refuse(state, message, "another change of definitions is still being decided: try again")
     else:
-        files = {key: row.origin for key, row in state.definitions.items()}
-        _propose(
-            state, message, plan_change(state.estate, files, command, message.gone, now=state.now, zone=state.zone)
-        )
+        plan = plan_change(state.estate, state.origins(), command, message.gone, now=state.now, zone=state.zone)
+        _propose(state, message, plan)
 
 
 def _on_tokens(state: Gateway, message: Submit, command: OnTokens) -> None:
@@ -141,7 +139,8 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
         _close(state, audited, reply)
         return
     audited.revision = number = state.count("revision")
-    state.revisions.put(Proposal(number, state.now, plan.revision, plan.origins, plan.changes, plan.problems))
+    timed = plan.revision.timed_part(state.estate.jobs)
+    state.revisions.put(Proposal(number, state.now, plan.revision, timed, plan.origins, plan.changes, plan.problems))
     proposal = Propose(id=message.id, by=message.by, expires=message.expires, revision=number, content=plan.revision)
     state.send(topics.DEPENDENCIES, proposal)
 

@@ -49,6 +49,7 @@ class Proposal:
     number: int
     at: datetime
     content: Revision
+    timed_part: Revision
     origins: Origins
     changes: list[Changed]
     problems: list[Problem]
@@ -129,6 +130,9 @@ class Gateway(State):
         self.tokens: Table[str, Token] = Table("tokens", Token, "name")
         self.passes: Table[str, Pass] = Table("passes", Pass, "digest")
         self.estate = Definitions()
+
+    def origins(self) -> dict[tuple[str, str], Origin]:
+        return {key: row.origin for key, row in self.definitions.rows.items()}
 
     def build_indexes(self) -> None:
         super().build_indexes()

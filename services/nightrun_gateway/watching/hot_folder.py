@@ -74,12 +74,8 @@ class HotFolder(Watch):
 
     async def _load(self, reading: Reading) -> None:
         self._changes_seen = self._estate.changes
-        rows, busy = await self._estate.rows(), await self._estate.busy()
-        step = await self.in_thread(
-            lambda: next_step(
-                reading, InForce(*self._estate.parse(rows), busy, datetime.now(UTC), self._others, self._zone)
-            )
-        )
+        now = InForce(*self._intake.in_force(), await self._estate.busy(), datetime.now(UTC), self._others, self._zone)
+        step = await self.in_thread(lambda: next_step(reading, now))
         self._waits_for = step.waits_for
         if step.changes_anything:
             by, command = f"folder:{self.folder}", Apply(load=step.load)

@@ -30,9 +30,11 @@ class Probe(Request):
 
 
 class NamesRevision(Message):
+    column: ClassVar[str] = "content"
+
     revision: int
     content: Revision = Field(default_factory=Revision, exclude=True)
-    """Too large to send. The receiver's shell reads it from the gateway's view."""
+    """Too large to send. The receiver's shell reads it from that column of the gateway's view."""
 
 
 class Propose(Request, NamesRevision):
@@ -45,6 +47,8 @@ class Answer(Message):
 
 class Revised(NamesRevision):
     """From dependencies to calendar and locks."""
+
+    column: ClassVar[str] = "timed_part"
 
 
 class Sync(Message):

@@ -50,12 +50,13 @@ CREATE TABLE gateway.revisions (
     number bigint PRIMARY KEY,
     at timestamptz NOT NULL,
     content json NOT NULL, -- jsonb would sort the names, and jobs keep the order of their files.
+    timed_part json NOT NULL, -- What calendar and locks read.
     origins jsonb NOT NULL,
     changes jsonb NOT NULL,
     problems jsonb NOT NULL,
     accepted boolean
 );
-CREATE VIEW gateway.revisions_view AS SELECT number, content FROM gateway.revisions;
+CREATE VIEW gateway.revisions_view AS SELECT number, content, timed_part FROM gateway.revisions;
 
 CREATE TABLE gateway.definitions (
     kind text,

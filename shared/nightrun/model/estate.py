@@ -1,5 +1,6 @@
 """An estate is everything that is defined. A load is what some files say about it."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -9,7 +10,7 @@ from nightrun.model.capacity import Agent, Lock, Queue, Resource
 from nightrun.model.chain import Chain, StandingOrder
 from nightrun.model.channels import Channel, Rules
 from nightrun.model.grants import CommonGrants
-from nightrun.model.job import CompactJob
+from nightrun.model.job import CompactJob, Job
 from nightrun.model.retry import Retry
 from nightrun.model.schedule import Schedule
 from nightrun.model.values import AgentName, Frozen, Label, Name, Text
@@ -93,3 +94,13 @@ class Revision(Frozen):
     put: Definitions = Field(default_factory=Definitions)
     removed: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Names, by kind."""
+
+    def timed_part(self, before: Mapping[str, Job]) -> "Revision":
+        """Without the many jobs that calendar and locks need not know of. `before` has those that it replaces."""
+        jobs = {name: job for name, job in self.put.jobs.items() if _is_timed(job) or _is_timed(before.get(name))}
+        return Revision(put=self.put.model_copy(update={"jobs": jobs}), removed=self.removed)
+
+
+def _is_timed(job: Job | None) -> bool:
+    """A box hands its zone down."""
+    return job is not None and bool(job.schedule or job.skip_on or job.window or job.is_box)

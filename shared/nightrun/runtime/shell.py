@@ -41,6 +41,11 @@ class Shell(Generic[S]):
         self._wake = asyncio.Event()
         self.after_commit: list[Callable[[Written], None]] = []
 
+    @property
+    def state(self) -> S:
+        """To be read at once, and not kept: the next batch changes it."""
+        return self._decider.state
+
     async def submit(self, messages: Sequence[Message]) -> None:
         """Puts messages from this process to the core, and returns once their effect is committed."""
         committed = asyncio.get_running_loop().create_future()
@@ -129,7 +134,7 @@ class Shell(Generic[S]):
 async def with_revision(connection: database.Connection, message: Message) -> Message:
     if not isinstance(message, NamesRevision):
         return message
-    query = "SELECT content::text FROM gateway.revisions_view WHERE number = $1"
+    query = f"SELECT {message.column}::text FROM gateway.revisions_view WHERE number = $1"
     content = await connection.fetchval(query, message.revision)
     return message.model_copy(update={"content": Revision.model_validate_json(content)})
 
