@@ -52,7 +52,7 @@ class Executor:
         self._links = self._journal.links
         self._admission = Admission(settings, self._links)
         self._publish: Publish | None = None
-        self._is_draining = False
+        self._is_recovered = self._is_draining = False
 
     def deliver(self, envelope: Envelope) -> None:
         self._agenda.soon(partial(self._receive, envelope))
@@ -68,7 +68,7 @@ class Executor:
             await self._work(on_ready)
 
     async def drain(self) -> None:
-        """Starts nothing more, and returns once what runs has ended. A try that still comes waits in the journal."""
+        """Starts nothing more, and returns once what runs has ended."""
         self._is_draining = True
         self._greet()
         self._agenda.wake()
@@ -78,6 +78,12 @@ class Executor:
         while any(link.kept for link in self._links.by_peer.values()) and time.monotonic() < deadline:
             await asyncio.sleep(0.1)
         self._journal.commit()
+
+    def _recover(self) -> None:
+        """With a spool that may be a copy, only once admitted: the processes that it names may be another's."""
+        self._is_recovered = True
+        self._spool.note_seat()
+        self._supervisor.recover()
 
     def _greet(self) -> int:
         hello = Hello(
@@ -91,7 +97,8 @@ class Executor:
 
     async def _work(self, on_ready: Callable[[], None]) -> None:
         links, greeting, is_ready = self._links, self._greet(), False
-        self._supervisor.recover()
+        if not self._spool.may_be_a_copy:
+            self._recover()
         self._beat()
         while True:
             deadline = links.next_deadline() if self._publish else None
@@ -100,8 +107,10 @@ class Executor:
                 is_ready = True
                 on_ready()
             self._supervisor.sweep()
+            if self._is_draining:
+                self._supervisor.hand_back_waiting()
             # Only an answer to this greeting shows how much locks has sent while the executor was away.
-            if is_ready and links.is_caught_up(LOCKS) and self._admission.is_granted and not self._is_draining:
+            elif is_ready and links.is_caught_up(LOCKS) and self._admission.is_granted:
                 self._supervisor.launch_waiting()
             if self._publish and (envelopes := list(links.envelopes(time.monotonic()))):
                 self._journal.commit()
@@ -145,6 +154,8 @@ class Executor:
             return
         if not self._admission.takes(envelope.header):
             return
+        if not self._is_recovered:
+            self._recover()
         heard = self._links.link(sender).received
         if sender == LOCKS and heard and envelope.header.generation > heard.generation:
             self._greet()  # The scheduler has been restored, from a backup that may not know this journal.

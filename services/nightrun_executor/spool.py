@@ -37,12 +37,16 @@ class Spool:
         lock = os.fstat(self._lock)
         self.seat = hashlib.sha256(f"{processes.boot()} {lock.st_dev} {lock.st_ino}".encode()).hexdigest()[:16]
         """Executors with the same seat hold the same lock, so the coming of one proves that the others are gone."""
+        self.may_be_a_copy = os.pread(self._lock, 64, 0) not in (b"", self.seat.encode())
         self.journal = self.folder / "journal.db"
         self._unassigned = self.folder / "unassigned"
         self._unassigned.mkdir(exist_ok=True)
         for leftover in self._unassigned.iterdir():
             leftover.unlink()
         self.files = lru_cache(maxsize=64)(self._files)
+
+    def note_seat(self) -> None:
+        os.pwrite(self._lock, self.seat.encode(), 0)
 
     def unassigned_files(self, name: str) -> TryFiles:
         return _files_in(self._unassigned, name)

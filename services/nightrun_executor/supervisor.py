@@ -94,9 +94,7 @@ class Supervisor:
         if entry is None or try_id in self._sealing:
             return
         if (launch := entry.launch) is None:
-            self._waiting.pop(try_id, None)
-            self._secrets.pop(try_id, None)
-            self._fetching.discard(try_id)
+            self._stop_waiting(try_id)
             self._finish(entry, Ending(outcome, time.time()))
         elif launch.stop:
             # A time-out may be retried, which whoever asks for a kill does not want.
@@ -111,11 +109,13 @@ class Supervisor:
 
     def recall(self, asked: Recall) -> None:
         for try_id in filter(self._is_from_before_a_restore, [*self._waiting, *self._fetching]):
-            self._waiting.pop(try_id, None)
-            self._secrets.pop(try_id, None)
-            self._fetching.discard(try_id)
-            self._reports.handed_back(self._tries.pop(try_id))
+            self._hand_back(try_id)
         self._reports.recall(asked, self._tries.values())
+
+    def hand_back_waiting(self) -> None:
+        """But for retries, which keep their agent and would come straight back."""
+        for start in [start for start in self._waiting.values() if start.specification.try_number == 1]:
+            self._hand_back(start.try_id)
 
     def sweep(self) -> None:
         self._stopper.sweep()
@@ -163,6 +163,15 @@ class Supervisor:
         self._launcher.close()
         self._sealers.shutdown(wait=False, cancel_futures=True)
 
+    def _stop_waiting(self, try_id: str) -> None:
+        self._waiting.pop(try_id, None)
+        self._secrets.pop(try_id, None)
+        self._fetching.discard(try_id)
+
+    def _hand_back(self, try_id: str) -> None:
+        self._stop_waiting(try_id)
+        self._reports.handed_back(self._tries.pop(try_id))
+
     def _is_from_before_a_restore(self, try_id: str) -> bool:
         heard = self._journal.links.link(LOCKS).received
         return heard is not None and generation_of(try_id) < heard.generation
@@ -173,15 +182,13 @@ class Supervisor:
             self._is_full = True
             log.error("spool_full", spool=str(self._spool.folder))
         for start in [start for start in self._waiting.values() if start.not_after.timestamp() < time.time()]:
-            del self._waiting[start.try_id]
-            self._secrets.pop(start.try_id, None)
+            self._stop_waiting(start.try_id)
             self._refuse(self._tries[start.try_id], CannotStartError(f"the disk of {self._spool.folder} is full"))
 
     def _launch(self, entry: Try, start: Start) -> tuple[Launch, Keeper] | None:
         secrets = self._secrets.pop(entry.id, {})
         if start.not_after.timestamp() < time.time() or self._is_from_before_a_restore(entry.id):
-            del self._tries[entry.id]
-            self._reports.handed_back(entry)
+            self._hand_back(entry.id)
             return None
         if start.specification.secrets and not secrets:
             self._fetching.add(entry.id)

@@ -71,6 +71,7 @@ def test_a_second_executor_under_a_name_in_use_is_refused_even_with_a_copy_of_th
             nightrun.cli("start", jobs.short, "--wait")
     assert new.returncode == copy.returncode == DO_NOT_RESTART
     for name in ("executor-new", "executor-copy"):
+        assert not nightrun.log(name, event="try_adopted")
         [refusal] = nightrun.log(name, event="service_refused")
         assert "another executor is running as agent localhost" in refusal["error"]
     assert nightrun.status(jobs.long) == "RUNNING"
