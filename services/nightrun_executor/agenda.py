@@ -38,8 +38,11 @@ class Agenda:
         if pidfd is None:
             return False
         self._pidfds.add(pidfd)
-        self._loop.add_reader(pidfd, self._gone, pidfd, identity, call)
+        self.when_readable(pidfd, partial(self._collect, pidfd, identity, call))
         return True
+
+    def when_readable(self, descriptor: int, call: Call) -> None:
+        self._loop.add_reader(descriptor, self._readable, descriptor, call)
 
     async def work(self, timeout: float) -> None:
         """Waits until there is something to do, and does all of it."""
@@ -59,9 +62,9 @@ class Agenda:
             self._loop.remove_reader(pidfd := self._pidfds.pop())
             os.close(pidfd)
 
-    def _gone(self, pidfd: int, identity: Identity, call: Callable[[int | None], None]) -> None:
-        self._loop.remove_reader(pidfd)
-        self.soon(partial(self._collect, pidfd, identity, call))
+    def _readable(self, descriptor: int, call: Call) -> None:
+        self._loop.remove_reader(descriptor)
+        self.soon(call)
 
     def _collect(self, pidfd: int, identity: Identity, call: Callable[[int | None], None]) -> None:
         status = processes.collect(identity, pidfd)

@@ -1,13 +1,17 @@
 """A try's keeper: a shell that outlives the executor, waits for the command and records its exit code.
 
-The command's shell stops at a gate, a pipe from the executor. That opens once the journal holds the keeper's identity.
-If the executor dies sooner, the shell reads the end of the pipe and leaves.
+The command's shell stops at a gate, a socket from the executor. That opens once the journal holds the keeper's
+identity. If the executor dies sooner, the shell reads the end of the socket and leaves.
+
+Starting a keeper costs as much as a short job, so one may serve again. After a try it opens fresh files, says so on the
+socket, and awaits a line before it starts the next shell. Without that line it ends, with the try's exit code.
 """
 
 import os
 import resource
 import secrets
 import signal
+import socket
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -19,7 +23,12 @@ from nightrun_executor.spool import Spool, TryFiles
 _SIGNALS = sorted(int(number) for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
 _SURVIVED = "HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM"
 # A signal that is caught, unlike one that is ignored, has its default action again in the command.
-_KEEPER = rf"""trap : {_SURVIVED}; cd /; ulimit -Sn $1; shift; "$@"; set -- $?; printf '\0exit %s\0' $1; exit $1"""
+_KEEPER = (
+    rf"""trap : {_SURVIVED}; cd /; umask 077; ulimit -Sn $1; next=$2; shift 2; """
+    r"""while "$@"; code=$?; printf '\0exit %s\0' $code; [ "$next" ] || exit $code; """
+    r"""command exec >>"$next.record" 2>&1 4>>"$next.stdout" 5>>"$next.stderr" && echo >&0 && read -r line; """
+    r"""do :; done; command -p rm -f "$next.record" "$next.stdout" "$next.stderr"; exit $code"""
+)
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _SPARE_DESCRIPTORS = 128
 
@@ -42,26 +51,38 @@ def prepare_process() -> int:
         if int(entry.name) > 2:
             with suppress(OSError):
                 os.set_inheritable(int(entry.name), False)
-    return (most - _SPARE_DESCRIPTORS) // 2
+    return (most - _SPARE_DESCRIPTORS) // 3
+
+
+def _new_mark() -> int:
+    return 2**61 + secrets.randbits(61)
 
 
 class Keeper:
     """It knows nothing of a try until `assign`, so it can be started before one comes."""
 
     def __init__(self, account: Account, spool: Spool) -> None:
-        self.mark = 2**61 + secrets.randbits(61)
+        self.mark = _new_mark()
         self._account, self._files = account, spool.unassigned_files(str(self.mark))
         with ExitStack() as held, ExitStack() as passed_on:
             self._script = os.memfd_create("script")
             held.callback(os.close, self._script)
-            waiting, self._gate = os.pipe()
-            held.callback(os.close, self._gate)
-            passed_on.callback(os.close, waiting)
-            self.identity = processes.identify_child(self._spawn(waiting))
+            waiting, self.gate = socket.socketpair()
+            held.enter_context(self.gate)
+            passed_on.enter_context(waiting)
+            self.identity = processes.identify_child(self._spawn(waiting.fileno()))
             self._held = held.pop_all()
 
     def is_waiting(self) -> bool:
-        return os.waitid(os.P_PID, self.identity.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        is_alive = os.waitid(os.P_PID, self.identity.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        return is_alive and not self.is_between_tries()
+
+    def is_between_tries(self) -> bool:
+        """Whether it has said that its shell has ended. It says so once."""
+        try:
+            return bool(self.gate.recv(1, socket.MSG_DONTWAIT)) and not self._account.switch
+        except OSError:
+            return False
 
     def assign(self, text: bytes, files: TryFiles) -> None:
         with os.fdopen(self._script, "wb", closefd=False) as file:
@@ -76,11 +97,23 @@ class Keeper:
                 os.chown(path, self._account.uid, self._account.gid)
 
     def open_gate(self) -> None:
-        with self._held, suppress(BrokenPipeError):
-            os.write(self._gate, b"\n")
+        with suppress(ConnectionError):
+            self.gate.send(b"\n")
+
+    def renew(self) -> None:
+        """Between tries. What the last one left running keeps the old mark, and so is no part of the next."""
+        self.mark = _new_mark()
+        processes.set_mark(self.identity.pid, self.mark)
+        os.ftruncate(self._script, 0)
+        os.lseek(self._script, 0, os.SEEK_SET)
+        self.gate.send(b"\n")
+
+    def let_go(self) -> None:
+        """It ends with its try, as it does when the executor has gone."""
+        self._held.close()
 
     def dismiss(self) -> None:
-        self._held.close()
+        self.let_go()
         os.kill(self.identity.pid, signal.SIGKILL)
         os.waitpid(self.identity.pid, 0)
         for path in self._files:
@@ -88,7 +121,8 @@ class Keeper:
 
     def _spawn(self, waiting: int) -> int:
         shell = (tool("setsid"), *self._account.switch, SHELL, "-c", script.ENTRY)
-        arguments = (SHELL, "-c", _KEEPER, "nightrun-keeper", str(_ordinary_file_limit()), *shell)
+        again = "" if self._account.switch else str(self._files.record.with_suffix(""))
+        arguments = (SHELL, "-c", _KEEPER, "nightrun-keeper", str(_ordinary_file_limit()), again, *shell)
         descriptors = [
             (os.POSIX_SPAWN_DUP2, waiting, 0),
             (os.POSIX_SPAWN_DUP2, self._script, 3),

@@ -1,6 +1,7 @@
-"""Gives each try a keeper. One is kept in reserve, as starting it takes longer than all else that a start needs."""
+"""Gives each try a keeper. Some are kept in reserve, as starting one takes longer than all else that a start needs."""
 
 import time
+from collections import deque
 from contextlib import suppress
 
 from nightrun.messages.agent import Start
@@ -11,12 +12,14 @@ from nightrun_executor.keeper import Keeper, prepare_process
 from nightrun_executor.spool import Spool
 from nightrun_executor.tries import CannotStartError, Launch
 
+_MOST_SPARES = 16
+
 
 class Launcher:
     def __init__(self, settings: ExecutorSettings, spool: Spool) -> None:
         self._settings, self._spool = settings, spool
         self._capacity = prepare_process()
-        self._spare: Keeper | None = None
+        self._spares: deque[Keeper] = deque()
 
     def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, Keeper]:
         """Nothing of the job runs until the keeper's gate is opened."""
@@ -51,17 +54,26 @@ class Launcher:
 
     def replenish(self) -> None:
         # If this fails, so will the next launch, which has someone to tell.
-        with suppress(OSError):
-            self._spare = self._spare or Keeper(own_account(), self._spool)
+        if not self._spares:
+            with suppress(OSError):
+                self._spares.append(Keeper(own_account(), self._spool))
+
+    def take_back(self, keeper: Keeper) -> None:
+        """One that is between tries, and that the journal no longer names."""
+        if len(self._spares) < _MOST_SPARES:
+            with suppress(OSError, ValueError):
+                keeper.renew()
+                self._spares.append(keeper)
+                return
+        keeper.dismiss()
 
     def close(self) -> None:
-        if self._spare:
-            self._spare.dismiss()
+        while self._spares:
+            self._spares.pop().dismiss()
 
     def _keeper_for(self, account: Account) -> Keeper:
-        if self._spare and not account.switch:
-            spare, self._spare = self._spare, None
-            if spare.is_waiting():
+        while self._spares and not account.switch:
+            if (spare := self._spares.popleft()).is_waiting():
                 return spare
             spare.dismiss()
         return Keeper(account, self._spool)

@@ -50,6 +50,11 @@ def marking(mark: int) -> Iterator[None]:
             resource.setrlimit(_RLIMIT_LOCKS, before)
 
 
+def set_mark(pid: int, mark: int) -> None:
+    """For what that process spawns from now on."""
+    resource.prlimit(pid, _RLIMIT_LOCKS, (mark, resource.getrlimit(_RLIMIT_LOCKS)[1]))
+
+
 def _read(pid: int, name: str) -> bytes:
     try:
         descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)

@@ -62,6 +62,7 @@ class Supervisor:
         self._unannounced: set[str] = set()
         self._sealing: set[str] = set()
         self._timeouts: dict[str, asyncio.TimerHandle] = {}
+        self._free_keepers: dict[str, Keeper] = {}
         self._finished: list[tuple[Try, Ending]] = []
         self._announcement: asyncio.TimerHandle | None = None
         self._is_full = False
@@ -76,7 +77,8 @@ class Supervisor:
             log.info("try_adopted", job=entry.job, run=entry.run, try_id=entry.id)
             if launch.stop:
                 self._stopper.add(entry, launch, launch.stop)
-            self._watch(entry, launch, adopted=True)
+            self._keep_time(entry, launch)
+            self._await_keeper(entry, launch, adopted=True)
 
     def start(self, start: Start) -> None:
         if self._journal.knows(start.try_id):
@@ -133,8 +135,9 @@ class Supervisor:
             self._journal.commit()
         for _, _, keeper in launched:
             keeper.open_gate()
-        for entry, launch, _ in launched:
-            self._watch(entry, launch, adopted=False)
+        for entry, launch, keeper in launched:
+            self._keep_time(entry, launch)
+            self._agenda.when_readable(keeper.gate.fileno(), partial(self._keeper_spoke, entry, launch, keeper))
             log.info("try_started", job=entry.job, run=entry.run, try_id=entry.id, keeper=launch.keeper.pid)
         if self._waiting:
             self._agenda.wake()
@@ -217,12 +220,24 @@ class Supervisor:
     def _refuse(self, entry: Try, error: CannotStartError) -> None:
         self._finish(entry, Ending(Outcome.NOT_STARTED, time.time(), detail=str(error)[:5000]))
 
-    def _watch(self, entry: Try, launch: Launch, adopted: bool) -> None:
+    def _keep_time(self, entry: Try, launch: Launch) -> None:
         if launch.timeout is not None:
             time_out = partial(self._time_out, entry, launch)
             self._timeouts[entry.id] = self._agenda.later(launch.at + launch.timeout - time.time(), time_out)
         if not launch.announced:
             self._announce_later(entry.id)
+
+    def _keeper_spoke(self, entry: Try, launch: Launch, keeper: Keeper) -> None:
+        """Only a keeper whose try simply ran to its end serves again."""
+        record = self._record(entry)
+        if keeper.is_between_tries() and not launch.stop and record.shell and record.exit_code is not None:
+            self._free_keepers[entry.id] = keeper
+            self._conclude(entry, launch, record, record.exit_code, time.time())
+        else:
+            keeper.let_go()
+            self._await_keeper(entry, launch, adopted=False)
+
+    def _await_keeper(self, entry: Try, launch: Launch, adopted: bool) -> None:
         gone = partial(self._keeper_gone, entry, launch, adopted)
         if not self._agenda.when_gone(launch.keeper, gone):
             gone(None)
@@ -324,6 +339,8 @@ class Supervisor:
 
     def _tidy(self, finished: list[tuple[Try, Ending]]) -> None:
         for entry, ending in finished:
+            if keeper := self._free_keepers.pop(entry.id, None):
+                self._launcher.take_back(keeper)
             if entry.launch:
                 scratch.remove(entry.launch.scratch)
             self._spool.files(entry.id).record.unlink(missing_ok=True)
