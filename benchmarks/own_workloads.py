@@ -25,7 +25,10 @@ _QUIET_PERCENT = 15
 def due(system: Nightrun, jobs: int) -> Figures:
     """Each job's schedule names a second of its own."""
     warm_up(system, "chain")
-    first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=6)
+    # The first is due only after the `apply`, which takes as long as this one.
+    began = datetime.now(UTC)
+    system.apply("due", jobs={f"due{number}": {"command": "true"} for number in range(jobs)})
+    first = (began + 4 * (datetime.now(UTC) - began) + timedelta(seconds=2)).replace(microsecond=0)
     times = {f"due{number}": first + timedelta(seconds=number) for number in range(jobs)}
     definitions = {
         name: {"command": stamp(system.folder / name), "schedule": {"times": {"at": f"{at:%T}"}, "zone": "UTC"}}
@@ -34,7 +37,7 @@ def due(system: Nightrun, jobs: int) -> Figures:
     system.apply("due", jobs=definitions)
     if datetime.now(UTC) >= first:
         raise RuntimeError("The first job came due while it was being applied: the machine is too busy")
-    time.sleep(max(times.values()).timestamp() + 0.5 - time.time())
+    time.sleep((max(times.values()) - datetime.now(UTC)).total_seconds() + 0.5)
     wait_until(lambda: all(count_stamps(system.folder / name) for name in times), "the due jobs", patience=60)
     late = [(read_stamps(system.folder / name, 1)[0] - at.timestamp()) * 1000 for name, at in times.items()]
     return {"earliest_ms": [min(late)], "late_ms": late, "late_p99_ms": [percentile(late, 99)]}

@@ -68,9 +68,15 @@ def _of_nightrun(rows: Collection[str], sizes: Sizes) -> Measured:
             yield from _shapes(system, rows, sizes)
             if "due" in rows:
                 yield "due", own_workloads.due(system, sizes.due)
+
+
+def _of_crowd(rows: Collection[str], sizes: Sizes) -> Measured:
     if "crowd" in rows:
         with nightrun.running(slots=sizes.crowd) as system:
             yield "crowd", own_workloads.crowd(system, sizes.crowd)
+
+
+def _of_estate(rows: Collection[str], sizes: Sizes) -> Measured:
     if "estate" in rows:
         with nightrun.running() as system:
             yield "estate", own_workloads.estate(system, sizes.work("chain"), sizes.rounds, sizes.estate)
@@ -103,6 +109,8 @@ PARTS = (
     ("nightrun", _of_nightrun),
     ("dbos", _of_dbos),
     ("airflow", _of_airflow),
+    ("nightrun", _of_crowd),
+    ("nightrun", _of_estate),
     ("nightrun", _of_scale),
 )
 """A part that fails does not keep the next from running."""

@@ -17,8 +17,8 @@ Figures = dict[str, list[float]]
 """For each quantity, its value in each round."""
 
 _STAMP_BYTES = len("1234567890.123456789\n")
-_WARM_UP_SECONDS = 3
-_PAUSE = 1
+_WARM_UP_SECONDS = 2
+_PAUSE = 0.5
 
 
 class Round(NamedTuple):
@@ -52,7 +52,10 @@ def play(system: System, work: Work) -> Round:
     system.release(work)
     # A look at the file's size costs the system nothing. Its database is asked only once the last job has run.
     every = 0.02 if work.shape == "throughput" else 0.1
-    wait_until(lambda: count_stamps(system.stamps) >= work.jobs, f"the jobs of {work.name}", every=every, patience=600)
+    while (seen := count_stamps(system.stamps)) < work.jobs:
+        wait_until(
+            lambda: count_stamps(system.stamps) > seen, f"job {seen + 1} of {work.name}", every=every, patience=90
+        )
     wait_until(lambda: system.has_stored(work), f"the results of {work.name}", every=0.02)
     seconds = time.monotonic() - began
     return Round(read_stamps(system.stamps, work.jobs), seconds)
@@ -84,7 +87,7 @@ def measure(system: System, work: Work, rounds: int) -> Figures:
 def idle(system: Service, seconds: float) -> Figures:
     """After a few jobs, so that whatever starts with the first one is there."""
     warm_up(system, "throughput")
-    time.sleep(seconds / 3)
+    time.sleep(seconds / 6)
     cpu = cpu_percent(system.processes(), seconds)
     return {"cpu_percent": [cpu], "pss_mib": [pss_mebibytes(family(system.processes()))]}
 

@@ -46,6 +46,8 @@ class Airflow(Service):
             "core.executor": "LocalExecutor",
             "core.parallelism": SLOTS,
             "scheduler.scheduler_idle_sleep_time": 0.05,
+            # With the default of 5 s, tasks fail when the machine is busy.
+            "workers.execution_api_timeout": 60,
             "core.load_examples": False,
             "core.dags_are_paused_at_creation": False,
             "core.simple_auth_manager_users": "admin:admin",
