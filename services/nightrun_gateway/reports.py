@@ -14,6 +14,11 @@ _TRIES = """
     SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
     FROM dependencies.tries_view
 """
+_WITH_CONTENTS = """
+    WITH RECURSIVE inside AS (
+        SELECT unnest($1::text[]) AS name UNION SELECT job FROM dependencies.jobs_view JOIN inside ON box = name
+    ) SELECT ARRAY(SELECT name FROM inside)
+"""
 _OLDEST_FIRST = 'coalesce(start, "end"), run, try'
 _NUMBERS = itemgetter("run", "try")
 
@@ -23,7 +28,7 @@ class Reports:
         self._pool = pool
 
     async def jobs(
-        self, pattern: str | None, limit: int | None = None, after: int | None = None
+        self, pattern: str | None, limit: int | None = None, after: int | None = None, *, contents: bool = False
     ) -> tuple[list[JobReport], int | None]:
         """With the last one's position, if more follow."""
         query = """
@@ -33,12 +38,19 @@ class Reports:
             WHERE ($1::text[] IS NULL OR job = ANY($1)) AND ($3::bigint IS NULL OR position > $3)
             ORDER BY position LIMIT $2
         """
-        rows = await self._pool.fetch(query, await self._names(pattern, "jobs_view"), limit and limit + 1, after)
+        if (names := await self._names(pattern, "jobs_view")) and contents:
+            names = await self.with_contents(names)
+        rows = await self._pool.fetch(query, names, limit and limit + 1, after)
         if not rows and after is None and pattern and not is_pattern(pattern):
             raise await self.unknown_job(pattern)
         found = [{key: value for key, value in row.items() if key != "position"} for row in rows[:limit]]
         last = rows[-2]["position"] if len(rows) > len(found) else None
         return list(map(JobReport.model_validate, found)), last
+
+    async def with_contents(self, names: list[str]) -> list[str]:
+        """These, and the members at every depth of those that are boxes."""
+        found: list[str] = await self._pool.fetchval(_WITH_CONTENTS, names)
+        return found
 
     async def tries(
         self, pattern: str | None, limit: int | None, day: date | None, before: tuple[int, int]

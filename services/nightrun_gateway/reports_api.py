@@ -20,10 +20,15 @@ router = APIRouter()
 
 @router.get("/jobs")
 async def jobs(
-    backend: Uses, pages: Pages, pattern: Pattern = None, limit: Number = None, after: Cursor | None = None
+    backend: Uses,
+    pages: Pages,
+    pattern: Pattern = None,
+    limit: Number = None,
+    after: Cursor | None = None,
+    contents: bool = False,
 ) -> list[JobReport]:
-    """In the order in which they were defined."""
-    found, last = await backend.reports.jobs(pattern, limit, after)
+    """In the order in which they were defined. With `contents`, a box that matches brings all that is inside it."""
+    found, last = await backend.reports.jobs(pattern, limit, after, contents=contents)
     if last is not None:
         pages.next(after=last)
     return found
