@@ -32,7 +32,7 @@ def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
         click.echo(f"No job matches {pattern}." if pattern else "No jobs are defined. Load some with `nightrun apply`.")
     else:
         has_box = (pattern or monitored) and any(row["type"] == "box" for row in rows)
-        print_status(api.get("jobs") if has_box else rows, {row["job"] for row in rows})
+        print_status(api.get("jobs", pattern=pattern, contents=True) if has_box else rows, {row["job"] for row in rows})
     hint_at_pause(api, err=as_json)
     hint_at_errors(api)
 

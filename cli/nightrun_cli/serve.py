@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 from click.shell_completion import get_completion_class
 
-from nightrun.collector import freeze_long_lived
+from nightrun.collector import collect_seldom, freeze_long_lived
 from nightrun.errors import NightrunError
 from nightrun_infra.config import SERVICES
 
@@ -46,7 +46,9 @@ def servers_in_variables() -> "Servers":
 def serve(service: str) -> None:
     """Run one service in the foreground, set up from NIGHTRUN_* variables."""
     module = "nightrun_infra.lone_broker" if service == "kafka" else f"nightrun_{service}.service"
-    if service != "gateway":
+    if service == "gateway":
+        collect_seldom()
+    else:
         freeze_long_lived()
     with from_variables(f"serve {service}"):
         importlib.import_module(module).main()

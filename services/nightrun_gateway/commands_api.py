@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic_core import from_json
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.messages.commands import Change, FullReply, parse_command
+from nightrun.messages.commands import Change, Command, Envelope, FullReply, parse_command
 from nightrun_gateway.backend import Caller, Uses
 
 MAX_BODY_BYTES = 256 * 1024 * 1024
@@ -41,15 +41,20 @@ async def answered_by(deadline: datetime, advice: str) -> AsyncIterator[None]:
         raise Unreachable(advice) from None
 
 
-@router.post("/commands")
-async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
-    """Takes the same JSON as `nightrun.commands`, where `id` may be left out, and answers once it is decided."""
-    body = await read_body(request, MAX_BODY_BYTES)
+def _parsed(body: bytearray) -> tuple[Envelope, Command]:
     try:
         fields = {"id": uuid.uuid4().hex} | from_json(body)
     except (ValueError, TypeError):
         raise NightrunError("the body is not a JSON object") from None
-    envelope, asked = parse_command(fields)
+    return parse_command(fields)
+
+
+@router.post("/commands")
+async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
+    """Takes the same JSON as `nightrun.commands`, where `id` may be left out, and answers once it is decided."""
+    body = await read_body(request, MAX_BODY_BYTES)
+    # An estate takes seconds to parse, in which other requests are to be served.
+    envelope, asked = await asyncio.to_thread(_parsed, body) if len(body) > 2**20 else _parsed(body)
     deadline = datetime.now(UTC) + EXPIRES_AFTER + _EXTRA_PER_MEGABYTE * (len(body) / 2**20)
     expires = min(deadline, envelope.expires or deadline)
     submit = actor.submits(envelope.id, asked, expires)

@@ -20,7 +20,6 @@ from nightrun.formats.selection import selected
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, FullReply, Override
 from nightrun.model.estate import KINDS, Definitions, Origin
-from nightrun.model.nesting import members_by_box, with_contents
 from nightrun.model.patterns import is_pattern, matching
 from nightrun.model.values import Frozen
 from nightrun.plans import plan_change
@@ -40,8 +39,6 @@ _STORED = """
     ORDER BY position, origin ->> 'file', (origin ->> 'line')::bigint, name
 """
 _NAMES = "SELECT name FROM gateway.definitions WHERE kind = ANY($1)"
-_MEMBERS = "SELECT name, body ->> 'box' FROM gateway.definitions WHERE kind = 'jobs'"
-_ANY_BOX = "SELECT true FROM gateway.definitions WHERE kind = 'jobs' AND name = ANY($1) AND body ->> 'type' = 'box'"
 _MARKED = "SELECT job FROM dependencies.jobs_view WHERE status IN ('ON_HOLD', 'ON_ICE', 'ON_NOEXEC')"
 _OVERRIDES = "SELECT job, override FROM dependencies.overrides_view"
 
@@ -99,9 +96,8 @@ async def export(
     """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
     implied = "calendars" if format == "autocal" else "jobs" if format == "jil" and pattern else None
     pool, kinds = backend.pool, _kinds(kind or implied)
-    if (names := await _names(pool, kinds, pattern)) and await pool.fetchval(_ANY_BOX, names):
-        names = list(with_contents(members_by_box(map(tuple, await pool.fetch(_MEMBERS))), names))
-    rows = await pool.fetch(_STORED, kinds, names)
+    names = await _names(pool, kinds, pattern)
+    rows = await pool.fetch(_STORED, kinds, names and await backend.reports.with_contents(names))
 
     def text() -> str:
         chosen = selected(Definitions.model_validate(_bodies(kinds, rows)), pattern)

@@ -17,6 +17,11 @@ def freeze_long_lived() -> None:
     gc.callbacks.append(_after_collection)
 
 
+def collect_seldom() -> None:
+    """For a process that must not freeze. While an estate loads, full collections would come every 70,000 objects."""
+    gc.set_threshold(700, 10, 100)
+
+
 def _after_collection(phase: str, info: dict[str, int]) -> None:
     if phase == "stop" and info["generation"] == _OLDEST and len(gc.get_objects(_OLDEST)) > _MANY:
         gc.freeze()

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from nightrun.messages.base import Message, StoredMessage
@@ -37,6 +38,10 @@ class State:
         self._by_time: list[tuple[datetime, str]] = []
 
     def tables(self) -> list[Table[Any, Any]]:
+        return self._tables
+
+    @cached_property
+    def _tables(self) -> list[Table[Any, Any]]:
         return [table for table in vars(self).values() if isinstance(table, Table)]
 
     def build_indexes(self) -> None:

@@ -74,12 +74,12 @@ def _apply(
     pruned = removed["jobs"] - load.definitions.jobs.keys()
     problems = []
     loose: dict[str, Job] = {}
-    members = members_by_box((name, job.box) for name, job in estate.jobs.items()) if load.deletions else {}
+    members = members_by_box(estate.jobs) if load.deletions else {}
     for deletion in load.deletions:
         if deletion.job not in estate.jobs:
             problems.append(_problem(deletion.origin, "unknown-job", f"there is no job named {deletion.job} to delete"))
         elif deletion.with_members:
-            removed["jobs"] |= with_contents(members, [deletion.job])
+            removed["jobs"] |= with_contents(members, deletion.job)
         else:
             removed["jobs"].add(deletion.job)
             for name in members.get(deletion.job, ()):

@@ -31,13 +31,13 @@ class Gateway:
             job("mail", "ACTIVATED", box="night", noexec=True),
         ]
 
-    def get(self, path, pattern=None, **_):
+    def get(self, path, pattern=None, contents=False, **_):
         if path != "jobs":
             return self.answers[path]
         names = matching(pattern or "*", [row["job"] for row in self.jobs])
         if not names and not is_pattern(pattern):
             raise Refused(f"there is no job named {pattern}")
-        return [row for row in self.jobs if row["job"] in names]
+        return [row for row in self.jobs if row["job"] in names or (contents and row["box"] in names)]
 
     def get_bytes(self, path, **_):
         return self.answers[path].encode(), None

@@ -16,6 +16,7 @@ def test_statements_change_the_live_definitions_and_an_export_loads_back(nightru
     nightrun.do("start", jobs.box)
     nightrun.wait(jobs.box, "SUCCESS")
     assert nightrun.cli("logs", jobs.a) == "once\n"
+    assert [row["job"] for row in nightrun.get("jobs", pattern=jobs.box, contents=True)] == [jobs.box, jobs.a]
     for form in ("jil", "yaml"):
         text = nightrun.cli("export", jobs.box, "--format", form)
         assert "echo usual" in text

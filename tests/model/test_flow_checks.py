@@ -19,6 +19,12 @@ def test_a_cycle_is_reported_once_with_its_path():
     assert (code, "(a -> b -> a)" in message) == ("cycle", True)
 
 
+def test_one_loaded_job_that_closes_a_cycle_through_the_estate_is_blamed():
+    estate = {name: Job(command="true", condition=f"s({other})") for name, other in ("ab", "bc", "ca")}
+    [problem] = check_flow(estate, {"b": Origin(file="/jobs", line=1)})
+    assert "(b -> c -> a -> b)" in problem.message
+
+
 def test_a_box_that_waits_for_its_own_member_is_a_cycle():
     assert codes(night={"type": "box", "condition": "s(a)"}, a={"box": "night"}) == ["cycle"]
 

@@ -17,6 +17,13 @@ def test_a_changed_schedule_replaces_the_old_one(batch: Batch) -> None:
     assert batch.starts("fix") == ["+1 03:00"]
 
 
+def test_the_calendar_hears_of_a_job_that_has_lost_its_schedule(batch: Batch) -> None:
+    batch.jobs(fix=daily("05:00"))
+    assert list(batch.world.calendar.schedules) == ["fix"]
+    batch.jobs(fix="")
+    assert not batch.world.calendar.schedules
+
+
 def test_a_dry_run_changes_nothing(batch: Batch) -> None:
     batch.define("jobs: {fix: {command: work}}", "--dry-run")
     assert not batch.world.night.jobs

@@ -165,3 +165,9 @@ def test_a_rename_that_would_lose_an_override_is_refused(jil):
     assert jil("override_job: a command: dry\ncondition: s(p)\n") == [True]
     assert jil("rename_job: a new_name: a2\nrename_job: p new_name: p2\n") == [False, False]
     assert jil("override_job: a delete\nrename_job: p new_name: p2\n") == [True, True]
+
+
+def test_deletions_in_a_row_each_see_what_those_before_have_left(jil):
+    jil(f"{BOX}insert_job: inner job_type: b box_name: box\ninsert_job: c box_name: inner command: work")
+    assert jil("delete_job: b\ndelete_job: inner\ndelete_box: box") == [True] * 3
+    assert {name: job.box for name, job in jil.jobs.items()} == {"c": None}

@@ -34,3 +34,16 @@ def lines_for_each_job(folder: Path, shape: str, size: int) -> float:
 def test_the_work_for_a_job_does_not_grow_with_the_estate(tmp_path: Path, shape: str) -> None:
     lines_for_each_job(tmp_path, shape, 3)  # Models are built on first use, which is no work for a job.
     assert lines_for_each_job(tmp_path, shape, 300) < 1.02 * lines_for_each_job(tmp_path, shape, 30)
+
+
+@pytest.mark.parametrize("verb", ["delete_job", "delete_box"])
+def test_the_work_for_a_deletion_does_not_grow_with_their_number(tmp_path: Path, verb: str) -> None:
+    def lines_for_each(size: int) -> float:
+        batch, numbers = Batch(tmp_path), range(size)
+        batch.jobs(**{f"box{n}": "type: box" for n in numbers}, **{f"job{n}": f"box: box{n}" for n in numbers})
+        lines = lines_executed(lambda: batch.define("".join(f"{verb}: box{n}\n" for n in numbers)))
+        assert len(batch.world.night.jobs) == (size if verb == "delete_job" else 0)
+        return lines / size
+
+    lines_for_each(3)
+    assert lines_for_each(200) < 1.02 * lines_for_each(20)

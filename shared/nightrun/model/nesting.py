@@ -1,24 +1,25 @@
 """What is inside a box, found without a pass over the estate for each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+
+from nightrun.model.job import Job
 
 Members = dict[str, dict[str, None]]
 """By box, in the order of the jobs."""
 
 
-def members_by_box(jobs: Iterable[tuple[str, str | None]]) -> Members:
-    """From each job's name and box."""
+def members_by_box(jobs: Mapping[str, Job]) -> Members:
     members: Members = defaultdict(dict)
-    for name, box in jobs:
-        if box:
-            members[box][name] = None
+    for name, job in jobs.items():
+        if job.box:
+            members[job.box][name] = None
     return members
 
 
-def with_contents(members: Mapping[str, Iterable[str]], jobs: Iterable[str]) -> set[str]:
-    """The jobs, and their members at every depth."""
-    found, pending = set[str](), list(jobs)
+def with_contents(members: Members, box: str) -> set[str]:
+    """The box, and its members at every depth."""
+    found, pending = set[str](), [box]
     while pending:
         if (name := pending.pop()) not in found:
             found.add(name)

@@ -72,11 +72,11 @@ class Editor:
         if head.key == "delete_box" and not jobs[name].is_box:
             raise Refused(f"{name} is not a box")
         if self._members is None:
-            self._members = members_by_box((each, job.box) for each, job in jobs.items())
+            self._members = members_by_box(jobs)
         if box := jobs[name].box:
             del self._members[box][name]
         if head.key == "delete_box":
-            return {("jobs", each): None for each in sorted(with_contents(self._members, [name]))}
+            return {("jobs", each): None for each in sorted(with_contents(self._members, name))}
         loose = {("jobs", each): jobs[each].model_copy(update={"box": None}) for each in self._members.pop(name, ())}
         return {**loose, ("jobs", name): None}
 
