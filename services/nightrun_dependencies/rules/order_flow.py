@@ -5,7 +5,7 @@ from datetime import timedelta
 from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, as_text, as_truth, evaluate
 from nightrun.model.status import Cause, OrderStatus, Status
-from nightrun_dependencies.rules import orders
+from nightrun_dependencies.rules import order_outcomes, orders
 from nightrun_dependencies.rules.order_rows import Order
 from nightrun_dependencies.rules.order_variables import variables_of
 from nightrun_dependencies.rules.rows import Ending
@@ -27,7 +27,7 @@ def take_step(state: Night, order: Order) -> None:
             orders.move_on(state, order, step.otherwise)
         else:
             order.tries.pop(order.step, None)
-            orders.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER))
+            order_outcomes.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER))
     except FormulaError as error:
         _fail(state, order, str(error))
 
@@ -48,7 +48,9 @@ def review_fork(state: Night, order: Order) -> None:
         if order.canceled:
             orders.go_to(state, order, order.step)
         else:
-            orders.step_ended(state, order, Ending(Status.FAILURE if failure else Status.SUCCESS, Cause.ORDER, failure))
+            order_outcomes.step_ended(
+                state, order, Ending(Status.FAILURE if failure else Status.SUCCESS, Cause.ORDER, failure)
+            )
         return
     if all(branch.status is OrderStatus.FAILURE for branch in branches):
         order.status, order.message = OrderStatus.FAILURE, branches[0].message
@@ -58,7 +60,7 @@ def review_fork(state: Night, order: Order) -> None:
 
 
 def _fail(state: Night, order: Order, message: str) -> None:
-    orders.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message))
+    order_outcomes.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message))
 
 
 def _fork(state: Night, order: Order, step: Step) -> None:

@@ -2,23 +2,18 @@
 
 from bisect import insort
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import timedelta
 
 from nightrun import topics
 from nightrun.messages.services import Finished
-from nightrun.model.chain import Step, chain_and_id, order_name
-from nightrun.model.formulas import FormulaError
-from nightrun.model.job import Job
-from nightrun.model.parameters import MAX_PARAMETER_BYTES, size_of
-from nightrun.model.status import Cause, OrderStatus, Status
-from nightrun_dependencies.rules import order_locks, starting
-from nightrun_dependencies.rules.dates import business_date
+from nightrun.model.chain import chain_and_id, order_name
+from nightrun.model.status import OrderStatus
+from nightrun_dependencies.rules import order_locks
 from nightrun_dependencies.rules.order_rows import Order, OrderedFile, StepIsDue
-from nightrun_dependencies.rules.order_variables import arguments_and_env
-from nightrun_dependencies.rules.rows import Ending, Mark, Submission
+from nightrun_dependencies.rules.rows import Mark
 from nightrun_dependencies.rules.state import Night
 
-_ITSELF = "nightrun"
+ITSELF = "nightrun"
 
 
 def send(
@@ -90,7 +85,7 @@ def go_to(state: Night, order: Order, name: str | None, delay: timedelta | None 
         )
     elif order.suspended:
         order.status = OrderStatus.SUSPENDED
-    elif _is_stopped_as_unsupported(state, order):
+    elif is_stopped_as_unsupported(state, order):
         return
     elif wait := (step.delay if delay is None else delay):
         order.status = OrderStatus.WAITING
@@ -127,55 +122,10 @@ def leave_line(state: Night, order: Order) -> None:
         state.outside[order.chain].remove(order.number)
 
 
-def serve(state: Night, name: str) -> None:
-    """Gives the orders that wait for a job their runs, up to its `tasks`. They pass a job that is on ice."""
-    job, line = state.jobs.get(name), state.at_job[name]
-    if not job or not line or (job.held and not job.iced) or len(state.open_runs[name]) >= state.job(name).tasks:
-        return
-    order = state.orders[line[0][-1]]
-    leave_line(state, order)
-    state.agenda.stations[name] = None
-    chain = state.chain(order.chain)
-    if _is_stopped_as_unsupported(state, order) or is_stopped_for_circling(state, order):
-        return
-    if job.iced:
-        state.agenda.orders.append((order.number, Ending(Status.SUCCESS, Cause.ICE)))
-    else:
-        step, definition = chain.steps[order.step], state.job(name)
-        try:
-            arguments, env = arguments_and_env(state, order, step)
-        except FormulaError as error:
-            state.agenda.orders.append((order.number, Ending(Status.FAILURE, Cause.NOT_STARTED, str(error))))
-            return
-        is_set_back_on_failure = step.on_error == "setback" and definition.setback.allows_after(order.setbacks + 1)
-        overrides = {
-            "priority": order.priority or definition.priority or chain.priority,
-            "zone": definition.zone or chain.zone,
-            "queue": None if definition.queue or definition.agent or definition.agents else chain.queue,
-            "stop_on_error": None if step.on_error == "continue" else False,
-            "alarm_if_fail": False if is_set_back_on_failure else None,
-            "mail": tuple(mail.without("failure") for mail in definition.mail) if is_set_back_on_failure else None,
-            "params": definition.params | chain.params | order.standing_params | step.params,
-            "env": definition.env | env if env else None,
-        }
-        standing = state.standing.get(order_name(order.chain, state.lineage(order)[-1].id))
-        gate = None if order.has_run else (standing.definition.window if standing else None) or chain.window
-        submission = Submission(
-            overrides,
-            arguments | order.params,
-            order.number,
-            due_at=order.due_at,
-            gate=gate,
-            date=_date(state, order, definition),
-        )
-        order.status, order.has_run, order.due_at = OrderStatus.RUNNING, True, None
-        order.run = starting.submit(state, name, Cause.ORDER, submission).id
-
-
-def _is_stopped_as_unsupported(state: Night, order: Order) -> bool:
+def is_stopped_as_unsupported(state: Night, order: Order) -> bool:
     """Its chain was changed under it, and is now only part of what was written."""
     if reasons := state.chain(order.chain).unsupported:
-        suspend(state, order, Mark(_ITSELF, state.now, "unsupported: " + "; ".join(reasons)))
+        suspend(state, order, Mark(ITSELF, state.now, "unsupported: " + "; ".join(reasons)))
     return bool(reasons)
 
 
@@ -184,70 +134,9 @@ def is_stopped_for_circling(state: Night, order: Order) -> bool:
     root = state.lineage(order)[-1].number
     state.agenda.passes[root] += 1
     if circles := state.agenda.passes[root] > 2 * len(state.chain(order.chain).steps) + 100:
-        mark = Mark(_ITSELF, state.now, "it goes round its steps without running a process")
+        mark = Mark(ITSELF, state.now, "it goes round its steps without running a process")
         suspend(state, order, mark)
     return circles
-
-
-def _date(state: Night, order: Order, job: Job) -> date:
-    """The same for each step, however long the order takes."""
-    standing = state.standing.get(order_name(order.chain, state.lineage(order)[-1].id))
-    schedule = standing.definition.schedule if standing else None
-    dated = job.model_copy(update={"schedule": schedule, "zone": state.chain(order.chain).zone})
-    return business_date(state, dated, order.scheduled_for or order.submitted_at)
-
-
-def step_ended(state: Night, order: Order, ending: Ending | None) -> None:
-    """With no ending, its run was dropped before it started, and the order is at the same step still."""
-    state.orders.put(order).run = None
-    step = state.chain(order.chain).steps.get(order.step)
-    if ending is None or step is None:
-        go_to(state, order, order.step, timedelta(0))
-        return
-    if size_of(params := order.params | dict(ending.values)) > MAX_PARAMETER_BYTES:
-        end(state, order, OrderStatus.FAILURE, f"its parameters grew past {MAX_PARAMETER_BYTES:,} bytes")
-        return
-    order.params = params
-    if step.job:
-        order.exit_code = int(ending.status is not Status.SUCCESS) if ending.exit_code is None else ending.exit_code
-    routed = step.route_of(ending.exit_code) if ending.cause is Cause.EXIT and ending.exit_code is not None else None
-    if routed or ending.status is Status.SUCCESS:
-        order.failed_steps = [name for name in order.failed_steps if name != order.step]
-        if step.takes_file and not routed and (file := state.files.get((order.chain, order.id))):
-            state.files.put(file).taken = True
-        move_on(state, order, routed or state.chain(order.chain).after(order.step))
-    else:
-        _step_failed(state, order, step, ending)
-
-
-def _step_failed(state: Night, order: Order, step: Step, ending: Ending) -> None:
-    setback = state.job(step.job).setback if step.job and step.job in state.jobs else None
-    order.message = f"step {order.step}: {ending.message}"
-    if step.on_error == "suspend" and not order.canceled:
-        suspend(state, order, Mark(_ITSELF, state.now, order.message))
-    elif step.on_error == "halt" and not order.canceled:
-        _halt(state, order, step)
-    elif step.on_error == "catch":
-        move_on(state, order, step.error)
-    elif (
-        step.on_error == "setback"
-        and ending.status is Status.FAILURE
-        and setback
-        and setback.allows_after(order.setbacks + 1)
-    ):
-        order.setbacks += 1
-        go_to(state, order, order.step, setback.delay_after(order.setbacks))
-    else:
-        order.failed_steps = list(dict.fromkeys([*order.failed_steps, order.step]))
-        move_on(state, order, step.error)
-
-
-def _halt(state: Night, order: Order, step: Step) -> None:
-    """It has failed, and can be resumed: from its first try, or from where it took the locks that it now gives up."""
-    order.step = order.hold.step if order.hold else step.again or order.step
-    order_locks.give_up(state, order)
-    order.status, order.suspended = OrderStatus.FAILURE, Mark(_ITSELF, state.now, order.message)
-    tell_parent(state, order)
 
 
 def tell_parent(state: Night, order: Order) -> None:

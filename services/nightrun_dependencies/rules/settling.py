@@ -1,6 +1,15 @@
 """Follows one message's consequences until nothing more can start or end."""
 
-from nightrun_dependencies.rules import boxes, completion, marks, order_flow, orders, starting
+from nightrun_dependencies.rules import (
+    boxes,
+    completion,
+    marks,
+    order_flow,
+    order_outcomes,
+    order_runs,
+    orders,
+    starting,
+)
 from nightrun_dependencies.rules.state import Night
 
 
@@ -22,7 +31,7 @@ def settle(state: Night) -> None:
             completion.end_if_complete(state, agenda.parents.popitem(last=False)[0])
         elif agenda.orders:
             number, ending = agenda.orders.popleft()
-            orders.step_ended(state, state.orders[number], ending)
+            order_outcomes.step_ended(state, state.orders[number], ending)
         elif agenda.steps:
             order_flow.take_step(state, state.orders[agenda.steps.popleft()])
         elif agenda.forks:
@@ -32,7 +41,7 @@ def settle(state: Night) -> None:
         elif agenda.chains:
             orders.admit(state, agenda.chains.popitem(last=False)[0])
         elif agenda.stations:
-            orders.serve(state, agenda.stations.popitem(last=False)[0])
+            order_runs.serve(state, agenda.stations.popitem(last=False)[0])
         else:
             agenda.started.clear()
             agenda.came_due.clear()
