@@ -68,26 +68,12 @@ def program(folder: Path, variables: Mapping[str, str], *arguments: str | Path) 
 
 @contextmanager
 def started(command: Command, log: Path, stop: signal.Signals = signal.SIGTERM) -> Iterator[Started]:
-    account = command.account
     with log.open("w") as output:
-        process = subprocess.Popen(
-            command.arguments,
-            env=command.environment,
-            cwd=command.folder,
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-            umask=command.umask,
-            pass_fds=command.descriptors,
-            user=account.pw_uid if account else None,
-            group=account.pw_gid if account else None,
-            extra_groups=[] if account else None,
-        )
+        process = command.spawn(output.fileno())
     try:
-        assert process.stdin
-        with process.stdin as pipe:
-            pipe.write(command.input or b"")
+        if process.stdin:
+            with process.stdin as pipe:
+                pipe.write(command.input or b"")
         yield Started(process, log)
     finally:
         if process.poll() is None:

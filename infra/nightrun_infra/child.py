@@ -23,26 +23,29 @@ class Command:
     descriptors: Sequence[int] = ()
     input: bytes | None = None
 
+    def spawn(self, log: int) -> subprocess.Popen[bytes]:
+        """In a session of its own. Writing `input` to it is left to the caller."""
+        return subprocess.Popen(
+            self.arguments,
+            env=self.environment,
+            cwd=self.folder,
+            stdin=subprocess.PIPE if self.input else subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            umask=self.umask,
+            pass_fds=self.descriptors,
+            user=self.account.pw_uid if self.account else None,
+            group=self.account.pw_gid if self.account else None,
+            extra_groups=[] if self.account else None,
+        )
+
 
 class Child:
     """Not asyncio's subprocess: its start can be cancelled half way, and under uvloop it cannot change account."""
 
     def __init__(self, command: Command, log: int) -> None:
-        account = command.account
-        self._process = subprocess.Popen(
-            command.arguments,
-            env=command.environment,
-            cwd=command.folder,
-            stdin=subprocess.PIPE if command.input else subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-            umask=command.umask,
-            pass_fds=command.descriptors,
-            user=account.pw_uid if account else None,
-            group=account.pw_gid if account else None,
-            extra_groups=[] if account else None,
-        )
+        self._process = command.spawn(log)
         self.identity = ProcessId.of(self._process.pid)
         self.ended = asyncio.Event()
         threading.Thread(target=self._watch, args=(command.input, asyncio.get_running_loop()), daemon=True).start()
