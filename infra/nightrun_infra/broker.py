@@ -19,6 +19,7 @@ from nightrun_infra.tools import find_java
 _PROPERTIES = "server.properties"
 _JVM_OPTIONS = (
     "-Xmx384m",
+    "-Xmn16m",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",

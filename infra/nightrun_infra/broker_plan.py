@@ -118,6 +118,12 @@ _FIXED: dict[str, object] = {
     "transaction.state.log.min.isr": 1,
     "share.coordinator.state.topic.replication.factor": 1,
     "share.coordinator.state.topic.min.isr": 1,
+    # Few threads stay warm, which shortens a hop. None of them waits for the disk, as the broker does not sync.
+    "num.network.threads": 1,
+    "num.io.threads": 2,
+    "background.threads": 2,
+    # The controller would otherwise write and sync an empty record twice a second.
+    "metadata.max.idle.interval.ms": 0,
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
     "log.segment.bytes": 128 * 1024 * 1024,
