@@ -102,7 +102,8 @@ class Executor:
         self._beat()
         while True:
             deadline = links.next_deadline() if self._publish else None
-            await self._agenda.work(HEARTBEAT.total_seconds() if deadline is None else deadline - time.monotonic())
+            seconds = HEARTBEAT.total_seconds() if deadline is None else deadline - time.monotonic()
+            await self._agenda.work(max(seconds, self._supervisor.seconds_to_gather()))
             if not is_ready and links.link(LOCKS).acknowledged >= greeting:
                 is_ready = True
                 on_ready()
@@ -112,6 +113,8 @@ class Executor:
             # Only an answer to this greeting shows how much locks has sent while the executor was away.
             elif is_ready and links.is_caught_up(LOCKS) and self._admission.is_granted:
                 self._supervisor.launch_waiting()
+            if self._supervisor.seconds_to_gather() > 0:
+                continue
             if self._publish and (envelopes := list(links.envelopes(time.monotonic()))):
                 self._journal.commit()
                 self._publish(each for each in envelopes if self._admission.is_granted or each[0] == LOCKS)

@@ -34,6 +34,9 @@ BATCH = 16
 """Tries that share a commit. Between batches, kills and endings get their turn."""
 _SEAL_SECONDS = 2.0
 _TIDY_AFTER = 0.002
+_GATHER_MOST = 8
+_GATHER_SECONDS = 0.025
+_JUST_BEGUN = 0.05
 _NO_MASKS = Masks({}, {})
 
 log = structlog.get_logger()
@@ -66,6 +69,7 @@ class Supervisor:
         self._finished: list[tuple[Try, Ending]] = []
         self._announcement: asyncio.TimerHandle | None = None
         self._is_full = False
+        self._gather_until = 0.0
 
     def recover(self) -> None:
         self._launcher.replenish()
@@ -143,6 +147,16 @@ class Supervisor:
             self._agenda.wake()
         elif launched:
             self._agenda.soon(self._launcher.replenish)
+
+    def seconds_to_gather(self) -> float:
+        """How long to keep results back for those of tries that have only just begun, and may be as short.
+
+        Every service commits once for a batch, so in a flood of short jobs larger batches mean more jobs a second.
+        """
+        newest = next(reversed(self._tries.values()), None)
+        if not (0 < len(self._finished) < _GATHER_MOST and newest and newest.launch):
+            return 0
+        return self._gather_until - time.monotonic() if time.time() - newest.launch.at < _JUST_BEGUN else 0
 
     def committed(self) -> None:
         """A record may go only once the journal has the result, and that can wait until the result has been sent."""
@@ -335,6 +349,8 @@ class Supervisor:
         if entry.launch and entry.launch.reports_stderr:
             ending = ending._replace(stderr=stderr_size(output or Output(), self._spool.files(entry.id).stderr))
         self._reports.ended(entry, ending, output or Output())
+        if not self._finished:
+            self._gather_until = time.monotonic() + _GATHER_SECONDS
         self._finished.append((entry, ending))
 
     def _tidy(self, finished: list[tuple[Try, Ending]]) -> None:
