@@ -7,6 +7,7 @@ import structlog
 
 from nightrun import topics
 from nightrun.messages.events import Event
+from nightrun.model.status import Cause
 from nightrun.runtime import database
 from nightrun.runtime.feed import Feed, Record
 from nightrun.runtime.process import announce_ready, run_service
@@ -41,7 +42,8 @@ async def _serve(settings: ServiceSettings) -> None:
 
 
 def _log(events: list[Event]) -> None:
-    for event in events:
+    """The arbiter and the agent log a try's start themselves."""
+    for event in (event for event in events if event.cause not in (Cause.GRANTED, Cause.STARTED)):
         log.info(event.type, job=event.job, run=event.run, status=event.status, cause=event.cause)
 
 

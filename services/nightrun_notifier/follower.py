@@ -19,6 +19,8 @@ from nightrun_notifier.rules.state import Notifier
 
 _PAGE = 1000
 _CHECK_EVERY = 2.0
+_GATHER = 0.05
+"""Faust hands over a batch of events one by one, and each commit costs as much as dozens of them."""
 _ON_THEIR_WAY = timedelta(milliseconds=200)
 """For the news of a try that ended just in time."""
 _AFTER_AN_OUTAGE = timedelta(seconds=5)
@@ -62,6 +64,7 @@ class Follower:
             if caught_up:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._more.wait(), min(_CHECK_EVERY, max(self._seconds_to_alarm(), 0.001)))
+                    await asyncio.sleep(_GATHER)
 
     def _seconds_to_alarm(self) -> float:
         state = self._decider.state

@@ -19,6 +19,7 @@ RETENTION = timedelta(days=7)
 """How far back an empty topic is filled."""
 _POSITION = "nightrun-position"
 _PAGE = 1000
+_BATCH_BYTES = 512 * 1024
 _CHECK_EVERY = 10.0
 
 log = structlog.get_logger()
@@ -47,7 +48,7 @@ class Feed:
         self._more.set()
 
     async def run(self, settings: KafkaSettings, pool: Pool) -> None:
-        async with kafka.producer(settings, acks="all") as producer:
+        async with kafka.producer(settings, acks="all", max_batch_size=_BATCH_BYTES) as producer:
             while True:
                 try:
                     async with kafka.consumer(settings, fetch_max_wait_ms=100) as consumer:
@@ -71,7 +72,7 @@ class Feed:
                 async with asyncio.timeout(30):
                     if (await consumer.end_offsets([partition]))[partition] != end:
                         return
-                    await asyncio.gather(*[await self._send(producer, dict(row)) for row in rows])
+                    await self._send(producer, [dict(row) for row in rows])
                 end, position = end + len(rows), rows[-1][self.position]
             if len(rows) < _PAGE:
                 with suppress(TimeoutError):
@@ -80,10 +81,17 @@ class Feed:
                     return
                 await asyncio.sleep(self.pause)
 
-    async def _send(self, producer: AIOKafkaProducer, row: dict[str, Any]) -> Any:
-        key, value, headers = self.render(row)
-        encoded = [(name, text.encode()) for name, text in (*headers, (_POSITION, str(row[self.position])))]
-        return await producer.send(self.topic, value.encode(), key and key.encode(), partition=0, headers=encoded)
+    async def _send(self, producer: AIOKafkaProducer, rows: list[dict[str, Any]]) -> None:
+        batch = producer.create_batch()
+        for row in rows:
+            key, value, headers = self.render(row)
+            encoded = [(name, text.encode()) for name, text in (*headers, (_POSITION, str(row[self.position])))]
+            record = {"timestamp": None, "key": key and key.encode(), "value": value.encode(), "headers": encoded}
+            # An empty batch takes a record of any size.
+            while batch.append(**record) is None:
+                await (await producer.send_batch(batch, self.topic, partition=0))
+                batch = producer.create_batch()
+        await (await producer.send_batch(batch, self.topic, partition=0))
 
 
 async def _tail(consumer: AIOKafkaConsumer, partition: TopicPartition) -> tuple[int, int | None]:
