@@ -8,8 +8,9 @@ import click
 
 from nightrun.errors import Refused
 from nightrun_cli.api import Api
-from nightrun_cli.output import json_option, moment, print_json, print_table, printable
+from nightrun_cli.output import json_option, moment, print_json, print_table
 from nightrun_cli.reports import last_option, pattern_argument
+from nightrun_cli.text import printable
 
 _PAGE = 5000
 _comment_option = click.option("--comment", metavar="TEXT", help="Why, for the audit trail.")

@@ -6,8 +6,9 @@ import click
 
 from nightrun.errors import NightrunError, Refused
 from nightrun_cli.api import Api, complete_job
-from nightrun_cli.output import coloured, print_json, printable
+from nightrun_cli.output import coloured, print_json
 from nightrun_cli.pausing import drain
+from nightrun_cli.text import printable
 from nightrun_cli.verbs import Fields, Verb
 from nightrun_cli.what_if import show_what_if
 

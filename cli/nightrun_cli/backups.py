@@ -13,7 +13,8 @@ from typing import IO, TYPE_CHECKING
 import click
 
 from nightrun.errors import NightrunError
-from nightrun_cli.output import cell, counted, moment, printable
+from nightrun_cli.output import cell, counted, moment
+from nightrun_cli.text import printable
 from nightrun_infra.files import sync_folder
 from nightrun_infra.home import Home
 

@@ -10,7 +10,8 @@ import click
 
 from nightrun.errors import NightrunError
 from nightrun_cli.api import Api, complete_job
-from nightrun_cli.output import json_option, print_json, print_table, printable
+from nightrun_cli.output import json_option, print_json, print_table
+from nightrun_cli.text import printable
 
 _CELL, _WIDTH = 5, 35
 _MONTHS_ACROSS = 2

@@ -10,7 +10,8 @@ import click
 
 from nightrun.errors import Refused
 from nightrun_cli.api import Api, complete_job
-from nightrun_cli.output import counted, json_option, print_json, print_table, printable
+from nightrun_cli.output import counted, json_option, print_json, print_table
+from nightrun_cli.text import printable
 from nightrun_cli.verbs import Fields, Verb
 
 if TYPE_CHECKING:

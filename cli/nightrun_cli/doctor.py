@@ -10,7 +10,8 @@ import click
 from nightrun.errors import NightrunError
 from nightrun_cli.api import Api
 from nightrun_cli.diagnosis import check_api
-from nightrun_cli.output import counted, json_option, print_json, printable
+from nightrun_cli.output import counted, json_option, print_json
+from nightrun_cli.text import printable
 from nightrun_infra.findings import Finding, fault
 from nightrun_infra.home import Home
 

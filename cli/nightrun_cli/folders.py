@@ -5,7 +5,8 @@ import sys
 import click
 
 from nightrun_cli.api import Api
-from nightrun_cli.output import json_option, moment, print_json, print_table, printable
+from nightrun_cli.output import json_option, moment, print_json, print_table
+from nightrun_cli.text import printable
 
 
 @click.command()

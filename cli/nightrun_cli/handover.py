@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import click
 
 from nightrun_cli.api import Api
-from nightrun_cli.output import cell, json_option, moment, print_json, print_table, printable
+from nightrun_cli.output import cell, json_option, moment, print_json, print_table
 from nightrun_cli.pausing import signed
+from nightrun_cli.text import printable
 
 Row = dict[str, Any]
 

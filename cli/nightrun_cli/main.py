@@ -28,7 +28,7 @@ from nightrun_cli import (
     simulate,
     windows,
 )
-from nightrun_cli.output import printable
+from nightrun_cli.text import printable
 
 _SECTIONS = {
     "Run Nightrun": [*installation.COMMANDS, doctor.doctor, *serve.COMMANDS, *backups.COMMANDS],

@@ -1,12 +1,13 @@
 """Tables for people, and JSON for programs."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
+
+from nightrun_cli.text import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 
@@ -25,11 +26,6 @@ def print_json(value: object) -> None:
 
     sys.stdout.buffer.write(to_json(value, indent=2, by_alias=True) + b"\n")
     sys.stdout.buffer.flush()
-
-
-def printable(text: str) -> str:
-    """Keeps users' text from moving the cursor or breaking a row."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def coloured(word: str) -> str:

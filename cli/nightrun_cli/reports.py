@@ -6,8 +6,9 @@ import click
 
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.folders import hint_at_errors
-from nightrun_cli.output import coloured, json_option, moment, print_json, print_table, printable, took
+from nightrun_cli.output import coloured, json_option, moment, print_json, print_table, took
 from nightrun_cli.pausing import hint_at_pause
+from nightrun_cli.text import printable
 from nightrun_cli.tree import as_tree
 
 Row = dict[str, Any]
@@ -27,7 +28,7 @@ def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
     if as_json:
         print_json(rows)
     elif not rows and monitored:
-        click.echo("No such job has `monitor: true`.")
+        click.echo(f"No job {f'that matches {pattern} ' if pattern else ''}has `monitor: true`.")
     elif not rows:
         click.echo(f"No job matches {pattern}." if pattern else "No jobs are defined. Load some with `nightrun apply`.")
     else:

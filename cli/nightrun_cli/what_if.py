@@ -6,7 +6,8 @@ import click
 
 from nightrun.errors import Refused
 from nightrun_cli.api import Api
-from nightrun_cli.output import cell, moment, print_json, printable
+from nightrun_cli.output import cell, moment, print_json
+from nightrun_cli.text import printable
 
 _LISTED = 50
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from nightrun.errors import NightrunError, Refused
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing
-from nightrun_cli.autosys.layout import plain
 from nightrun_cli.autosys.program import Flags, Program, Usage, one_of, refuse
+from nightrun_cli.text import printable
 
 _NOUNS = {"s": "standard calendar", "e": "extended calendar", "c": "cycle"}
 _HEAD = re.compile(r"^(?:extended_calendar|ext_calendar|calendar|cycle):[ \t]*(.*?)[ \t]*$", re.MULTILINE)
@@ -27,7 +27,7 @@ def _act(flags: Flags) -> None:
     else:
         for name, kind in _kinds(Api.current()).items():
             if flags["l"] in (kind, "all"):
-                print(plain(name))
+                print(printable(name))
 
 
 def _kinds(api: Api) -> dict[str, str]:

@@ -7,8 +7,9 @@ from nightrun.errors import Refused
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing, statuses
 from nightrun_cli.autosys.choosing import Row
-from nightrun_cli.autosys.layout import clock, heading, plain, row
+from nightrun_cli.autosys.layout import clock, heading, row
 from nightrun_cli.autosys.program import Flags, Program, number, one_of, refuse
+from nightrun_cli.text import printable
 
 _SUMMARY = {"Job Name": 64, "Last Start": 20, "Last End": 20, "ST/Ex": 5, "Run/Ntry": 8, "Pri/Xit": 7}
 _GLOBALS = {"Global Name": 27, "Value": 27, "Last Changed": 20}
@@ -72,7 +73,7 @@ def _events(tries: list[Row]) -> Iterator[str]:
                 time, agent = clock(stamp), each.get("agent") or ""
                 yield f"  {status:<16}{time}{each.get('try', 1):5d}  PD  {time:<22}{agent}".rstrip()
         if each["message"]:
-            yield f"    <{plain(each['message'])}>"
+            yield f"    <{printable(each['message'])}>"
     yield ""
 
 

@@ -4,8 +4,8 @@ import sys
 
 from nightrun.errors import NightrunError
 from nightrun_cli.api import Api
-from nightrun_cli.autosys.layout import plain
 from nightrun_cli.autosys.program import Flags, Program, Usage
+from nightrun_cli.text import printable
 
 _MAX_BYTES = 64 * 2**20
 _RULE = "_" * 78
@@ -17,13 +17,15 @@ def _load(flags: Flags) -> int:
         raise Usage(f"-V takes one of {', '.join(_CHECKS)}")
     results = Api.current().post("jil", {"text": _input(), "dry_run": check == "syntax"})
     for result in results:
-        statement = plain(f"{result['subcommand']}: {result['name']}")
+        statement = printable(f"{result['subcommand']}: {result['name']}")
         if not result["accepted"]:
             main.warn(f"line {result['line']}: {statement}: {result['message']}")
         if "q" not in flags:
             done = "Syntax check passed." if check == "syntax" else "Database Change WAS Successful!"
             outcome = (
-                f"{plain(result['message'])}\n{done}" if result["accepted"] else "Database Change WAS NOT Successful."
+                f"{printable(result['message'])}\n{done}"
+                if result["accepted"]
+                else "Database Change WAS NOT Successful."
             )
             print(f"{_RULE}\n\n{statement}\n{outcome}")
     status = int(not all(result["accepted"] for result in results))

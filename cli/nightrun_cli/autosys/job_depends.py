@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing, statuses
 from nightrun_cli.autosys.choosing import Row
-from nightrun_cli.autosys.layout import clock, heading, plain, row
+from nightrun_cli.autosys.layout import clock, heading, row
 from nightrun_cli.autosys.program import Flags, Program, moment, one_of, refuse
+from nightrun_cli.text import printable
 
 _CURRENT = {"Job Name": 64, "Status": 15, "Date Cond?": 20, "Start Cond?": 11, "Dependent Jobs?": 15}
 _TESTS = {"Atomic Condition": 61, "Current Status": 15, "T/F": 3}
@@ -36,7 +37,7 @@ def _current(api: Api, jobs: list[tuple[int, Row]]) -> Iterator[str]:
         yield heading(_CURRENT)
         yield row(_CURRENT, " " * depth + job["job"], statuses.word(job), due, *has)
         if found["condition"]:
-            yield f"\n   Condition: {plain(found['condition'])}"
+            yield f"\n   Condition: {printable(found['condition'])}"
             yield heading(_TESTS).replace("\n", "\n   ")
         for test in found["tests"]:
             current = statuses.nearest(test["current"]) if test["job"] else test["current"]

@@ -1,8 +1,9 @@
 """Fixed columns, which scripts cut by position."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
+
+from nightrun_cli.text import printable
 
 Columns = Mapping[str, int]
 """Titles, each with its width."""
@@ -10,14 +11,9 @@ Columns = Mapping[str, int]
 NO_TIME = "-----"
 
 
-def plain(text: str) -> str:
-    """Keeps users' text from moving the cursor or breaking a row."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text)
-
-
 def row(columns: Columns, *values: object) -> str:
     """A long value overflows its column, and is never cut."""
-    cells = ("" if value is None else plain(str(value)) for value in values)
+    cells = ("" if value is None else printable(str(value)) for value in values)
     return " ".join(cell.ljust(width) for cell, width in zip(cells, columns.values(), strict=True)).rstrip()
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun_cli.autosys.layout import plain
+from nightrun_cli.text import printable
 
 Flags = dict[str, str]
 """By letter. A switch has the empty text."""
@@ -70,7 +70,7 @@ class Program:
 
     def warn(self, message: str) -> None:
         for line in message.splitlines():
-            print(f"{self.name}: {plain(line)}", file=sys.stderr)
+            print(f"{self.name}: {printable(line)}", file=sys.stderr)
 
 
 def one_of(flags: Flags, letters: str, default: str = "") -> str:
