@@ -11,7 +11,8 @@ from pydantic_core import from_json
 from nightrun import topics
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import CommandId, Reply, parse_command
+from nightrun.messages.commands import CommandId, parse_command
+from nightrun.messages.replies import Reply
 from nightrun.runtime import kafka
 from nightrun.settings import KafkaSettings
 from nightrun_gateway.actors import Actor, Actors

@@ -10,7 +10,8 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic_core import from_json
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.messages.commands import Change, Command, Envelope, FullReply, parse_command
+from nightrun.messages.commands import Change, Command, Envelope, parse_command
+from nightrun.messages.replies import FullReply
 from nightrun_gateway.backend import Caller, Uses
 
 MAX_BODY_BYTES = 256 * 1024 * 1024

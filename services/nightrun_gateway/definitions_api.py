@@ -18,7 +18,8 @@ from nightrun.formats.jil.writer import write_jil
 from nightrun.formats.limits import MAX_FILE_BYTES
 from nightrun.formats.selection import selected
 from nightrun.formats.yaml.writer import write_yaml
-from nightrun.messages.commands import Apply, FullReply, Override
+from nightrun.messages.commands import Apply, Override
+from nightrun.messages.replies import FullReply
 from nightrun.model.estate import KINDS, Definitions, Origin
 from nightrun.model.patterns import is_pattern, matching
 from nightrun.model.values import Frozen

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import structlog
 
 from nightrun.messages.base import Message
-from nightrun.messages.commands import FullReply, OnNotifications
+from nightrun.messages.commands import OnNotifications
+from nightrun.messages.replies import FullReply
 from nightrun.model.estate import Definitions, Origin, Revision
 from nightrun.plans import applied
 from nightrun.runtime.database import Pool

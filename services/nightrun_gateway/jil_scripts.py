@@ -11,7 +11,8 @@ from nightrun.formats.jil.editing import Editor, Edits, Key
 from nightrun.formats.jil.pairs import Statement
 from nightrun.formats.jil.script import Entry, cancels_override
 from nightrun.formats.jil.spelling import SOURCE
-from nightrun.messages.commands import OVERRIDABLE, Apply, FullReply, Override
+from nightrun.messages.commands import OVERRIDABLE, Apply, Override
+from nightrun.messages.replies import FullReply
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
 from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Origin, Revision

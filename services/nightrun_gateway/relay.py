@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from nightrun.errors import Unreachable
 from nightrun.messages.base import Message, decode
-from nightrun.messages.commands import FullReply
+from nightrun.messages.replies import FullReply
 from nightrun.runtime.database import Connection, Pool
 from nightrun_gateway.intake import Intake
 from nightrun_gateway.rules.commands import Submit, Unreadable

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from nightrun import topics
 from nightrun.errors import NightrunError
-from nightrun.messages.commands import Reply
+from nightrun.messages.replies import Reply
 from nightrun.runtime import database, kafka
 from nightrun.runtime.feed import Feed, Record
 from nightrun.runtime.process import announce_ready, run_service

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from fastapi import APIRouter, HTTPException
 
-from nightrun.messages.commands import Reply
+from nightrun.messages.replies import Reply
 from nightrun.model.values import Frozen, Text
 from nightrun_gateway.actors import Actor, digest_of, new_secret
 from nightrun_gateway.backend import Backend, Caller, Uses

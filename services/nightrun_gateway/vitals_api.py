@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from nightrun.messages.commands import Reply
+from nightrun.messages.replies import Reply
 from nightrun.messages.vitals import GatewayVitals
 from nightrun_gateway.backend import Caller, Uses
 from nightrun_gateway.commands_api import answered_by

@@ -4,9 +4,10 @@ import pickle
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from nightrun.messages.commands import Action, Reply, Resume
+from nightrun.messages.commands import Action, Resume
 from nightrun.messages.events import Notification
 from nightrun.messages.forecast import Missed, Moved, WhatIf
+from nightrun.messages.replies import Reply
 from nightrun_dependencies.rules.rows import Run
 from nightrun_simulator.forecast import Outlook, play_until, resume
 from nightrun_simulator.world import World

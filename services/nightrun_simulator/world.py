@@ -11,8 +11,9 @@ from nightrun import topics
 from nightrun.core import Core, State
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Apply, Change, Reply
+from nightrun.messages.commands import Action, Apply, Change
 from nightrun.messages.events import Notification
+from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Perform, Propose
 from nightrun.model.estate import Definitions, Origin
 from nightrun.plans import applied, plan_change, summary_of

@@ -10,8 +10,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaV
 from pydantic_core import core_schema
 
 from nightrun import topics
-from nightrun.messages.commands import Apply, Command, Envelope, Reply
+from nightrun.messages.commands import Apply, Command, Envelope
 from nightrun.messages.events import DeadNotification, Event, Notification
+from nightrun.messages.replies import Reply
 
 Json = dict[str, Any]
 

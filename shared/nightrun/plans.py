@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from nightrun.messages.commands import Apply, Change, Changed, Delete
+from nightrun.messages.commands import Apply, Change, Delete
+from nightrun.messages.replies import Changed
 from nightrun.model.calendar_uses import USED_KINDS, USER_KINDS, times_used
 from nightrun.model.checks import check_estate
 from nightrun.model.conditions import JobTest

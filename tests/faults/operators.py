@@ -10,7 +10,8 @@ from faults import wild
 from faults.estate import STORM, Estate, Flow
 from faults.fate import Fate
 from faults.services import Services
-from nightrun.messages.commands import Apply, Command, Reply, parse_command
+from nightrun.messages.commands import Apply, Command, parse_command
+from nightrun.messages.replies import Reply
 from nightrun.model.estate import Definitions, Load, Origin
 from nightrun_gateway.rules.commands import Submit
 

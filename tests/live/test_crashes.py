@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from live.waiting import until
-from nightrun.messages.commands import ForceStart, Reply
+from nightrun.messages.commands import ForceStart
+from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer
 from nightrun_gateway.rules.commands import Submit, Unreadable
 

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from nightrun.formats.jil.script import entries_of
-from nightrun.messages.commands import Apply, FullReply
+from nightrun.messages.commands import Apply
+from nightrun.messages.replies import FullReply
 from nightrun.model.estate import Definitions
 from nightrun.plans import plan_change
 from nightrun_gateway.jil_scripts import ScriptRun

@@ -7,7 +7,7 @@ from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.arbiter import Withdraw
 from nightrun.messages.base import Undecidable
-from nightrun.messages.commands import Reply
+from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules import commands, revisions, tries

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Reply
+from nightrun.messages.replies import Reply
 from nightrun.messages.services import Perform
 from nightrun.model.job import CompactJob
 from nightrun.model.retry import Retry

@@ -8,7 +8,8 @@ from pydantic import AwareDatetime, Field
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Apply, Change, Command, FullReply, OnNotifications, Override, Reply, Verb
+from nightrun.messages.commands import Apply, Change, Command, OnNotifications, Override, Verb
+from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Perform, Probe, Propose
 from nightrun.plans import Plan, plan_change, summary_of

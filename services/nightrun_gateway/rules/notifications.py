@@ -1,7 +1,8 @@
 """Acknowledges notifications, and remembers where subscriptions begin, which Kafka may forget."""
 
 from nightrun.errors import Refused, did_you_mean
-from nightrun.messages.commands import Acknowledge, FullReply, OnNotifications, Subscribe, Subscribed, Unsubscribe
+from nightrun.messages.commands import Acknowledge, OnNotifications, Subscribe, Unsubscribe
+from nightrun.messages.replies import FullReply, Subscribed
 from nightrun.model.values import Frozen
 from nightrun.selectors import SelectorError, parse_selector
 from nightrun_gateway.rules.state import Acknowledged, Audited, Gateway, Subscription

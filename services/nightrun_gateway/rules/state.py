@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from nightrun import topics
 from nightrun.core import State
-from nightrun.messages.commands import Changed, FullReply, Reply
+from nightrun.messages.replies import Changed, FullReply, Reply
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
 from nightrun.tables import Table
 

@@ -4,7 +4,8 @@ from nightrun import topics
 from nightrun.core import Counter
 from nightrun.errors import Refused, did_you_mean
 from nightrun.messages.arbiter import Operate, Operated, UnitDown
-from nightrun.messages.commands import Reply, SwitchAgent, SwitchUnit
+from nightrun.messages.commands import SwitchAgent, SwitchUnit
+from nightrun.messages.replies import Reply
 from nightrun_locks.rules import grants, holdings, keeping
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.rows import Gate, Resource

@@ -5,8 +5,8 @@ from nightrun.client.client import Client
 from nightrun.client.delivery import Delivery, Redelivery
 from nightrun.client.subscription import Subscription
 from nightrun.errors import NightrunError, Refused, Unreachable
-from nightrun.messages.commands import Reply
 from nightrun.messages.events import Notification
+from nightrun.messages.replies import Reply
 
 __all__ = [
     "BlockingClient",

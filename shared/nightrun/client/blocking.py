@@ -6,7 +6,7 @@ from typing import Any
 
 from nightrun.client.client import Client
 from nightrun.client.delivery import Delivery
-from nightrun.messages.commands import Reply
+from nightrun.messages.replies import Reply
 
 
 class BlockingClient:

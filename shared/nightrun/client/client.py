@@ -20,7 +20,8 @@ from nightrun.client.reader import last_published
 from nightrun.client.selecting import selector_of
 from nightrun.client.subscription import Subscription, opened
 from nightrun.errors import NightrunError, Refused
-from nightrun.messages.commands import Reply, parse_command
+from nightrun.messages.commands import parse_command
+from nightrun.messages.replies import Reply
 from nightrun.settings import KafkaSettings
 
 QUEUE_LANES = 8

@@ -7,7 +7,8 @@ from pydantic import AwareDatetime, Field
 
 from nightrun.messages.agent import Specification, TryId
 from nightrun.messages.base import Message
-from nightrun.messages.commands import ArbiterAction, Reply
+from nightrun.messages.commands import ArbiterAction
+from nightrun.messages.replies import Reply
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.status import Status
 from nightrun.model.values import Duration, Frozen

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict,
 
 from nightrun.errors import NightrunError, did_you_mean, in_plain_words
 from nightrun.model.capacity import Priority
-from nightrun.model.estate import Load, Problem
+from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
 from nightrun.model.status import Status
 from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
@@ -288,35 +288,3 @@ def parse_command(fields: dict[str, Any]) -> tuple[Envelope, Command]:
         return envelope, kind.model_validate(own)
     except ValidationError as error:
         raise NightrunError(in_plain_words(error)) from None
-
-
-class Subscribed(Frozen):
-    group: str
-    """What the names of its Kafka consumer groups begin with."""
-    after: int
-    """The id of the last notification from before it was made."""
-
-
-class Reply(Frozen):
-    id: str
-    accepted: bool
-    message: str
-    run: int | None = None
-    """The run that a start submitted."""
-    order: int | None = None
-    """The number of the order that was sent."""
-    subscription: Subscribed | None = None
-
-
-class Changed(Frozen):
-    kind: str
-    name: str
-    change: Literal["added", "changed", "removed"]
-    keys: tuple[str, ...] = ()
-
-
-class FullReply(Reply):
-    """A reply over HTTP, which has room for all that a change of definitions did."""
-
-    changes: tuple[Changed, ...] = ()
-    problems: tuple[Problem, ...] = ()

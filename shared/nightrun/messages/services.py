@@ -6,7 +6,8 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AwareDatetime, Field
 
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Reply
+from nightrun.messages.commands import Action
+from nightrun.messages.replies import Reply
 from nightrun.model.chain import FileSource
 from nightrun.model.estate import Revision
 
