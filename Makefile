@@ -8,7 +8,7 @@ run: install
 
 test: install
 	@sh infra/install-packages.sh kcat jdk chromium iproute2 compose curl systemd
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup
 
 lint: .venv/installed
 	$(BIN)/ruff check .
