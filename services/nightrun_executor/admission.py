@@ -23,8 +23,10 @@ class Admission:
                     f"another executor is running as agent {self._settings.agent}: "
                     "stop it, or give this one a name of its own with `nightrun add-agent`"
                 )
-            was_granted, self.is_granted = self.is_granted, header.seat in (None, self._links.seat)
-            if self.is_granted and not was_granted:
+            if header.seat not in (None, self._links.seat):
+                return False  # It may be a late one, for an executor that came before. Only a refusal is final.
+            if not self.is_granted:
+                self.is_granted = True
                 self._links.link(DEPENDENCIES).begin_again(time.monotonic())
         heard, sent = header.received, (self._links.generation, self._links.link(header.sender).sent)
         if self.is_granted and heard and heard > sent:

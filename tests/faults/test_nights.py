@@ -8,7 +8,8 @@ import pytest
 from faults.night import play
 
 
-@pytest.mark.parametrize("seed", range(8))
+# In 518, a late record for an executor that has since been replaced reaches its successor.
+@pytest.mark.parametrize("seed", [*range(8), 518])
 def test_no_fault_breaks_a_guarantee(seed):
     if failure := play(seed).failure:
         failure.add_note(f"For the trace: PYTHONPATH=tests python -m faults --replay {seed}")
