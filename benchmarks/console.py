@@ -1,18 +1,16 @@
 """How long each page of the console takes to load in a new tab, with 10,000 jobs and 100,000 past runs."""
 
-import asyncio
 import json
 import shutil
 import statistics
-from pathlib import Path
 
-import asyncpg
 from playwright.sync_api import sync_playwright
 
+from history import add_history
 from installation import fresh_home, nightrun
 from nightrun_infra.home import Home
 
-BOXES, MEMBERS, RUNS_OF_EACH, LOADS = 100, 99, 10, 5
+BOXES, MEMBERS, RUNS, LOADS = 100, 99, 100_000, 5
 PAGES = {
     "tonight": "a[href*='job?name=']",
     "job?name=box7_job3": "tbody tr",
@@ -25,18 +23,6 @@ PAGES = {
 }
 """Each with what shows that its content is there."""
 
-_HISTORY = """
-    CREATE TEMPORARY TABLE past AS
-    SELECT 1000000 + row_number() OVER () AS run, name,
-           now() - back * interval '50 min' AS began, now() - back * interval '50 min' + interval '8 min' AS ended
-    FROM dependencies.definitions, generate_series({count}, 1, -1) back;
-    INSERT INTO dependencies.runs SELECT copy.* FROM past, (SELECT r FROM dependencies.runs r LIMIT 1) one,
-        jsonb_build_object('id', run, 'job', name, 'started_at', began, 'ended_at', ended) changes,
-        jsonb_populate_record(r, changes) copy;
-    INSERT INTO dependencies.tries (id, job, run, number, agent, started_at, ended_at, exit_code, status, cause)
-    SELECT '0-' || run || '-1', name, run, 1, 'localhost', began, ended, 0, 'SUCCESS', 'exit' FROM past;
-    ANALYZE dependencies.runs, dependencies.tries
-"""
 _SHOWN = """async (selector) => {
     while (!document.querySelector(`main ${selector}`)) {
         if (performance.now() > 20000) throw new Error(`${selector} did not appear`);
@@ -57,19 +43,12 @@ def estate() -> dict[str, object]:
     return {"jobs": jobs}
 
 
-async def add_history(home: Path) -> None:
-    """Copies of one real run: making 100,000 would measure nothing more, and take many minutes."""
-    connection = await asyncpg.connect(Home(home).config().database_url)
-    await connection.execute(_HISTORY.format(count=RUNS_OF_EACH))
-    await connection.close()
-
-
 def main() -> None:
     with fresh_home() as home:
         (definitions := home.parent / "estate.json").write_text(json.dumps(estate()))
         nightrun(home, "apply", str(definitions))
         nightrun(home, "force-start", "box0_job98", "--wait")
-        asyncio.run(add_history(home))
+        add_history(Home(home).config().database_url, "box0_job98", RUNS, apart="50 min")
         link = nightrun(home, "console").strip()
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

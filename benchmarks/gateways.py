@@ -1,6 +1,5 @@
 """What a command costs at a gateway that does not decide, and what a scrape costs beside a long history."""
 
-import asyncio
 import os
 import socket
 import statistics
@@ -10,11 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import asyncpg
-
+from database import connected
+from history import add_history, copy_rows
 from installation import fresh_home, nightrun
 from nightrun_cli.api import Api
 from nightrun_infra.home import Home
+from waiting import wait_until
 
 JOBS, RUNS, WAITERS = 100_000, 1_000_000, 10_000
 FIRST = 10**9
@@ -28,31 +28,22 @@ jobs:
 """
 
 
-def copies(table: str, where: str, count: int, changes: str) -> str:
-    return f"""
-        INSERT INTO {table} SELECT copy.* FROM (SELECT model FROM {table} model WHERE {where} LIMIT 1) one,
-        generate_series({FIRST}, {FIRST + count - 1}) n,
-        jsonb_populate_record(model, jsonb_build_object({changes})) copy
-    """
-
-
-async def fill(url: str) -> None:
-    job, waiter = f"'job', 'j' || n % {JOBS}", f"n + {RUNS}"
-    needs = "'status', 'LOCK_WAIT', 'needs', jsonb_build_object('locks', ARRAY['l' || n % 500])"
-    connection = await asyncpg.connect(url)
-    for statement in (
-        copies("dependencies.jobs", "name = 'first'", JOBS, "'name', 'j' || n"),
-        copies("calendar.timers", "at > now()", JOBS, "'name', 'j' || n"),
-        copies("dependencies.runs", "job = 'first'", RUNS, f"'id', n, {job}"),
-        copies("dependencies.events", "cause = 'started'", RUNS, f"'id', -n, 'run', n, {job}"),
-        copies("dependencies.runs", "job = 'last'", WAITERS, f"'id', {waiter}, {job}"),
-        copies("locks.claims", "job = 'last'", WAITERS, f"'run', {waiter}, {needs}"),
+def fill(url: str) -> None:
+    """By SQL alone, as only the gateway's queries are timed."""
+    jobs, waiters = (f"SELECT generate_series({FIRST}, {FIRST + count - 1}) AS n" for count in (JOBS, WAITERS))
+    name, job = {"name": "'j' || n"}, {"job": f"'j' || n % {JOBS}"}
+    needs = {"status": "'LOCK_WAIT'", "needs": "jsonb_build_object('locks', ARRAY['l' || n % 500])"}
+    recent = {"id": "n", "run": "n", "time": "now()"}
+    with connected(url) as database:
+        copy_rows(database, "dependencies.definitions", "name = 'first'", jobs, name)
+        copy_rows(database, "dependencies.jobs", "name = 'first'", jobs, name)
+        copy_rows(database, "calendar.timers", "at > now() LIMIT 1", jobs, name)
+        add_history(url, "first", RUNS)
+        copy_rows(database, "dependencies.runs", "job = 'last' AND id > 0", waiters, job | {"id": "n"})
+        copy_rows(database, "locks.claims", "job = 'last'", waiters, job | needs | {"run": "n"})
         # The latest events, all of them starts of the last minutes.
-        "UPDATE dependencies.events SET id = -id, time = now() WHERE id BETWEEN -1000010000 AND -1000000000",
-        "VACUUM ANALYZE",
-    ):
-        await connection.execute(statement)
-    await connection.close()
+        copy_rows(database, "dependencies.events", "cause = 'started' AND id > 0", waiters, job | recent)
+        database.execute("VACUUM ANALYZE")
 
 
 @contextmanager
@@ -65,8 +56,7 @@ def second_gateway(home: Home) -> Iterator[Api]:
             [sys.executable, "-m", "nightrun_cli", "serve", "gateway"], env=variables, stderr=log
         )
     try:
-        while gateway.poll() is None and "standing_by" not in home.log_file("second").read_text():
-            time.sleep(0.1)
+        wait_until(lambda: "standing_by" in home.log_file("second").read_text(), "a second gateway", patience=120)
         yield Api(f"http://127.0.0.1:{port}", home.connection().token)
     finally:
         gateway.terminate()
@@ -94,7 +84,7 @@ def main() -> None:
         nightrun(path, "start", "first", "--wait")
         nightrun(path, "start", "last")
         report("A scrape, with no history", lambda: api.get_bytes("metrics"), 20)
-        asyncio.run(fill(home.config().database_url))
+        fill(home.config().database_url)
         report(f"A scrape, with {JOBS:,} jobs, {RUNS:,} runs", lambda: api.get_bytes("metrics"), 20)
 
 
