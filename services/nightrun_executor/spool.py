@@ -42,7 +42,7 @@ class Spool:
         self._unassigned = self.folder / "unassigned"
         self._unassigned.mkdir(exist_ok=True)
         for leftover in self._unassigned.iterdir():
-            leftover.unlink()
+            leftover.unlink(missing_ok=True)  # The last executor's spare keepers remove their own.
         self.files = lru_cache(maxsize=64)(self._files)
 
     def note_seat(self) -> None:

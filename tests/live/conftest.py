@@ -3,11 +3,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("live.hot", "live.installation", "live.topics")
-
-from live.hot import Hot  # noqa: E402
-from live.installation import SLOTS, Installation  # noqa: E402
-from live.jobs import Jobs  # noqa: E402
+from live.hot import Hot
+from live.installation import SLOTS, Installation
+from live.jobs import Jobs
 
 
 @pytest.fixture(scope="session")
