@@ -26,9 +26,10 @@ def add_history(url: str, model: str, runs: int, apart: str = "1 day") -> None:
     Their numbers are negative. So they are older than any real run or event, and the services never meet them.
     """
     past = f"""
-        SELECT n AS past_run, names[-n % cardinality(names) + 1] AS past_job,
-               now() + (n / cardinality(names) - 1) * interval '{apart}' AS began
-        FROM (SELECT array_agg(name) AS names FROM dependencies.definitions) jobs, generate_series({-runs}, -1) n
+        SELECT n AS past_run, name AS past_job, now() + (n / jobs - 1) * interval '{apart}' AS began
+        FROM (SELECT name, row_number() OVER () AS turn, count(*) OVER () AS jobs FROM dependencies.definitions) named,
+             generate_series(-turn, {-runs}, -jobs) n
+        ORDER BY n
     """
     ended = "began + interval '8 min'"
     times = {"started_at": "began", "ended_at": ended}
