@@ -12,7 +12,7 @@ from nightrun_executor.keeper import Keeper, prepare_process
 from nightrun_executor.spool import Spool
 from nightrun_executor.tries import CannotStartError, Launch
 
-_MOST_SPARES = 16
+_MOST_SPARES = 24
 
 
 class Launcher:
