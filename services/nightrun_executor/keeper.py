@@ -64,6 +64,8 @@ class Keeper:
     def __init__(self, account: Account, spool: Spool) -> None:
         self.mark = _new_mark()
         self._account, self._files = account, spool.unassigned_files(str(self.mark))
+        open_files = (_ordinary_file_limit(), resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        self._heritage = processes.heritage(os.getpid()) | {resource.RLIMIT_NOFILE: open_files}
         with ExitStack() as held, ExitStack() as passed_on:
             self._script = os.memfd_create("script")
             held.callback(os.close, self._script)
@@ -83,6 +85,10 @@ class Keeper:
             return bool(self.gate.recv(1, socket.MSG_DONTWAIT)) and not self._account.switch
         except OSError:
             return False
+
+    def is_unchanged(self) -> bool:
+        """A job can renice or limit its parent, and the next would inherit that."""
+        return processes.heritage(self.identity.pid) == self._heritage
 
     def assign(self, text: bytes, files: TryFiles) -> None:
         with os.fdopen(self._script, "wb", closefd=False) as file:

@@ -62,9 +62,10 @@ class Launcher:
         """One that is between tries, and that the journal no longer names."""
         if len(self._spares) < _MOST_SPARES:
             with suppress(OSError, ValueError):
-                keeper.renew()
-                self._spares.append(keeper)
-                return
+                if keeper.is_unchanged():
+                    keeper.renew()
+                    self._spares.append(keeper)
+                    return
         keeper.dismiss()
 
     def close(self) -> None:

@@ -18,6 +18,7 @@ from nightrun_executor.tries import Identity
 
 _RLIMIT_LOCKS = 10
 """Holds the mark: Linux does not enforce this limit, but hands it down through fork, exec, setsid and `env -i`."""
+_OTHER_LIMITS = [limit for limit in range(resource.RLIMIT_RTTIME + 1) if limit != _RLIMIT_LOCKS]
 _PIDFD_GET_INFO = 0xC040FF0B
 _PIDFD_INFO_EXIT = 8
 _MAX_PASSES = 8
@@ -53,6 +54,17 @@ def marking(mark: int) -> Iterator[None]:
 def set_mark(pid: int, mark: int) -> None:
     """For what that process spawns from now on."""
     resource.prlimit(pid, _RLIMIT_LOCKS, (mark, resource.getrlimit(_RLIMIT_LOCKS)[1]))
+
+
+def heritage(pid: int) -> dict[int | str, object]:
+    """What a process hands down to its children and another can change, but for the mark."""
+    return {
+        **{limit: resource.prlimit(pid, limit) for limit in _OTHER_LIMITS},
+        "nice": os.getpriority(os.PRIO_PROCESS, pid),
+        "policy": os.sched_getscheduler(pid),
+        "processors": os.sched_getaffinity(pid),
+        "oom_score_adj": _read(pid, "oom_score_adj"),
+    }
 
 
 def _read(pid: int, name: str) -> bytes:

@@ -163,3 +163,20 @@ def test_losing_the_spare_keeper_costs_no_try(rig):
     spare.kill()
     rig.until(lambda: not is_alive(spare.pid))
     assert rig.run("exit 3").exit_code == 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "renice -n 19 -p $PPID",
+        "prlimit --pid $PPID --nofile=40:",
+        "prlimit --pid $PPID --fsize=4096",
+        "chrt --idle --pid 0 $PPID",
+        "echo 900 >/proc/$PPID/oom_score_adj",
+    ],
+)
+def test_what_a_job_does_to_its_parent_reaches_no_later_try(rig, change):
+    look = "nice; ulimit -n; ulimit -f; chrt --pid $$ | cut -d: -f2; cat /proc/self/oom_score_adj"
+    usual = rig.up().prints(look)
+    rig.prints(change)
+    assert {rig.prints(look) for _ in range(6)} == {usual}
