@@ -23,11 +23,13 @@ from nightrun_executor.spool import Spool, TryFiles
 _SIGNALS = sorted(int(number) for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
 _SURVIVED = "HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM"
 # A signal that is caught, unlike one that is ignored, has its default action again in the command.
+# It also makes `read` fail, as the end of the socket does.
 _KEEPER = (
-    rf"""trap : {_SURVIVED}; cd /; umask 077; ulimit -Sn $1; next=$2; shift 2; """
+    rf"""trap signalled=1 {_SURVIVED}; cd /; umask 077; ulimit -Sn $1; next=$2; shift 2; """
     r"""while "$@"; code=$?; printf '\0exit %s\0' $code; [ "$next" ] || exit $code; """
-    r"""command exec >>"$next.record" 2>&1 4>>"$next.stdout" 5>>"$next.stderr" && echo >&0 && read -r line; """
-    r"""do :; done; command -p rm -f "$next.record" "$next.stdout" "$next.stderr"; exit $code"""
+    r"""command exec >>"$next.record" 2>&1 4>>"$next.stdout" 5>>"$next.stderr" && echo >&0; """
+    r"""do until signalled=; read -r line; do [ "$signalled" ] || break 2; done; done; """
+    r"""command -p rm -f "$next.record" "$next.stdout" "$next.stderr"; exit $code"""
 )
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _SPARE_DESCRIPTORS = 128

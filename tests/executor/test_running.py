@@ -180,3 +180,23 @@ def test_what_a_job_does_to_its_parent_reaches_no_later_try(rig, change):
     usual = rig.up().prints(look)
     rig.prints(change)
     assert {rig.prints(look) for _ in range(6)} == {usual}
+
+
+def test_a_signal_to_a_keeper_between_tries_costs_no_try(rig):
+    go, executor = rig.fifo(), psutil.Process(rig.up().process.pid)
+    first = rig.start("echo $PPID >keeper; read x <go")
+    keeper = psutil.Process(rig.pid("keeper"))
+    executor.suspend()
+    go()
+    rig.until(lambda: "unassigned" in str(Path(f"/proc/{keeper.pid}/fd/5").resolve()) and keeper.status() == "sleeping")
+    # As on a busy host, it gets no turn to act on the signal until it has been given its next try.
+    keeper.suspend()
+    rig.until(lambda: keeper.status() == "stopped")
+    keeper.terminate()
+    executor.resume()
+    rig.result(first)
+    rig.until(lambda: "try_ended" in rig.log)
+    rig.send(*(orders := [rig.order("exit 3") for _ in range(3)]))
+    rig.until(lambda: rig.log.count("try_started") == 4)
+    keeper.resume()
+    assert [rig.result(order.try_id).exit_code for order in orders] == [3, 3, 3]
