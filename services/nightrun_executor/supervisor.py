@@ -30,10 +30,11 @@ from nightrun_executor.tries import CannotStartError, Ending, Launch, Output, St
 from nightrun_executor.values import with_values
 from nightrun_executor.vault import Vault
 
-BATCH = 16
+BATCH = 8
 """Tries that share a commit. Between batches, kills and endings get their turn."""
 _SEAL_SECONDS = 2.0
 _TIDY_AFTER = 0.002
+_TIDY_STEPS = 20
 _GATHER_MOST = 8
 _GATHER_SECONDS = 0.025
 _JUST_BEGUN = 0.05
@@ -354,7 +355,11 @@ class Supervisor:
         self._finished.append((entry, ending))
 
     def _tidy(self, finished: list[tuple[Try, Ending]]) -> None:
-        for entry, ending in finished:
+        """A few at a time: keepers that all start their shells at once would crowd out the services that decide."""
+        few = len(finished) // _TIDY_STEPS + 1
+        if rest := finished[few:]:
+            self._agenda.later(_TIDY_AFTER, partial(self._tidy, rest))
+        for entry, ending in finished[:few]:
             if keeper := self._free_keepers.pop(entry.id, None):
                 self._launcher.take_back(keeper)
             if entry.launch:
