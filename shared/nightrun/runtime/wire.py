@@ -101,7 +101,7 @@ async def connect(name: str, settings: KafkaSettings) -> AsyncIterator[Wire]:
             inbox.subscribe(pattern=topics.link_pattern(name))
         while not inbox.assignment():
             await asyncio.sleep(0.02)
-        # A new consumer finds the end by itself. Seeking it again would first wait out a fetch that has nothing to bring.
+        # A new consumer finds the end by itself. Seeking it again would first wait out an empty fetch.
         for partition in inbox.assignment():
             await inbox.position(partition)
         yield Wire(name, producer, inbox)
