@@ -120,7 +120,7 @@ def _all_rights(principal: str | None) -> ACLFilter:
 
 
 def _create_topics(admin: KafkaAdminClient, agents: Iterable[str]) -> None:
-    wanted = _topic_configs(agents)
+    wanted = topic_configs(agents)
     missing = wanted.keys() - set(admin.list_topics())
     if missing:
         request = {name: {"num_partitions": 1, "configs": wanted[name]} for name in sorted(missing)}
@@ -131,7 +131,7 @@ def _create_topics(admin: KafkaAdminClient, agents: Iterable[str]) -> None:
     admin.wait_for_topics(wanted)
 
 
-def _topic_configs(agents: Iterable[str]) -> dict[str, dict[str, str]]:
+def topic_configs(agents: Iterable[str]) -> dict[str, dict[str, str]]:
     internal = [topics.inbox(service) for service in topics.LINKED_SERVICES]
     internal += [topic for agent in agents for topic in (*topics.agent_reads(agent), *topics.agent_writes(agent))]
     public = [*topics.CLIENT_READS, *topics.CLIENT_WRITES, topics.DEAD_LETTERS]

@@ -5,7 +5,7 @@ from typing import IO
 from zipfile import ZipFile
 
 from nightrun.errors import NightrunError
-from nightrun.runtime.database import Connection, migrate
+from nightrun.runtime.database import WAIT_FOR_MIGRATIONS, Connection, migrate
 from nightrun_infra.archive import Manifest
 from nightrun_infra.dump import tables_of
 from nightrun_infra.renewal import renew
@@ -24,7 +24,7 @@ async def refuse_unless_empty(connection: Connection) -> None:
 async def restore(connection: Connection, archive: ZipFile, manifest: Manifest) -> None:
     async with connection.transaction():
         # A service that starts meanwhile waits for this lock, and then finds all of the backup or none.
-        await connection.execute("SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'))")
+        await connection.execute(WAIT_FOR_MIGRATIONS)
         await refuse_unless_empty(connection)
         await migrate(connection, manifest.schema_version)
         tables = await tables_of(connection)

@@ -11,22 +11,17 @@ from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
 from cryptography import x509
 
-from nightrun import topics
 from nightrun.errors import NightrunError
-from nightrun.runtime.database import migrations
+from nightrun.runtime.database import migrations, stored_version
 from nightrun.runtime.kafka import connection_options
 from nightrun_infra.config import LOCAL_AGENT, SERVICES_USER, Config, KafkaLogin
 from nightrun_infra.findings import Finding, fault, ok, warning
-from nightrun_infra.provision import settings_of
+from nightrun_infra.provision import settings_of, topic_configs
 from nightrun_infra.servers import connected
 
 _PATIENCE = 8
 _NOTICE = timedelta(days=30)
 _RESTART = "Run `nightrun down` and `nightrun up`"
-_TOPICS = {
-    *(*topics.CLIENT_READS, *topics.CLIENT_WRITES, topics.DEAD_LETTERS, *map(topics.inbox, topics.LINKED_SERVICES)),
-    *(*topics.agent_reads(LOCAL_AGENT), *topics.agent_writes(LOCAL_AGENT)),
-}
 
 
 def check_postgres(config: Config, cure: str) -> list[Finding]:
@@ -44,8 +39,7 @@ async def _postgres(config: Config) -> list[Finding]:
         found = [ok("postgres", f"PostgreSQL {database.get_server_version().major} answers")]
         if await database.fetchval("SELECT current_setting('transaction_read_only')::boolean"):
             found = [fault("postgres", "the database is read-only", "Name the primary server, or promote this one.")]
-        is_set_up = await database.fetchval("SELECT to_regclass('nightrun.migrations') IS NOT NULL")
-        schema = await database.fetchval("SELECT max(number) FROM nightrun.migrations") if is_set_up else 0
+        schema = await stored_version(database)
         if schema != known:
             cure = "Upgrade Nightrun." if schema > known else f"{_RESTART}, which brings it up to date."
             return [*found, fault("schema", f"the database has schema {schema}, and this Nightrun knows {known}", cure)]
@@ -62,7 +56,7 @@ def check_kafka(config: Config, cure: str) -> Iterator[Finding]:
     # The finding says what aiokafka would, once.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     try:
-        missing = sorted(_TOPICS - asyncio.run(_topics_of(login)))
+        missing = sorted(topic_configs([LOCAL_AGENT]).keys() - asyncio.run(_topics_of(login)))
     except (KafkaError, OSError) as error:
         reason = str(error) or f"no answer in {_PATIENCE} s"
         yield fault("kafka", f"Kafka at {login.bootstrap} does not serve Nightrun: {reason}", cure)

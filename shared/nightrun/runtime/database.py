@@ -23,7 +23,7 @@ else:
     Connection, Pool = asyncpg.Connection, asyncpg.Pool
 
 UNAVAILABLE = (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError, asyncpg.InterfaceError)
-_WAIT_FOR_MIGRATIONS = "SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'))"
+WAIT_FOR_MIGRATIONS = "SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'))"
 
 log = structlog.get_logger()
 
@@ -65,11 +65,17 @@ def migrations() -> dict[int, Traversable]:
     return {int(path.name[:4]): path for path in files("nightrun").joinpath("migrations").iterdir()}
 
 
-async def schema_version(connection: Connection) -> int:
-    """0 for an empty database. Raises for one that a later Nightrun has changed."""
+async def stored_version(connection: Connection) -> int:
+    """0 for an empty database."""
     if not await connection.fetchval("SELECT to_regclass('nightrun.migrations')::text"):
         return 0
     current: int = await connection.fetchval("SELECT coalesce(max(number), 0) FROM nightrun.migrations")
+    return current
+
+
+async def schema_version(connection: Connection) -> int:
+    """Raises for a database that a later Nightrun has changed."""
+    current = await stored_version(connection)
     if current > (known := max(migrations())):
         raise NewerSchema("The database", current, known)
     return current
@@ -78,12 +84,12 @@ async def schema_version(connection: Connection) -> int:
 async def migrate(connection: Connection, up_to: int | None = None) -> None:
     scripts = migrations()
     # Outside a transaction the lock ends with its statement, so a process that freezes here holds up no takeover.
-    await connection.execute(_WAIT_FOR_MIGRATIONS)
+    await connection.execute(WAIT_FOR_MIGRATIONS)
     if await schema_version(connection) == max(scripts):
         return
     async with connection.transaction():
         await connection.execute(f"""
-            {_WAIT_FOR_MIGRATIONS};
+            {WAIT_FOR_MIGRATIONS};
             CREATE SCHEMA IF NOT EXISTS nightrun;
             CREATE TABLE IF NOT EXISTS nightrun.migrations (number integer PRIMARY KEY, at timestamptz DEFAULT now());
         """)
