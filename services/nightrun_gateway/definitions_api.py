@@ -21,13 +21,13 @@ from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, Override
 from nightrun.messages.replies import FullReply
 from nightrun.model.estate import KINDS, Definitions, Origin
-from nightrun.model.patterns import is_pattern, matching
 from nightrun.model.values import Frozen
 from nightrun.plans import plan_change
 from nightrun.runtime.database import Pool
 from nightrun_gateway.backend import Backend, Caller, Pattern, Uses
 from nightrun_gateway.commands_api import answered_by, read_body
 from nightrun_gateway.jil_scripts import Gone, Outcome, ScriptRun
+from nightrun_gateway.reports import names_for
 from nightrun_gateway.rules.removals import Key
 
 Bodies = dict[str, dict[str, Any]]
@@ -58,10 +58,7 @@ def _kinds(kind: str | None) -> Sequence[str]:
 
 
 async def _names(pool: Pool, kinds: Sequence[str], pattern: str | None) -> list[str] | None:
-    """None stands for all."""
-    if not pattern or not is_pattern(pattern):
-        return [pattern] if pattern else None
-    return matching(pattern, [row[0] for row in await pool.fetch(_NAMES, kinds)])
+    return await names_for(pattern or None, pool, _NAMES, kinds)
 
 
 def _bodies(kinds: Sequence[str], rows: Sequence[Any]) -> Bodies:

@@ -23,6 +23,13 @@ _OLDEST_FIRST = 'coalesce(start, "end"), run, try'
 _NUMBERS = itemgetter("run", "try")
 
 
+async def names_for(pattern: str | None, pool: Pool, candidates: str, *values: object) -> list[str] | None:
+    """None stands for all. The query `candidates` is asked only for a pattern with wildcards."""
+    if pattern is None or not is_pattern(pattern):
+        return None if pattern is None else [pattern]
+    return matching(pattern, [row[0] for row in await pool.fetch(candidates, *values)])
+
+
 class Reports:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -111,8 +118,4 @@ class Reports:
         return no_such_job(name, await self._names("*", "jobs_view") or [])
 
     async def _names(self, pattern: str | None, view: str) -> list[str] | None:
-        if pattern is None or not is_pattern(pattern):
-            return None if pattern is None else [pattern]
-        return matching(
-            pattern, [row[0] for row in await self._pool.fetch(f"SELECT DISTINCT job FROM dependencies.{view}")]
-        )
+        return await names_for(pattern, self._pool, f"SELECT DISTINCT job FROM dependencies.{view}")
