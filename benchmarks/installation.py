@@ -12,9 +12,14 @@ SLOTS = 16
 _PATIENCE = 900
 
 
+def environment_of(home: Path) -> dict[str, str]:
+    """Without the user's own settings, which may name a real installation."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTRUN_")}
+    return others | {"NIGHTRUN_HOME": str(home)}
+
+
 def nightrun(home: Path, *words: str) -> str:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTRUN_")}
-    environment["NIGHTRUN_HOME"] = str(home)
+    environment = environment_of(home)
     command = [sys.executable, "-m", "nightrun_cli", *words]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
         try:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from estates import write_estate
-from installation import fresh_home, nightrun
+from installation import environment_of, fresh_home, nightrun
 
 SIZES = (10_000, 100_000)
 MOST_GROWTH = 12
@@ -70,8 +70,7 @@ def _simulate(home: Path, size: int) -> Figure:
 
 
 def _run(home: Path, *words: str, served_by: Sequence[str] = ()) -> Figure:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTRUN_")}
-    environment["NIGHTRUN_HOME"] = str(home)
+    environment = environment_of(home)
     services = [_process(home, service)["pid"] for service in served_by]
     for pid in services:
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak.
