@@ -69,7 +69,7 @@ def perform(state: Night, request: Perform) -> Done:
         return Done("passed to the arbiter, whose reply replaces this one")
     match action:
         case SendOrder():
-            return order_actions.send_order(state, action)
+            return order_actions.send_order(state, action, caller)
         case SuspendOrder():
             return order_actions.suspend_order(state, action, mark)
         case ResumeOrder():

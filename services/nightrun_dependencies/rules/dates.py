@@ -3,16 +3,25 @@
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from nightrun.errors import Refused
 from nightrun.model.clock import wall_time
 from nightrun.model.job import Job
 from nightrun.model.status import Status
 from nightrun_dependencies.rules.rows import JobState, Ordinary
 from nightrun_dependencies.rules.state import Night
 
+MAX_DAYS_AHEAD = 7
+
 
 def business_date(state: Night, job: Job, moment: datetime) -> date:
     zone = (job.schedule.zone if job.schedule else None) or job.zone or state.zone
     return (wall_time(moment, ZoneInfo(zone)) - (job.rollover or timedelta(0))).date()
+
+
+def refuse_if_far_ahead(day: date, current: date) -> None:
+    """Such a date is a slip of the hand, and its run would pass for tonight's."""
+    if (day - current).days > MAX_DAYS_AHEAD:
+        raise Refused(f"{day} is more than a week after the current business date, {current}")
 
 
 def boxes_it_belongs_to(state: Night, name: str) -> list[JobState]:

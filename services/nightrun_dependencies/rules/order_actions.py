@@ -16,7 +16,7 @@ from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import finish
 
 
-def send_order(state: Night, command: SendOrder) -> Done:
+def send_order(state: Night, command: SendOrder, caller: Run | None) -> Done:
     if command.chain not in state.chains:
         raise Refused(f"there is no chain named {command.chain}{did_you_mean(command.chain, state.chains)}")
     if command.order and command.order.startswith("#"):

@@ -146,6 +146,7 @@ class SendOrder(Verb):
     params: Parameters = Field(default_factory=dict)
     step: Label | None = None
     priority: Priority | None = None
+    date: BusinessDate | None = None
 
 
 class OnOrder(Verb):
