@@ -1,6 +1,7 @@
 """Finds definition files and turns them into text."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -51,6 +52,14 @@ def text_of(path: Path) -> str:
         line = text.count("\n", 0, nul) + 1
         raise Fault(line, "encoding", "this line holds a NUL byte, so it is not text: save the file as UTF-8")
     return text
+
+
+def after(comments: re.Pattern[str], text: str) -> int:
+    """Where the text begins, past the blanks and comments that open it."""
+    at = 0
+    while found := comments.match(text, at):
+        at = found.end()
+    return at
 
 
 def _unreadable(error: OSError | ValueError) -> Fault:

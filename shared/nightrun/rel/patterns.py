@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nightrun.rel.moves import day_of_week, week_of_month
 from nightrun.rel.names import DAYS, MONTHS
 
-_PIECE = re.compile(r"([A-Za-z])\1*|''|'((?:[^']|'')++)'|[^A-Za-z']+|'")
+_PIECE = re.compile(r"([A-Za-z])\1*|''|'((?:[^']|'')+)'(?!')|[^A-Za-z']+|'")
 _NUMBERS: dict[str, Callable[[datetime], int]] = {
     "y": lambda at: at.year,
     "Y": lambda at: at.isocalendar().year,

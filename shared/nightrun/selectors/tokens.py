@@ -10,7 +10,7 @@ KEYWORDS = frozenset({"AND", "BETWEEN", "ESCAPE", "FALSE", "IN", "IS", "LIKE", "
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+)
-      | (?P<string>'(?:[^']|'')*+')
+      | (?P<string>'(?:[^']|'')*'(?!'))
       | (?P<real>(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eEfFdD]))(?:[eE][+-]?[0-9]+)?[fFdD]?)
       | (?P<whole>(?:0[xX][0-9a-fA-F]+|[0-9]+)[lL]?)
       | (?P<word>(?:[^\W\d]|\$)[\w$]*)

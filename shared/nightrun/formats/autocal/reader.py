@@ -7,11 +7,13 @@ from typing import Any
 from nightrun.errors import did_you_mean
 from nightrun.formats.autocal.dates import proof_of_day_first, wall_of
 from nightrun.formats.autocal.entries import HEADS, ROW, Entry, Line, entries
+from nightrun.formats.files import after
 from nightrun.formats.findings import Findings
 from nightrun.formats.source import Place, Source
 from nightrun.formats.validation import KeyPath, define, is_valid_name
 
-_OPENING = re.compile(rf"(?:\s++|#[^\n]*+|/\*(?>.*?\*/))*+(?:{'|'.join(HEADS)})\s*:", re.IGNORECASE | re.DOTALL)
+_OPENING = re.compile(rf"(?:{'|'.join(HEADS)})\s*:", re.IGNORECASE)
+_COMMENTS = re.compile(r"(?:\s+|#[^\n]*|/\*.*?\*/){1,1000}", re.DOTALL)
 _EXTENDED = {
     "description": "description",
     "workday": "workdays",
@@ -49,7 +51,7 @@ class AutocalReader:
         self._drafts: list[_Draft] = []
 
     def recognises(self, name: str, text: str) -> bool:
-        return _OPENING.match(text) is not None
+        return _OPENING.match(text, after(_COMMENTS, text)) is not None
 
     def read(self, source: Source, text: str) -> bool:
         found = entries(text)

@@ -13,24 +13,25 @@ from nightrun.formats.jil.pairs import Pair
 from nightrun.formats.limits import MAX_JIL_PIECES
 from nightrun.formats.source import Fault, Place, Source
 
+# What follows a repeat never matches what it repeats, so a match that fails takes linear time.
 _TOKEN = re.compile(
-    r"""(?P<plain>^[ \t]*+(?P<key>[a-z_]{2,}+):[ ]++(?P<value>[^\s:"'`*<\\][^\n:"'`*<\\]*+ | "[^"\\\n]*+")\n++)
-      | (?P<newline>\n++)
-      | (?<!\S)(?P<word>[A-Za-z_][\w-]*+)[^\S\n]*+:
-      | (?P<hash>^[^\S\n]*+\#[^\n]*+)
+    r"""(?P<plain>^[ \t]*(?P<key>[a-z_]{2,}):[ ]+(?P<value>[^\s:"'`*<\\][^\n:"'`*<\\]* | "[^"\\\n]*")\n+)
+      | (?P<newline>\n+)
+      | (?<!\S)(?P<word>[A-Za-z_][\w-]*)[^\S\n]*:
+      | (?P<hash>^[^\S\n]*\#[^\n]*)
       | (?<!\S)(?P<comment>/\*)
-      | (?P<literal>\\" | `[^`\n]*+` | "(?:[^"\\\n]|\\.)*+" | "[^"\n]*+")
-      | (?<!\w)(?P<single>'[^'\n]*+')
+      | (?P<literal>\\" | `[^`\n]*` | "[^"\\\n]*(?:\\.[^"\\\n]*){0,100000}" | "[^"\n]*")
+      | (?<!\w)(?P<single>'[^'\n]*')
       | (?P<quote>")
       | (?P<blob><auto_blobt>)""",
     re.VERBOSE | re.MULTILINE,
 )
 _COMMENT_END = re.compile(r"\*/(?!\S)")
 _COMMENT_MARK = re.compile(r"(?<!\S)/\*|\*/")
-_LINE_KEY = re.compile(r"\n[^\S\n]*+(\w++)[^\S\n]*+:")
-_LAST_QUOTE = re.compile(r"[^\S\n]*+(?:\n|\Z)")
-_FIRST_WORD = re.compile(r"\s*+([A-Za-z_]++)(?:\s|\Z|=)")
-_SPACED_KEY = re.compile(r"[^\S\n]*+(\w++(?: \w++){1,3}):")
+_LINE_KEY = re.compile(r"\n[^\S\n]*(\w+)[^\S\n]*:")
+_LAST_QUOTE = re.compile(r"[^\S\n]*(?:\n|\Z)")
+_FIRST_WORD = re.compile(r"\s*([A-Za-z_]+)(?:\s|\Z|=)")
+_SPACED_KEY = re.compile(r"[^\S\n]*(\w+(?: \w+){1,3}):")
 _ONE_LINE = ("command", "description", "profile", "std_in_file", "std_out_file", "std_err_file", "group", "application")
 """Keys that would take any text, so that a stray line after them would go unnoticed."""
 _ESCAPE = "if it is part of the value, write its colon as \\: or put the value in double quotes"

@@ -4,7 +4,8 @@ import re
 
 _TRUTHS = {"1": True, "y": True, "yes": True, "true": True, "0": False, "n": False, "no": False, "false": False}
 _QUOTE = re.compile(r'(?<!\\)"')
-_ASSIGNMENT = re.compile(r"""\s*+([^\s=,]++)\s*+=((?:"[^"]*+"|'[^']*+'|[^,]|,(?!\s*+(?:[\w.-]++\s*+=|\Z)))*+),?""")
+_ASSIGNMENT = re.compile(r"""\s*([^\s=,]+)\s*=((?:"[^"]*"|'[^']*'|[^,]|,(?!\s*(?:[\w.-]+\s*=|\Z))){0,1000000}),?""")
+"""Nothing after the `=` can fail, so nothing is tried twice. The bound, beyond any valid text, limits the memory."""
 
 
 def text(value: str) -> str:

@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from nightrun.errors import did_you_mean
+from nightrun.formats.files import after
 from nightrun.formats.findings import Findings, check_count
 from nightrun.formats.shapes import shape_of
 from nightrun.formats.source import Fault, Place, Source
@@ -17,7 +18,8 @@ from nightrun.model.schedule import NO_TRIGGER
 
 _SECTIONS = ("defaults", *KINDS)
 _ANCHORS = "x-"
-_OPENING = re.compile(rf"""(?:\s++|#[^\n]*+)*+(?:---\s|%YAML|\{{|{_ANCHORS}|["']?(?:{"|".join(_SECTIONS)})["']?\s*:)""")
+_OPENING = re.compile(rf"""---\s|%YAML|\{{|{_ANCHORS}|["']?(?:{"|".join(_SECTIONS)})["']?\s*:""")
+_COMMENTS = re.compile(r"(?:\s+|#[^\n]*){1,1000}")
 
 
 class YamlReader:
@@ -27,7 +29,7 @@ class YamlReader:
         self._findings = findings
 
     def recognises(self, name: str, text: str) -> bool:
-        return name.endswith(".json") or _OPENING.match(text) is not None
+        return name.endswith(".json") or _OPENING.match(text, after(_COMMENTS, text)) is not None
 
     def read(self, source: Source, text: str) -> bool:
         check_count(text, "command:", 'command":')
