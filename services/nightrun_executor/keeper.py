@@ -16,7 +16,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from nightrun_executor import processes, script
+from nightrun_executor import linux, processes, script
 from nightrun_executor.accounts import SHELL, Account, tool
 from nightrun_executor.spool import Spool, TryFiles
 
@@ -69,7 +69,7 @@ class Keeper:
         open_files = (_ordinary_file_limit(), resource.getrlimit(resource.RLIMIT_NOFILE)[1])
         self._heritage = processes.heritage(os.getpid()) | {resource.RLIMIT_NOFILE: open_files}
         with ExitStack() as held, ExitStack() as passed_on:
-            self._script = os.memfd_create("script")
+            self._script = linux.memfd_create("script")
             held.callback(os.close, self._script)
             waiting, self.gate = socket.socketpair()
             held.enter_context(self.gate)
@@ -130,7 +130,8 @@ class Keeper:
     def _spawn(self, waiting: int) -> int:
         shell = (tool("setsid"), *self._account.switch, SHELL, "-c", script.ENTRY)
         again = "" if self._account.switch else str(self._files.record.with_suffix(""))
-        arguments = (SHELL, "-c", _KEEPER, "nightrun-keeper", str(_ordinary_file_limit()), again, *shell)
+        # Not every build of Python lets `posix_spawn` begin a session.
+        keeper = (tool("setsid"), SHELL, "-c", _KEEPER, "nightrun-keeper", str(_ordinary_file_limit()), again)
         descriptors = [
             (os.POSIX_SPAWN_DUP2, waiting, 0),
             (os.POSIX_SPAWN_DUP2, self._script, 3),
@@ -141,5 +142,5 @@ class Keeper:
         ]
         with processes.marking(self.mark):
             return os.posix_spawn(
-                SHELL, arguments, {}, file_actions=descriptors, setsid=True, setsigmask=(), setsigdef=_SIGNALS
+                keeper[0], (*keeper, *shell), {}, file_actions=descriptors, setsigmask=(), setsigdef=_SIGNALS
             )

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from nightrun_executor import linux
 from nightrun_executor.tries import Identity
 
 _RLIMIT_LOCKS = 10
@@ -107,7 +108,7 @@ def identify_child(pid: int) -> Identity:
 def open_pidfd(identity: Identity) -> int | None:
     """None if the process is gone, whatever has its id now."""
     try:
-        descriptor = os.pidfd_open(identity.pid)
+        descriptor = linux.pidfd_open(identity.pid)
     except OSError:
         if (found := look_up(identity.pid)) and found.identity == identity:
             raise
