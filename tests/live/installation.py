@@ -9,13 +9,14 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import asyncpg
 import httpx
+import psutil
 
 from live.topics import Topics
 from live.waiting import PATIENCE, until
@@ -26,8 +27,8 @@ SLOTS = 4
 
 
 class Installation:
-    def __init__(self, path: Path) -> None:
-        self.home = Home(path)
+    def __init__(self, path: Path, python: Path = Path(sys.executable)) -> None:
+        self.home, self.python = Home(path), python
         self.live, self.spare_live = path.with_name("live"), path.with_name("spare_live")
         """Watched folders. Tests share the first; the second is for one that needs a folder to itself."""
         self.http = httpx.Client(timeout=PATIENCE, trust_env=False)
@@ -45,7 +46,7 @@ class Installation:
     ) -> subprocess.Popen[bytes]:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTRUN_")}
         return subprocess.Popen(
-            [sys.executable, "-m", "nightrun_cli", *map(str, words)],
+            [self.python, "-m", "nightrun_cli", *map(str, words)],
             env=environment | {"NIGHTRUN_HOME": str(self.home.path)} | variables,
             stdout=stdout,
             stderr=stderr,
@@ -131,12 +132,13 @@ class Installation:
 
     @contextmanager
     def frozen(self, program: str) -> Iterator[None]:
-        pid = self.pids()[program]
-        os.kill(pid, signal.SIGSTOP)
+        process = psutil.Process(self.pids()[program])
+        process.suspend()
         try:
             yield
         finally:
-            os.kill(pid, signal.SIGCONT)
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
     @contextmanager
     def agent(self, name: str, **more: str) -> Iterator[subprocess.Popen[bytes]]:

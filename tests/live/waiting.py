@@ -8,9 +8,9 @@ PATIENCE = 60.0
 T = TypeVar("T")
 
 
-def until(look: Callable[[], T], holds: Callable[[T], object] = bool) -> T:
+def until(look: Callable[[], T], holds: Callable[[T], object] = bool, patience: float = PATIENCE) -> T:
     """Looks again and again, and returns the first sight of which `holds` is true."""
-    deadline, pause = time.monotonic() + PATIENCE, 0.005
+    deadline, pause = time.monotonic() + patience, 0.005
     while not holds(seen := look()):
         assert time.monotonic() < deadline, f"gave up waiting; last saw {seen!r}"
         time.sleep(pause := min(pause * 1.5, 0.2))
