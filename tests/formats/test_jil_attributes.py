@@ -10,7 +10,7 @@ from nightrun.model.job import Job
         ("box_name: b  machine: m  owner: ops@host", {"box": "b", "agent": "m", "owner": "ops"}),
         ('profile: /etc/p  description: "Says: hello"', {"profile": "/etc/p", "description": "Says: hello"}),
         ('envvars: A=1, B="x, C=y"\nenvvars: D=a,b, E=', {"env": {"A": "1", "B": "x, C=y", "D": "a,b", "E": ""}}),
-        ('std_in_file: "c:\\in"  std_out_file: > "/a b"', {"stdin": "c:\\in", "stdout": ">/a b"}),
+        ('std_in_file: "/c:\\in"  std_out_file: > "/a b"', {"stdin": "/c:\\in", "stdout": ">/a b"}),
         ('std_err_file: ">>/l/`date +%H\\:%M`"', {"stderr": ">>/l/`date +%H:%M`"}),
         ("condition: SUCCESS(x,1\\:30) AND done(y)", {"condition": "s(x,01.30) & d(y)"}),
         ("n_retrys: 2", {"retry": {"tries": 3, "delay": 15, "delay_step": 5, "max_delay": 300}}),

@@ -9,6 +9,7 @@ from nightrun.formats.autocal.writer import write_autocal
 from nightrun.formats.jil.writer import write_jil
 from nightrun.formats.reader import read
 from nightrun.formats.selection import selected
+from nightrun.formats.support import with_unsupported_marked
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
@@ -81,7 +82,7 @@ def test_jil_loads_back_whatever_its_text(key, quotes, text):
 @given(AWKWARD | st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1))
 def test_any_text_loads_back_from_yaml_and_from_jil_unless_the_job_cannot_start(text):
     job = Job(command=f"x{text}", stdout=text, env={"A": text}, description=text, labels={"~": text, "<<": text})
-    estate = Definitions(jobs={"null": job})
+    estate = Definitions(jobs={"null": with_unsupported_marked(job)})
     assert yaml(write_yaml(estate)).jobs == estate.jobs
     back = jil(write_jil(estate)).jobs["null"]
     assert back.unsupported or (back.command, back.stdout, back.env) == (job.command, job.stdout, job.env)

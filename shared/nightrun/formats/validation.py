@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from nightrun.errors import did_you_mean
 from nightrun.formats.findings import Findings, singular
+from nightrun.formats.lookalikes import lookalikes_in
 from nightrun.formats.shapes import Shape, shape_of
 from nightrun.formats.source import Place
 from nightrun.formats.support import with_unsupported_marked
@@ -58,8 +59,14 @@ def define(
             continue
         place, key = locate(path or _key_named(message, data))
         findings.error(place, code, ": ".join(filter(None, (f"{singular(kind)} {name}", key if path else "", message))))
-    if not flaws and not incomplete:
-        findings.define(kind, name, with_unsupported_marked(definition) if isinstance(definition, Job) else definition)
+    if flaws or incomplete:
+        return
+    if isinstance(definition, Job):
+        definition = with_unsupported_marked(definition)
+        for path, message in lookalikes_in(definition):
+            place, key = locate(path)
+            findings.warning(place, "pasted-character", f"job {name}: {key or path[0]}: {message}")
+    findings.define(kind, name, definition)
 
 
 def validate(kind: str, data: object, name: str = "") -> tuple[object, list[Flaw]]:

@@ -19,6 +19,7 @@ from nightrun.formats.jil.saying import Said, say_job, type_of
 from nightrun.formats.jil.spelling import SOURCE, as_name
 from nightrun.formats.jil.writer import LEFT_OUT
 from nightrun.formats.source import Place
+from nightrun.formats.support import unmarked
 from nightrun.formats.validation import validate
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
@@ -34,7 +35,6 @@ _REASONS = {
     "shell": "the shell",
     "timezone": "the POSIX time zone",
     "resources": "a real resource",
-    "watch_file": "a Windows path",
     **{key: f"a blob as {key}" for key in ("std_in_file", "std_out_file", "std_err_file")},
 }
 """How the reason begins for which an attribute made a job unsupported, if not with its key."""
@@ -63,7 +63,7 @@ def amended_job(name: str, job: Job, statement: Statement, warnings: list[str]) 
                 raise Refused(f"the type of {name} stays {type_of(job)} for good")
     pairs = [p for p in statement.pairs if p.key != "job_type" and not (p.key == UNSUPPORTED and LEFT_OUT in p.value)]
     given = {pair.key for pair in pairs}
-    verb, _, attributes = said = say_job(name, job)
+    verb, _, attributes = said = say_job(name, unmarked(job))
     before = played([said], None, []).jobs[name]
     if given & (set(times.KEYS) - {"timezone"}) and _when(before) != _when(job):
         raise Refused(f"JIL cannot say the schedule of {name}: change it in YAML")

@@ -52,8 +52,6 @@ def apply_watch(draft: Draft, kind: str) -> None:
         draft.cannot_run("continuous is not supported (the watcher would end at the first file)")
     if draft.pair("watch_file_win_user"):
         draft.cannot_run("watch_file_win_user is not supported (agents run on Linux)")
-    if re.match(r"[A-Za-z]:[\\/]|\\\\", watch["file"]):
-        draft.cannot_run(f"a Windows path as watch_file ({watch['file']}) is not supported")
     draft.set("watch", {key: value for key, value in watch.items() if value is not None}, pair)
 
 

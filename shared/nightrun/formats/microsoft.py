@@ -1,0 +1,70 @@
+"""Recognises commands and paths that were written for Microsoft Windows.
+
+A Unix shell passes over most lines of a batch file with a complaint, and then succeeds with its last `echo`. Only
+what no Unix command would say counts as a sign, so `./model.exe`, `date +%Y%m%d` and `ssh host 'dir C:\\'` do not.
+"""
+
+import re
+from collections.abc import Iterator
+
+_LONGEST_LINE = 2000
+_PATH = r"(?:[A-Za-z]:[\\/]|\\\\+[\w.$-]+\\)"
+_VARIABLE = r"%(?:[A-Za-z_][\w()]+%|~\w*[0-9])"
+_PROGRAM = re.compile(
+    rf"""(?:(?:exec|call|start)\s+)?["']?(?:
+        {_PATH} | {_VARIABLE} | \.\.?\\+\w
+      | [\w.\\-]+\.(?:bat|cmd|vbs)["']?(?:\s|$)
+      | (?:powershell|cscript|wscript|robocopy|xcopy|msiexec|taskkill|schtasks|iisreset)(?:\.exe)?["']?(?:\s|$)
+      | cmd(?:\.exe["']?(?:\s|$)|["']?\s+["']?/[a-z]\b(?!/))
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BATCH = re.compile(
+    rf"""@\s*(?:echo|rem|set|setlocal|call|if|for|cd|exit)\b
+      | echo\s+off\s*&|(?:setlocal|endlocal)(?:\s+(?:en|dis)able\w+)*$|goto\s+:?\w+$|call\s+:\w
+      | (?:exit\s+/b|cd\s+/d|set\s+/[ap]|for\s+/[dflr]|timeout\s+/t|start\s+/(?:b|wait|min))(?:\s|$)
+      | for\s+%%\w\s|if\s+(?:/i\s+)?(?:not\s+)?(?:(?:exist|errorlevel|defined)\s|"?{_VARIABLE})
+      | (?:exit|cd)\s+"?{_VARIABLE}
+      | (?:copy|del|erase|move|ren|rename|md|mkdir|rd|rmdir|dir|type|cd|pushd)\s+(?:/\w\s+)*"?(?:{_PATH}|{_VARIABLE})
+      | (?:copy|del|erase|move|rd|dir)\s+/[a-z]\s""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|(?<!\S)#.*""")
+_ARGUMENT = re.compile(r"[\s=@<>][A-Zc-f]:\\\w[^\s:]*(?:\s|$)|>\s*(?:nul|NUL)(?:\s|$)")
+"""Outside quotes, where a Unix shell would drop the backslash."""
+_PASSES_TEXT_ON = re.compile(r"(?:^|[\s/])(?:ssh|rsh|sed|echo|printf|wine|winexe|smbclient)\s")
+_HINT = re.compile(rf"""rem\s|::(?!!)|(?:echo|set)\s[^"'|`;&]*(?<![+%\w]){_VARIABLE}""", re.IGNORECASE)
+"""A script that is meant for both systems has these too, beside the shell's variables."""
+
+
+def is_windows_path(path: str) -> bool:
+    return re.match(rf"[>\s\"]*{_PATH}", path) is not None
+
+
+def windows_line(command: str) -> str | None:
+    """The first line that shows a command or a script to be for Windows. A `#!` line says that it is not."""
+    if command.lstrip().startswith("#!"):
+        return None
+    has_shell_variables = "$" in command
+    for line, unquoted in _lines(command):
+        if (
+            _PROGRAM.match(line)
+            or _BATCH.match(line)
+            or (_ARGUMENT.search(unquoted) and not _PASSES_TEXT_ON.search(unquoted))
+            or (not has_shell_variables and _HINT.match(line))
+        ):
+            return line
+    return None
+
+
+def _lines(script: str) -> Iterator[tuple[str, str]]:
+    """Those that begin a command, with and without what they quote, until text for another program may begin."""
+    continues = False
+    for whole in script.split("\n"):
+        line = whole.strip()[:_LONGEST_LINE]
+        unquoted = _QUOTED.sub("_", line)
+        if not continues:
+            yield line, re.split("[\"']", unquoted, maxsplit=1)[0]
+        if "<<" in unquoted or '"' in unquoted or "'" in unquoted or len(line) == _LONGEST_LINE:
+            return
+        continues = line.endswith("\\")
