@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from nightrun.calendars.almanac import Almanac
 from nightrun.model.calendar import Calendar
 from nightrun.model.schedule import Schedule
-from nightrun_calendar.rules.starts import next_start
+from nightrun.schedules.starts import next_start
 
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 CHANGES = [

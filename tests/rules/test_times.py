@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightrun.model.schedule import Schedule
-from nightrun_calendar.rules.starts import next_start
+from nightrun.schedules.starts import next_start
 from rules.support import Batch, daily, hourly
 
 MINUTE = timedelta(minutes=1)

@@ -14,10 +14,11 @@ from nightrun.model.clock import instant, wall_time
 from nightrun.model.estate import MAX_BOX_DEPTH, Definitions, Revision
 from nightrun.model.job import Job
 from nightrun.model.schedule import DAY
+from nightrun.schedules.run_days import YEARS_SEARCHED
+from nightrun.schedules.terms import TICK, first_from
 from nightrun_calendar.rules import schedules
-from nightrun_calendar.rules.run_days import YEARS_SEARCHED
 from nightrun_calendar.rules.state import Calendar
-from nightrun_calendar.rules.substitutes import TICK, terms_of
+from nightrun_calendar.rules.substitutes import terms_of
 
 MAX_MONTHS = 120
 
@@ -76,7 +77,7 @@ def _run_days(state: Calendar, name: str, definitions: Definitions, days: list[d
     skipped = _among(state.almanac, skip_on, days) if all(map(state.almanac.knows, skip_on)) else set(days)
     starts: dict[date, datetime] = {}
     day = days[0]
-    while day <= days[-1] and (start := schedules.first_from(terms, _midnight(day, zone))):
+    while day <= days[-1] and (start := first_from(terms, _midnight(day, zone))):
         if (day := wall_time(start, zone).date()) not in skipped:
             starts[day] = start.astimezone(zone)
         day += DAY

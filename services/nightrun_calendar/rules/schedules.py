@@ -1,22 +1,20 @@
 """Keeps one timer for each scheduled job and standing order."""
 
-from datetime import datetime, time
+from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
 from nightrun import topics
 from nightrun.messages.services import Due, Finished
-from nightrun.model.clock import instant, wall_time
 from nightrun.model.estate import Revision
-from nightrun.model.schedule import DAY, Schedule
+from nightrun.model.schedule import Schedule
+from nightrun.schedules.starts import next_after_pause, next_start
+from nightrun.schedules.terms import excluded_until, first_in, first_kept, first_opening
 from nightrun_calendar.rules import calendars, zones
-from nightrun_calendar.rules.starts import next_after_pause, next_start
 from nightrun_calendar.rules.state import Calendar, Key, Scheduled, Shared, TimeHasCome
-from nightrun_calendar.rules.substitutes import TICK, Term, first_in, terms_of
+from nightrun_calendar.rules.substitutes import terms_of
 
 _TIMES_IN_A_MESSAGE = 500
-_SKIPPED_DAYS_SEARCHED = 400
-_first_opening = partial(next_after_pause, fresh=True)
 
 
 def revise(state: Calendar, revision: Revision) -> None:
@@ -81,23 +79,13 @@ def finished(state: Calendar, end: Finished) -> None:
             _plan(state, scheduled)
 
 
-def first_from(terms: list[Term], moment: datetime) -> datetime | None:
-    """The first start of any kind at or after a moment."""
-    starts = (first_in(terms, moment - TICK, search) for search in (next_start, _first_opening))
-    return min(filter(None, starts), default=None)
-
-
 def unskipped(state: Calendar, scheduled: Scheduled, start: datetime | None) -> datetime | None:
     """This start or, if `skip_on` has its day, the first after it that will make a run."""
     skipper = state.skippers.get(scheduled.job) if scheduled.kind == "jobs" else None
     if skipper is None or not state.almanac.knows(skipper.calendar):
         return start
     zone = ZoneInfo(zones.zone_of(state, scheduled))
-    for _ in range(_SKIPPED_DAYS_SEARCHED):
-        if start is None or not state.almanac.has(skipper.calendar, day := wall_time(start, zone).date()):
-            return start
-        start = first_from(terms_of(state, scheduled), instant(datetime.combine(day + DAY, time()), zone))
-    return None
+    return first_kept(terms_of(state, scheduled), start, partial(excluded_until, state.almanac, skipper.calendar, zone))
 
 
 def _share(state: Calendar, name: str, schedule: Schedule | None) -> set[str]:
@@ -148,7 +136,7 @@ def _replan(state: Calendar, scheduled: Scheduled, *, at_once: bool = False) -> 
     # A time that has come, and whose timer is yet to be served, is not lost to an edit.
     if scheduled.fixed is None or scheduled.fixed > state.now:
         scheduled.fixed = state.now if at_once else first_in(terms, after, next_start)
-    scheduled.again = first_in(terms, after, _first_opening)
+    scheduled.again = first_in(terms, after, first_opening)
     _plan(state, scheduled)
 
 

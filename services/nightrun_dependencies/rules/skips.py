@@ -6,10 +6,8 @@ from zoneinfo import ZoneInfo
 from nightrun.messages.services import CalendarDays
 from nightrun.model.clock import wall_time
 from nightrun.model.job import Job
-from nightrun.model.schedule import DAY
-from nightrun.model.submission import edges_of
 from nightrun.model.window import Window
-from nightrun.windows.periods import of_periods
+from nightrun.windows.run_window import late_until, window_of
 from nightrun_dependencies.rules.dates import boxes_it_belongs_to
 from nightrun_dependencies.rules.rows import SkippedDays
 from nightrun_dependencies.rules.state import Night
@@ -41,20 +39,13 @@ def calendar_changed(state: Night, message: CalendarDays) -> None:
 
 def outside_run_window(state: Night, name: str) -> str | None:
     """Only where the last closing is nearer than the next opening. Otherwise the run waits for that."""
-    if (window := as_window(state.job(name))) is None:
-        return None
-    spans = list(of_periods(window, _zone(state, name), (state.now - 2 * DAY, state.now + 2 * DAY)))
-    last_closing = max(closing for opening, closing in spans if opening <= state.now)
-    next_opening = min(opening for opening, _ in spans if opening > state.now)
-    is_late = last_closing <= state.now and state.now - last_closing < next_opening - state.now
-    return f"it is past its run_window {state.job(name).run_window}" if is_late else None
+    window = state.job(name).run_window
+    is_late = window and late_until(window, _zone(state, name), state.now)
+    return f"it is past its run_window {window}" if is_late else None
 
 
 def as_window(job: Job) -> Window | None:
-    if job.run_window is None:
-        return None
-    opens, length = edges_of(job.run_window)
-    return Window.model_validate({"dialect": "autosys", "open": {"from": opens, "to": (opens + length) % DAY}})
+    return window_of(job.run_window) if job.run_window else None
 
 
 def _zone(state: Night, name: str) -> ZoneInfo:

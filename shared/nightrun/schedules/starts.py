@@ -13,7 +13,7 @@ from nightrun.calendars.almanac import Almanac
 from nightrun.model.clock import instant, instants, wall_time
 from nightrun.model.days import Days
 from nightrun.model.schedule import DAY, Schedule, Times
-from nightrun_calendar.rules.run_days import RunDays
+from nightrun.schedules.run_days import RunDays
 
 _SECOND = timedelta(seconds=1)
 _NO_CALENDARS = Almanac({})

@@ -1,0 +1,1 @@
+"""Works out when a schedule is due."""
