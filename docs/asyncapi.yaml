@@ -222,8 +222,9 @@ components:
       description: Why a status changed. An operator's action has the name of its command.
       enum: [schedule, missed, outage, condition, box, members, deleted, defined, waits, granted, started, exit, timeout,
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
-        window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, agent_silent, agent_back, start, force-start,
-        kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, set-status]
+        window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
+        force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, set-status,
+        suspend-order, resume-order, cancel-order]
       title: Cause
       type: string
     Complete:
@@ -269,6 +270,21 @@ components:
         run:
           anyOf:
           - {type: integer}
+          - {type: 'null'}
+          default: null
+        chain:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+        order:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+        agent:
+          anyOf:
+          - {type: string}
           - {type: 'null'}
           default: null
         message: {type: string}
@@ -340,19 +356,38 @@ components:
         id: {type: integer}
         time: {format: date-time, type: string}
         type:
-          enum: [status, skipped, late, overdue, due]
+          enum: [status, skipped, late, overdue, due, order, agent]
           type: string
         job: {type: string}
-        status: {$ref: '#/components/schemas/Status'}
+        status:
+          anyOf:
+          - {$ref: '#/components/schemas/Status'}
+          - {$ref: '#/components/schemas/OrderStatus'}
         previous:
           anyOf:
           - {$ref: '#/components/schemas/Status'}
+          - {$ref: '#/components/schemas/OrderStatus'}
           - {type: 'null'}
           default: null
         cause: {$ref: '#/components/schemas/Cause'}
         run:
           anyOf:
           - {type: integer}
+          - {type: 'null'}
+          default: null
+        chain:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+        order:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+        step:
+          anyOf:
+          - {type: string}
           - {type: 'null'}
           default: null
         try:
@@ -516,6 +551,21 @@ components:
           - {type: integer}
           - {type: 'null'}
           default: null
+        chain:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+        order:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+        agent:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
         message: {type: string}
       required: [id, time, type, reason, job, message]
       title: Notification
@@ -549,6 +599,10 @@ components:
       required: [command, id, job]
       title: OffHold
       type: object
+    OrderStatus:
+      enum: [WAITING, RUNNING, SUSPENDED, SUCCESS, FAILURE, CANCELED]
+      title: OrderStatus
+      type: string
     Override:
       additionalProperties: false
       description: For an admin alone, as it decides what code runs.
@@ -827,6 +881,11 @@ components:
         priority:
           anyOf:
           - {maximum: 100, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+        date:
+          anyOf:
+          - {format: date, type: string}
           - {type: 'null'}
           default: null
       required: [chain, command, id]

@@ -34,9 +34,13 @@ def _consider(state: Notifier, event: Event) -> None:
             alarms.status_changed(state, event)
         case "due":
             deadlines.came_due(state, event)
-        case "skipped" if event.cause in (Cause.CALENDAR, Cause.DELETED):
-            deadlines.consider(state, event)
+        case "order":
+            alarms.order_changed(state, event)
+        case "agent":
+            alarms.agent_missed(state, event)
         case _:
+            if event.type == "skipped" and event.cause in (Cause.CALENDAR, Cause.DELETED):
+                deadlines.consider(state, event)
             alarms.did_not_start(state, event)
 
 

@@ -81,7 +81,7 @@ class Remind(Message):
 
 @dataclass(slots=True)
 class Told:
-    """Who has heard of a job's error, and so must hear of its recovery."""
+    """Who has heard of an error, and so must hear of the recovery."""
 
-    job: str
+    subject: str
     audiences: list[Audience] = field(default_factory=list)

@@ -2,17 +2,21 @@
 
 from hashlib import sha256
 
-from nightrun.messages.events import Notification, NotificationType
+from nightrun.messages.events import Event, Notification, NotificationType
 from nightrun_notifier.rules.delivery_rows import Audience, Delivery, Fold, Notice, Remind
 from nightrun_notifier.rules.state import Notifier
 
 
-def offer(state: Notifier, audience: Audience, notification: Notification) -> None:
-    name, notice = _fold_name(audience, notification), Notice(notification=notification)
+def offer(state: Notifier, audience: Audience, event: Event, notification: Notification) -> None:
+    name, notice = _fold_name(audience, event, notification), Notice(notification=notification)
     fold = state.folds.get(name)
     if notification.type is NotificationType.RECOVERED and fold:
         _close(state, name)
-        _send(state, audience, fold.latest.model_copy(update={"notification": notification}))
+        if not _is_shared(event):
+            notice = fold.latest.model_copy(update={"notification": notification})
+        elif fold.latest.folded:
+            _send(state, audience, fold.latest)  # What it held back may be another's, which has not recovered.
+        _send(state, audience, notice)
     elif notification.type in (NotificationType.RECOVERED, NotificationType.SUCCESS) or not _folds(state, audience):
         _send(state, audience, notice)
     elif fold:
@@ -58,8 +62,16 @@ def _send(state: Notifier, audience: Audience, notice: Notice) -> None:
     state.deliveries.archive(Delivery(number, state.now, audience.channel, notice, audience.recipients, audience.note))
 
 
-def _fold_name(audience: Audience, notification: Notification) -> str:
+def _is_shared(event: Event) -> bool:
+    """Many orders, or many earlier dates, fold together, and apart from the job's own runs."""
+    return event.order is not None or event.backdated
+
+
+def _fold_name(audience: Audience, event: Event, notification: Notification) -> str:
     """All of a job's errors share a fold, which its recovery ends. A digest, as an index limits a key's length."""
     is_error = notification.type in (NotificationType.ERROR, NotificationType.RECOVERED)
-    key = [audience.model_dump_json(), notification.job, "" if is_error else notification.reason]
+    source = (event.chain if event.type == "order" else event.job) or f"agent {event.agent}"
+    key = [audience.model_dump_json(), source, "" if is_error else notification.reason]
+    if _is_shared(event):
+        key.append("earlier dates" if event.backdated else "orders")
     return "fold " + sha256("\n".join(key).encode()).hexdigest()

@@ -2,28 +2,25 @@
 
 from datetime import datetime
 
-from nightrun.messages.events import Event, Notification, NotificationType
+from nightrun.messages.events import Event, NotificationType
 from nightrun_notifier.rules.routing import route, send_jobs_mail
 from nightrun_notifier.rules.state import Alarm, Notifier
+from nightrun_notifier.rules.subjects import notification_of
 
 
 def notify(
     state: Notifier, event: Event, kind: NotificationType, reason: str, message: str, at: datetime | None = None
 ) -> None:
-    number = state.count("notification")
-    notification = Notification(
-        id=number, time=at or event.time, type=kind, reason=reason, job=event.job, run=event.run, message=message
-    )
+    notification = notification_of(event, state.count("notification"), kind, reason, message)
+    if at:
+        notification = notification.model_copy(update={"time": at})
     state.notifications.archive(notification)
     route(state, event, notification)
 
 
 def mail_error(state: Notifier, event: Event, reason: str, message: str) -> None:
     """For a job whose alarm is off. Nothing is stored or published, so it has no id."""
-    error = Notification(
-        id=0, time=event.time, type=NotificationType.ERROR, reason=reason, job=event.job, run=event.run, message=message
-    )
-    send_jobs_mail(state, event, error)
+    send_jobs_mail(state, event, notification_of(event, 0, NotificationType.ERROR, reason, message))
 
 
 def warn(state: Notifier, event: Event, reason: str, message: str, at: datetime | None = None) -> None:

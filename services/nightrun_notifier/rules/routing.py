@@ -10,6 +10,7 @@ from nightrun.selectors import parse_selector
 from nightrun_notifier.rules import folding
 from nightrun_notifier.rules.delivery_rows import Audience, Told
 from nightrun_notifier.rules.state import Notifier
+from nightrun_notifier.rules.subjects import notification_of, subject_of
 
 _SUCCESS_BY_NAME = frozenset({"SUCCESS", "succeeded"})
 
@@ -18,33 +19,27 @@ _selector = lru_cache(4096)(parse_selector)
 
 def wants_success(state: Notifier, event: Event) -> bool:
     """Successes are many, so one is raised only if the job or a rule asks for it by name."""
-    success = Notification(
-        id=state.counted("notification") + 1,
-        time=event.time,
-        type=NotificationType.SUCCESS,
-        reason="succeeded",
-        job=event.job,
-        run=event.run,
-        message="Job succeeded",
-    )
+    number = state.counted("notification") + 1
+    success = notification_of(event, number, NotificationType.SUCCESS, "succeeded", "Job succeeded")
     return event.alarm or any(_audiences(state, event, success))
 
 
 def route(state: Notifier, event: Event, notification: Notification) -> None:
-    audiences, told = list(_audiences(state, event, notification)), state.told.get(event.job)
+    subject = subject_of(event)
+    audiences, told = list(_audiences(state, event, notification)), state.told.get(subject)
     if notification.type is NotificationType.RECOVERED and told:
         audiences += [each for each in told.audiences if each.recipients or each.channel in state.routing.channels]
-        state.told.delete(event.job)
+        state.told.delete(subject)
     elif notification.type is NotificationType.ERROR and audiences:
-        state.told.put(Told(event.job, list(dict.fromkeys([*(told.audiences if told else ()), *audiences]))))
+        state.told.put(Told(subject, list(dict.fromkeys([*(told.audiences if told else ()), *audiences]))))
     for audience in dict.fromkeys(audiences):
         if not _is_covered(state, audience, audiences):
-            folding.offer(state, audience, notification)
+            folding.offer(state, audience, event, notification)
 
 
 def send_jobs_mail(state: Notifier, event: Event, notification: Notification) -> None:
     for audience in dict.fromkeys(_jobs_own(state, event, notification)):
-        folding.offer(state, audience, notification)
+        folding.offer(state, audience, event, notification)
 
 
 def _is_covered(state: Notifier, audience: Audience, audiences: list[Audience]) -> bool:

@@ -14,7 +14,11 @@ _IN_FORCE = "in force"
 
 @dataclass(slots=True)
 class Failing:
-    job: str
+    """What has had an error, and has yet to recover."""
+
+    subject: str
+    jobs: list[str] = field(default_factory=list)
+    """Those that the errors named. An order's may be several."""
 
 
 @dataclass(slots=True)
@@ -53,12 +57,12 @@ class Notifier(State):
     def __init__(self, zone: str, generation: int) -> None:
         super().__init__(zone, generation)
         self.notifications: Table[int, Notification] = Table("notifications", Notification, "id", loaded="false")
-        self.failing: Table[str, Failing] = Table("failing", Failing, "job")
+        self.failing: Table[str, Failing] = Table("failing", Failing, "subject")
         self.histories: Table[str, History] = Table("histories", History, "job")
         self.long_runs: Table[int, LongRun] = Table("long_runs", LongRun, "run")
         self.deadlines: Table[str, Deadlines] = Table("deadlines", Deadlines, "job")
         self.routings: Table[str, StoredRouting] = Table("routings", StoredRouting, "name")
-        self.told: Table[str, Told] = Table("told", Told, "job")
+        self.told: Table[str, Told] = Table("told", Told, "subject")
         self.folds: Table[str, Fold] = Table("folds", Fold, "name")
         self.deliveries: Table[int, Delivery] = Table("deliveries", Delivery, "id", loaded="false")
 

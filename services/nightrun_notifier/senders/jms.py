@@ -47,6 +47,9 @@ def _headers(jms: Jms, notice: Notice) -> dict[str, object]:
         "reason": shown.reason,
         "job": shown.job,
         "run": shown.run,
+        "chain": shown.chain,
+        "order": shown.order,
+        "agent": shown.agent,
     }
     return {name: value for name, value in headers.items() if value is not None}
 

@@ -19,7 +19,7 @@ def as_json(notice: Notice) -> str:
 def subject(notice: Notice) -> str:
     shown = notice.notification
     count = f" ({notice.folded:,} more)" if _is_reminder(notice) else ""
-    line = f"[Nightrun] {shown.type}{count} {shown.job}: {shown.message}"[:_MAX_SUBJECT]
+    line = f"[Nightrun] {shown.type}{count} {shown.job or shown.agent}: {shown.message}"[:_MAX_SUBJECT]
     # The mail library would decode what looks like an encoded word, line breaks and all.
     return "".join(char if char.isprintable() else " " for char in line).replace("=?", "= ?")
 
@@ -32,10 +32,17 @@ def body(notice: Notice, note: str | None) -> str:
         paragraphs.append(f"Reminder: {notice.folded:,} more since the last message, {total}. This is the latest.")
     elif notice.since:
         paragraphs.append(f"Errors since {notice.since:%F %T %Z}: {notice.total:,}.")
-    facts = {"Job": shown.job, "Run": shown.run, "Reason": shown.reason, "Time": f"{shown.time:%F %T %Z}"}
-    lines = [
-        f"{name}: {value}" for name, value in (facts | {"Notification": shown.id or None}).items() if value is not None
-    ]
+    facts = {
+        "Job": shown.job,
+        "Run": shown.run,
+        "Chain": shown.chain,
+        "Order": shown.order,
+        "Agent": shown.agent,
+        "Reason": shown.reason,
+        "Time": f"{shown.time:%F %T %Z}",
+        "Notification": shown.id,
+    }
+    lines = [f"{name}: {value}" for name, value in facts.items() if value]
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)]))
 
 

@@ -3,9 +3,8 @@
 import logging
 
 from nightrun.errors import NightrunError, did_you_mean
+from nightrun.messages.events import PROPERTIES
 from nightrun.selectors import Selector, SelectorError, parse_selector
-
-PROPERTIES = ("id", "type", "reason", "job", "run", "message")
 
 log = logging.getLogger("nightrun.client")
 

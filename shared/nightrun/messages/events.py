@@ -7,12 +7,14 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from nightrun.messages.base import Message
-from nightrun.model.status import Cause, Status
+from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.values import Frozen
 from nightrun.model.warnings import Mail, Warn
 
 TryNumber = Field(validation_alias="try", serialization_alias="try")
 """Users know it as `try`, which Python reserves."""
+AnyStatus = Annotated[Status | OrderStatus, Field(union_mode="left_to_right")]
+"""A word that jobs and orders share is always read as a `Status`."""
 
 
 class Event(Message):
@@ -21,12 +23,17 @@ class Event(Message):
     id: int
     """Counts from 1 with no gaps, so a reader can tell what it has missed or seen twice."""
     time: AwareDatetime
-    type: Literal["status", "skipped", "late", "overdue", "due"]
+    type: Literal["status", "skipped", "late", "overdue", "due", "order", "agent"]
     job: str
-    status: Status
-    previous: Status | None = None
+    """For an order, `CHAIN,ID`. Empty for an idle agent."""
+    status: AnyStatus
+    previous: AnyStatus | None = None
     cause: Cause
     run: int | None = None
+    chain: str | None = None
+    order: str | None = None
+    """The order's id. A branch has that of the order that was sent."""
+    step: str | None = None
     try_number: Annotated[int | None, TryNumber] = None
     agent: str | None = None
     exit_code: int | None = None
@@ -39,6 +46,7 @@ class Event(Message):
     started_at: AwareDatetime | None = None
     """Of the try or the box, by the agent's clock. So is `ended_at`."""
     ended_at: AwareDatetime | None = None
+    """An order that is a FAILURE without it has halted, and can be resumed."""
     stderr: int | None = None
     """How many bytes the try wrote there, if any, and if its job warns of that."""
     must_start: AwareDatetime | None = None
@@ -56,6 +64,9 @@ class NotificationType(StrEnum):
     SUCCESS = "SUCCESS"
 
 
+PROPERTIES = ("id", "type", "reason", "job", "run", "chain", "order", "agent", "message")
+
+
 class Notification(Frozen):
     id: int
     time: AwareDatetime
@@ -63,18 +74,14 @@ class Notification(Frozen):
     reason: str
     job: str
     run: int | None = None
+    chain: str | None = None
+    order: str | None = None
+    agent: str | None = None
     message: str
 
     def properties(self) -> dict[str, object]:
         """What a selector can test."""
-        return {
-            "id": self.id,
-            "type": self.type.value,
-            "reason": self.reason,
-            "job": self.job,
-            "run": self.run,
-            "message": self.message,
-        }
+        return {name: getattr(self, name) for name in PROPERTIES} | {"type": self.type.value}
 
 
 class Acknowledgement(Frozen):

@@ -66,6 +66,7 @@ class Cause(StrEnum):
     COMPLETE = "complete"
     ORDER = "order"
     STOP_ON_ERROR = "stop_on_error"
+    CIRCLE = "circle"
     AGENT_SILENT = "agent_silent"
     AGENT_BACK = "agent_back"
     START = "start"
@@ -83,6 +84,9 @@ class Cause(StrEnum):
     RESUME = "resume"
     RESTORE = "restore"
     SET_STATUS = "set-status"
+    SUSPEND_ORDER = "suspend-order"
+    RESUME_ORDER = "resume-order"
+    CANCEL_ORDER = "cancel-order"
 
 
 class OrderStatus(StrEnum):
