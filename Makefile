@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs benchmark benchmark-console chaos install down credentials
+.PHONY: run test test-system-python lint docs benchmark benchmark-console chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
 
 test: install
-	@sh infra/install-packages.sh kcat jdk chromium iproute2 compose curl systemd
+	@sh infra/install-packages.sh kcat jdk chromium iproute2 compose curl systemd ksh
 	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup
+
+test-system-python: install
+	@sh infra/install-packages.sh system_python
+	.ci/on-python /usr/bin/python3
 
 lint: .venv/installed
 	$(BIN)/ruff check .

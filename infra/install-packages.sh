@@ -3,12 +3,14 @@
 set -eu
 
 has_python() { "${PYTHON:-python3}" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+has_system_python() { [ -x /usr/bin/python3 ]; }
 has_java() { .venv/bin/python -c 'from nightrun_infra.tools import find_java; find_java()' 2>/dev/null; }
 has_postgres() { .venv/bin/python -c 'from nightrun_infra.tools import find_postgres; find_postgres(None)' 2>/dev/null; }
 has_jdk() { command -v javac >/dev/null; }
 has_kcat() { command -v kcat >/dev/null; }
 has_iproute2() { PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null; }
 has_curl() { command -v curl >/dev/null; }
+has_ksh() { command -v ksh >/dev/null; }
 has_systemd() { command -v systemd-analyze >/dev/null; }
 has_compose() { docker compose version >/dev/null 2>&1 || command -v docker-compose >/dev/null; }
 has_chromium() { command -v chromium >/dev/null || command -v chromium-browser >/dev/null; }
@@ -17,11 +19,12 @@ missing=
 for need in "$@"; do
     "has_$need" || case $need in
         python) missing="$missing python3-venv" ;;
+        system_python) missing="$missing python3" ;;
         java) missing="$missing default-jre-headless" ;;
         jdk) missing="$missing default-jdk-headless" ;;
         postgres) missing="$missing postgresql" ;;
         compose) missing="$missing docker-compose" ;;
-        kcat | iproute2 | chromium | curl | systemd) missing="$missing $need" ;;
+        kcat | iproute2 | chromium | curl | systemd | ksh) missing="$missing $need" ;;
     esac
 done
 [ -n "$missing" ] || exit 0
