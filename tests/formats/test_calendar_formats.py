@@ -94,10 +94,6 @@ def test_spellings_of_a_zone(written: str, zone: str) -> None:
     assert jil_job(f'date_conditions: 1  start_times: "01:00"  timezone: {written}').jobs["a"].zone == zone
 
 
-def test_start_mins_outside_the_run_window_warn() -> None:
-    assert jil_job('date_conditions: 1  start_mins: 30  run_window: "2:00-2:10"').warnings == [(2, "never-runs")]
-
-
 def test_a_period_without_starts_is_a_window_that_keeps_holidays() -> None:
     holidays = '<holidays><include live_file="off.xml"/></holidays>'
     result = live(

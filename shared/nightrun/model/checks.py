@@ -14,6 +14,8 @@ from nightrun.model.conditions import JobTest, Test, tests
 from nightrun.model.estate import MAX_BOX_DEPTH, Definitions, Origin, Problem
 from nightrun.model.flow_checks import check_flow
 from nightrun.model.job import Job
+from nightrun.model.retry_checks import check_retries
+from nightrun.model.schedule_checks import check_schedules
 from nightrun.model.window_checks import check_windows
 
 _SUGGESTION_BUDGET = 30_000
@@ -37,7 +39,10 @@ def check_estate(
     problems = [*check.memberships(), *check.nesting(), *check.loaded_jobs()]
     problems += check_flow(definitions.jobs, origins.get("jobs", {}))
     problems += check_chains(definitions, origins, whole=whole)
-    problems += check_calendars(definitions, origins, whole=whole, today=now.date())
+    problems += (of_calendars := list(check_calendars(definitions, origins, whole=whole, today=now.date())))
+    if not any(problem.severity == "error" for problem in of_calendars):
+        problems += check_schedules(definitions, origins, now=now, zone=zone)
+    problems += check_retries(definitions, origins, whole=whole)
     problems += check_capacity(definitions, origins, whole=whole)
     problems += check_windows(definitions, origins, whole=whole, now=now, zone=zone)
     problems += check_channels(definitions, origins, whole=whole)

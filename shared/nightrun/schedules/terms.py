@@ -11,7 +11,7 @@ from nightrun.model.schedule import DAY, Schedule
 from nightrun.schedules.starts import next_after_pause, next_start
 
 TICK = timedelta(microseconds=1)
-SKIPS_SEARCHED = 400
+_SKIPS_SEARCHED = 400
 _ALWAYS, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
@@ -84,7 +84,7 @@ def first_kept(
     terms: list[Term], start: datetime | None, skipped_until: Callable[[datetime], datetime | None]
 ) -> datetime | None:
     """This start or, if it is skipped, the first after it that is not."""
-    for _ in range(SKIPS_SEARCHED):
+    for _ in range(_SKIPS_SEARCHED):
         if start is None or (later := skipped_until(start)) is None:
             return start
         start = first_from(terms, later)

@@ -1,6 +1,5 @@
 """The date and time attributes, which make sense only together."""
 
-from datetime import time
 from functools import lru_cache, partial
 
 from nightrun.formats.jil import alarms, values
@@ -74,9 +73,6 @@ def _set_schedule(
         draft.error(pair, "bad-value", f"{calendar!r} cannot be the name of a calendar")
         return
     draft.set("schedule", schedule, pair)
-    minutes = cron[0].split()[0].split(",") if between else ()
-    if minutes and not any(schedule.allows(time(hour, int(minute))) for hour in range(24) for minute in minutes):
-        draft.warn(pair, "never-runs", "none of its start_mins falls in its run_window")
 
 
 @lru_cache(maxsize=4096)
