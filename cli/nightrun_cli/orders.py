@@ -29,7 +29,7 @@ def orders(pattern: str | None, ended: bool, last: int | None, as_json: bool) ->
     else:
         lines = (
             [
-                *(r[key] for key in ("chain", "id", "status", "step", "run")),
+                *(r[key] for key in ("chain", "id", "status", "step", "run", "date")),
                 moment(r["start"]),
                 took(r),
                 moment(r["next_start"]),
@@ -37,7 +37,7 @@ def orders(pattern: str | None, ended: bool, last: int | None, as_json: bool) ->
             ]
             for r in rows
         )
-        print_table(["chain", "id", "status", "step", "run", "start", "took", "next start", "note"], lines)
+        print_table(["chain", "id", "status", "step", "run", "date", "start", "took", "next start", "note"], lines)
 
 
 def _note(row: dict[str, Any]) -> str | None:
@@ -52,6 +52,7 @@ COMMANDS = [
         click.option(
             "--id", "order", metavar="ID", help="A defined order's id brings its parameters.  [default: a new one]"
         ),
+        click.option("--date", metavar="DAY", help="The business date of all its steps."),
         param_option,
         priority_option,
         step_option,

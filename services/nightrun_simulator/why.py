@@ -158,6 +158,9 @@ def _of_completion(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
         jobs = list(dict.fromkeys(night.runs[child].job for child in sorted(children)))
         message = f"{name} waits for its children: {_some(jobs)}"
         yield Reason(job=name, kind="children", message=message, waits_for=tuple(jobs))
+    if run.definition.completion == "external_wait_children" and (sent := night.sent_orders.get(run.id)):
+        orders = [f"{night.orders[number].id} of {night.orders[number].chain}" for number in sorted(sent)]
+        yield Reason(job=name, kind="children", message=f"{name} waits for the orders that it sent: {_some(orders)}")
 
 
 def _some(jobs: list[str]) -> str:

@@ -6,6 +6,7 @@ from nightrun.core import Core
 from nightrun.messages.agent import Ended, HandedBack, Started
 from nightrun.messages.arbiter import (
     AgentBack,
+    AgentMissed,
     AgentSilent,
     BoxGranted,
     Granted,
@@ -23,6 +24,7 @@ from nightrun.messages.services import CalendarDays, Due, FilesFound, Perform, P
 from nightrun_dependencies.rules import (
     boxes,
     due,
+    events,
     file_orders,
     order_flow,
     orders,
@@ -60,6 +62,8 @@ def decide(state: Night, message: Message) -> None:
             outcomes.lost(state, message)
         case AgentSilent() | AgentBack():
             outcomes.agent_changed(state, message.agent, silent=isinstance(message, AgentSilent))
+        case AgentMissed():
+            events.record_missed_agent(state, message)
         case Due():
             due.time_came(state, message)
         case RetryIsDue():

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from nightrun.errors import Refused
+from nightrun.model.chain import chain_and_id
 from nightrun.model.estate import Revision
 from nightrun_dependencies.rules import orders
 from nightrun_dependencies.rules.order_rows import DefinedChain, Standing
@@ -21,6 +22,9 @@ def revise(state: Night, revision: Revision) -> None:
         state.chains.delete(name)
     for key in [key for key in state.files if key[0] not in state.chains]:
         state.files.delete(key)
+    if new := revision.put.chains.keys() - state.chains.keys():
+        waiting = (name for name, order in state.standing.items() if order.due and chain_and_id(name)[0] in new)
+        state.agenda.standing.update(dict.fromkeys(waiting))
     for name, chain in revision.put.chains.items():
         state.chains.put(DefinedChain(name, chain))
         state.agenda.chains[name] = None

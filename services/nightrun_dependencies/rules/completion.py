@@ -51,5 +51,6 @@ def end_if_complete(state: Night, number: int) -> None:
 
 
 def _is_complete(state: Night, run: Run) -> bool:
-    awaits_children = run.definition.completion == "external_wait_children" and state.children.get(run.id)
+    has_children = state.children.get(run.id) or run.id in state.sent_orders
+    awaits_children = run.definition.completion == "external_wait_children" and has_children
     return run.stage is Stage.WAITING and run.completion is not None and not awaits_children

@@ -1,15 +1,49 @@
 """Records events, with all that the notifier needs to know: it reads no definitions of jobs."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypedDict
 
+from nightrun.messages.arbiter import AgentMissed
 from nightrun.messages.events import Event
+from nightrun.model.chain import chain_and_id, order_name
 from nightrun.model.deadlines import deadline
-from nightrun.model.status import Cause, Status
+from nightrun.model.job import Job
+from nightrun.model.status import Cause, OrderStatus, Status
+from nightrun_dependencies.rules.order_rows import Order
 from nightrun_dependencies.rules.rows import Run
 from nightrun_dependencies.rules.state import Night
 
 _AFTER_A_TRY = (Status.RESTART, Status.WAITING)
+
+
+class _InChain(TypedDict, total=False):
+    chain: str
+    order: str
+    step: str
+
+
+def _in_chain(state: Night, order: Order) -> _InChain:
+    return {"chain": order.chain, "order": state.lineage(order)[-1].id, "step": order.step}
+
+
+def _order_of(state: Night, run: Run | None) -> _InChain:
+    order = state.orders.get(run.order) if run and run.order else None
+    return _in_chain(state, order) if order else {}
+
+
+def is_backdated(state: Night, run: Run) -> bool:
+    """A job may serve orders for several dates at once."""
+    order = state.orders.get(run.order or 0)
+    return order.backdated if order else state.jobs[run.job].ordinary is not None
+
+
+def wants_alarm(job: Job, status: Status) -> bool:
+    wanted = {
+        Status.FAILURE: job.alarm_if_fail,
+        Status.TERMINATED: job.alarm_if_terminated,
+        Status.SUCCESS: job.alarm_if_success,
+    }
+    return wanted.get(status, False)
 
 
 def record_status(
@@ -18,11 +52,6 @@ def record_status(
     job = run.definition if run else state.job(name)
     # A result that the end of a hold uncovers has had its alarm.
     is_result = run is not None or cause in (Cause.SET_STATUS, Cause.MEMBERS)
-    wanted = {
-        Status.FAILURE: job.alarm_if_fail,
-        Status.TERMINATED: job.alarm_if_terminated,
-        Status.SUCCESS: job.alarm_if_success,
-    }
     event = Event(
         id=state.count("event"),
         time=state.now,
@@ -36,15 +65,16 @@ def record_status(
         agent=run.agent if run else None,
         exit_code=run.exit_code if run else None,
         message=message,
-        alarm=is_result and wanted.get(status, False),
+        alarm=is_result and wants_alarm(job, status),
         business_date=run.date if run else None,
-        backdated=state.jobs[name].ordinary is not None,
+        backdated=is_backdated(state, run) if run else state.jobs[name].ordinary is not None,
         started_at=_timed_from(state, run, status) if run else None,
         ended_at=(run.ended_at or (run.try_ended_at if status in _AFTER_A_TRY else None)) if run else None,
         due_at=next(iter(state.jobs[name].due), None) if job.schedule and job.schedule.missed == "all" else None,
         stderr=run.stderr if run else None,
         warn=job.warn,
         mail=job.mail,
+        **_order_of(state, run),
     )
     state.events.archive(event)
 
@@ -66,7 +96,10 @@ def record_skip(
     alarm: bool = False,
     kind: Literal["skipped", "late", "overdue"] = "skipped",
 ) -> None:
-    """A start that did not happen, or not on time."""
+    """A start that did not happen, or not on time. `name` may be a standing order's."""
+    run = state.runs.get(next(iter(state.open_runs.get(name, ())), 0))
+    chain, order = chain_and_id(name)
+    in_chain: _InChain = {"chain": chain, "order": order} if order and name not in state.jobs else {}
     event = Event(
         id=state.count("event"),
         time=state.now,
@@ -74,10 +107,54 @@ def record_skip(
         job=name,
         status=status,
         cause=cause,
-        run=next(iter(state.open_runs.get(name, ())), None),
+        run=run.id if run else None,
         message=message,
         alarm=alarm,
         mail=state.job(name).mail if name in state.jobs else (),
+        **(_order_of(state, run) if kind == "overdue" else in_chain),
+    )
+    state.events.archive(event)
+
+
+def record_order(
+    state: Night, order: Order, previous: OrderStatus | None, cause: Cause, *, alarm: bool = False
+) -> None:
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="order",
+        job=order_name(order.chain, order.id),
+        status=order.status,
+        previous=previous,
+        cause=cause,
+        message=order.suspended.comment if order.suspended else order.message,
+        alarm=alarm,
+        business_date=order.date,
+        backdated=order.backdated,
+        started_at=order.submitted_at,
+        ended_at=order.ended_at,
+        **_in_chain(state, order),
+    )
+    state.events.archive(event)
+
+
+def record_missed_agent(state: Night, missed: AgentMissed) -> None:
+    run = state.run_of(missed.try_id) if missed.try_id else None
+    if missed.try_id and run is None:
+        return
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="agent",
+        job=run.job if run else "",
+        status=Status.PEND_MACH if run else Status.UNKNOWN,
+        cause=Cause.AGENT_SILENT,
+        run=run.id if run else None,
+        agent=missed.agent,
+        message=missed.reason,
+        alarm=True,
+        mail=run.definition.mail if run else (),
+        **_order_of(state, run),
     )
     state.events.archive(event)
 

@@ -8,8 +8,11 @@ from nightrun.messages.commands import CancelOrder, OnOrder, ResumeOrder, SendOr
 from nightrun.model.chain import order_name
 from nightrun.model.parameters import can_be_variable
 from nightrun.model.status import Cause, OrderStatus, Status
-from nightrun_dependencies.rules import orders, tries
+from nightrun_dependencies.rules import dates, orders, tries
 from nightrun_dependencies.rules.actions import Done
+from nightrun_dependencies.rules.events import is_backdated
+from nightrun_dependencies.rules.order_dates import date_at
+from nightrun_dependencies.rules.order_deadlocks import refuse_if_it_waits_for_its_sender
 from nightrun_dependencies.rules.order_rows import Order
 from nightrun_dependencies.rules.rows import Ending, Mark, Run, Stage
 from nightrun_dependencies.rules.state import Night
@@ -31,10 +34,21 @@ def send_order(state: Night, command: SendOrder, caller: Run | None) -> Done:
             raise Refused(f"priority {command.priority} is above the maximum of {name}, {job.highest_priority}")
         if job.dialect == "nightrun" and (unfit := [key for key in command.params if not can_be_variable(key)]):
             raise Refused(f"a parameter cannot set {unfit[0]}, which is no variable's name or a protected one")
-    order = orders.send(state, command.chain, command.order, command.params, command.step, command.priority)
+    standing = state.standing.get(order_name(command.chain, command.order or ""))
+    if fault := state.chain(command.chain).fault_in((standing.definition.params if standing else {}) | command.params):
+        raise Refused(f"cannot send an order to {command.chain}: {fault}")
+    given = orders.Sending(command.params, command.step, command.priority)
+    if caller:
+        refuse_if_it_waits_for_its_sender(state, command.chain, caller)
+        given = given._replace(sender=caller.id, date=caller.date, backdated=is_backdated(state, caller))
+    if command.date and command.date != given.date:
+        current = date_at(state, command.chain, command.order, state.now)
+        dates.refuse_if_far_ahead(command.date, current)
+        given = given._replace(date=command.date, backdated=command.date < current)
+    order = orders.send(state, command.chain, command.order, given)
     if order.status is OrderStatus.FAILURE:
         return Done(f"order {order.id} of {order.chain} failed at once: {order.message}", order=order.number)
-    return Done(f"sent order {order.id} to {order.chain}", order=order.number)
+    return Done(f"sent order {order.id} to {order.chain} for {order.date}", order=order.number)
 
 
 def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
@@ -48,7 +62,7 @@ def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
         if (run := _run_that_goes_on(state, each, mark)) or each.run:
             each.suspended, going = mark, going or run
         else:
-            orders.suspend(state, each, mark)
+            orders.suspend(state, each, mark, Cause.SUSPEND_ORDER)
     return Done(
         f"order {order.id} "
         + (f"will be suspended when {going.job} ends" if going else f"is suspended at step {order.step}")
@@ -82,13 +96,14 @@ def _resume(state: Night, order: Order) -> None:
     order.suspended, order.message = None, None
     orders.tell_parent(state, order)
     if not order.entered:
-        order.status = OrderStatus.WAITING
+        orders.change(state, order, OrderStatus.WAITING, Cause.RESUME_ORDER)
         insort(state.outside[order.chain], order.number)
         state.agenda.chains[order.chain] = None
     elif order.number in state.branches:
         state.agenda.forks[order.number] = None
     elif order.run is None:
         order.setbacks = 0
+        orders.change(state, order, OrderStatus.WAITING, Cause.RESUME_ORDER)
         orders.go_to(state, order, order.step, timedelta(0))
 
 
@@ -102,7 +117,7 @@ def cancel_order(state: Night, command: CancelOrder, mark: Mark) -> Done:
             if command.kill:
                 tries.stop(state, run, Cause.KILL, f"killed {mark}")
         elif each.run is None and each.number not in state.branches:
-            orders.end(state, each, OrderStatus.CANCELED, f"canceled {mark}")
+            orders.end(state, each, OrderStatus.CANCELED, f"canceled {mark}", Cause.CANCEL_ORDER)
     return Done(f"order {order.id} will be canceled when {going.job} ends" if going else f"canceled order {order.id}")
 
 

@@ -6,6 +6,7 @@ from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, as_text, as_truth, evaluate
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules import order_outcomes, orders
+from nightrun_dependencies.rules.events import record_order
 from nightrun_dependencies.rules.order_rows import Order
 from nightrun_dependencies.rules.order_variables import variables_of
 from nightrun_dependencies.rules.rows import Ending
@@ -47,31 +48,36 @@ def review_fork(state: Night, order: Order) -> None:
         failure, order.branch_failure, order.message = order.branch_failure, None, None
         if order.canceled:
             orders.go_to(state, order, order.step)
+        elif failure:
+            _fail(state, order, failure, is_told=order.told)
         else:
-            order_outcomes.step_ended(
-                state, order, Ending(Status.FAILURE if failure else Status.SUCCESS, Cause.ORDER, failure)
-            )
+            order_outcomes.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER))
         return
     if all(branch.status is OrderStatus.FAILURE for branch in branches):
-        order.status, order.message = OrderStatus.FAILURE, branches[0].message
+        order.message = branches[0].message
+        orders.change(state, order, OrderStatus.FAILURE)
     else:
-        order.status, order.message = OrderStatus.SUSPENDED if order.suspended else OrderStatus.RUNNING, None
+        order.message = None
+        orders.change(state, order, OrderStatus.SUSPENDED if order.suspended else OrderStatus.RUNNING)
     orders.tell_parent(state, order)
 
 
-def _fail(state: Night, order: Order, message: str) -> None:
-    order_outcomes.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message))
+def _fail(state: Night, order: Order, message: str, *, is_told: bool = False) -> None:
+    order_outcomes.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message), is_told=is_told)
 
 
 def _fork(state: Night, order: Order, step: Step) -> None:
-    order.status = OrderStatus.RUNNING
+    orders.change(state, order, OrderStatus.RUNNING)
     for first in step.fork:
         number = state.count("order")
         branch = Order(number, order.chain, f"#{number}", first, order.submitted_at, dict(order.params))
         branch.parent, branch.entered, branch.has_run = order.number, True, order.has_run
         branch.standing_params, branch.priority = order.standing_params, order.priority
         branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
+        branch.date, branch.backdated = order.date, order.backdated
+        branch.given, branch.overruled = order.given, order.overruled
         state.index_order(state.orders.put(branch))
+        record_order(state, branch, None, Cause.ORDER)
         orders.go_to(state, branch, first)
     order.has_run = True
 
@@ -81,7 +87,8 @@ def _again(state: Night, order: Order, name: str) -> None:
     attempt, made = chain.steps[name].attempt, order.tries.get(name, 1)
     assert attempt
     if attempt.tries is not None and made >= attempt.tries:
-        _fail(state, order, f"no try is left after {made}" + (f"; {order.message}" if order.message else ""))
+        message = f"no try is left after {made}" + (f"; {order.message}" if order.message else "")
+        _fail(state, order, message, is_told=order.told)
     else:
         order.tries[name] = made + 1
         orders.go_to(state, order, chain.after(name), attempt.delay_after(made))

@@ -3,8 +3,8 @@
 from nightrun import topics
 from nightrun.messages.arbiter import Needs, Ready, Release
 from nightrun.model.capacity import DEFAULT_PRIORITY
-from nightrun.model.status import OrderStatus
 from nightrun_dependencies.rules.order_rows import Hold, Order
+from nightrun_dependencies.rules.specification import claims_above
 from nightrun_dependencies.rules.state import Night
 
 
@@ -26,8 +26,9 @@ def ask(state: Night, order: Order, step: str) -> None:
         priority=order.priority or chain.priority or DEFAULT_PRIORITY,
         locks=tuple(name for name, share in locks.items() if share == "all"),
         lock_shares={name: share for name, share in locks.items() if share != "all"},
+        within=tuple(claims_above(state, state.lineage(order)[-1].sender)),
     )
-    order.hold, order.status = Hold(step, dict(locks), number), OrderStatus.WAITING
+    order.hold = Hold(step, dict(locks), number)
     order.message = f"waits for lock {', '.join(locks)}"
     state.holds[number] = order.number
     try_id, arrival = f"{state.generation}-{number}-1", state.count("arrival")

@@ -3,44 +3,65 @@
 from datetime import timedelta
 
 from nightrun.model.chain import Step
-from nightrun.model.parameters import MAX_PARAMETER_BYTES, size_of
+from nightrun.model.job import Job
+from nightrun.model.parameters import MAX_PARAMETER_BYTES
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules import order_locks, orders
+from nightrun_dependencies.rules.events import wants_alarm
 from nightrun_dependencies.rules.order_rows import Order
+from nightrun_dependencies.rules.order_variables import take_values
 from nightrun_dependencies.rules.rows import Ending, Mark
 from nightrun_dependencies.rules.state import Night
 
 
-def step_ended(state: Night, order: Order, ending: Ending | None) -> None:
+def step_ended(state: Night, order: Order, ending: Ending | None, *, is_told: bool = False) -> None:
     """With no ending, its run was dropped before it started, and the order is at the same step still."""
-    state.orders.put(order).run = None
+    had_run, state.orders.put(order).run = order.run is not None, None
     step = state.chain(order.chain).steps.get(order.step)
     if ending is None or step is None:
         orders.go_to(state, order, order.step, timedelta(0))
         return
-    if size_of(params := order.params | dict(ending.values)) > MAX_PARAMETER_BYTES:
-        orders.end(state, order, OrderStatus.FAILURE, f"its parameters grew past {MAX_PARAMETER_BYTES:,} bytes")
+    if not take_values(state, order, dict(ending.values)):
+        orders.fail(state, order, f"its parameters grew past {MAX_PARAMETER_BYTES:,} bytes")
         return
-    order.params = params
+    job = state.job(step.job) if had_run and step.job and step.job in state.jobs else None
     if step.job:
         order.exit_code = int(ending.status is not Status.SUCCESS) if ending.exit_code is None else ending.exit_code
     routed = step.route_of(ending.exit_code) if ending.cause is Cause.EXIT and ending.exit_code is not None else None
-    if routed or ending.status is Status.SUCCESS:
+    if (
+        step.job
+        and job
+        and keeps_its_orders(job)
+        and ending.status in (Status.FAILURE, Status.TERMINATED)
+        and not order.canceled
+    ):
+        order.message = f"step {order.step}: {ending.message}; it runs again after `nightrun off-hold {step.job}`"
+        state.agenda.stops[step.job] = None
+        orders.go_to(state, order, order.step, timedelta(0), keeps_place=True)
+    elif routed or ending.status is Status.SUCCESS:
         order.failed_steps = [name for name in order.failed_steps if name != order.step]
         if step.takes_file and not routed and (file := state.files.get((order.chain, order.id))):
             state.files.put(file).taken = True
         orders.move_on(state, order, routed or state.chain(order.chain).after(order.step))
     else:
-        _step_failed(state, order, step, ending)
+        _step_failed(state, order, step, ending, is_told=wants_alarm(job, ending.status) if job else is_told)
 
 
-def _step_failed(state: Night, order: Order, step: Step, ending: Ending) -> None:
+def keeps_its_orders(job: Job) -> bool:
+    """JobScheduler leaves an order at a job that stops, before it looks at `on_error` or the return code."""
+    return job.stop_on_error and job.dialect == "jobscheduler"
+
+
+def _step_failed(state: Night, order: Order, step: Step, ending: Ending, *, is_told: bool) -> None:
     setback = state.job(step.job).setback if step.job and step.job in state.jobs else None
     order.message = f"step {order.step}: {ending.message}"
+    order.told = is_told and (order.told or set(order.failed_steps) <= {order.step})
+    # To catch what could not even be tried would let the order succeed without that work.
+    halts = step.on_error == "halt" or (step.on_error == "catch" and ending.cause is Cause.UNSUPPORTED)
     if step.on_error == "suspend" and not order.canceled:
-        orders.suspend(state, order, Mark(orders.ITSELF, state.now, order.message))
-    elif step.on_error == "halt" and not order.canceled:
-        _halt(state, order, step)
+        orders.suspend(state, order, Mark(orders.ITSELF, state.now, order.message), ending.cause, alarm=not is_told)
+    elif halts and not order.canceled:
+        _halt(state, order, step, ending.cause, alarm=not is_told)
     elif step.on_error == "catch":
         orders.move_on(state, order, step.error)
     elif (
@@ -56,9 +77,10 @@ def _step_failed(state: Night, order: Order, step: Step, ending: Ending) -> None
         orders.move_on(state, order, step.error)
 
 
-def _halt(state: Night, order: Order, step: Step) -> None:
+def _halt(state: Night, order: Order, step: Step, cause: Cause, *, alarm: bool) -> None:
     """It has failed, and can be resumed: from its first try, or from where it took the locks that it now gives up."""
     order.step = order.hold.step if order.hold else step.again or order.step
     order_locks.give_up(state, order)
-    order.status, order.suspended = OrderStatus.FAILURE, Mark(orders.ITSELF, state.now, order.message)
+    order.suspended = Mark(orders.ITSELF, state.now, order.message)
+    orders.change(state, order, OrderStatus.FAILURE, cause, is_news=True, alarm=alarm)
     orders.tell_parent(state, order)

@@ -1,6 +1,7 @@
 """The rows and timers of chains and their orders."""
 
 from dataclasses import dataclass, field
+from datetime import date as Day
 from datetime import datetime
 from typing import Literal
 
@@ -71,6 +72,17 @@ class Order:
     parent: int | None = None
     """The order of which it is a branch."""
     branch_failure: str | None = None
+    date: Day | None = None
+    """The business date of all its steps."""
+    backdated: bool = False
+    sender: int | None = None
+    """The run that sent it, whose child it is."""
+    given: list[str] = field(default_factory=list)
+    """The names of the parameters that it was sent with."""
+    overruled: dict[str, str] = field(default_factory=dict)
+    """What its jobs wrote in vain, as its chain has `params_win`."""
+    told: bool = False
+    """Whether an ERROR has told of its failure, so that its own end needs none."""
 
 
 @dataclass(slots=True)

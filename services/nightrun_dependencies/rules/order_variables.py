@@ -1,9 +1,10 @@
-"""What the formulas of a step can read."""
+"""What the formulas and the job of a step can read, and what its job may change."""
 
 from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, as_text, evaluate
 from nightrun.model.parameters import MAX_PARAMETER_BYTES, size_of
 from nightrun_dependencies.rules.order_rows import Order
+from nightrun_dependencies.rules.rows import Run
 from nightrun_dependencies.rules.state import Night
 
 
@@ -16,6 +17,30 @@ def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
         "js7JobName": (step.job or "").rpartition("/")[2],
     }
     return state.chain(order.chain).params | order.standing_params | step.params | order.params | built_in
+
+
+def take_values(state: Night, order: Order, values: dict[str, str]) -> bool:
+    """Those that a job wrote. False if they do not fit."""
+    chain = state.chain(order.chain)
+    values = {
+        name: value for name, value in values.items() if not (name in chain.declare and chain.declare[name].final)
+    }
+    fixed = {*order.given, *order.standing_params, *chain.params} if chain.params_win else set()
+    params = order.params | {name: value for name, value in values.items() if name not in fixed}
+    overruled = order.overruled | {name: value for name, value in values.items() if name in fixed}
+    if size_of(params | overruled) > MAX_PARAMETER_BYTES:
+        return False
+    order.params, order.overruled = params, overruled
+    return True
+
+
+def missing_order(state: Night, run: Run) -> str | None:
+    """A workflow's job is named `CHAIN/JOB`. Started alone, `rm -r "$DIR"/*` would find its variable empty."""
+    chain = run.job.rpartition("/")[0]
+    for step in state.chain(chain).steps.values() if run.order is None and chain in state.chains else ():
+        if step.job == run.job and (unset := sorted(step.env.keys() - run.definition.env.keys())):
+            return f"its variable {unset[0]} comes from an order: `nightrun order {chain}`"
+    return None
 
 
 def arguments_and_env(state: Night, order: Order, step: Step) -> tuple[dict[str, str], dict[str, str]]:

@@ -73,11 +73,20 @@ def stays_when_overdue(run: Run) -> bool:
 
 def _ancestors(state: Night, run: Run) -> Iterator[int]:
     """Its parents, their boxes, and its order's claim on locks."""
+    yield from _claims_of_order(state, run)
+    yield from claims_above(state, run.parent)
+
+
+def claims_above(state: Night, number: int | None) -> Iterator[int]:
+    """Those that may last until a child of this run has ended."""
+    while parent := state.runs.get(number or 0):
+        yield from filter(None, (parent.id, parent.box_run, *_claims_of_order(state, parent)))
+        number = parent.parent
+
+
+def _claims_of_order(state: Night, run: Run) -> Iterator[int]:
     if run.order:
         yield from (order.hold.claim for order in state.lineage(state.orders[run.order]) if order.hold)
-    while parent := state.runs.get(run.parent or 0):
-        yield from filter(None, (parent.id, parent.box_run))
-        run = parent
 
 
 def specification_of(state: Night, run: Run) -> Specification:

@@ -7,6 +7,7 @@ from nightrun_dependencies.rules import boxes, dates, expressions, tries
 from nightrun_dependencies.rules.conditions import holds
 from nightrun_dependencies.rules.events import record_skip
 from nightrun_dependencies.rules.obstacles import obstacles
+from nightrun_dependencies.rules.order_variables import missing_order
 from nightrun_dependencies.rules.overrides import set_override
 from nightrun_dependencies.rules.rows import Ending, Excused, JobState, Mark, Run, Submission
 from nightrun_dependencies.rules.skips import reason_to_skip
@@ -102,7 +103,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         boxes.open_box(state, run)
     elif definition.unsupported:
         tries.fail_to_start(state, run, Cause.UNSUPPORTED, "unsupported: " + "; ".join(definition.unsupported))
-    elif fault or (fault := _missing_calendar(state, run)):
+    elif fault or (fault := _missing_calendar(state, run) or missing_order(state, run)):
         tries.fail_to_start(state, run, Cause.NOT_STARTED, fault)
     elif definition.hold_on_run and cause is not Cause.FORCE_START and not run.reopened:
         job.held, run.due_at = Mark("hold_on_run", state.now, with_run=True), None

@@ -106,6 +106,8 @@ class Night(State):
         """Orders that wait to enter, by chain."""
         self.inside: defaultdict[str, set[int]] = defaultdict(set)
         self.branches: dict[int, set[int]] = {}
+        self.sent_orders: dict[int, set[int]] = {}
+        """Unfinished ones, by the run that sent them."""
         self.holds: dict[int, int] = {}
         """Orders, by their claims on locks."""
         self.at_job: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
@@ -200,6 +202,8 @@ class Night(State):
 
     def index_order(self, order: Order) -> None:
         self.orders_by_name[order_name(order.chain, order.id)] = order.number
+        if order.sender:
+            self.sent_orders.setdefault(order.sender, set()).add(order.number)
         if order.hold:
             self.holds[order.hold.claim] = order.number
         if order.parent:
@@ -214,6 +218,10 @@ class Night(State):
     def unindex_order(self, order: Order) -> None:
         del self.orders_by_name[order_name(order.chain, order.id)]
         self.inside[order.chain].discard(order.number)
+        if order.sender:
+            self.sent_orders[order.sender].discard(order.number)
+            if not self.sent_orders[order.sender]:
+                del self.sent_orders[order.sender]
         if order.parent:
             self.branches[order.parent].discard(order.number)
             if not self.branches[order.parent]:

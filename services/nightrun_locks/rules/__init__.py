@@ -8,7 +8,8 @@ from nightrun.messages.base import Heard, Message, StartPaused, Unheard
 from nightrun.messages.restores import Adopt, Confirmed, Restored
 from nightrun.messages.services import Revised, Sync, Synced
 from nightrun.messages.spans import Spans
-from nightrun_locks.rules import agents, claims, definitions, grants, openings, operations, restores, spans
+from nightrun_locks.rules import absences, agents, claims, definitions, grants, openings, operations, restores, spans
+from nightrun_locks.rules.absences import StayedSilent, WaitedForAgent
 from nightrun_locks.rules.state import Arbiter
 from nightrun_locks.rules.window_rows import EdgeHasCome, SpansRunLow
 
@@ -19,7 +20,8 @@ def decide(state: Arbiter, message: Message) -> None:
         if state.is_new("paused start", message.number):
             operations.set_paused(state, True)
         return
-    _catch_up(state, message if isinstance(message, EdgeHasCome | SpansRunLow) else state.take_timer(state.now))
+    is_timer = isinstance(message, EdgeHasCome | SpansRunLow | WaitedForAgent | StayedSilent)
+    _catch_up(state, message if is_timer else state.take_timer(state.now))
     match message:
         case Ready():
             claims.join_line(state, message)
@@ -72,6 +74,8 @@ def _catch_up(state: Arbiter, timer: Message | None) -> None:
             openings.update(state, state.openings[timer.opening])
         elif isinstance(timer, SpansRunLow):
             spans.renew(state, state.timelines[timer.key])
+        elif isinstance(timer, WaitedForAgent | StayedSilent):
+            absences.time_is_up(state, timer)
         timer = state.take_timer(state.now)
     grants.serve(state, renewed=None)
 

@@ -3,6 +3,7 @@
 from nightrun import topics
 from nightrun.messages.agent import Hello
 from nightrun.messages.arbiter import AgentBack, AgentSilent, Lost
+from nightrun_locks.rules.absences import note_agent
 from nightrun_locks.rules.grants import reconsider
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.rows import Agent, Gate
@@ -24,4 +25,5 @@ def set_silent(state: Ledger, name: str, silent: bool) -> None:
     if (agent := state.agents.get(name)) and agent.silent != silent:
         state.agents.put(agent).silent = silent
         state.send(topics.DEPENDENCIES, AgentSilent(agent=name) if silent else AgentBack(agent=name))
+        note_agent(state, agent)
         reconsider(state)

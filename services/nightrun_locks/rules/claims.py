@@ -6,7 +6,7 @@ from nightrun import topics
 from nightrun.messages.agent import Kill
 from nightrun.messages.arbiter import Amend, NextTry, Ready, Unavailable, Withdrawn
 from nightrun.messages.restores import GATE
-from nightrun_locks.rules import grants, holdings, keeping, line, openings, spans
+from nightrun_locks.rules import absences, grants, holdings, keeping, line, openings, spans
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.routes import chain_window, own_window
 from nightrun_locks.rules.rows import Claim
@@ -55,9 +55,9 @@ def amend(state: Ledger, message: Amend) -> None:
 
 def idle(state: Ledger, run: int) -> None:
     if (claim := state.claims.get(run)) and claim.granted:
-        on_agent = [share for share in claim.shares if share.gate.kind in ("slot", "load")]
-        holdings.let_go(state, run, on_agent)
-        state.claims.put(claim).shares = tuple(share for share in claim.shares if share not in on_agent)
+        holdings.let_go(state, run, claim.shares)
+        state.claims.put(claim).shares = tuple(each for each in claim.shares if each.gate.kind not in ("slot", "load"))
+        holdings.hold(state, run, claim.shares)
         grants.serve(state)
 
 
@@ -94,6 +94,7 @@ def remove(state: Ledger, run: int) -> Claim | None:
             holdings.let_go(state, run, claim.shares)
         else:
             line.leave(state, claim)
+            absences.note_wait(state, claim, None)
         state.claims.delete(run)
     return claim
 

@@ -7,12 +7,11 @@ from datetime import datetime, timedelta
 from nightrun import topics
 from nightrun.messages.agent import Specification, Start
 from nightrun.messages.arbiter import BoxGranted, Granted, Waits
-from nightrun.model.status import Status
-from nightrun_locks.rules import holdings, keeping, line
+from nightrun_locks.rules import absences, holdings, keeping, line
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.routes import Route
 from nightrun_locks.rules.rows import Claim, Gate, Share
-from nightrun_locks.rules.waits import assess
+from nightrun_locks.rules.waits import Assessment, assess
 
 START_WITHIN = timedelta(minutes=5)
 """An agent hands back a start that is older: an operator may have changed their mind since."""
@@ -27,8 +26,10 @@ def serve(state: Ledger, renewed: int | None = _STATUSES_RENEWED) -> None:
             _grant(state, claim, found.route)
             continue
         line.take_stands(state, claim.place, found.stands(claim))
-        if _report(state, claim, found.status):
-            for place in state.alike[line.likeness(state, claim)][1:renewed]:
+        awaited_agent = claim.awaits_agent
+        if _report(state, claim, found):
+            last = renewed if claim.awaits_agent == awaited_agent else None
+            for place in state.alike[line.likeness(state, claim)][1:last]:
                 report_wait(state, state.claims[place[2]])
 
 
@@ -44,7 +45,7 @@ def reconsider(state: Ledger) -> None:
 def report_wait(state: Ledger, claim: Claim) -> None:
     # One that is behind its like can be clear only for the moment, until those ahead have been assessed.
     if not (found := assess(state, claim)).route:
-        _report(state, claim, found.status)
+        _report(state, claim, found)
 
 
 def start(state: Ledger, claim: Claim, closings: Sequence[datetime] = ()) -> None:
@@ -59,15 +60,16 @@ def start(state: Ledger, claim: Claim, closings: Sequence[datetime] = ()) -> Non
     state.send(topics.DEPENDENCIES, Granted(try_id=claim.try_id, agent=claim.agent))
 
 
-def _report(state: Ledger, claim: Claim, status: Status) -> bool:
-    if changed := status != claim.status:
+def _report(state: Ledger, claim: Claim, found: Assessment) -> bool:
+    if changed := (status := found.status) != claim.status:
         state.claims.put(claim).status = status
         state.send(topics.DEPENDENCIES, Waits(try_id=claim.try_id, status=status))
-    return changed
+    return absences.note_wait(state, claim, found.absent) or changed
 
 
 def _grant(state: Ledger, claim: Claim, route: Route) -> None:
     line.leave(state, claim)
+    absences.note_wait(state, claim, None)
     take(state, claim, route.takes, route.agent)
     if route.agent and route.was_chosen:
         state.agents.put(state.agents[route.agent]).turn = state.count("turn")

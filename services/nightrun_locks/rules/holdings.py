@@ -50,7 +50,7 @@ def _count(state: Ledger, holder: Holder, gate: Gate, amount: int) -> None:
     _add(state.used, gate, amount)
     if isinstance(holder, str):
         _add(state.used_by_jobs, gate, amount)
-    elif state.claims[holder].is_box:
+    elif state.claims[holder].may_await_children:
         _add(state.used_by_boxes, gate, amount)
     if gate in state.lines:
         state.changed_gates.add(gate)

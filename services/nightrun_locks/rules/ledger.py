@@ -22,7 +22,7 @@ class Verdict(IntEnum):
     CLEAR = 0
     BLOCKED = 1
     STALLED = 2
-    """Blocked until a box ends."""
+    """Blocked until a box ends, or a run that waits for its result."""
 
 
 class Demand(NamedTuple):

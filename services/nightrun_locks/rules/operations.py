@@ -6,7 +6,7 @@ from nightrun.errors import Refused, did_you_mean
 from nightrun.messages.arbiter import Operate, Operated, UnitDown
 from nightrun.messages.commands import SwitchAgent, SwitchUnit
 from nightrun.messages.replies import Reply
-from nightrun_locks.rules import grants, holdings, keeping
+from nightrun_locks.rules import absences, grants, holdings, keeping
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.rows import Gate, Resource
 
@@ -62,6 +62,7 @@ def _switch_agent(state: Ledger, action: SwitchAgent) -> str:
     if name is None:
         raise Refused(f"there is no agent named {action.name}{did_you_mean(action.name, state.agents)}")
     state.agents.put(state.agents[name]).offline = action.state == "offline"
+    absences.note_agent(state, state.agents[name])
     grants.reconsider(state)
     return f"agent {name} is {action.state}" + ("; what runs there goes on" if action.state == "offline" else "")
 

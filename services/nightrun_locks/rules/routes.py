@@ -23,6 +23,14 @@ class Closed(Exception):
         self.status, self.kind, self.message, self.clears = status, kind, message, clears
 
 
+class Absent(Closed):
+    """An agent is not there, and no operator has said that it should not be."""
+
+    def __init__(self, agent: str, message: str) -> None:
+        super().__init__(Status.PEND_MACH, "agent", message)
+        self.agent = agent
+
+
 @dataclass(slots=True)
 class Route:
     agent: str | None = None
@@ -87,11 +95,9 @@ def route_to(state: Ledger, claim: Claim, site: Site) -> Route:
     offers = [(resource, _offer(state, resource, machine)) for resource in _local_resources(state, needs)]
     route = Route()
     _in_windows(state, claim, route, of_site(site, state.queue_named))
-    if (name := state.agent_for(machine)) is None:
-        cure = f"start one, or try the job here with `nightrun up --answer-to {machine}`"
-        raise Closed(Status.PEND_MACH, "agent", f"no agent named {machine} has connected: {cure}")
+    name = state.agent_for(machine)
     # An agent that stands in for a machine is bound by that machine's definition as well as by its own.
-    hosts = [state.agents[each] for each in dict.fromkeys((state.defined.get(machine.casefold(), name), name))]
+    hosts = [state.agents[each] for each in dict.fromkeys((state.defined.get(machine.casefold()), name)) if each]
     for host in hosts:
         if host.offline:
             raise Closed(
@@ -100,8 +106,11 @@ def route_to(state: Ledger, claim: Claim, site: Site) -> Route:
                 f"agent {host.name} is offline",
                 ("agent", "online", host.name),
             )
+    if name is None:
+        cure = f"start one, or try the job here with `nightrun up --answer-to {machine}`"
+        raise Absent(machine, f"no agent named {machine} has connected: {cure}")
     if state.agents[name].silent:
-        raise Closed(Status.PEND_MACH, "agent", f"agent {name} is silent")
+        raise Absent(name, f"agent {name} is silent")
     if state.agents[name].draining:
         raise Closed(Status.PEND_MACH, "agent", f"agent {name} is draining, as its executor was asked to stop")
     route.agent = name

@@ -113,6 +113,8 @@ class Claim:
     gate: str | None = None
     since: datetime | None = None
     """It can yet miss only an opening that closes after this."""
+    awaits_agent: bool = False
+    """One that is silent, or has never connected."""
 
     @property
     def place(self) -> Place:
@@ -121,6 +123,11 @@ class Claim:
     @property
     def is_box(self) -> bool:
         return self.specification is None
+
+    @property
+    def may_await_children(self) -> bool:
+        """Of one that is granted: a box, or a run that has given back its slot and waits for its result."""
+        return not any(share.gate.kind == "slot" for share in self.shares)
 
 
 @dataclass(slots=True)

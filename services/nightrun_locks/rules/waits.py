@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from nightrun.messages.restores import GATE
 from nightrun.model.status import Status
 from nightrun_locks.rules.ledger import Demand, Ledger, Stand, Verdict
-from nightrun_locks.rules.routes import Closed, Route, common_route, route_to, sites_of
+from nightrun_locks.rules.routes import Absent, Closed, Route, common_route, route_to, sites_of
 from nightrun_locks.rules.rows import EXCLUSIVE, Claim, Gate, Place
 
 _STATUS_AT = {"lock": Status.LOCK_WAIT, "resource": Status.RESWAIT}
@@ -23,6 +23,12 @@ class Assessment:
     @property
     def status(self) -> Status:
         return _STATUS_AT.get(self.blocked[0].gate.kind, Status.QUE_WAIT) if self.blocked else self.closed[0].status
+
+    @property
+    def absent(self) -> Absent | None:
+        """An agent that it waits for, if it has no other that is only busy."""
+        closed = () if self.route or self.blocked else self.closed
+        return next((each for each in closed if isinstance(each, Absent)), None)
 
     def stands(self, claim: Claim) -> frozenset[Stand]:
         stalled = Verdict.STALLED in self.verdicts.values()

@@ -16,7 +16,7 @@ def did_not_start(state: Notifier, event: Event) -> None:
     if event.type == "overdue":
         warn(state, event, "overdue", f"Job is overdue{_detail(event)}")
     elif event.alarm:
-        warn(state, event, "skipped", f"Job did not start{_detail(event)}")
+        warn(state, event, "skipped", f"{'Order' if event.order else 'Job'} did not start{_detail(event)}")
 
 
 def agent_missed(state: Notifier, event: Event) -> None:

@@ -7,7 +7,7 @@ from nightrun.model.chain import order_name
 def subject_of(event: Event) -> str:
     """A job or an order, and the date if that is an earlier one."""
     name = order_name(event.chain, event.order) if event.chain and event.order else event.job
-    return f"{name} for {event.business_date}" if event.backdated else name
+    return f"{name} for {event.business_date}" if event.backdated and event.business_date else name
 
 
 def notification_of(event: Event, number: int, kind: NotificationType, reason: str, message: str) -> Notification:

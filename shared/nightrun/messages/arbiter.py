@@ -181,3 +181,11 @@ class AgentSilent(Message):
 
 class AgentBack(Message):
     agent: str
+
+
+class AgentMissed(Message):
+    """A try has waited a minute for an agent that is not there. With no try, an idle agent has stayed silent."""
+
+    agent: str
+    try_id: TryId | None = None
+    reason: str | None = None

@@ -67,6 +67,7 @@ class OrderReport(Frozen):
     """The job that it waits for."""
     parent: int | None = None
     """The number of the order of which it is a branch."""
+    date: Day | None = None
     run: int | None = None
     params: dict[str, str] = Field(default_factory=dict)
     start: AwareDatetime | None = None

@@ -9,3 +9,29 @@ ALTER TABLE notifier.failing ADD jobs jsonb;
 UPDATE notifier.failing SET jobs = jsonb_build_array(subject);
 ALTER TABLE notifier.failing ALTER jobs SET NOT NULL;
 ALTER TABLE notifier.told RENAME job TO subject;
+
+ALTER TABLE dependencies.orders
+    ADD date date,
+    ADD backdated boolean NOT NULL DEFAULT false,
+    ADD sender bigint,
+    ADD given jsonb NOT NULL DEFAULT '[]',
+    ADD overruled jsonb NOT NULL DEFAULT '{}',
+    ADD told boolean NOT NULL DEFAULT false;
+-- An order under way keeps the date of its steps so far. If one of them failed, its run raised the ERROR.
+UPDATE dependencies.orders o SET date = latest.date, told = latest.failed
+FROM (
+    SELECT "order", max(date) AS date, bool_or(status IN ('FAILURE', 'TERMINATED')) AS failed
+    FROM dependencies.runs WHERE "order" IS NOT NULL GROUP BY "order"
+) latest WHERE latest."order" = o.number;
+UPDATE dependencies.orders SET given = to_jsonb(ARRAY(SELECT jsonb_object_keys(params))) WHERE NOT has_run;
+
+CREATE OR REPLACE VIEW dependencies.orders_view AS
+SELECT number, chain, id, step, status, awaits AS job, run, standing_params || params AS params, submitted_at AS start,
+       ended_at AS "end", coalesce(suspended ->> 'comment', message) AS message, parent, date
+FROM dependencies.orders;
+
+ALTER TABLE locks.claims ADD awaits_agent boolean NOT NULL DEFAULT false;
+-- The arbiter looks at each again before it warns.
+INSERT INTO locks.timers (name, at, message)
+SELECT format('run %s awaits', run), now(), format('WaitedForAgent {"run":%s}', run)
+FROM locks.claims WHERE status = 'PEND_MACH' AND NOT granted;

@@ -1,5 +1,6 @@
 """Chains of steps, and the orders that pass through them."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
@@ -7,7 +8,7 @@ from pydantic import Field, model_validator
 
 from nightrun.errors import did_you_mean
 from nightrun.model.capacity import Count, Priority
-from nightrun.model.formulas import Formula
+from nightrun.model.formulas import Formula, is_number
 from nightrun.model.parameters import Parameters
 from nightrun.model.schedule import Schedule
 from nightrun.model.submission import WindowOrExpression
@@ -53,6 +54,8 @@ class Step(Frozen):
     arguments: dict[Label, Formula] = Field(default_factory=dict)
     """For the variables that the order lacks."""
     env: dict[VariableName, Formula] = Field(default_factory=dict)
+    values_win: bool = False
+    """Its job gets what earlier jobs wrote as its parameters, in spite of the chain's `params_win`."""
     when: Formula | None = None
     otherwise: Label | None = None
     """Where to go if `when` is false. By default, the order ends."""
@@ -95,11 +98,29 @@ class FileSource(Frozen):
     step: Label | None = None
 
 
+FILE_PARAMETER = "scheduler_file_path"
+
+
+class Declared(Frozen):
+    """A parameter of a chain's orders. Each order must have it, unless the chain's `params` give a default."""
+
+    type: Literal["text", "number", "boolean"] = "text"
+    final: bool = False
+    """Neither an order nor a job can change it."""
+
+    def admits(self, value: str) -> bool:
+        return {"text": True, "number": is_number(value), "boolean": value in ("true", "false")}[self.type]
+
+
 class Chain(Frozen):
     description: Text | None = None
     steps: dict[Label, Step] = Field(min_length=1, max_length=10_000)
     params: Parameters = Field(default_factory=dict)
     """Defaults for its orders."""
+    declare: dict[Label, Declared] = Field(default_factory=dict)
+    allow_undeclared: bool = True
+    params_win: bool = False
+    """What an order is given, and the defaults, beat the values that its jobs write."""
     max_orders: Count | None = None
     queue: Name | None = None
     """For its jobs that name neither a queue nor an agent."""
@@ -128,6 +149,27 @@ class Chain(Frozen):
             if step.within and not self.steps[step.within].locks:
                 raise ValueError(f"in its steps, {name} is within {step.within}, which has no locks")
         return self
+
+    @model_validator(mode="after")
+    def _finals_have_values(self) -> Self:
+        for name, declared in self.declare.items():
+            if declared.final and name not in self.params:
+                raise ValueError(f"in its declare, {name} is final, so params must give its value")
+        return self
+
+    def fault_in(self, params: Mapping[str, str]) -> str | None:
+        """Why an order cannot have these parameters."""
+        for name, value in params.items():
+            if (declared := self.declare.get(name)) is None:
+                if not self.allow_undeclared and name != FILE_PARAMETER:
+                    return f"the parameter {name} is not declared{did_you_mean(name, self.declare)}"
+            elif declared.final:
+                return f"the parameter {name} is final, and cannot be given"
+            elif not declared.admits(value):
+                kind = "true or false" if declared.type == "boolean" else "a number"
+                return f"the parameter {name} must be {kind}, not {value[:50]!r}"
+        missing = [name for name in self.declare if name not in params and name not in self.params]
+        return f"the parameter {missing[0]} is required" if missing else None
 
     @property
     def first(self) -> str:

@@ -82,6 +82,9 @@ class _Check:
                 if step not in chain.steps:
                     message = f"chain {chain_name} has no step {step}{self._hint(step, chain.steps)}"
                     yield self._problem("orders", name, "warning", "undefined-step", message)
+            # One that is sent on request may be given the rest then.
+            if order.schedule and (fault := chain.fault_in(order.params)):
+                yield self._problem("orders", name, "warning", "bad-value", f"{fault}; sending it will fail")
 
     def own_schedule(self, kind: str, name: str, schedule: Schedule) -> Iterator[Problem]:
         if schedule.replaces:

@@ -62,8 +62,12 @@ def as_truth(value: Value) -> bool:
     return text == "true"
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
 def _as_number(value: Value) -> Decimal:
-    if not _NUMBER.fullmatch(text := as_text(value)):
+    if not is_number(text := as_text(value)):
         raise FormulaError(f"{text[:50]!r} is not a number")
     return Decimal(text)
 

@@ -112,7 +112,12 @@ class Compiler:
                 job += "+"
             self.jobs[job] = read_job(node.need(Node, "job"), self.zone)
         arguments = self.jobs[job].arguments | formulas_of(node.child("defaultArguments"), self.reasons)
-        return {"job": f"{self.workflow}/{job}", "arguments": arguments, "env": self.jobs[job].env}
+        return {
+            "job": f"{self.workflow}/{job}",
+            "arguments": arguments,
+            "env": self.jobs[job].env,
+            "values_win": self.jobs[job].is_v1_compatible,
+        }
 
     def _choose(self, node: Node, step: _Step, after: str, scope: _Scope) -> None:
         for number, case in enumerate(node.children("ifThens") or node.children("cases") or [node]):

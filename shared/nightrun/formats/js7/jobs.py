@@ -1,5 +1,6 @@
 """A workflow's job."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from nightrun.formats.js7.tree import Node
 from nightrun.model.formulas import FormulaError, as_text, checked, evaluate
 
 _SHELL = ("ShellScriptExecutable", "ScriptExecutable")
+_INCLUDE = re.compile(r"^[ \t]*((?:##|::|//)![ \t]*include)\b", re.MULTILINE | re.IGNORECASE)
 _CHANGE_NOTHING = ("documentationName", "documentationPath", "jobTemplate", "isNotRestartable", "logLevel", "hash")
 _NOT_HONOURED = (
     *("jobResourceNames", "jobResourcePaths", "failOnErrWritten", "killAtEndOfAdmissionPeriod"),
@@ -23,6 +25,7 @@ class JobDraft:
     arguments: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     """The formulas that need an order."""
+    is_v1_compatible: bool = False
     ignored: list[str] = field(default_factory=list)
 
 
@@ -54,6 +57,8 @@ def read_job(node: Node, zone: str) -> JobDraft:
     job, executable = JobDraft(node.line), node.need(Node, "executable")
     if (kind := executable.get(str, "TYPE") or _SHELL[0]) in _SHELL:
         job.data["command"] = executable.need(str, "script").replace("\r\n", "\n").strip() or ":"
+        if include := _INCLUDE.search(job.data["command"]):
+            reasons.append(f"{include[1][:50]} in a script is not supported")
         job.env = formulas_of(executable.child("env"), reasons)
     else:
         reasons.append(f"the executable {kind[:50]} is not supported")
@@ -85,7 +90,7 @@ def read_job(node: Node, zone: str) -> JobDraft:
         "window": {"zone": zone, "open": periods} if periods else None,
     }
     node.raw(*_CHANGE_NOTHING)
-    executable.raw("v1Compatible")
+    job.is_v1_compatible = executable.raw("v1Compatible") is True
     for key in (*node.unread(), *(executable.unread() if kind in _SHELL else ())):
         if key in _NOT_HONOURED:
             reasons.append(f"{key} is not supported")

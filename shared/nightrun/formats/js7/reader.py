@@ -1,12 +1,14 @@
 """Reads JS7's files. A file's name names its workflow or lock."""
 
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
 from nightrun.formats.findings import Findings
 from nightrun.formats.js7.instructions import Compiler
-from nightrun.formats.js7.jobs import constant, formula_of, read_job
+from nightrun.formats.js7.jobs import JobDraft, read_job
+from nightrun.formats.js7.preparation import parameters_of
 from nightrun.formats.js7.tree import Node, root_of
 from nightrun.formats.source import Place, Source
 from nightrun.formats.validation import KeyPath, define, is_valid_name
@@ -15,6 +17,7 @@ _KINDS = (".workflow.json", ".lock.json")
 _OTHERS = tuple(f".{kind}.json" for kind in ("schedule", "calendar", "noticeboard", "jobresource", "fileordersource"))
 _CHANGE_NOTHING = ("TYPE", "path", "version", "versionId", "documentationName", "documentationPath", "calendarPath")
 _MAX_ERRORS = 10
+_PERCENTAGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?)\s*%")
 
 
 class Js7Reader:
@@ -52,13 +55,13 @@ class Js7Reader:
         root.need(list, "instructions")
         compiler = Compiler(name, zone, {job: read_job(listed.need(Node, job), zone) for job in listed.values})
         compiler.compile(root)
-        params = _defaults(root.child("orderPreparation", "orderRequirements"), compiler.reasons)
+        parameters = parameters_of(root.child("orderPreparation", "orderRequirements"), compiler.reasons)
         if root.raw("jobResourceNames", "jobResourcePaths"):
             compiler.reasons.append("jobResourceNames is not supported")
         chain = {
             "description": root.get(str, "title"),
             "zone": zone,
-            "params": params,
+            **parameters,
             "steps": compiler.steps,
             "unsupported": list(dict.fromkeys(compiler.reasons))[:20],
         }
@@ -68,6 +71,16 @@ class Js7Reader:
         for job, draft in compiler.jobs.items():
             self._ignore(Place(source, draft.line), f"job {name}/{job}", draft.ignored)
             self._define("jobs", f"{name}/{job}", draft.data, Place(source, draft.line))
+            self._note_percentage(Place(source, draft.line), f"job {name}/{job}", draft)
+
+    def _note_percentage(self, place: Place, what: str, draft: JobDraft) -> None:
+        given = str(draft.data.get("warn", {}).get("longer_than")).strip()
+        if (found := _PERCENTAGE.fullmatch(given)) and (percent := float(found[1])) >= 100:
+            message = (
+                f"{what}: warnIfLonger {given} warns, as JS7's manual says, at {percent / 100 + 1:g} times "
+                f"the mean. JS7 itself warns at {percent / 100:g} times the mean: for that, write {percent - 100:g}%"
+            )
+            self._findings.note(place, "percentage", message)
 
     def _ignore(self, place: Place, what: str, keys: list[str]) -> None:
         if keys:
@@ -82,20 +95,3 @@ class Js7Reader:
 
         if is_valid_name(self._findings, kind, name, place) and self._findings.claim(kind, name, place):
             define(self._findings, kind, name, data, locate, most=_MAX_ERRORS)
-
-
-def _defaults(preparation: Node, reasons: list[str]) -> dict[str, str]:
-    declared, values = preparation.child("parameters"), {}
-    for name in declared.values:
-        parameter = declared.need(Node, name)
-        if parameter.raw("final") is not None:
-            key = "final"
-        elif parameter.raw("default") is not None:
-            key = "default"
-        else:
-            continue
-        if (value := constant(formula_of(parameter, key, reasons))) is None:
-            reasons.append(f"the {key} of {name[:255]} is not supported, as it depends on other variables")
-        else:
-            values[name] = value
-    return values
