@@ -46,6 +46,7 @@ def check(paths: tuple[Path, ...], as_json: bool) -> None:
         _print_problems(problems, to_stderr=False)
         kinds = {kind[:-1]: len(named) for kind, named in load.definitions if named and kind.endswith("s")}
         counts = {"job": 0, **kinds, "error": severities["error"], "warning": severities["warning"]}
+        counts = {"update": len(load.updates), **counts} if load.updates else counts
         click.echo(", ".join(counted(number, noun) for noun, number in counts.items()))
         if blocked := sum(bool(job.unsupported) for job in load.definitions.jobs.values()):
             click.echo(f"{counted(blocked, 'job')} would load, but fail when started: see [unsupported] above")
@@ -83,10 +84,11 @@ def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
 @click.command(cls=Verb, send=_send)
 @paths_argument
 @click.option("--dry-run", is_flag=True, help="Print what would change, and change nothing.")
-@click.option("--prune", is_flag=True, help="Remove what was loaded from these paths and is no longer in them.")
+@click.option("--source", metavar="NAME", help="Whose these definitions are, from build to build. Default: the path.")
+@click.option("--prune", is_flag=True, help="Remove what was loaded from this source and is no longer in it.")
 @click.option("--force", is_flag=True, help="Prune even what a remaining definition names.")
 @click.pass_context
-def apply(context: click.Context, /, paths: tuple[Path, ...], **flags: bool) -> Fields:
+def apply(context: click.Context, /, paths: tuple[Path, ...], **flags: bool | str | None) -> Fields:
     """Load files or folders of definitions, all or none.
 
     Statuses, holds and ice stay as they are, and nothing starts merely because it was loaded.

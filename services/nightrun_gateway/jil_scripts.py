@@ -15,7 +15,7 @@ from nightrun.messages.commands import OVERRIDABLE, Apply, Override
 from nightrun.messages.replies import FullReply
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
-from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Origin, Revision
+from nightrun.model.estate import Definitions, Deletion, Load, Origin, Revision
 from nightrun.model.values import Frozen
 from nightrun.plans import applied
 from nightrun_gateway.rules.removals import by_kind
@@ -89,15 +89,11 @@ class ScriptRun:
         ]
 
     def _apply(self, edits: Edits, origins: dict[Key, Origin]) -> FullReply:
-        put: dict[str, Any] = {kind: {} for kind in KINDS}
-        placed: dict[str, dict[str, Origin]] = {}
-        for (kind, name), definition in edits.items():
-            if definition is not None:
-                put[kind][name] = definition
-                placed.setdefault(kind, {})[name] = origins[kind, name]
+        put = {key: definition for key, definition in edits.items() if definition is not None}
+        placed = {kind: {name: origins[kind, name] for name in names} for kind, names in by_kind(put).items()}
         gone = by_kind(key for key, new in edits.items() if new is None and key[1] in self.estate.of_kind(key[0]))
         deletions = tuple(Deletion(job=name, origin=origins["jobs", name]) for name in gone.get("jobs", ()))
-        load = Load(definitions=Definitions.model_construct(**put), origins=placed, deletions=deletions)
+        load = Load(definitions=Definitions.of(put), origins=placed, deletions=deletions)
         if (reply := self.ask(Apply(load=load, comment="jil"), gone)).accepted:
             self.estate = applied(self.estate, Revision(put=load.definitions, removed=gone))
             self.origins |= origins

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from nightrun.formats.jil.updates import Updated, updated
 from nightrun.messages.commands import Apply, Change, Delete
 from nightrun.messages.replies import Changed
 from nightrun.model.calendar_uses import USED_KINDS, USER_KINDS, times_used
@@ -16,6 +17,7 @@ from nightrun.model.job import Job
 from nightrun.model.nesting import members_by_box, with_contents
 from nightrun.model.patterns import no_such_job
 from nightrun.model.values import Frozen
+from nightrun.sources import Sources
 
 
 @dataclass
@@ -25,6 +27,8 @@ class Plan:
     changes: list[Changed] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     refusal: str | None = None
+    remark: str = ""
+    """What the reply adds to the summary of the changes."""
 
 
 def plan_change(
@@ -67,40 +71,59 @@ def _apply(
     removed: defaultdict[str, set[str]] = defaultdict(set)
     for kind, names in gone.items():
         removed[kind] = estate.of_kind(kind).keys() & names
+    sources = Sources(load, command.source, origins)
+    update = updated(applied(estate, Revision(put=load.definitions)), load.updates) if load.updates else Updated()
     if command.prune:
-        folders = tuple(path.rstrip("/") + "/" for path in load.paths)
-        for (kind, name), origin in origins.items():
-            if (origin.file + "/").startswith(folders):
-                removed[kind].add(name)
+        if refusal := sources.refusal_to_prune() or _updates_its_own(sources, origins, update):
+            return Plan(refusal=refusal)
+        for kind, name in sources.owned():
+            removed[kind].add(name)
     pruned = removed["jobs"] - load.definitions.jobs.keys()
-    problems = []
-    loose: dict[str, Job] = {}
-    members = members_by_box(estate.jobs) if load.deletions else {}
+    problems = update.problems
+    changed = Definitions.of(update.definitions)
+    jobs = estate.jobs | changed.jobs if changed.jobs else estate.jobs
+    members = members_by_box(jobs) if load.deletions else {}
     for deletion in load.deletions:
-        if deletion.job not in estate.jobs:
+        if deletion.job not in jobs:
             problems.append(_problem(deletion.origin, "unknown-job", f"there is no job named {deletion.job} to delete"))
         elif deletion.with_members:
             removed["jobs"] |= with_contents(members, deletion.job)
         else:
             removed["jobs"].add(deletion.job)
-            for name in members.get(deletion.job, ()):
-                loose[name] = estate.jobs[name].model_copy(update={"box": None})
-    loose = {name: job for name, job in loose.items() if name not in removed["jobs"]}
-    loaded = load.definitions.model_copy(update={"jobs": loose | load.definitions.jobs})
+            for name in (each for each in members.get(deletion.job, ()) if each not in load.definitions.jobs):
+                changed.jobs[name] = jobs[name].model_copy(update={"box": None})
+    for name in removed["jobs"] & changed.jobs.keys():
+        del changed.jobs[name]
+    loaded = applied(load.definitions, Revision(put=changed))
     plan = _plan(estate, loaded, removed, guarded=set() if command.force else pruned)
     if not command.force:
         plan.refusal = plan.refusal or _times_in_use(estate, plan.revision)
-    plan.origins = load.origins
+    plan.origins, plan.remark = sources.origins, sources.remark()
+    checked = {kind: dict(load.origins.get(kind, {})) for kind in KINDS}
+    for (kind, name), at in update.origins.items():
+        checked[kind][name] = at
+        # What is only updated stays with its file and its source.
+        if name not in estate.of_kind(kind):
+            plan.origins.setdefault(kind, {})[name] = sources.claim((kind, name), at)
     after = applied(estate, plan.revision)
     named_by = _named_by(after.jobs, {deletion.job for deletion in load.deletions} - after.jobs.keys())
     for deletion in load.deletions:
         if deletion.job in named_by:
             message = f"{deletion.job} is deleted, but named by {', '.join(named_by[deletion.job][:10])}"
             problems.append(_problem(deletion.origin, "deleted-but-named", message))
-    plan.problems = problems + check_estate(after, load.origins, whole=True, now=now, zone=zone)
+    plan.problems = problems + check_estate(after, checked, whole=True, now=now, zone=zone)
     if any(problem.severity == "error" for problem in plan.problems):
         plan.refusal = "nothing was loaded, because of the errors"
     return plan
+
+
+def _updates_its_own(sources: Sources, origins: Mapping[tuple[str, str], Origin], update: Updated) -> str | None:
+    if own := next((key for key in update.origins if key in origins and sources.owns(origins[key])), None):
+        return (
+            f"nothing was loaded: these files only update {own[1]}, so they are not the whole of its source, "
+            "and --prune would remove the rest. Apply them without --prune"
+        )
+    return None
 
 
 def _plan(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[str]], guarded: set[str]) -> Plan:

@@ -69,10 +69,9 @@ def test_resources_are_inserted_updated_and_deleted():
         ("insert_resource: r  amount: 2  machine: m", "conflict"),
         ("update_resource: r  res_type: D", "conflict"),
         ("update_resource: r  amount: -2", "bad-value"),
-        ("update_resource: s  amount: 2", "not-in-files"),
+        ("update_resource: r  amount: 2  machine: m", "not-in-files"),
         ("insert_resource: s  res_type: R", "missing"),
-        ("update_machine: m  max_load: 1", "not-in-files"),
-        ("insert_machine: p  type: v", "missing"),
+        ("update_machine: m  max_laod: 1", "unknown-key"),
     ],
 )
 def test_a_faulty_statement_is_an_error(statement, code):

@@ -45,7 +45,7 @@ def test_deleting_other_jobs_is_left_to_whoever_applies_the_load():
 @pytest.mark.parametrize(
     ("statement", "code"),
     [
-        ("update_job: other  command: x", "not-in-files"),
+        ("delete_job: other  update_job: other  command: x", "not-in-files"),
         ("override_job: other delete", "not-in-files"),
         ("rename_job: other  new_name: b", "not-in-files"),
         ("rename_job: a  new_name: b", "unsupported"),

@@ -137,3 +137,12 @@ def test_a_running_job_changes_its_type_only_once_it_has_ended(folder):
 def test_some_folders_cannot_be_watched(paths):
     with pytest.raises(ValueError, match="watched"):
         hot_folders(paths)
+
+
+def test_an_update_acts_only_on_the_folders_own_jobs(folder):
+    assert folder.load({"c.jil": "update_job: a  command: new"}) == []
+    assert folder.load({"c.jil": "update_job: a  job_type: BOX"}) == [("c.jil", "update")]
+    assert folder.load({"d.jil": "update_job: other  command: new"})[1:] == [("d.jil", "not-in-files")]
+    assert folder.commands == {"a": "new", "b": "old"}
+    assert folder.load({"c.jil": None, "d.jil": None}) == []
+    assert folder.commands == {"a": "old", "b": "old"}

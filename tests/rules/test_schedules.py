@@ -23,8 +23,8 @@ from rules.support import Batch
         ),
         (
             'single_start="01:00"><weekdays><day day="1"/></weekdays>'
-            '<month month="may"><weekdays><day day="3"/></weekdays></month>',
-            ["+2 01:00"],
+            '<month month="may"><period single_start="02:00"/><weekdays><day day="3"/></weekdays></month>',
+            ["+2 02:00"],
         ),
         ('time_zone="Asia/Tokyo"><at at="2028-05-09 12:00"/>', ["+1 03:00"]),
         ('once="yes">', ["00:00"]),

@@ -132,7 +132,7 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     if plan.refusal or is_dry or not plan.changes:
         if not plan.refusal and not is_dry:
             _note_origins(state, plan.origins)
-        summary = plan.refusal or summary_of(plan.changes) + (" (dry run: nothing was changed)" if is_dry else "")
+        summary = plan.refusal or summary_of(plan.changes) + plan.remark + " (dry run: nothing was changed)" * is_dry
         changes = () if plan.refusal else tuple(plan.changes)
         reply = FullReply(
             id=message.id, accepted=not plan.refusal, message=summary, changes=changes, problems=tuple(plan.problems)
@@ -141,7 +141,9 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
         return
     audited.revision = number = state.count("revision")
     timed = plan.revision.timed_part(state.estate.jobs)
-    state.revisions.put(Proposal(number, state.now, plan.revision, timed, plan.origins, plan.changes, plan.problems))
+    state.revisions.put(
+        Proposal(number, state.now, plan.revision, timed, plan.origins, plan.changes, plan.problems, plan.remark)
+    )
     proposal = Propose(id=message.id, by=message.by, expires=message.expires, revision=number, content=plan.revision)
     state.send(topics.DEPENDENCIES, proposal)
 
@@ -155,7 +157,8 @@ def answered(state: Gateway, reply: Reply) -> None:
         if reply.accepted:
             _adopt(state, proposal)
             details = {"changes": tuple(proposal.changes), "problems": tuple(proposal.problems)}
-            full = full.model_copy(update={"message": f"{reply.message}: {summary_of(proposal.changes)}", **details})
+            message = f"{reply.message}: {summary_of(proposal.changes)}{proposal.remark}"
+            full = full.model_copy(update={"message": message, **details})
     _close(state, audited, full)
 
 
@@ -188,7 +191,9 @@ def refuse(state: Gateway, message: Submit, reason: str) -> None:
 
 
 def _audit(state: Gateway, message: Submit) -> Audited:
-    fields = message.command.model_dump(mode="json", exclude_none=True, exclude={"load": {"definitions", "origins"}})
+    fields = message.command.model_dump(
+        mode="json", exclude_none=True, exclude={"load": {"definitions", "origins", "updates"}}
+    )
     return state.commands.put(Audited(state.count("command"), message.id, state.now, message.by, fields))
 
 

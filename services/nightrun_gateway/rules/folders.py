@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from nightrun.model.checks import check_estate
-from nightrun.model.estate import KINDS, Definitions, Load, Origin, Problem, Revision
+from nightrun.model.estate import Definitions, Load, Origin, Problem, Revision
 from nightrun.plans import applied, changed_keys
 from nightrun_gateway.rules.removals import Key, by_kind, still_needed
 
@@ -70,11 +70,12 @@ class _Planner:
 
     def plan(self) -> Step:
         self.notice_losses()
+        self.notice_updates()
         changed = {key: new for key in self.said if (new := self.if_changed(key)) is not None}
         self.notice_conflicts(changed)
         while True:
             put = {key: new for key, new in changed.items() if self.may_change(key)}
-            edited = applied(self.now.estate, Revision(put=_definitions(put)))
+            edited = applied(self.now.estate, Revision(put=Definitions.of(put)))
             gone = [key for key, at in self.own.items() if key not in self.said and not self.is_held(at.file)]
             kept = still_needed(edited, gone, self.now.busy)
             gone = [key for key in gone if key not in kept]
@@ -96,7 +97,7 @@ class _Planner:
         self.notice_deletions(after)
         moved = [key for key in self.taken() if key in put or self.has_moved(key)]
         load = Load.model_construct(
-            paths=(self.reading.folder,), definitions=_definitions(put), origins=self.origins_of(moved)
+            paths=(self.reading.folder,), definitions=Definitions.of(put), origins=self.origins_of(moved)
         )
         problems = sorted(dict.fromkeys(self.problems), key=lambda problem: (problem.file, problem.line))
         return Step(load, by_kind(gone), problems, self.waits_for)
@@ -108,6 +109,13 @@ class _Planner:
         if len(files) > 1 and not self.said and not any(map(self.is_held, files - self.reading.moving)):
             message = f"all its {len(files):,} files are gone, so nothing is deleted; put one back, or add one"
             self.blame([problem_of(folder, "emptied", message)])
+
+    def notice_updates(self) -> None:
+        """Taking such a file away could not undo it, and each reading of the folder would play it again."""
+        for update in self.load.updates:
+            if (at := update.origin).file not in self.reading.moving:
+                message = f"a watched folder changes only what it defines: give {update.name}'s update to `apply`"
+                self.blame([problem_of(at.file, "not-in-files", message, at.line)])
 
     def notice_conflicts(self, changed: Mapping[Key, Any]) -> None:
         busy, jobs = self.now.busy, self.now.estate.jobs
@@ -146,7 +154,9 @@ class _Planner:
         return new if old is None or (new is not None and changed_keys(new, old)) else None
 
     def has_moved(self, key: Key) -> bool:
-        return self.now.origins.get(key, self.said[key]) != self.said[key]
+        at = self.said[key]
+        old = self.now.origins.get(key, at)
+        return (old.file, old.line) != (at.file, at.line) or not (old.source or at.file).startswith("/")
 
     def taken(self) -> list[Key]:
         return [key for key in self.said if self.may_change(key)]
@@ -182,13 +192,6 @@ class _Planner:
 
     def origins_of(self, keys: Collection[Key]) -> dict[str, dict[str, Origin]]:
         return {kind: {name: self.said[kind, name] for name in names} for kind, names in by_kind(keys).items()}
-
-
-def _definitions(put: Mapping[Key, Any]) -> Definitions:
-    kinds: dict[str, Any] = {kind: {} for kind in KINDS}
-    for (kind, name), definition in put.items():
-        kinds[kind][name] = definition
-    return Definitions.model_construct(**kinds)
 
 
 def _without(estate: Definitions, gone: Collection[Key]) -> Definitions:

@@ -53,6 +53,7 @@ class Proposal:
     origins: Origins
     changes: list[Changed]
     problems: list[Problem]
+    remark: str = ""
     accepted: bool | None = None
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from nightrun.formats.limits import MAX_DEFINITIONS, MAX_ERRORS
 from nightrun.formats.source import Fault, Place
-from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Problem
+from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Problem, Update
 
 _MAX_MESSAGE = 600
 
@@ -17,6 +17,7 @@ class Findings:
     def __init__(self) -> None:
         self.errors = 0
         self.deletions: list[Deletion] = []
+        self.updates: list[Update] = []
         self._problems: dict[Problem, None] = {}
         self._places: dict[str, dict[str, Place]] = {kind: {} for kind in KINDS}
         self._definitions: dict[str, Any] = {kind: {} for kind in KINDS}
@@ -59,6 +60,10 @@ class Findings:
         """Gives a claimed name its validated definition."""
         self._definitions[kind][name] = definition
 
+    def withdraw(self, kind: str, name: str) -> None:
+        """The definition has turned out faulty. Its name stays claimed."""
+        self._definitions[kind].pop(name, None)
+
     def load(self, paths: tuple[str, ...]) -> Load:
         """A faulty definition has an origin and nothing else, so that others are not blamed for naming it."""
         return Load.model_construct(
@@ -66,6 +71,7 @@ class Findings:
             definitions=Definitions.model_construct(None, **self._definitions),
             origins={kind: {name: at.origin for name, at in places.items()} for kind, places in self._places.items()},
             deletions=tuple(self.deletions),
+            updates=tuple(self.updates),
         )
 
     def problems(self) -> list[Problem]:

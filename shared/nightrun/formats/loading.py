@@ -8,14 +8,15 @@ from nightrun.collector import uncollected
 from nightrun.errors import NightrunError
 from nightrun.formats.reader import read
 from nightrun.model.checks import check_estate
-from nightrun.model.estate import Load, Problem
+from nightrun.model.estate import Load, Problem, Update
 
 
 @uncollected()
 def check(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
     """All that can be found without knowing what is loaded already."""
     load, problems = read(paths)
-    problems += as_named(check_estate(load.definitions, load.origins, whole=False, now=datetime.now(UTC)), paths)
+    found = check_estate(load.definitions, load.origins, whole=False, now=datetime.now(UTC))
+    problems += as_named([*found, *map(_needs_loaded, load.updates)], paths)
     return load, sorted(problems, key=lambda problem: (problem.file, problem.line))
 
 
@@ -27,6 +28,12 @@ def load_or_refuse(paths: Sequence[Path], warnings: list[Problem] | None = None)
     if warnings is not None:
         warnings += problems
     return load
+
+
+def _needs_loaded(update: Update) -> Problem:
+    at, noun = update.origin, update.noun
+    message = f"update_{noun} {update.name}: it is not in these files, so this needs the loaded {noun}s"
+    return Problem(file=at.file, line=at.line, severity="note", code="needs-loaded", message=message)
 
 
 def as_named(problems: Iterable[Problem], paths: Sequence[Path]) -> list[Problem]:

@@ -10,11 +10,12 @@ from nightrun.formats.autocal.reader import AutocalReader
 from nightrun.formats.files import files_under, text_of
 from nightrun.formats.findings import Enough, Findings
 from nightrun.formats.jil.reader import JilReader
+from nightrun.formats.jil.updates import updated
 from nightrun.formats.jobscheduler.reader import LiveFolderReader
 from nightrun.formats.js7.reader import Js7Reader
 from nightrun.formats.source import Fault, Place, Source
 from nightrun.formats.yaml.reader import YamlReader
-from nightrun.model.estate import Load, Problem
+from nightrun.model.estate import Load, Origin, Problem
 
 
 class Reader(Protocol):
@@ -49,6 +50,7 @@ def read(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
         for reader in reading.readers:
             reader.finish()
         reading.live.finish()
+        reading.update_own()
     absolute = tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
     return reading.findings.load(absolute), reading.findings.problems()
 
@@ -60,6 +62,7 @@ class _Reading:
         self.live = LiveFolderReader(self.findings)
         """Apart from the others, as it reads bytes, and names what it finds by its path."""
         self._had_content: dict[str, bool] = {}
+        self._sources: dict[str, Source] = {}
 
     def path(self, path: Path) -> None:
         errors = self.findings.errors
@@ -73,10 +76,38 @@ class _Reading:
         if not any(found) and self.findings.errors == errors:
             self.findings.error(Place(Source.at(path)), "no-definitions", complaint)
 
+    def update_own(self) -> None:
+        """Plays the updates of what other formats define in this load. The rest wait for what is loaded."""
+        findings = self.findings
+        if not findings.updates:
+            return
+        own, updates, findings.updates = findings.load(()).definitions, findings.updates, []
+        playable = []
+        for update in updates:
+            if any(update.name in own.of_kind(kind) for kind in update.kinds):
+                playable.append(update)
+            elif not any(findings.place_of(kind, update.name) for kind in update.kinds):
+                findings.updates.append(update)
+        result = updated(own, playable)
+        for (kind, name), definition in result.definitions.items():
+            if findings.place_of(kind, name) or findings.claim(kind, name, self._place(result.origins[kind, name])):
+                findings.define(kind, name, definition)
+        for problem in result.problems:
+            report = findings.error if problem.severity == "error" else findings.warning
+            report(self._place(problem), problem.code, problem.message)
+        # As for any other fault, a hot folder then keeps the version that is in force.
+        faulty = {(problem.file, problem.line) for problem in result.problems if problem.severity == "error"}
+        for update in playable:
+            for kind in update.kinds if (update.origin.file, update.origin.line) in faulty else ():
+                findings.withdraw(kind, update.name)
+
+    def _place(self, at: Origin | Problem) -> Place:
+        return Place(self._sources[at.file], at.line)
+
     def _file(self, path: Path, root: Path) -> bool:
         source = Source.at(path)
         if source.absolute not in self._had_content:
-            self._had_content[source.absolute] = True
+            self._had_content[source.absolute], self._sources[source.absolute] = True, source
             try:
                 if path.suffix.lower() == ".xml":
                     self.live.read(path, root)

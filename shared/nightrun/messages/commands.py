@@ -220,6 +220,8 @@ class Override(OnJob):
 class Apply(Verb):
     command: Literal["apply"] = "apply"
     load: Load
+    source: Annotated[Text, Field(min_length=1, max_length=4096)] | None = None
+    """Whose the definitions are. By default, the path that they were read from."""
     prune: bool = False
     force: bool = False
     dry_run: bool = False

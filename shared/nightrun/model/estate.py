@@ -51,6 +51,14 @@ class Definitions(Frozen):
         definitions: dict[str, Any] = getattr(self, kind)
         return definitions
 
+    @classmethod
+    def of(cls, by_key: Mapping[tuple[str, str], Any]) -> "Definitions":
+        """From valid definitions, by kind and name."""
+        kinds: dict[str, Any] = {kind: {} for kind in KINDS}
+        for (kind, name), definition in by_key.items():
+            kinds[kind][name] = definition
+        return cls.model_construct(**kinds)
+
 
 KINDS = tuple(Definitions.model_fields)
 
@@ -59,6 +67,8 @@ class Origin(Frozen):
     file: Text
     """An absolute path, on the host that read it."""
     line: int
+    source: Text | None = None
+    """Whose the definition is: see `nightrun.sources`. It is filled in when a load is applied."""
 
 
 class Problem(Frozen):
@@ -78,6 +88,20 @@ class Deletion(Frozen):
     origin: Origin
 
 
+class Update(Frozen):
+    """One of JIL's `update_` statements."""
+
+    noun: Literal["job", "machine", "resource"]
+    name: Text
+    attributes: tuple[tuple[Text, Text, int], ...]
+    """Each key, with its value as it is written and its line."""
+    origin: Origin
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return ("agents", "queues") if self.noun == "machine" else (f"{self.noun}s",)
+
+
 class Load(Frozen):
     paths: tuple[Text, ...] = ()
     """The files and folders that were read, as absolute paths."""
@@ -86,6 +110,8 @@ class Load(Frozen):
     """By kind and name."""
     deletions: tuple[Deletion, ...] = ()
     """Jobs that the files delete without defining them first."""
+    updates: tuple[Update, ...] = ()
+    """Of what the files do not define, so that it must be loaded already."""
 
 
 class Revision(Frozen):

@@ -38,8 +38,7 @@ class Declared:
     def not_inserted(self, name: str, head: Pair) -> None:
         message = f"{head.key}: no insert_{self.noun} before it in these files defines {name}"
         if head.key.startswith("delete"):
-            cure = "so it has no effect; to remove one that is loaded, take it from its file and apply with --prune"
+            cure = "so it has no effect; to remove one that is loaded, give the statement to `jil`"
             self.findings.warning(head.place, "unsupported", f"{message}, {cure}")
         else:
-            cure = "to change one that is loaded, apply its whole definition again"
-            self.findings.error(head.place, "not-in-files", f"{message}; {cure}")
+            self.findings.error(head.place, "not-in-files", message)

@@ -1,11 +1,15 @@
 """Turns a job's attributes, once no statement can change them, into its definition."""
 
+from contextlib import suppress
+
 from nightrun.errors import did_you_mean
+from nightrun.formats.findings import Enough, Findings
 from nightrun.formats.jil import alarms, values, watchers
 from nightrun.formats.jil.attributes import JOB_KEYS, REPEATABLE, RULES
 from nightrun.formats.jil.draft import Draft
 from nightrun.formats.jil.keywords import KEYWORDS, is_slip
-from nightrun.formats.jil.times import apply_times
+from nightrun.formats.jil.pairs import Statement
+from nightrun.formats.jil.times import DEADLINES, apply_times
 from nightrun.formats.validation import define
 
 _ALIASES = {"C": "CMD", "B": "BOX", "F": "FW"}
@@ -22,7 +26,18 @@ def job_type(value: str) -> str:
     return _ALIASES.get(word, word)
 
 
-def define_job(draft: Draft) -> None:
+def check_update(name: str, statement: Statement, findings: Findings) -> None:
+    """Reports the faults of an `update_job` that are faults whatever the job is like."""
+    draft = Draft(name, statement.head.place, Findings())
+    draft.assign(pair for pair in statement.pairs if pair.key not in DEADLINES)
+    with suppress(Enough):
+        define_job(draft, incomplete=True)
+    for problem in draft.findings.problems():
+        if problem.severity == "error" and problem.code in ("unknown-key", "bad-value", "bad-condition"):
+            findings.error(draft.place._replace(line=problem.line), problem.code, problem.message)
+
+
+def define_job(draft: Draft, *, incomplete: bool = False) -> None:
     kind = draft.parsed("job_type", job_type) or ("unknown" if draft.faulty else "CMD")
     foreign = kind not in ("CMD", "BOX", *watchers.TYPES)
     if kind == "BOX":
@@ -43,7 +58,7 @@ def define_job(draft: Draft) -> None:
         watchers.apply_watch(draft, kind)
     apply_times(draft)
     alarms.apply_mail(draft)
-    define(draft.findings, "jobs", draft.name, draft.fields, draft.locate, incomplete=draft.faulty)
+    define(draft.findings, "jobs", draft.name, draft.fields, draft.locate, incomplete=incomplete or draft.faulty)
 
 
 def _apply(draft: Draft, key: str) -> None:

@@ -35,6 +35,9 @@ class Machines(Declared):
         super().__init__(findings)
         self._machines: dict[str, _Machine] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._machines
+
     def insert(self, name: str, statement: Statement) -> None:
         given, place = self.given(name, statement), statement.head.place
         written = self.parsed(name, given.get("type"), _type)
@@ -49,10 +52,7 @@ class Machines(Declared):
             self._change(name, statement)
 
     def update(self, name: str, statement: Statement) -> None:
-        given = self.given(name, statement)
-        if (machine := self._machines.get(name)) is None:
-            self.not_inserted(name, statement.head)
-            return
+        given, machine = self.given(name, statement), self._machines[name]
         written = self.parsed(name, given.get("type"), _type)
         if written and (written in _POOLS) != (machine.kind == "queues"):
             self.error(name, given["type"], "conflict", "an agent cannot become a pool, nor a pool an agent")
@@ -111,8 +111,8 @@ class Machines(Declared):
 
     def _define_pool(self, name: str, pool: _Machine) -> None:
         if not pool.members:
-            self.findings.error(pool.place, "missing", f"machine {name}: a pool needs a member: add `machine: NAME`")
-            return
+            message = f"machine {name}: this pool has no members yet, so a job that names it waits until it has one"
+            self.findings.note(pool.place, "empty-pool", message)
         for member, (most, place) in pool.members.items():
             known = self._machines.get(member)
             if known and known.kind == "queues" and member != name:

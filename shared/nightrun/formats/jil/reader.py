@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import Literal
 
+from pydantic import ValidationError
+
+from nightrun.errors import in_plain_words
 from nightrun.formats.findings import Findings, check_count
 from nightrun.formats.jil import values
 from nightrun.formats.jil.draft import Draft
-from nightrun.formats.jil.jobs import define_job, job_type
+from nightrun.formats.jil.jobs import check_update, define_job, job_type
 from nightrun.formats.jil.machines import Machines
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.resources import Resources
@@ -14,7 +18,7 @@ from nightrun.formats.jil.scanner import scan
 from nightrun.formats.jil.statements import statements
 from nightrun.formats.source import Source
 from nightrun.formats.validation import is_valid_name
-from nightrun.model.estate import Deletion
+from nightrun.model.estate import Deletion, Update
 
 
 class JilReader:
@@ -26,6 +30,9 @@ class JilReader:
         self._members: defaultdict[str, set[str]] = defaultdict(set)
         self._refused: list[Draft] = []
         """Jobs whose name was bad or taken, kept so that their other faults are reported too."""
+        self._updates: dict[str, list[Statement]] = {}
+        """Of jobs that no statement has inserted so far."""
+        self._deleted: set[str] = set()
         self._machines, self._resources = Machines(findings), Resources(findings)
         self._subcommands: dict[str, Callable[[str, Statement], None]] = {
             "insert_job": self._insert_job,
@@ -35,10 +42,10 @@ class JilReader:
             "delete_job": self._delete,
             "delete_box": self._delete,
             "insert_machine": self._machines.insert,
-            "update_machine": self._machines.update,
+            "update_machine": self._update_machine,
             "delete_machine": self._machines.delete,
             "insert_resource": self._resources.insert,
-            "update_resource": self._resources.update,
+            "update_resource": self._update_resource,
             "delete_resource": self._resources.delete,
         }
 
@@ -71,6 +78,10 @@ class JilReader:
             define_job(self._drafts.pop(name))
         for draft in self._refused:
             define_job(draft)
+        for name, statements_of_job in self._updates.items():
+            for statement in statements_of_job:
+                check_update(name, statement, self._findings)
+                self._leave_for_later("job", name, statement)
 
     def _insert_job(self, name: str, statement: Statement) -> None:
         place = statement.head.place
@@ -78,17 +89,47 @@ class JilReader:
         if is_valid_name(self._findings, "jobs", name, place) and self._findings.claim("jobs", name, place):
             self._drafts[name] = draft
             self._change(draft, statement.pairs)
+            # In a folder, the file of changes may come before the file that it changes.
+            for update in self._updates.pop(name, ()):
+                self._update_job(name, update)
         else:
             draft.assign(statement.pairs)
             draft.faulty = True
             self._refused.append(draft)
 
     def _update_job(self, name: str, statement: Statement) -> None:
-        if draft := self._inserted(name, statement):
+        if draft := self._drafts.get(name):
             before = draft.parsed("job_type", job_type) or "CMD"
             self._change(draft, statement.pairs)
             if (draft.parsed("job_type", job_type) or "CMD") != before:
                 draft.error(draft.pair("job_type") or statement.head, "conflict", f"the type stays {before} for good")
+        elif name in self._deleted:
+            self._findings.error(statement.head.place, "not-in-files", f"update_job: {name} is deleted before this")
+        else:
+            self._updates.setdefault(name, []).append(statement)
+
+    def _update_machine(self, name: str, statement: Statement) -> None:
+        if name in self._machines:
+            self._machines.update(name, statement)
+        else:
+            self._machines.given(name, statement)
+            self._leave_for_later("machine", name, statement)
+
+    def _update_resource(self, name: str, statement: Statement) -> None:
+        if name in self._resources:
+            self._resources.update(name, statement)
+        else:
+            self._resources.given(name, statement)
+            self._leave_for_later("resource", name, statement)
+
+    def _leave_for_later(self, noun: Literal["job", "machine", "resource"], name: str, statement: Statement) -> None:
+        place, attributes = statement.head.place, [(pair.key, pair.value, pair.place.line) for pair in statement.pairs]
+        try:
+            self._findings.updates.append(
+                Update(noun=noun, name=name, attributes=tuple(attributes), origin=place.origin)
+            )
+        except ValidationError as error:
+            self._findings.error(place, "bad-value", f"{statement.head.key}: {in_plain_words(error)}")
 
     def _override_job(self, name: str, statement: Statement) -> None:
         if (draft := self._inserted(name, statement)) and statement.pairs:
@@ -127,7 +168,7 @@ class JilReader:
         if name not in self._drafts:
             message = (
                 f"{statement.head.key}: no insert_job before it in these files defines {name}; "
-                "to change a job that is loaded, apply its whole definition again"
+                "for a job that is loaded, give the statement to `jil`"
             )
             self._findings.error(statement.head.place, "not-in-files", message)
         return self._drafts.get(name)
@@ -144,6 +185,8 @@ class JilReader:
 
     def _forget(self, name: str) -> set[str]:
         """Removes a job, and returns its members, which now stand alone."""
+        self._deleted.add(name)
+        self._updates.pop(name, None)
         if draft := self._drafts.pop(name, None):
             self._leave_box(draft)
             self._findings.release("jobs", name)

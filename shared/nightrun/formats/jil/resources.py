@@ -30,6 +30,9 @@ class Resources(Declared):
         super().__init__(findings)
         self._resources: dict[str, _Resource] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._resources
+
     def insert(self, name: str, statement: Statement) -> None:
         given, head = self.given(name, statement), statement.head
         if "amount" not in given:

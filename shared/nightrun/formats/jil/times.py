@@ -10,8 +10,8 @@ from nightrun.formats.jil.zones import POSIX, zone_of
 from nightrun.model.schedule import Schedule
 
 _CALENDARS = ("run_calendar", "exclude_calendar")
-_DEADLINES = ("must_start_times", "must_complete_times")
-_SWITCHED = ("days_of_week", "start_times", "start_mins", "run_window", *_CALENDARS, *_DEADLINES)
+DEADLINES = ("must_start_times", "must_complete_times")
+_SWITCHED = ("days_of_week", "start_times", "start_mins", "run_window", *_CALENDARS, *DEADLINES)
 KEYS = ("date_conditions", "timezone", *_SWITCHED)
 
 _EXCLUSIVE = (("days_of_week", "run_calendar"), ("start_times", "start_mins"))
@@ -42,7 +42,7 @@ def apply_times(draft: Draft) -> None:
 
 def _apply_schedule(draft: Draft, times: list[str] | None, days: str | None, window: tuple[str, str] | None) -> None:
     start_times = draft.parsed("start_times", str)
-    for key in _DEADLINES if not draft.faulty else ():
+    for key in DEADLINES if not draft.faulty else ():
         limit = draft.parsed(key, partial(alarms.deadlines, start_times=start_times))
         if limit is not None and (pair := draft.pair(key)):
             if times or draft.pair("run_calendar"):

@@ -20,7 +20,11 @@ _WHEN_HOLIDAY = {
 
 def read_holidays(draft: Draft, top: Element) -> list[str]:
     """The name of the calendar, if there are any holidays."""
-    days = [each for holidays in (top, *top.children("holidays")) for each in _days(draft, holidays)]
+    written = list(top.children("holidays", "holiday"))
+    last = max((at for at, each in enumerate(written) if each.tag == "holidays"), default=0)
+    if any(each.tag == "holiday" or any(each.children()) for each in written[:last]):
+        draft.warn(written[last], "times-ignored", "<holidays> replaces the holidays that are written before it")
+    days = [day for each in written[last:] for day in _days(draft, each)]
     if not days:
         return []
     calendar: dict[str, Any] = {"dates": [day for each in days for day in each.dates]}
@@ -38,10 +42,8 @@ def when_holiday(period: Element) -> str:
 
 
 def _days(draft: Draft, holidays: Element) -> Iterator[Days]:
-    for holiday in holidays.children("holiday"):
+    for holiday in [holidays] if holidays.tag == "holiday" else holidays.children("holiday"):
         yield _parsed(holiday, "date", "dates", "a date such as 2030-12-31")
-    if holidays.tag != "holidays":
-        return
     for day in holidays.below("weekdays", "day"):
         yield _parsed(day, "day", "days", "a list of weekdays")
     for include in holidays.children("include"):

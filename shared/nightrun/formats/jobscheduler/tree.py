@@ -11,6 +11,10 @@ from nightrun.formats.files import bytes_of
 from nightrun.formats.limits import MAX_XML_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
 from nightrun.formats.source import Fault
 
+_XINCLUDE = "http://www.w3.org/2001/XInclude"
+_TAKEN_WHOLE = ("script", "payload", "xml_payload")
+"""Leaving out a part of these, or an include, would change what runs."""
+
 
 @dataclass(slots=True)
 class Element:
@@ -55,10 +59,13 @@ class _Builder:
     def __init__(self, encoding: str | None, lines_before: int) -> None:
         self.lines_before, self.count = lines_before, 0
         self.open = [Element("", {}, 0)]
+        self.scopes: list[dict[str, str]] = [{}]
+        """For each open element, the namespace of each prefix. Expat would refuse a prefix that is not declared."""
+        self.root_namespace = ""
         self.parser = expat.ParserCreate(encoding)
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = lambda _: self.open.pop()
+        self.parser.EndElementHandler = self._end
         self.parser.CharacterDataHandler = lambda text: self.open[-1].content.append(text)
         self.parser.StartDoctypeDeclHandler = self._doctype
 
@@ -93,9 +100,24 @@ class _Builder:
         if self.count > MAX_XML_ELEMENTS:
             raise Fault(self._line, "too-large", f"a file has at most {MAX_XML_ELEMENTS:,} elements")
         own = {key: value for key, value in attributes.items() if key != "xmlns" and ":" not in key}
-        element = Element(tag.rpartition(":")[2], own, self._line)
-        self.open[-1].content.append(element)
+        declared = {key[6:]: value for key, value in attributes.items() if key.partition(":")[0] == "xmlns"}
+        self.scopes.append(self.scopes[-1] | declared if declared else self.scopes[-1])
+        prefix, _, name = tag.rpartition(":")
+        element, namespace = Element(name, own, self._line), self.scopes[-1].get(prefix, prefix)
+        if self.count == 1:
+            self.root_namespace = namespace
+        if not self._is_foreign(name, namespace):
+            self.open[-1].content.append(element)
         self.open.append(element)
+
+    def _end(self, _: str) -> None:
+        self.open.pop()
+        self.scopes.pop()
+
+    def _is_foreign(self, name: str, namespace: str) -> bool:
+        """Whether it is another tool's, so that it can be left out with all that it holds."""
+        is_ours = namespace in ("", self.root_namespace, _XINCLUDE) or "sos-berlin.com" in namespace
+        return not (is_ours or name == "add_order" or self.open[-1].tag in _TAKEN_WHOLE)
 
     def _doctype(self, *_: object) -> None:
         raise Fault(self._line, "syntax", "a DOCTYPE is not read, as its entities could name other files: remove it")
