@@ -3,10 +3,11 @@
 import os
 import shlex
 import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -92,6 +93,10 @@ def _contents(manifest: "Manifest") -> str:
 
 @contextmanager
 def _standard_output() -> Iterator[IO[bytes]]:
+    # The shell has made the file by the user's umask, which usually lets everyone read it.
+    if stat.S_ISREG(os.fstat(output := sys.stdout.fileno()).st_mode):
+        with suppress(PermissionError):  # Another account has opened it for us, or its file system has no modes.
+            os.fchmod(output, 0o600)
     # By way of a file, as a reader that is slow must not keep the snapshot open, nor get half of a failed backup.
     with tempfile.TemporaryFile() as draft:
         yield draft

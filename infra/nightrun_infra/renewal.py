@@ -72,11 +72,6 @@ async def _leap(connection: Connection, since: datetime, now: datetime) -> None:
     # By the installation's age, so that ids also grow from one restore to the next, whichever backups those use.
     age = now - await connection.fetchval("SELECT min(at) FROM nightrun.migrations") + _CLOCKS_MAY_DIFFER
     floor = int(age.total_seconds() * _RECORDS_A_SECOND)
-    # A subscription whose progress has gone with Kafka would otherwise be given the last week again.
-    await connection.execute(
-        "UPDATE gateway.subscriptions SET after = greatest(after, $1)",
-        await _counted(connection, "notifier", "notification"),
-    )
     for service, name in (("notifier", "notification"), ("gateway", "reply"), ("gateway", "junk")):
         await _set(connection, service, name, max(floor, await _counted(connection, service, name)))
     # The notifier takes only the next id. Events that it has yet to hear leap with it, past those on the topic.

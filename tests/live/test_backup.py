@@ -1,5 +1,6 @@
 """One installation is backed up at work, goes on, and loses its database. The tests follow it in order."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -10,7 +11,8 @@ import pytest
 
 from live.installation import Installation
 from live.jobs import Jobs
-from live.waiting import until
+from live.waiting import PATIENCE, until
+from nightrun.client import Client
 
 ESTATE = """
     locks: {db: {}}
@@ -37,6 +39,7 @@ class Story:
         old.up("--zone", "Asia/Tokyo", "--slots", "5")
         jobs.apply(ESTATE)
         self.token = old.token("viewer")
+        old.do("subscribe", name="away")
         old.do("hold", jobs.held, comment="tab\t, line\n, \\N and ünïcode")
         for name, status in {"done": "SUCCESS", "fails": "FAILURE", "ends": "RUNNING", "long": "RUNNING"}.items():
             old.do("start", jobs[name])
@@ -94,11 +97,25 @@ def review(installation):
     )
 
 
+async def first_delivery(installation, name):
+    async with asyncio.timeout(PATIENCE), Client.from_connection(installation.connection).subscribe(name) as heard:
+        return (await anext(aiter(heard))).notification
+
+
 def test_a_backup_is_private_has_every_table_and_replaces_nothing(story):
     assert stat.S_IMODE(story.file.stat().st_mode) == 0o600
     with zipfile.ZipFile(story.file) as archive:
         assert set(archive.namelist()) == story.tables | {"nightrun-backup.json"}
     assert "--overwrite" in story.old.cli("backup", story.file, status=1)
+
+
+def test_a_file_that_the_shell_makes_for_a_backup_is_private_too(story):
+    with (path := story.folder / "redirected").open("wb") as file:
+        path.chmod(0o644)
+        command = story.old.begin("backup", "-", stdout=file)
+        command.communicate()
+    assert (command.returncode, stat.S_IMODE(path.stat().st_mode)) == (0, 0o600)
+    assert zipfile.is_zipfile(path)
 
 
 def test_a_bad_file_is_refused_in_one_line_before_a_home_is_made(story):
@@ -139,6 +156,7 @@ def test_a_new_home_has_every_definition_status_and_run(story):
         for was, now in zip(before, after, strict=True):
             status = "FAILURE" if was["job"] in lost else "QUE_WAIT" if was["job"] == jobs.waits else None
             assert now["status"] == status if status else now == was
+    assert asyncio.run(first_delivery(new, "away")).job == jobs.fails
     assert "does not know try" in new.cli("logs", jobs.done, status=1)
     assert jobs.ran() == ["done", "ends", "long", "next", "later"]
 
