@@ -86,7 +86,12 @@ class Feed:
         for row in rows:
             key, value, headers = self.render(row)
             encoded = [(name, text.encode()) for name, text in (*headers, (_POSITION, str(row[self.position])))]
-            record = {"timestamp": None, "key": key and key.encode(), "value": value.encode(), "headers": encoded}
+            record = {
+                "timestamp": None,
+                "key": key.encode() if key else None,
+                "value": value.encode(),
+                "headers": encoded,
+            }
             # An empty batch takes a record of any size.
             while batch.append(**record) is None:
                 await (await producer.send_batch(batch, self.topic, partition=0))
