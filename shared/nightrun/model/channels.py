@@ -13,7 +13,7 @@ from nightrun.model.values import Frozen, Label, Limit, Name, Text, VariableName
 from nightrun.selectors import parse_selector
 
 SECRET = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-PROPERTIES = ("id", "type", "reason", "job", "run", "message")
+PROPERTIES = ("id", "type", "reason", "job", "run", "chain", "order", "agent", "message")
 JOBS_MAIL = "mail"
 """The channel for the mail that jobs themselves ask for, where there are several e-mail channels."""
 
