@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -14,6 +15,7 @@ from nightrun.messages.events import Event
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.store import Store
 from nightrun_notifier.couriers import Couriers
+from nightrun_notifier.rules.dead_letters import LAST_LETTER, SetAside
 from nightrun_notifier.rules.delivery_rows import Routing
 from nightrun_notifier.rules.state import Notifier
 
@@ -25,6 +27,11 @@ _ON_THEIR_WAY = timedelta(milliseconds=200)
 """For the news of a try that ended just in time."""
 _AFTER_AN_OUTAGE = timedelta(seconds=5)
 """For agents to report what ended while the whole scheduler was down."""
+# A letter about a letter is left out, or a fault in telling of one would never end.
+_LETTERS = f"""
+    SELECT position, time, service, letter FROM gateway.letters_view
+    WHERE position > $1 AND value NOT LIKE '_{SetAside.__name__} %' ORDER BY position LIMIT {_PAGE}
+"""
 
 log = structlog.get_logger()
 
@@ -40,6 +47,7 @@ class Follower:
         self._decider, self._store, self._notified = decider, store, notified
         self._offered: dict[int, Event] = {}
         self._more = asyncio.Event()
+        self._letters_read_at = 0.0
 
     def offer(self, record: bytes) -> None:
         try:
@@ -98,8 +106,15 @@ class Follower:
                 fields["folders"][row["name"]] = str(PurePath(row["file"]).parent)
         return [Routing.model_validate(fields)]
 
+    async def _new_letters(self) -> list[SetAside]:
+        if time.monotonic() < self._letters_read_at + _CHECK_EVERY:
+            return []
+        self._letters_read_at = time.monotonic()
+        rows = await self._store.connection.fetch(_LETTERS, self._decider.state.counted(LAST_LETTER))
+        return [SetAside(**dict(row)) for row in rows]
+
     async def _decide(self, events: list[Event], source: str, *, timers: bool) -> None:
-        await self._decider.decide([*await self._new_routing(), *events], timers=timers)
+        await self._decider.decide([*await self._new_routing(), *events, *await self._new_letters()], timers=timers)
         channels = {delivery.channel for delivery in self._decider.state.deliveries.written.values()}
         raised = list(self._decider.state.notifications.written.values())
         await self._store.commit(self._decider.tables())

@@ -60,6 +60,23 @@ def test_a_services_dead_letter_reaches_the_topic_without_its_token(nightrun, jo
     assert metric(nightrun, "dead_letters", service="locks") == before + 1
 
 
+def test_a_services_dead_letter_is_an_error_that_is_raised_once(nightrun, jobs):
+    def told():
+        return nightrun.get("notifications", selector=f"reason = 'dead_letter' AND message LIKE '%{jobs['%']}'")
+
+    insert = "INSERT INTO calendar.dead_letters VALUES ($1, now(), $2, 'ValueError()')"
+    nightrun.sql(insert, jobs.about_a_letter, repr("SetAside {}"))
+    nightrun.sql(insert, jobs.first, repr("Due private"))
+    until(told)
+    nightrun.kill("notifier")
+    nightrun.sql(insert, jobs.second, repr("Due private"))
+    first, second = until(told, lambda rows: jobs.second in rows[-1]["message"])
+    assert (first["type"], second["type"]) == ("ERROR", "ERROR")
+    assert f"{jobs.first} in the table calendar.dead_letters" in first["message"]
+    assert "private" not in first["message"]
+    nightrun.topics.wait("nightrun.notifications", id=second["id"])
+
+
 def doctor(nightrun, **variables):
     """Other tests may have left faults, so the exit status is only held to what was found."""
     command = nightrun.begin("doctor", "--json", **variables)

@@ -4,7 +4,8 @@ from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.events import Event
 from nightrun.model.status import Cause
-from nightrun_notifier.rules import alarms, deadlines, durations, folding
+from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding
+from nightrun_notifier.rules.dead_letters import SetAside
 from nightrun_notifier.rules.delivery_rows import Remind, Routing
 from nightrun_notifier.rules.state import Alarm, Notifier
 
@@ -22,6 +23,10 @@ def decide(state: Notifier, message: Message) -> None:
             state.routing = message
         case Remind():
             folding.remind(state, message)
+        case SetAside():
+            dead_letters.tell(state, message)
+        case Undecidable(message=SetAside() as aside):
+            dead_letters.pass_over(state, aside)
         case Undecidable(message=Event()):
             state.count("event")
 

@@ -19,7 +19,7 @@ def as_json(notice: Notice) -> str:
 def subject(notice: Notice) -> str:
     shown = notice.notification
     count = f" ({notice.folded:,} more)" if _is_reminder(notice) else ""
-    line = f"[Nightrun] {shown.type}{count} {shown.job or shown.agent}: {shown.message}"[:_MAX_SUBJECT]
+    line = f"[Nightrun] {shown.type}{count} {shown.job or shown.agent or 'scheduler'}: {shown.message}"[:_MAX_SUBJECT]
     # The mail library would decode what looks like an encoded word, line breaks and all.
     return "".join(char if char.isprintable() else " " for char in line).replace("=?", "= ?")
 

@@ -1,0 +1,36 @@
+"""A message that a service has set aside may have been a job's start or its result, so somebody is told."""
+
+from pydantic import AwareDatetime
+
+from nightrun.core import Counter
+from nightrun.messages.base import Message
+from nightrun.messages.events import Event, NotificationType
+from nightrun.model.status import Cause, Status
+from nightrun_notifier.rules.raising import notify
+from nightrun_notifier.rules.state import Notifier
+
+LAST_LETTER = "letter"
+"""A counter: the position of the latest letter that has been told of."""
+
+
+class SetAside(Message):
+    """It lacks the letter's text, which may hold what a notification's readers must not see."""
+
+    position: int
+    time: AwareDatetime
+    service: str
+    letter: str
+
+
+def tell(state: Notifier, aside: SetAside) -> None:
+    pass_over(state, aside)
+    about_no_job = Event(id=0, time=aside.time, type="status", job="", status=Status.UNKNOWN, cause=Cause.LOST)
+    message = (
+        f"The service {aside.service} could not handle a message, so a start or a result may be missing. "
+        f"It is {aside.letter} in the table {aside.service}.dead_letters"
+    )
+    notify(state, about_no_job, NotificationType.ERROR, "dead_letter", message)
+
+
+def pass_over(state: Notifier, aside: SetAside) -> None:
+    state.counters.put(Counter(LAST_LETTER, aside.position))
