@@ -266,3 +266,19 @@ def test_what_if_plays_the_resume_through_and_gives_no_code_away(batch, past):
     answer = what_if(Outlook(copy.deepcopy(batch.world.snapshot())), Resume(), batch.world.now + timedelta(hours=1))
     assert (answer.message, answer.starts) == ("resumed", ("nightly",))
     assert batch.starts("nightly") == []
+
+
+@pytest.mark.parametrize(("repeated", "rest"), [(1, "and 5 more\n"), (203, "and 5 more, of which 3 HAVE RUN")])
+def test_a_long_review_hides_no_job_that_would_run_again(batch, past, repeated, rest):
+    times = ["02:00" if number >= 205 - repeated else "04:00" for number in range(205)]
+    batch.jobs(**{f"job{number}": daily(time) for number, time in enumerate(times)})
+    batch.at("01:00")
+    past.back_up()
+    batch.at("03:30")
+    batch.world.go_down()
+    batch.at("05:00")
+    past.restore()
+    batch.at("05:01")
+    review = past.review()
+    assert review.count("it HAS RUN") == min(repeated, 200)
+    assert rest in review

@@ -15,6 +15,7 @@ from nightrun_dependencies.rules.state import Night
 
 CODE_LASTS = timedelta(minutes=15)
 _LISTED = 200
+_AGAIN = "HAS RUN since the backup"
 
 _DUE = "Due, and would start once their conditions allow"
 _WAITING = "Waiting runs, which would start"
@@ -59,12 +60,16 @@ def check(state: Night, restore: Restore, code: str | None, skipped: list[Run], 
 def _text(state: Night, restore: Restore, reason: str, items: list[_Item]) -> Iterator[str]:
     yield f"{reason} The scheduler was restored to {clock(state, restore.backup_at)}, and jobs may have run since."
     for part in (_DUE, _WAITING, _UNKNOWN, _RUNNING, _RAN, _SILENT):
-        lines = [item.line for item in items if item.part == part]
+        # What would run a second time comes first, so that it is not among those that are only counted.
+        lines = sorted((item.line for item in items if item.part == part), key=lambda line: _AGAIN not in line)
         if lines or part in (_DUE, _WAITING, _UNKNOWN):
             yield f"{part}:" + ("" if lines else " none")
         yield from (f"  {line}" for line in lines[:_LISTED])
         if lines[_LISTED:]:
-            yield f"  and {len(lines) - _LISTED:,} more"
+            again = sum(_AGAIN in line for line in lines[_LISTED:])
+            yield f"  and {len(lines) - _LISTED:,} more" + f", of which {again:,} HAVE RUN since the backup" * bool(
+                again
+            )
     yield "Their members and dependants would follow: `nightrun resume --what-if` plays it through."
     yield "To keep something back, use hold, cancel, set-status or `resume --skip PATTERN`."
     yield f"To go ahead, give the same command with --confirm {restore.code}"
@@ -79,7 +84,7 @@ def _times(state: Night, restore: Restore, skips: Callable[[str], bool]) -> Iter
         is_job = isinstance(row, JobState)
         if isinstance(row, JobState) and (row.held or row.iced):
             continue
-        name, note = row.name if is_job else f"order {row.name}", "; it HAS RUN since the backup" * (row.name in ran)
+        name, note = row.name if is_job else f"order {row.name}", f"; it {_AGAIN}" * (row.name in ran)
         if due := [time for time in row.due if time < state.pause.at or not skips(row.name)]:
             more = f" and {len(due) - 1:,} times more" if due[1:] else ""
             is_new = restore.shown_at is not None and due[0] > restore.shown_at
@@ -99,7 +104,7 @@ def _runs(state: Night, restore: Restore, skipped: set[int]) -> Iterator[_Item]:
         elif run.stage is Stage.RESTING:
             yield _Item(_WAITING, f"waits {run.id}", f"{name}, a retry after try {run.try_number}; `kill` ends it")
         elif run.stage in (Stage.IN_LINE, Stage.PARKED) and run.id not in skipped and not state.jobs[run.job].held:
-            yield _Item(_WAITING, f"waits {run.id}", name + "; the job HAS RUN since the backup" * (run.job in ran))
+            yield _Item(_WAITING, f"waits {run.id}", name + f"; the job {_AGAIN}" * (run.job in ran))
     for number, job in restore.lost.items():
         yield _Item(_UNKNOWN, f"unknown {number}", f"{job} (run {number}), which has failed as lost")
 
