@@ -20,10 +20,13 @@ from nightrun.formats.selection import selected
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, Override
 from nightrun.messages.replies import FullReply
+from nightrun.model.channel_masks import masked
+from nightrun.model.channels import Channel
 from nightrun.model.estate import KINDS, Definitions, Origin
 from nightrun.model.values import Frozen
 from nightrun.plans import plan_change
 from nightrun.runtime.database import Pool
+from nightrun_gateway.actors import Actor
 from nightrun_gateway.backend import Backend, Caller, Pattern, Uses
 from nightrun_gateway.commands_api import answered_by, read_body
 from nightrun_gateway.jil_scripts import Gone, Outcome, ScriptRun
@@ -68,6 +71,15 @@ def _bodies(kinds: Sequence[str], rows: Sequence[Any]) -> Bodies:
     return bodies
 
 
+def _shown(bodies: Bodies, actor: Actor) -> Bodies:
+    if actor.role != "admin":
+        for name, body in bodies.get("channels", {}).items():
+            bodies["channels"][name] = masked(Channel.model_validate(body)).model_dump(
+                mode="json", exclude_defaults=True
+            )
+    return bodies
+
+
 async def _in_force(backend: Backend) -> tuple[Definitions, dict[Key, Origin]]:
     if backend.intake:
         return backend.intake.in_force()
@@ -81,15 +93,20 @@ async def _in_force(backend: Backend) -> tuple[Definitions, dict[Key, Origin]]:
 
 
 @router.get("/definitions")
-async def definitions(backend: Uses, kind: str | None = None, pattern: Pattern = None) -> Bodies:
+async def definitions(backend: Uses, actor: Caller, kind: str | None = None, pattern: Pattern = None) -> Bodies:
     """By kind and name, with the keys of the YAML format. Keys that have their default are left out."""
     kinds = _kinds(kind)
-    return _bodies(kinds, await backend.pool.fetch(_STORED, kinds, await _names(backend.pool, kinds, pattern)))
+    rows = await backend.pool.fetch(_STORED, kinds, await _names(backend.pool, kinds, pattern))
+    return _shown(_bodies(kinds, rows), actor)
 
 
 @router.get("/export", response_class=PlainTextResponse)
 async def export(
-    backend: Uses, format: Literal["yaml", "jil", "autocal"] = "yaml", pattern: Pattern = None, kind: str | None = None
+    backend: Uses,
+    actor: Caller,
+    format: Literal["yaml", "jil", "autocal"] = "yaml",
+    pattern: Pattern = None,
+    kind: str | None = None,
 ) -> str:
     """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
     implied = "calendars" if format == "autocal" else "jobs" if format == "jil" and pattern else None
@@ -98,7 +115,7 @@ async def export(
     rows = await pool.fetch(_STORED, kinds, names and await backend.reports.with_contents(names))
 
     def text() -> str:
-        chosen = selected(Definitions.model_validate(_bodies(kinds, rows)), pattern)
+        chosen = selected(Definitions.model_validate(_shown(_bodies(kinds, rows), actor)), pattern)
         if format == "autocal":
             return write_autocal(chosen.calendars)
         return write_jil(chosen) if format == "jil" else write_yaml(chosen)
