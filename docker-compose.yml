@@ -146,6 +146,8 @@ services:
       NIGHTRUN_SPOOL: /var/lib/nightrun/spool
       NIGHTRUN_SLOTS: ${NIGHTRUN_SLOTS:-}
       NIGHTRUN_KEEP_OUTPUT: ${NIGHTRUN_KEEP_OUTPUT:-}
+      NIGHTRUN_SHELL: ${NIGHTRUN_SHELL:-}
+      NIGHTRUN_PROFILE: ${NIGHTRUN_PROFILE:-}
       NIGHTRUN_DRAIN: 10m
     stop_grace_period: 10m30s
     networks: [default]

@@ -55,6 +55,13 @@ def _setting(_context: click.Context, option: click.Parameter, text: str | None)
         raise click.BadParameter(str(error)) from None
 
 
+def _profile(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    """One that begins with ~ is in the home of each job's owner."""
+    if path and not path.startswith("~") and not os.path.isfile(path := os.path.abspath(path)):  # noqa: PTH100, PTH113
+        raise click.BadParameter(f"{path} is not a file")
+    return _setting(context, option, path)
+
+
 @click.command()
 @click.option("--detach", "-d", is_flag=True, help="Return once jobs can run, and leave everything running.")
 @click.option("--paused", is_flag=True, help="Start no job until `resume`.")
@@ -81,9 +88,12 @@ def _setting(_context: click.Context, option: click.Parameter, text: str | None)
     multiple=True,
     callback=_names,
     metavar="USER",
-    help="Another account that the local agent may run jobs as. May be repeated.",
+    help="An account that the local agent may run jobs as. Once one is listed, root must be too. May be repeated.",
 )
+@click.option("--default-owner", callback=_setting, metavar="USER", help="The account of jobs that name no owner.")
 @click.option("--any-owner/--no-any-owner", default=None, help="Run every job as yourself, whatever its owner.")
+@click.option("--shell", callback=_setting, metavar="SHELL", help="For jobs that name none.  [default: bash]")
+@click.option("--profile", callback=_profile, metavar="FILE", help="Read for every job, before the job's own profile.")
 @click.option(
     "--agents-at", callback=_setting, metavar="HOST:PORT", help="Where agents on other hosts reach Kafka, with TLS."
 )

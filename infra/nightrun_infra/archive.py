@@ -25,7 +25,10 @@ class Choices(BaseModel):
     live: tuple[str, ...] = ()
     answer_to: tuple[str, ...] = ()
     allow_owner: tuple[str, ...] = ()
+    default_owner: str | None = None
     any_owner: bool = False
+    shell: str | None = None
+    profile: str | None = None
     keep_history: str | None = None
     keep_output: str | None = None
     agents_at: str | None = None

@@ -44,7 +44,10 @@ class Options:
     live: tuple[str, ...] = ()
     answer_to: tuple[str, ...] = ()
     allow_owner: tuple[str, ...] = ()
+    default_owner: str | None = None
     any_owner: bool = False
+    shell: str | None = None
+    profile: str | None = None
     agents_at: str | None = None
     agents_listen: str | None = None
     keep_history: str | None = None

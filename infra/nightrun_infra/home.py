@@ -65,6 +65,9 @@ class Home:
                 "NIGHTRUN_SLOTS": str(config.options.slots),
                 "NIGHTRUN_ANSWER_TO": ",".join(config.options.answer_to),
                 "NIGHTRUN_OWNERS": ",".join(config.options.allow_owner),
+                "NIGHTRUN_DEFAULT_OWNER": config.options.default_owner or "",
+                "NIGHTRUN_SHELL": config.options.shell or "",
+                "NIGHTRUN_PROFILE": config.options.profile or "",
                 "NIGHTRUN_ANY_OWNER": str(config.options.any_owner).lower(),
                 "NIGHTRUN_KEEP_OUTPUT": config.options.keep_output or "",
             }

@@ -24,19 +24,29 @@ class Account(NamedTuple):
     """Put before a command, it runs that as this account. Empty for the agent's own."""
 
 
+def find_program(name: str) -> str | None:
+    return shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
+
+
 @cache
 def tool(name: str) -> str:
-    found = shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
+    found = find_program(name)
     if found is None:
         raise CannotStartError(f"the agent needs the program {name}: install util-linux")
     return found
 
 
 @cache
+def scripts_folder() -> str | None:
+    """Where `nightrun` and AutoSys's programs are installed."""
+    folders = (sysconfig.get_path("scripts"), sysconfig.get_path("scripts", "posix_user"))
+    return next((folder for folder in folders if shutil.which("nightrun", path=folder)), None)
+
+
+@cache
 def with_nightrun(path: str) -> str:
     """The folder of the `nightrun` program comes last, so that nothing else in it hides a program of the job's."""
-    folders = (sysconfig.get_path("scripts"), sysconfig.get_path("scripts", "posix_user"))
-    own = next((folder for folder in folders if shutil.which("nightrun", path=folder)), None)
+    own = scripts_folder()
     return path if own is None or own in path.split(":") else f"{path}:{own}"
 
 
@@ -67,14 +77,22 @@ def other_account(name: str) -> Account:
 
 def account_for(owner: str | None, settings: ExecutorSettings) -> Account:
     own = own_account()
-    if owner is None or settings.any_owner:
+    if settings.any_owner:
         return own
+    allowed = {*settings.owners, *filter(None, [settings.default_owner])}
+    # An agent that is root in order to switch accounts does not lend its own to whoever names none.
+    if own.uid != 0 or not allowed:
+        allowed.add(own.name)
+        owner = owner or settings.default_owner or own.name
+    elif not (owner := owner or settings.default_owner):
+        raise CannotStartError(
+            f"the job has no owner, and agent {settings.agent} has no default one: give the job an owner, "
+            "or name one with `nightrun up --default-owner USER` or NIGHTRUN_DEFAULT_OWNER"
+        )
     # AutoSys writes an owner as user@host, but a directory's account may have an @ in its name too.
-    name = owner if owner in (own.name, *settings.owners) else owner.partition("@")[0]
-    if name == own.name:
-        return own
-    if name in settings.owners:
-        return other_account(name)
+    name = owner if owner in allowed else owner.partition("@")[0]
+    if name in allowed:
+        return own if name == own.name else other_account(name)
     raise CannotStartError(
         f"agent {settings.agent} runs as {own.name} and may not run jobs as {name}: allow that with "
         f"`nightrun up --allow-owner {name}` or NIGHTRUN_OWNERS, or run every job as {own.name} with `--any-owner`"

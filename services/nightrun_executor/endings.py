@@ -11,7 +11,7 @@ from nightrun_executor.record import Record
 from nightrun_executor.tries import Ending, Launch
 
 _TAIL_BYTES = 500
-_SHELL_PREFIX = re.compile(r"^/bin/sh: \d+: (/proc/self/fd/3: |\.: )?|^/proc/self/fd/3: line \d+: ")
+_SHELL_PREFIX = re.compile(r"^((/\S*sh[0-9.-]*|/proc/self/fd/3|\.|eval)(\[\d+\])?: ((line )?\d+: )?)+")
 
 
 def never_passed_gate(launch: Launch, record: Record) -> bool:

@@ -16,7 +16,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from nightrun_executor import linux, processes, script
+from nightrun_executor import linux, processes, script, shells
 from nightrun_executor.accounts import SHELL, Account, tool
 from nightrun_executor.spool import Spool, TryFiles
 
@@ -63,9 +63,10 @@ def _new_mark() -> int:
 class Keeper:
     """It knows nothing of a try until `assign`, so it can be started before one comes."""
 
-    def __init__(self, account: Account, spool: Spool) -> None:
+    def __init__(self, account: Account, shell: str, spool: Spool, serves_again: bool) -> None:
         self.mark = _new_mark()
         self._account, self._files = account, spool.unassigned_files(str(self.mark))
+        self._shell, self._serves_again = shell, serves_again
         open_files = (_ordinary_file_limit(), resource.getrlimit(resource.RLIMIT_NOFILE)[1])
         self._heritage = processes.heritage(os.getpid()) | {resource.RLIMIT_NOFILE: open_files}
         with ExitStack() as held, ExitStack() as passed_on:
@@ -84,7 +85,7 @@ class Keeper:
     def is_between_tries(self) -> bool:
         """Whether it has said that its shell has ended. It says so once."""
         try:
-            return bool(self.gate.recv(1, socket.MSG_DONTWAIT)) and not self._account.switch
+            return bool(self.gate.recv(1, socket.MSG_DONTWAIT)) and self._serves_again
         except OSError:
             return False
 
@@ -128,8 +129,8 @@ class Keeper:
             path.unlink(missing_ok=True)
 
     def _spawn(self, waiting: int) -> int:
-        shell = (tool("setsid"), *self._account.switch, SHELL, "-c", script.ENTRY)
-        again = "" if self._account.switch else str(self._files.record.with_suffix(""))
+        shell = (tool("setsid"), *self._account.switch, *shells.running(self._shell, script.ENTRY))
+        again = str(self._files.record.with_suffix("")) if self._serves_again else ""
         # Not every build of Python lets `posix_spawn` begin a session.
         keeper = (tool("setsid"), SHELL, "-c", _KEEPER, "nightrun-keeper", str(_ordinary_file_limit()), again)
         descriptors = [
@@ -140,7 +141,8 @@ class Keeper:
             (os.POSIX_SPAWN_OPEN, 4, self._files.stdout, _APPEND, 0o600),
             (os.POSIX_SPAWN_OPEN, 5, self._files.stderr, _APPEND, 0o600),
         ]
+        variables = {"SHELL": self._shell}  # Without it, bash looks the account up, perhaps in a remote directory.
         with processes.marking(self.mark):
             return os.posix_spawn(
-                keeper[0], (*keeper, *shell), {}, file_actions=descriptors, setsigmask=(), setsigdef=_SIGNALS
+                keeper[0], (*keeper, *shell), variables, file_actions=descriptors, setsigmask=(), setsigdef=_SIGNALS
             )

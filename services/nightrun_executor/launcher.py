@@ -4,9 +4,10 @@ import time
 from collections import deque
 from contextlib import suppress
 
+from nightrun.errors import NightrunError
 from nightrun.messages.agent import Start
 from nightrun.settings import ExecutorSettings
-from nightrun_executor import scratch, script
+from nightrun_executor import autosys, scratch, script, shells
 from nightrun_executor.accounts import Account, account_for, own_account
 from nightrun_executor.keeper import Keeper, prepare_process
 from nightrun_executor.spool import Spool
@@ -19,19 +20,25 @@ class Launcher:
     def __init__(self, settings: ExecutorSettings, spool: Spool) -> None:
         self._settings, self._spool = settings, spool
         self._capacity = prepare_process()
+        try:
+            self._shell = shells.default_shell(settings.shell)
+        except CannotStartError as error:
+            raise NightrunError(f"{error}: install it, or change --shell or NIGHTRUN_SHELL") from None
+        self._autosys = autosys.Folders(spool.folder)
         self._spares: deque[Keeper] = deque()
 
     def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, Keeper]:
         """Nothing of the job runs until the keeper's gate is opened."""
         if running >= self._capacity:
             raise CannotStartError(f"the agent can watch only {self._capacity} jobs: raise its limit on open files")
-        specification = start.specification
-        account = account_for(specification.owner, self._settings)
+        specification, settings = start.specification, self._settings
+        account, shell = account_for(specification.owner, settings), shells.shell_for(specification.shell, self._shell)
         files = self._spool.files(start.try_id)
         stem = scratch.place(account, files.record)
-        (text, program), keeper = script.build(specification, account, stem, self._settings.url, secrets), None
+        host = script.Host(account, shell, stem, settings.url, settings.profile, self._autosys.variables(account))
+        (text, program), keeper = script.build(specification, host, secrets), None
         try:
-            keeper = self._keeper_for(account)
+            keeper = self._keeper_for(account, shell)
             keeper.assign(text, files)
             scratch.create(stem, account, program)
         except OSError as error:
@@ -56,7 +63,7 @@ class Launcher:
         # If this fails, so will the next launch, which has someone to tell.
         if not self._spares:
             with suppress(OSError):
-                self._spares.append(Keeper(own_account(), self._spool))
+                self._spares.append(Keeper(own_account(), self._shell, self._spool, serves_again=True))
 
     def take_back(self, keeper: Keeper) -> None:
         """One that is between tries, and that the journal no longer names."""
@@ -72,9 +79,11 @@ class Launcher:
         while self._spares:
             self._spares.pop().dismiss()
 
-    def _keeper_for(self, account: Account) -> Keeper:
-        while self._spares and not account.switch:
+    def _keeper_for(self, account: Account, shell: str) -> Keeper:
+        """Spare keepers have the agent's own account and its default shell."""
+        is_usual = not account.switch and shell == self._shell
+        while self._spares and is_usual:
             if (spare := self._spares.popleft()).is_waiting():
                 return spare
             spare.dismiss()
-        return Keeper(account, self._spool)
+        return Keeper(account, shell, self._spool, serves_again=is_usual)

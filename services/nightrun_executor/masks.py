@@ -1,21 +1,33 @@
 """Finds secrets in what is about to leave the agent. A mask is as long as what it hides, so offsets stay true."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+
+from nightrun import job_tokens
 
 DISTINCTIVE_BYTES = 8
 """Anything shorter turns up by chance, so it is looked for only where it is the whole of one of the try's secrets."""
+
+# A run's token is known by its form, so that a start has nothing to write down for it.
+_TOKEN = re.compile(f"{job_tokens.LEAD}[0-9a-f]{{{job_tokens.SIGNATURE_LENGTH}}}".encode())
+_TOKEN_BEGUN = re.compile(
+    rf"{job_tokens.LEAD}[0-9a-f]{{{DISTINCTIVE_BYTES},{job_tokens.SIGNATURE_LENGTH - 1}}}\Z".encode()
+)
 
 
 class Masks:
     def __init__(self, own: Mapping[str, bytes], others: Mapping[bytes, str]) -> None:
         self._own = {piece: name for name, value in own.items() for piece in _pieces(value)}
         self._all = self._own | {value: name for value, name in others.items() if value not in self._own}
-        self.reach = max(map(len, self._all), default=0)
+        self.reach = max([job_tokens.MAX_LENGTH, *map(len, self._all)])
         """How far beyond a range of bytes one must look, on each side, to mask it."""
 
-    def name_in(self, data: bytes) -> str | None:
-        return next((name for piece, name in self._all.items() if piece in data), None)
+    def own_name_in(self, data: bytes, run: int) -> str | None:
+        """Of a secret that the try was given. What matches another's may do so by chance."""
+        if any(int(token[1]) == run for token in _TOKEN.finditer(data)):
+            return "NIGHTRUN_TOKEN"
+        return next((name for piece, name in self._own.items() if piece in data), None)
 
     def has_own_in(self, text: str) -> bool:
         return any(piece in os.fsencode(text) for piece in self._own)
@@ -25,6 +37,8 @@ class Masks:
         for piece in self._all:
             for at in _places(piece, data):
                 masked[at : at + len(piece)] = b"*" * len(piece)
+        for token in _TOKEN.finditer(data):
+            masked[token.start() : token.end()] = b"*" * len(token[0])
         return bytes(masked)
 
     def hide_text(self, text: str) -> str:
@@ -35,7 +49,8 @@ class Masks:
 
         Only the try's own count: otherwise a job could work out another's, a byte at a time, from what is held back.
         """
-        return max((_begun(piece, data) for piece in self._own), default=0)
+        token = _TOKEN_BEGUN.search(data[-job_tokens.MAX_LENGTH :])
+        return max([len(token[0]) if token else 0, *(_begun(piece, data) for piece in self._own)])
 
 
 def _pieces(value: bytes) -> Iterable[bytes]:

@@ -1,6 +1,8 @@
 """Rewrites each `$$NAME` in shell text as a reference to a variable, quoted to suit the place where it stands.
 
 No value enters the text. Were a place misjudged, the value would be quoted wrongly, but it could not run.
+But bash and ksh evaluate what stands for a number. Only whole numbers may stand there, and `arithmetic` guards the
+other ways in.
 """
 
 import re
@@ -14,15 +16,21 @@ Hold = Callable[[str], str]
 """Puts a value in a shell variable, and returns the expansion of that."""
 Spell = Callable[[str], str]
 
-_PATTERN_CHARACTERS = re.compile(r"([*?\[\]\\(]+)")
+_PATTERN_CHARACTERS = re.compile(r"([*?\[\]\\({}]+)")
+"""Ksh also expands the braces in a variable's value."""
 _INTEGER = re.compile(r"\s*[-+]?[0-9]+\s*")
 _HOME = re.compile(r"~[\w.-]*(/|\Z)", re.ASCII)
 _HERE = re.compile(r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"\\])+)""")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|\\(.)""")
-_TRIM = re.compile(r"\w+[#%]")
+_PARAMETER = r"(\w+(\[[^]]*\])?|[@*])"
+_TAKES_A_PATTERN = re.compile(_PARAMETER + "[#%/^,]")
+_SLICE = re.compile(_PARAMETER + ":[^-=?+]")
+_COMPARISON = re.compile(r"\s*-(eq|ne|lt|le|gt|ge)\s")
+_TEST = re.compile(r"\[\[\s")
 _WORD = re.compile(r"[^\s;&|<>()]+")
+_BRACKET = re.compile(r"[()]")
 _BACKTICKS = re.compile(r"`((?:\\.|[^`\\])*)`", re.DOTALL)
-_BEFORE_A_COMMAND = frozenset(["if", "then", "else", "elif", "while", "until", "do", "!", "{"])
+_BEFORE_A_COMMAND = frozenset(["if", "then", "else", "elif", "while", "until", "do", "!", "{", "time"])
 
 
 class _HereDocument(NamedTuple):
@@ -58,6 +66,8 @@ class _Rewriter:
         self.text, self.values, self.hold = text, values, hold
         self.at = 0
         self.out: list[str] = []
+        self.used: list[str] = []
+        """The values that stand in the text so far, but for those within a command's substitution."""
 
     def more(self) -> bool:
         return self.at < len(self.text)
@@ -91,6 +101,10 @@ class _Rewriter:
                 self.copy(len(self.line()))
             elif self.take("<<<"):
                 pass
+            elif self.at_arithmetic(""):
+                self.arithmetic("(", ")")
+            elif command_next and _TEST.match(self.text, self.at):
+                self.test()
             elif here := _HERE.match(self.text, self.at):
                 delimiter = _QUOTED.sub(lambda part: part[part.lastindex or 0], here[2])
                 documents.append(_HereDocument(delimiter, bool(here[1]), delimiter != here[2], len(self.out)))
@@ -101,7 +115,7 @@ class _Rewriter:
                 elif command_next and word[0] == "esac" and opened[-1:] == ["case"]:
                     opened.pop()
                 command_next = command_next and word[0] in _BEFORE_A_COMMAND
-                self.word()
+                self.word(self.as_words)
             else:
                 self.copy()
                 command_next = command_next or character in "\n;&|()"
@@ -114,12 +128,36 @@ class _Rewriter:
                 while character == "\n" and documents:
                     self.here_document(documents.pop(0))
 
-    def word(self) -> None:
+    def word(self, spell: Spell) -> None:
         while self.more() and _WORD.match(self.text[self.at]):
-            self.quotable_piece(self.as_words, quoted=False)
+            self.quotable_piece(spell, quoted=False)
+
+    def test(self) -> None:
+        """`[[ ]]`, which evaluates both sides of a comparison of numbers, even in quotes."""
+        spell: Spell = self.as_words
+        follows_comparison = False
+        while self.more():
+            if self.take("&&") or self.take("||"):
+                spell = self.as_words
+            elif not (word := _WORD.match(self.text, self.at)):
+                self.copy()
+            elif word[0] == "]]":
+                return
+            else:
+                is_comparison, first = bool(_COMPARISON.match(self.text, self.at)), len(self.used)
+                self.word(spell)
+                if follows_comparison or _COMPARISON.match(self.text, self.at):
+                    _need_integers(self.used[first:])
+                follows_comparison = is_comparison
+                if word[0] == "=~":
+                    spell = self.hold  # What is quoted would be no part of the regular expression.
 
     def quotable_piece(self, spell: Spell, quoted: bool) -> None:
-        if not quoted and self.take("'"):
+        if not quoted and self.take("$'"):
+            while self.more() and not self.take("'"):
+                if not self.reference(lambda value: f"'{self.as_one_word(value)}$'"):
+                    self.copy(2 if self.text[self.at] == "\\" else 1)
+        elif not quoted and self.take("'"):
             while self.more() and not self.take("'"):
                 if not self.reference(lambda value: f"'{self.as_one_word(value)}'"):
                     self.copy()
@@ -140,10 +178,16 @@ class _Rewriter:
             self.out.append("\\$")
         elif self.take("$$"):
             pass
-        elif self.take("$(("):
-            self.arithmetic()
+        elif self.at_arithmetic("$"):
+            self.copy()
+            self.arithmetic("(", ")")
+        elif self.text.startswith("$[", self.at) and "]" in self.line():
+            self.copy()
+            self.arithmetic("[", "]")
         elif self.take("$("):
+            first = len(self.used)
             self.commands(nested=True)
+            del self.used[first:]
         elif self.take("${"):
             self.parameter(spell, quoted)
         elif backticks := _BACKTICKS.match(self.text, self.at):
@@ -157,19 +201,34 @@ class _Rewriter:
         if found is None or (name := found[found.lastindex or 0]) not in self.values:
             return False
         self.out.append(spell(self.values[name]))
+        self.used.append(self.values[name])
         self.at = found.end()
         return True
 
     def parameter(self, spell: Spell, quoted: bool) -> None:
-        if _TRIM.match(self.text, self.at):
+        if _TAKES_A_PATTERN.match(self.text, self.at):
             spell, quoted = self.as_one_word, False
+        elif _SLICE.match(self.text, self.at):
+            spell = self.as_integer
         while self.more() and not self.take("}"):
             self.quotable_piece(spell, quoted)
 
-    def arithmetic(self) -> None:
-        depth = 2
+    def at_arithmetic(self, lead: str) -> bool:
+        """Two brackets that do not close together open two subshells."""
+        if not self.text.startswith(lead + "((", self.at):
+            return False
+        depth = 0
+        for bracket in _BRACKET.finditer(self.text, self.at + len(lead) + 1):
+            depth += 1 if bracket[0] == "(" else -1
+            if not depth:
+                return self.text.startswith(")", bracket.end())
+        return True
+
+    def arithmetic(self, opening: str, closing: str) -> None:
+        self.copy()
+        depth = 1
         while self.more() and depth:
-            depth += {"(": 1, ")": -1}.get(self.text[self.at], 0)
+            depth += {opening: 1, closing: -1}.get(self.text[self.at], 0)
             self.piece(self.as_integer, quoted=True)
 
     def backticks(self, body: str, quoted: bool) -> None:
@@ -213,7 +272,12 @@ class _Rewriter:
         return "".join(spelled) or self.hold("")
 
     def as_integer(self, value: str) -> str:
-        # Arithmetic evaluates what a variable holds, and in some shells that can run commands.
-        if not _INTEGER.fullmatch(value):
-            raise CannotStartError(f"a global in $(( )) must be a whole number, and {value[:80]!r} is not")
+        _need_integers([value])
         return self.hold(value)
+
+
+def _need_integers(values: list[str]) -> None:
+    """Arithmetic evaluates what a variable holds: it takes a word for 0, and in some shells it can run commands."""
+    for value in values:
+        if not _INTEGER.fullmatch(value):
+            raise CannotStartError(f"a global in arithmetic must be a whole number, and {value[:80]!r} is not")

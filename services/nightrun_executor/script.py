@@ -2,45 +2,74 @@
 
 The shell begins with the gate as its input, the record on descriptors 1 and 2, the script on 3, and the spool's output
 files on 4 and 5. So no value of the job's is in an argument list, or reaches a program that may be root's.
+
+It must mean the same to dash, bash and ksh. Bash goes on after errors that end the others, hence each `|| exit`.
 """
 
 import os
 import re
+from collections.abc import Mapping
 from functools import cache
 from shlex import join, quote
 from typing import NamedTuple
 
 from nightrun.messages.agent import Specification
+from nightrun.model.shells import is_bourne
 from nightrun.model.values import globals_named
-from nightrun_executor import scratch, watcher
+from nightrun_executor import arithmetic, scratch, watcher
 from nightrun_executor.accounts import SHELL, Account, with_nightrun
 from nightrun_executor.expansion import expand
 from nightrun_executor.quoting import rewrite_command, rewrite_path
+from nightrun_executor.shells import family, find_shell
 from nightrun_executor.tries import CannotStartError
 
-ENTRY = 'read -r _nr_path && . /proc/self/fd/3 && eval "$_nr_command"'
+_OURS = "NIGHTRUN__"
+"""Begins the name of each variable of the script's own, and of no job's."""
+# Within an `&&` list, a profile's `set -e` would have no effect.
+ENTRY = 'read -r NIGHTRUN__COMMAND || exit; . /proc/self/fd/3; eval "$NIGHTRUN__COMMAND"'
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _INTERPRETER = re.compile(r"\s*#![ \t]*(\S+)[ \t]*(.*)")
-_IS_SHELL = re.compile(r"(^|[/ ])(ba|da|a|k|mk|z)?sh(93)?( |$)")
 
 # Nothing runs unless the record says so first: an empty record proves that nothing did.
-_OPENING = r"""printf '\0shell %s\0' $$ || exit
+# A profile may define a function named printf, and in some shells that is a program on the PATH.
+_OPENING = r"""command -p printf '\0shell %s\0' $$ || exit
 exec 7>&1 </dev/null >&4 2>&5 3>&- 4>&- 5>&-
 umask 022"""
-_STEP = r"""printf '\0step %s\0' {step} >&7"""
-_LOCATE = r"""eval {assignment}
-case $_nr_path in /*) ;; *) _nr_path=$PWD/$_nr_path ;; esac
-printf '\0step %s %s\0' {step} "$_nr_path" >&7"""
-_PROFILE = r"""[ ! -d "$_nr_path" ] || { echo 'it is a folder' >&2; exit 1; }
-. "$_nr_path" 7>&-"""
+_AUTOSYS = r"""export AUTOPID=$$ AUTO_JOB_PID=$$
+[ -d "$AUTOUSER/out" ] || command -p mkdir -p "$AUTOUSER/out" 2>/dev/null 7>&-"""
+_STEP = r"""command -p printf '\0step %s\0' {step} >&7"""
+_LOCATE = r"""eval {assignment} || exit
+case $NIGHTRUN__PATH in /*) ;; *) NIGHTRUN__PATH=$PWD/$NIGHTRUN__PATH ;; esac
+command -p printf '\0step %s %s\0' {step} "$NIGHTRUN__PATH" >&7"""
+_PROFILE = r"""[ ! -d "$NIGHTRUN__PATH" ] || { echo 'it is a folder' >&2; exit 1; }
+. "$NIGHTRUN__PATH" 7>&-"""
+# To these shells, a profile that an error has cut short is like one whose last command failed, which does no harm.
+# Bash stops only at bad syntax. Ksh stops at other errors too, and names the file as it does.
+_PROFILE_WAS_WHOLE = {
+    "bash": r"""[ $? = 0 ] || {shell} -O extglob -n "$NIGHTRUN__PATH" 7>&- || exit""",
+    "ksh": r"""[ $? = 0 ] || [ ! -f /proc/$$/fd/2 ] ||
+case $(command -p tail -n 1 /proc/$$/fd/2) in *"$NIGHTRUN__PATH"*) exit 1 ;; esac""",
+}
 # A path such as /dev/stdout would lead the executor to a file of its own.
-_NOTE_PART = r"""case $_nr_{stream} in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "$_nr_{stream}" ]; then
-_nr_size=0
-[ ! -s "$_nr_{stream}" ] || _nr_size=$(command -p wc -c 2>/dev/null 7>&- <"$_nr_{stream}") || :
-printf '\0{stream} %s:%s\0' "$_nr_size" "$_nr_{stream}" >&7
+_NOTE_PART = r"""case ${path} in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "${path}" ]; then
+NIGHTRUN__SIZE=0
+[ ! -s "${path}" ] || NIGHTRUN__SIZE=$(command -p wc -c 2>/dev/null 7>&- <"${path}") || :
+command -p printf '\0{stream} %s:%s\0' "$NIGHTRUN__SIZE" "${path}" >&7
 fi ;; esac"""
-_CLOSING = r"""printf '\0command \0' >&7 || exit
+_CLOSING = r"""command -p printf '\0command \0' >&7 || exit
 exec 7>&-"""
+
+
+class Host(NamedTuple):
+    """What the agent adds to a specification."""
+
+    account: Account
+    shell: str
+    stem: str
+    """What the names of the try's scratch files begin with."""
+    url: str | None
+    profile: str | None
+    autosys: Mapping[str, str]
 
 
 class Built(NamedTuple):
@@ -49,18 +78,10 @@ class Built(NamedTuple):
     """A command that names its interpreter, for the scratch file that the script hands to that."""
 
 
-def build(
-    specification: Specification,
-    account: Account,
-    stem: str,
-    url: str | None = None,
-    secrets: dict[str, bytes] | None = None,
-) -> Built:
-    if secrets:
-        values = {name: value.decode(errors="surrogateescape") for name, value in secrets.items()}
-        specification = specification.model_copy(update={"env": specification.env | values})
+def build(specification: Specification, host: Host, secrets: Mapping[str, bytes]) -> Built:
+    values = {name: value.decode(errors="surrogateescape") for name, value in secrets.items()}
     try:
-        return _build(specification, account, stem, url)
+        return _build(specification, host, values)
     except RecursionError:
         raise CannotStartError("the job's shell text or variables are nested too deeply") from None
 
@@ -71,54 +92,81 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _build(specification: Specification, account: Account, stem: str, url: str | None) -> Built:
-    _check(specification)
-    script = _Script(specification.globals)
-    script.lines.append(f"cd {quote(account.home)} 2>/dev/null; unset OLDPWD")
-    variables = _environment(specification, account, scratch.values_file(stem), url).items()
-    script.lines.append("export " + " ".join(f"{name}={quote(value)}" for name, value in variables))
+def _build(specification: Specification, host: Host, secrets: dict[str, str]) -> Built:
+    given = _given_variables(specification, host)
+    own = specification.env | secrets
+    templates = {name: text for name, text in specification.expanded_env.items() if name not in own}
+    own |= expand(templates, given | own)
+    _check(specification, own)
+    script = _Script(specification.globals, host.shell)
+    script.lines.append(f"cd {quote(host.account.home)} 2>/dev/null; unset OLDPWD")
+    script.export(given)
+    script.lines.append(_AUTOSYS)
+    if host.profile:
+        script.source("read the agent's profile", host.profile)
+    script.set_variables(own)
     if specification.profile:
-        script.locate("read the profile", specification.profile)
-        script.lines.append(_PROFILE)
+        script.source("read the profile", specification.profile)
     if specification.stdin:
         script.locate("open the input file", specification.stdin.removeprefix("<"))
-        script.lines.append('exec <"$_nr_path"')
+        script.lines.append('exec <"$NIGHTRUN__PATH" || exit')
     script.redirect(specification.stdout, specification.stderr)
-    command, program = specification.command, None
-    names_globals = not specification.literal and globals_named(command)
-    if names_globals:
-        command = rewrite_command(command, specification.globals, script.hold)
+    command, program = _command(specification, host, script)
+    script.lines.append(f"NIGHTRUN__COMMAND={quote(command)}")
+    return Built(_encoded(script.text()), None if program is None else _encoded(program))
+
+
+def _command(specification: Specification, host: Host, script: "_Script") -> tuple[str, str | None]:
+    """What the shell runs, and the text of the scratch file that this names, if it does."""
+    # Naming the interpreter, unlike running the file, works on a disk that is mounted noexec.
+    file = scratch.program_file(host.stem)
     if specification.watch:
+        # Without its variable, "$INBOX/*" would match the files of another folder.
+        script.lines.append("set -u")
         script.locate("work out the path to watch", specification.watch.file)
-        script.lines.append(f'export {watcher.PATH_VARIABLE}="$_nr_path"')
-        command, program = (
-            f"exec {join([SHELL, scratch.program_file(stem)])}",
-            _encoded(watcher.program(specification.watch)),
-        )
-    elif first_line := _INTERPRETER.match(specification.command):
-        interpreter = [word for word in map(str.strip, first_line.groups()) if word]
-        if names_globals:
-            if not _IS_SHELL.search(" ".join(interpreter)):
-                raise CannotStartError(
-                    f"$${names_globals[0]} can stand only in a script for a shell such as sh or bash"
-                )
-            script.export_held()
-        # Naming the interpreter, unlike running the file, works on a disk that is mounted noexec.
-        command, program = f"exec {join([*interpreter, scratch.program_file(stem)])}", _encoded(command.lstrip())
-    script.lines.append(f"_nr_command={quote(command)}")
-    return Built(_encoded(script.text()), program)
+        script.lines.append(f'export {watcher.PATH_VARIABLE}="$NIGHTRUN__PATH"')
+        return f"exec {join([SHELL, file])}", watcher.program(specification.watch)
+    command, interpreter = specification.command, _interpreter(specification)
+    if names := [] if specification.literal else globals_named(command):
+        if interpreter and not _has_sh_quoting(interpreter):
+            raise CannotStartError(f"$${names[0]} can stand only in a script for a shell such as sh or bash")
+        command = rewrite_command(command, specification.globals, script.hold)
+    if not interpreter:
+        return command, None
+    script.export_held()
+    return f"exec {join([*interpreter, file])}", command.lstrip()
 
 
-def _check(specification: Specification) -> None:
-    texts = (specification.profile, specification.stdin, specification.stdout, specification.stderr)
-    watched = specification.watch.file if specification.watch else None
-    for text in () if specification.literal else (specification.command, watched, *texts):
-        for name in globals_named(text or ""):
+def _interpreter(specification: Specification) -> list[str]:
+    """Empty if the shell that prepares the try runs the command too."""
+    if first_line := _INTERPRETER.match(specification.command):
+        return [word for word in map(str.strip, first_line.groups()) if word]
+    return [find_shell(specification.shell)] if specification.shell and not is_bourne(specification.shell) else []
+
+
+def _has_sh_quoting(interpreter: list[str]) -> bool:
+    return any(is_bourne(word) or word.rpartition("/")[2] == "zsh" for word in " ".join(interpreter).split())
+
+
+def _check(specification: Specification, variables: Mapping[str, str]) -> None:
+    paths = (specification.profile, specification.stdin, specification.stdout, specification.stderr)
+    texts = [text for text in (specification.watch and specification.watch.file, *paths) if text]
+    for text in () if specification.literal else (specification.command, *texts):
+        for name in globals_named(text):
             if name not in specification.globals:
                 raise CannotStartError(f"the global {name} is not set")
-    for name in (*specification.env, *specification.expanded_env):
+    for name in variables:
         if not _VARIABLE.fullmatch(name):
             raise CannotStartError(f"{name!r} cannot be the name of a variable")
+        if name.startswith(_OURS):
+            raise CannotStartError(f"{name} cannot be the name of a variable: those that begin with {_OURS} are taken")
+    if specification.profile and specification.shell and not is_bourne(specification.shell):
+        raise CannotStartError(f"a profile for {specification.shell} is not supported: read it in the command")
+    interpreter = _interpreter(specification)
+    if not interpreter or _has_sh_quoting(interpreter):
+        texts.append(specification.command)
+    public = ((name, value) for name, value in variables.items() if name not in specification.secrets)
+    arithmetic.refuse_code(texts, (*public, *((f"$${name}", value) for name, value in specification.globals.items())))
 
 
 @cache
@@ -126,15 +174,17 @@ def _locale() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if re.fullmatch(r"LANG|TZ|LC_[A-Z]+", name)}
 
 
-def _environment(specification: Specification, account: Account, values_file: str, url: str | None) -> dict[str, str]:
-    access = {"NIGHTRUN_URL": url, "NIGHTRUN_TOKEN": specification.token}
-    given = {
+def _given_variables(specification: Specification, host: Host) -> dict[str, str]:
+    access = {"NIGHTRUN_URL": host.url, "NIGHTRUN_TOKEN": specification.token}
+    account, values_file = host.account, scratch.values_file(host.stem)
+    return {
         "PATH": with_nightrun(account.path),
         "HOME": account.home,
         "USER": account.name,
         "LOGNAME": account.name,
-        "SHELL": SHELL,
+        "SHELL": host.shell,
         **_locale(),
+        **host.autosys,
         "NIGHTRUN_JOB": specification.job,
         "NIGHTRUN_RUN": str(specification.run),
         "NIGHTRUN_TRY": str(specification.try_number),
@@ -144,43 +194,56 @@ def _environment(specification: Specification, account: Account, values_file: st
         "SCHEDULER_RETURN_VALUES": values_file,
         "JS7_RETURN_VALUES": values_file,
         **{name: value for name, value in access.items() if value},
-        **specification.env,
     }
-    templates = {name: text for name, text in specification.expanded_env.items() if name not in specification.env}
-    return given | expand(templates, given)
 
 
 class _Script:
-    def __init__(self, values: dict[str, str]) -> None:
+    def __init__(self, values: dict[str, str], shell: str) -> None:
         self.lines: list[str] = []
-        self._globals = values
-        self._held: dict[str, int] = {}
+        self._globals, self._shell = values, shell
+        self._held: dict[str, str] = {}
 
     def hold(self, value: str) -> str:
-        return f"${{_nr_{self._held.setdefault(value, len(self._held))}}}"
+        return f"${{{self._held.setdefault(value, f'{_OURS}{len(self._held)}')}}}"
 
     def export_held(self) -> None:
-        self.lines += [f"export _nr_{number}" for number in self._held.values()]
+        self.lines += [f"export {name}" for name in self._held.values()]
+
+    def export(self, variables: Mapping[str, str]) -> None:
+        self.lines.append(f"export {' '.join(f'{name}={quote(value)}' for name, value in variables.items())} || exit")
+
+    def set_variables(self, variables: Mapping[str, str]) -> None:
+        """Once unset, a name such as RANDOM or SECONDS loses its meaning to the shell, and holds text as any other."""
+        if variables:
+            self.lines.append(_STEP.format(step="'set variables'"))
+            self.lines.append(f"unset -v {' '.join(variables)} || exit")
+            self.export(variables)
 
     def locate(self, step: str, path: str) -> None:
         word = rewrite_path(path.strip(), self._globals, self.hold)
         self.lines.append(_STEP.format(step=quote(f"{step} {path}")))
-        self.lines.append(_LOCATE.format(assignment=quote(f"_nr_path={word}"), step=quote(step)))
+        self.lines.append(_LOCATE.format(assignment=quote(f"NIGHTRUN__PATH={word}"), step=quote(step)))
+
+    def source(self, step: str, path: str) -> None:
+        self.locate(step, path)
+        self.lines.append(_PROFILE)
+        if check := _PROFILE_WAS_WHOLE.get(family(self._shell)):
+            self.lines.append(check.format(shell=quote(self._shell)))
 
     def redirect(self, stdout: str | None, stderr: str | None) -> None:
         """Both files are opened to append, after any emptying, so that they can be the same file."""
-        streams = []
+        notes = []
         for descriptor, stream, step, path in ((1, "stdout", "output", stdout), (2, "stderr", "error", stderr)):
             if not path:
                 continue
-            name = path.lstrip().lstrip(">")
+            name, variable = path.lstrip().lstrip(">"), _OURS + stream.upper()
             self.locate(f"open the {step} file", name.strip())
             if path.lstrip().startswith(">") and not path.lstrip().startswith(">>"):
-                self.lines.append('[ ! -f "$_nr_path" ] || : >|"$_nr_path"')
-            self.lines.append(f'exec {descriptor}>>"$_nr_path"; _nr_{stream}=$_nr_path')
-            streams.append(stream)
-        self.lines += [_NOTE_PART.format(stream=stream) for stream in streams]
+                self.lines.append('[ ! -f "$NIGHTRUN__PATH" ] || : >|"$NIGHTRUN__PATH" || exit')
+            self.lines.append(f'exec {descriptor}>>"$NIGHTRUN__PATH" || exit; {variable}=$NIGHTRUN__PATH')
+            notes.append(_NOTE_PART.format(stream=stream, path=variable))
+        self.lines += notes
 
     def text(self) -> str:
-        held = (f"_nr_{number}={quote(value)}" for value, number in self._held.items())
+        held = (f"{name}={quote(value)}" for value, name in self._held.items())
         return "\n".join([_OPENING, *held, *self.lines, _CLOSING, ""])

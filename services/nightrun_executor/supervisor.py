@@ -324,7 +324,7 @@ class Supervisor:
         masks = self._masks(entry)
         ending = endings.ending(launch, record, exit_code, at, self._spool.files(entry.id).stderr, masks or _NO_MASKS)
         if masks:
-            ending = with_values(ending, launch, masks)
+            ending = with_values(ending, entry.run, launch, masks)
         else:
             outcome = Outcome.BAD_OUTPUT if ending.outcome is Outcome.EXITED else ending.outcome
             ending = ending._replace(outcome=outcome, detail="the agent cannot tell which secrets to mask")

@@ -16,12 +16,12 @@ MAX_FILE_BYTES = 2**20
 _VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Parameters)
 
 
-def with_values(ending: Ending, launch: Launch, masks: Masks) -> Ending:
+def with_values(ending: Ending, run: int, launch: Launch, masks: Masks) -> Ending:
     if ending.outcome is not Outcome.EXITED:
         return ending
     try:
         data = _read(values_file(launch.scratch), launch.uid)
-        if name := masks.name_in(data):
+        if name := masks.own_name_in(data, run):
             raise ValueError(f"it holds the secret {name}")
         return ending._replace(values=_parse(data))
     except FileNotFoundError:

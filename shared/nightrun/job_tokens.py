@@ -4,7 +4,12 @@ import hashlib
 import hmac
 import re
 
-_TOKEN = re.compile(r"run\.([0-9]{1,18})\.[0-9a-f]{64}")
+LEAD = r"run\.([0-9]{1,18})\."
+"""The pattern of what comes before the signature, which is in hexadecimal."""
+SIGNATURE_LENGTH = 64
+MAX_LENGTH = len("run..") + 18 + SIGNATURE_LENGTH
+
+_TOKEN = re.compile(f"{LEAD}[0-9a-f]{{{SIGNATURE_LENGTH}}}")
 
 
 def token_of(run: int, secret: str) -> str:

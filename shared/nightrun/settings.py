@@ -10,7 +10,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from nightrun.model.values import AgentName, Duration, Zone
+from nightrun.model.shells import Shell, is_bourne
+from nightrun.model.values import AgentName, Duration, Label, Text, Zone
 
 Words = Annotated[
     tuple[str, ...],
@@ -44,6 +45,18 @@ def _certificate(text: str) -> str:
     except (ValueError, ssl.SSLError):
         raise ValueError("it is not a whole certificate in base64: copy it again") from None
     return text
+
+
+def _default_shell(shell: str) -> str:
+    if not is_bourne(shell):
+        raise ValueError(f"an agent's shell must be one like sh, bash or ksh, and {shell} is not")
+    return shell
+
+
+def _profile(path: str) -> str:
+    if not path.startswith(("/", "~")):
+        raise ValueError("an agent's profile needs a path that begins with / or ~")
+    return path
 
 
 class KafkaSettings(BaseSettings):
@@ -96,8 +109,14 @@ class ExecutorSettings(ProcessSettings):
     answer_to: Words = ()
     """Other machine names that this agent runs jobs for; `*` is any that no agent has."""
     owners: Words = ()
-    """Accounts other than its own that the agent may run jobs as."""
+    """Accounts that the agent may run jobs as. Its own need not be listed, unless that is root."""
+    default_owner: Label | None = None
+    """The account of jobs that name none. It need not be among `owners`."""
     any_owner: bool = False
     """Run every job as the agent's own account, whatever its owner."""
+    shell: Annotated[Shell, AfterValidator(_default_shell)] | None = None
+    """For jobs that name none. Without it, bash if the host has that, and else /bin/sh."""
+    profile: Annotated[Text, AfterValidator(_profile)] | None = None
+    """Read for every job, before the job's own variables and profile."""
     private_paths: tuple[Path, ...] = ()
     """Files and folders, besides the spool, that no secret is read from. A JSON list."""

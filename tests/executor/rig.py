@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import select
+import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ from nightrun.links import Envelope, Links
 from nightrun.messages.agent import Ended, HandedBack, Hello, Kill, LogReply, LogRequest, Specification, Start
 from nightrun.messages.base import decode
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
+from nightrun_executor.autosys import owners_folder
 
 PEER = agent_peer("localhost")
 PATIENCE = 60
@@ -71,6 +73,7 @@ class Rig:
         for process in self._named:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+        shutil.rmtree(owners_folder(self.spool), ignore_errors=True)
 
     @property
     def log(self):

@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -9,9 +8,10 @@ from hypothesis import strategies as st
 from nightrun_executor.quoting import rewrite_command, rewrite_path
 from nightrun_executor.tries import CannotStartError
 
-SHELLS = [["/bin/sh"], *([[bash, "--posix"]] if (bash := shutil.which("bash")) else [])]
+EXTENDED = [["bash"], ["ksh"]]
+SHELLS = [["/bin/sh"], ["bash", "--posix"], *EXTENDED]
 HOSTILE = '"; touch x; $(touch y)'
-PIECES = [*"'\"`\\$*?[]~#;&|<>(){}=é \t\n", "a", "touch x", "$(touch y)", "`touch z`", "$$G", "EOF"]
+PIECES = [*"'\"`\\$*?[]~#;&|<>(){}=é \t\n", "a", "{a,b}", "touch x", "$(touch y)", "`touch z`", "$$G", "EOF"]
 values = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 # Each prints its value between angle brackets.
@@ -20,7 +20,7 @@ WHOLE = [
     "show '$${G}'",
     'V=$$(G); show "$V"',
     'show "${UNSET:-$$G}"',
-    'show ${UNSET:-"$$G"}',
+    'set -- ${UNSET:-"$$G"}; [ $# -le 1 ] && show "${1-}"',  # Ksh makes no word of an empty one.
     "printf %s \"$(show '$$G')\"",
     'printf %s "$( (case a in a) show "$$G";; esac) )"',
     "printf %s \"$(case a in a) show '$$G';; esac)\"",
@@ -35,6 +35,24 @@ WHOLE = [
     ": <<A <<\\B\nit's\nA\n\"$$G\nB\nshow '$$G'",
     'V="x$$G"; W="$V$$G"; show "${W#x$$G}"',
 ]
+WHOLE_IN_EXTENDED = [
+    "show $'$$G'",
+    "V=$'\\'$$G\\t'; V=${V#?}; show \"${V%$'\\t'}\"",
+    ": $'it\\'s'; show \"$$G\"",
+    'show $"$$G"',
+    "[[ x$$G == \"x$$G\" && ( a < b || -n '$$G' ) ]] && show '$$G'",
+    '[[ 1 -lt 2 && "x$$G" != -eq ]] && show "$$G"',
+    "(( 1 << 2 )) && show '$$G'\n: <<2\n2",
+    "for ((i = 0; i < 1; i++)); do show '$$G'; done",
+    'A=(x "$$G" \'$$G\'); [[ ${#A[@]} == 3 ]] && show "${A[2]}"',
+    'V=$(cat <<< "<$$G>"); printf %s "$V"',
+    "cat <(show '$$G')",
+    "printf %s \"$(cat <(show '$$G'))\"",
+    'V=x; show "${V/x/$$G}"',
+    'V="x$$G"; V="${V/x$$G/}"; show "$V$$G"',
+    "printf %s \"$(case a in a) : ;& b) show '$$G';; esac)\"",
+    "function f { show '$$G'; }; f",
+]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +62,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-def shown(folder, text, value, rewrite=rewrite_command):
+def shown(folder, text, value, rewrite=rewrite_command, shells=SHELLS):
     held = {}
 
     def hold(part):
@@ -55,7 +73,7 @@ def shown(folder, text, value, rewrite=rewrite_command):
     script = """show() { for word; do printf '<%s>' "$word"; done; }\n"""
     script += rewritten if rewrite is rewrite_command else f"show {rewritten}"
     environment = {"PATH": "/usr/bin:/bin", "HOME": "/home", **held}
-    runs = [subprocess.run([*sh, "-c", script], env=environment, cwd=folder, capture_output=True) for sh in SHELLS]
+    runs = [subprocess.run([*sh, "-c", script], env=environment, cwd=folder, capture_output=True) for sh in shells]
     assert [path.name for path in folder.iterdir()] == ["a"]
     assert {(run.stdout, run.stderr) for run in runs} == {(runs[0].stdout, b"")}, script
     return runs[0].stdout.decode()
@@ -71,9 +89,20 @@ def test_a_value_arrives_as_it_is_wherever_it_is_quoted(folder, value):
     assert dict(zip(WHOLE, printed, strict=True)) == dict.fromkeys(WHOLE, f"<{value}>")
 
 
+@settings(max_examples=40)
 @given(values)
 @example(HOSTILE)
-@example("* ? [a]")
+@example("a[$(touch x)] & \\1")
+@example("")
+def test_the_same_holds_in_what_only_bash_and_ksh_can_say(folder, value):
+    printed = shown(folder, "\nprintf '\\0'\n".join(WHOLE_IN_EXTENDED), value, shells=EXTENDED).split("\0")
+    assert dict(zip(WHOLE_IN_EXTENDED, printed, strict=True)) == dict.fromkeys(WHOLE_IN_EXTENDED, f"<{value}>")
+
+
+@given(values)
+@example(HOSTILE)
+@example("&{a,b} |{a,b} ){a,b}")
+@example("* ? [a] {a,b} {1..3} @(a) ~(i)A")
 def test_outside_quotes_a_value_splits_into_words_and_matches_no_file(folder, value):
     words = "".join(f"<{word}>" for word in re.findall(r"[^ \t\n]+", value))
     assert shown(folder, 'show $$G; printf %s "$(show $$G)" "`show $$G`"', value) == words * 3
@@ -99,13 +128,45 @@ def test_the_rest_of_a_command_keeps_its_meaning(folder, command, value, expecte
     assert shown(folder, command, value) == expected
 
 
-def test_arithmetic_takes_only_whole_numbers(folder):
+@pytest.mark.parametrize(
+    ("command", "value", "expected"),
+    [
+        ('A=($$G); show "${A[@]}"', "[1]=x *", "<[1]=x><*>"),
+        ("[[ 20270301 =~ $$G ]] && show matches", "^(19|20)[0-9]*$", "<matches>"),
+        ('[[ $$G -gt 9 && "$$G" -lt 11 ]] && (( $$G == 10 )) && show ten', "10", "<ten>"),
+        ("[[ $(printf %s '$$G' | wc -c) -eq 3 ]] && show three", "abc", "<three>"),
+        ('V=abcdef; show "${V:$$G:$$G}"', "2", "<cd>"),
+        ('typeset -A A; A[$$G]=1; show "${!A[@]}"', "key", "<key>"),
+    ],
+)
+def test_arrays_and_tests_keep_their_meaning(folder, command, value, expected):
+    assert shown(folder, command, value, shells=EXTENDED) == expected
+
+
+@pytest.mark.parametrize("value", ["a[$(touch x)]", "word"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "show $(( $$G ))",
+        "show $[ $$G ]",
+        "if (( $$G > 1 )); then :; fi",
+        "for ((i = 0; i < $$G; i++)); do :; done",
+        "[[ $$G -eq 1 ]]",
+        '[[ -n x && ( 1 -le "$$G" ) ]]',
+        "show ${V:1:$$G}",
+    ],
+)
+def test_arithmetic_takes_only_whole_numbers(folder, command, value):
     with pytest.raises(CannotStartError, match="whole number"):
-        shown(folder, "show $(( $$G ))", "a[$(touch x)]")
+        shown(folder, command, value)
 
 
 @settings(max_examples=500)
-@given(st.lists(st.sampled_from([*PIECES, "<<", "$(", "${", "$((", "case ", "esac"])).map("".join))
+@given(
+    st.lists(st.sampled_from([*PIECES, "<<", "$(", "${", "$((", "case ", "esac", "$'", "[[ ", " ]]", "(("])).map(
+        "".join
+    )
+)
 def test_no_text_however_broken_lets_a_value_into_the_script(text):
     assert "123" not in rewrite_command(text, {"G": "123"}, lambda _: "${held}")
     assert "123" not in rewrite_path(text, {"G": "123"}, lambda _: "${held}")

@@ -45,7 +45,8 @@ def test_the_environment_is_clean_and_values_are_literal(agent):
     found = dict(item.split("=", 1) for item in listing.split("\0")[:-1])
     names = "PATH HOME USER LOGNAME SHELL LANG PWD NIGHTRUN_JOB NIGHTRUN_RUN NIGHTRUN_TRY AUTO_JOB_NAME AUTORUN VALUE"
     outputs = "NIGHTRUN_OUTPUT", "SCHEDULER_RETURN_VALUES", "JS7_RETURN_VALUES"
-    assert set(found) - {"_", "SHLVL"} == {*names.split(), *outputs}
+    autosys = "AUTOROOT", "AUTOSYS", "AUTOUSER", "AUTOSERV", "AUTOPID", "AUTO_JOB_PID"
+    assert set(found) - {"_", "SHLVL"} == {*names.split(), *outputs, *autosys}
     assert (found["VALUE"], found["NIGHTRUN_TRY"], found["PWD"]) == (value, "mine", str(agent.home))
     assert found["AUTORUN"] == found["NIGHTRUN_RUN"] + "-1"
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from executor.rig import Rig
+from nightrun.job_tokens import token_of
 from nightrun.messages.agent import LogRequest, Specification, Start
 from nightrun.model.secrets import Secret
 from nightrun.settings import ExecutorSettings
@@ -104,6 +105,35 @@ def test_a_secret_cannot_be_handed_on(agent):
     ended = agent.run('echo "a=x${KEY}y" >>"$NIGHTRUN_OUTPUT"', secrets=secret(agent))
     assert (ended.outcome, ended.values) == ("bad_output", {})
     assert ended.detail.endswith("holds the secret KEY")
+
+
+def test_no_run_fails_for_a_secret_that_it_was_not_given(agent):
+    agent.prints(":", secrets=secret(agent, "reporting"))
+    ended = agent.run('echo file=/data/reporting/x >>"$NIGHTRUN_OUTPUT"')
+    assert (ended.outcome, ended.values) == ("exited", {"file": "/data/reporting/x"})
+
+
+def test_a_runs_token_is_masked_and_cannot_be_handed_on(agent):
+    order = agent.order('env; echo "$NIGHTRUN_TOKEN" >&2; echo "a=$NIGHTRUN_TOKEN" >>"$NIGHTRUN_OUTPUT"', stderr="log")
+    token = token_of(order.specification.run, "key")
+    agent.send(order.model_copy(update={"specification": order.specification.model_copy(update={"token": token})}))
+    ended = agent.result(order.try_id)
+    assert (ended.outcome, ended.values) == ("bad_output", {})
+    assert ended.detail.endswith("holds the secret NIGHTRUN_TOKEN")
+    assert f"\nNIGHTRUN_TOKEN={'*' * len(token)}\n" in "\n" + agent.read(order.try_id).data.decode()
+    assert agent.read(order.try_id, "stderr", offset=20, length=30).data == b"*" * 30
+    assert agent.prints('cat log; echo "a=$(cat log)" >>"$NIGHTRUN_OUTPUT"') == "*" * len(token) + "\n"
+
+
+@pytest.mark.parametrize("cut", range(0, 72, 5))
+def test_a_token_that_is_half_written_gives_away_next_to_nothing(tmp_path, cut):
+    token, path = token_of(12, "key"), tmp_path / "output"
+    request = LogRequest(id="r", try_id="1-1-1", stream="stdout", offset=0)
+    path.write_text(f"run.2027.01 {token[:cut]}")
+    for ended in (False, True):
+        shown = serve(request, Output(), path, ended, Masks({}, {})).data.decode()
+        assert shown.startswith("run.2027.01 ")
+        assert token[len("run.12.") :][:8] not in shown
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)

@@ -1,4 +1,5 @@
 import os
+import time
 from datetime import timedelta
 
 import pytest
@@ -62,7 +63,50 @@ def test_a_file_that_is_there_must_be_steady_unless_it_is_trusted(agent, tmp_pat
     (tmp_path / "x").touch()
     watch = Watch(file=f"{tmp_path}/x", steady="1h")
     assert agent.run("", watch=watch, timeout=timedelta(seconds=0.3)).outcome == "timed_out"
-    assert agent.run("", watch=watch.model_copy(update={"trust_existing": True})).exit_code == 0
+    said = agent.prints("", watch=watch.model_copy(update={"trust_existing": True}))
+    assert said.endswith(f"Found {tmp_path}/x (0 bytes), which was there at the start\n")
+    assert "steady" not in said.replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("change", ["echo more >>x", "echo new >y; touch -r x y; mv y x"])
+def test_a_file_that_is_still_being_written_is_not_taken(agent, tmp_path, change):
+    (tmp_path / "x").write_text("old\n")
+    writer = agent.start(f"cd {tmp_path}; while :; do {change}; sleep 0.1; done")
+    watch = Watch(file=f"{tmp_path}/x", steady="3s", trust_existing=True)
+    try_id, began = waiting(agent, watch), time.monotonic()
+    agent.until(lambda: try_id in agent.results or time.monotonic() > began + 4.5)
+    agent.kill(writer)
+    assert try_id not in agent.results
+    assert found(agent, try_id) == f"{tmp_path}/x"
+
+
+def test_a_folder_is_not_the_file(agent, tmp_path):
+    (tmp_path / "archive").mkdir()
+
+    def look(name, **fields):
+        return agent.run("", watch=Watch(file=f"{tmp_path}/{name}", wait=False, **fields))
+
+    assert [look("*").exit_code, look("a*", recursive=True).exit_code, look("*", until="gone").exit_code] == [1, 1, 0]
+    assert b"is a folder" in agent.read((named := look("archive")).try_id, "stderr").data
+    assert [named.exit_code, look("archive", until="gone").exit_code] == [1, 1]
+    try_id = waiting(agent, Watch(file=f"{tmp_path}/*", steady=0.5))
+    (tmp_path / "feed").touch()
+    assert found(agent, try_id) == f"{tmp_path}/feed"
+    assert "(0 bytes), steady for" in agent.read(try_id).data.decode()
+
+
+def test_a_file_that_was_out_of_sight_has_not_changed(agent, tmp_path):
+    (folder := tmp_path / "share").mkdir()
+    (folder / "old").touch()
+    try_id = waiting(agent, Watch(file=f"{folder}/*", until="changed"))
+    agent.prints(f"cd {tmp_path}; mv share away; sleep 2.5; touch away/new; mv away share")
+    assert found(agent, try_id) == f"{folder}/new"
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash", "ksh"])
+def test_a_path_with_a_variable_that_is_not_set_is_not_watched(agent, shell):
+    ended = agent.run("", watch=Watch(file="$INBOX/lock", until="gone"), shell=shell)
+    assert (ended.outcome, "INBOX" in ended.detail) == ("not_started", True)
 
 
 def test_an_unknown_owner_fails_at_once(agent):

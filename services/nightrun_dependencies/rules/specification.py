@@ -11,7 +11,7 @@ from nightrun.messages.agent import Specification
 from nightrun.messages.arbiter import Needs
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.job import Job
-from nightrun.model.parameters import can_be_variable
+from nightrun.model.parameters import can_be_defined, can_be_variable
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.overrides import overridden
 from nightrun_dependencies.rules.rows import Again, Run
@@ -101,7 +101,8 @@ def specification_of(state: Night, run: Run) -> Specification:
         # Only what a definition says is expanded. A value that an operator or a job gave stays as it is.
         expanded = {name: value for name, value in _prefixed(defined).items() if name not in env}
     else:
-        env, expanded = {name: value for name, value in (defined | given).items() if can_be_variable(name)}, {}
+        env, expanded = {name: value for name, value in defined.items() if can_be_defined(name)}, {}
+        env |= {name: value for name, value in given.items() if can_be_variable(name)}
     if order:
         env |= {"NIGHTRUN_CHAIN": order.chain, "NIGHTRUN_ORDER": order.id}
     return Specification(
@@ -112,6 +113,7 @@ def specification_of(state: Night, run: Run) -> Specification:
         watch=job.watch,
         token=token_of(run.id, state.secret),
         owner=job.owner,
+        shell=job.shell,
         profile=job.profile,
         env=env | job.env | {"NIGHTRUN_DATE": str(run.date)},
         secrets=job.secrets,

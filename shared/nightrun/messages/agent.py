@@ -36,6 +36,7 @@ class Specification(Frozen):
     token: str | None = Field(default=None, repr=False)
     """The run's own, for `NIGHTRUN_TOKEN`."""
     owner: str | None = None
+    shell: str | None = None
     profile: str | None = None
     env: dict[str, str] = Field(default_factory=dict)
     globals: dict[str, str] = Field(default_factory=dict)

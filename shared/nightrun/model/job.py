@@ -10,10 +10,11 @@ from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Test, tests
 from nightrun.model.grants import Grant
-from nightrun.model.parameters import Parameters, can_be_variable
+from nightrun.model.parameters import Parameters, can_be_defined
 from nightrun.model.retry import Retry
 from nightrun.model.schedule import Schedule, TimeOfDay
 from nightrun.model.secrets import Secret
+from nightrun.model.shells import Shell
 from nightrun.model.status import Status
 from nightrun.model.submission import (
     Completion,
@@ -91,6 +92,8 @@ class Job(Frozen):
     """Commands that its token may give, beyond completing its own run and starting children."""
     agent: AgentName | None = None
     owner: Name | None = None
+    shell: Shell | None = None
+    """Without it, the agent's default."""
     profile: Text | None = None
     env: dict[VariableName, Text] = Field(default_factory=dict)
     stdin: Text | None = None
@@ -172,7 +175,7 @@ class Job(Frozen):
             raise ValueError(f"keep_resources names {stray[0]}, which the job does not take")
         if self.priority and self.priority > self.highest_priority:
             raise ValueError(f"its maximum of {self.max_priority} is below its priority")
-        if self.dialect == "nightrun" and (unfit := [name for name in self.params if not can_be_variable(name)]):
+        if self.dialect == "nightrun" and (unfit := [name for name in self.params if not can_be_defined(name)]):
             raise ValueError(f"params cannot set {unfit[0]}, which is no variable's name or a protected one")
         if sum(len(text.encode()) for text in (*self._shell_texts(), *self.env, *self.env.values())) > MAX_JOB_BYTES:
             raise ValueError(f"a job's command, files and variables together have at most {MAX_JOB_BYTES:,} bytes")

@@ -21,10 +21,23 @@ _PROTECTED = re.compile(
     """,
     re.VERBOSE,
 )
+_ONLY_DEFINED = re.compile(
+    r"""
+    AUTO(SYS|USER|ROOT|SERV|PID|_JOB_PID)
+    | BASH | (GLOB|EXEC|F)IGNORE | GLOBSORT | POSIXLY_CORRECT | POSIX_PEDANTIC | TMOUT | FUNCNEST | TEXTDOMAIN(DIR)?
+    | SH_OPTIONS | _AST_FEATURES | A__z | EXECSHELL | JOBMAX | PIPESTATUS | _
+    """,
+    re.VERBOSE,
+)
+"""A job's own `params` may set these, as its `env` may, but a value that a run is given may not."""
 
 
 def can_be_variable(name: str) -> bool:
     """False also for a name that decides which code a command runs: whoever may give a value may not do that."""
+    return can_be_defined(name) and not _ONLY_DEFINED.fullmatch(name)
+
+
+def can_be_defined(name: str) -> bool:
     return bool(_VARIABLE.fullmatch(name)) and not _PROTECTED.fullmatch(name.upper() if "_proxy" in name else name)
 
 

@@ -77,6 +77,7 @@ def _job(job: Job) -> _Maybe:
         if (path := getattr(job, f"std{stream}")) is not None:
             yield f"std_{stream}_file", quoted(path or " ")
     yield from _alarms(job)
+    yield "shell", job.shell
     yield "profile", job.profile and quoted(job.profile)
     yield from (("envvars", as_assignment(name, value)) for name, value in job.env.items())
     yield from _endings(job)
