@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends curl default-jre-headless \
+    && apt-get install -y --no-install-recommends curl default-jre-headless ksh \
     && rm -rf /var/lib/apt/lists/*
 
 # A new volume takes the owner and mode of the folder that it covers.

@@ -1,9 +1,8 @@
 """Which shell prepares a try, reads its profiles and runs its command."""
 
-import shutil
-
+from nightrun.default_shell import bash_or_sh
 from nightrun.model.shells import is_bourne
-from nightrun_executor.accounts import SHELL, find_program
+from nightrun_executor.accounts import find_program
 from nightrun_executor.tries import CannotStartError
 
 
@@ -14,7 +13,7 @@ def find_shell(name: str) -> str:
 
 
 def default_shell(chosen: str | None) -> str:
-    return find_shell(chosen) if chosen else shutil.which("/bin/bash") or find_program("bash") or SHELL
+    return find_shell(chosen) if chosen else bash_or_sh()
 
 
 def shell_for(named: str | None, default: str) -> str:

@@ -25,7 +25,7 @@ from nightrun.model.job import Job
         ("timezone: EST5", {"zone": "Etc/GMT+5"}),
         ("group: g  permission: gx,wx", {"labels": {"group": "g", "permission": "gx,wx"}}),
         ("n_retrys: 0", {"retry": {"tries": 1}}),
-        ("term_run_time: 0  status: INACTIVE  priority: 0  shell: /bin/sh  auto_delete: -1", {}),
+        ("term_run_time: 0  status: INACTIVE  priority: 0  auto_delete: -1", {}),
     ],
 )
 def test_attributes_become_fields(attributes, fields):
@@ -96,7 +96,7 @@ def test_an_unbracketed_mix_is_stored_as_it_is_read():
         ("resources: (CPU, VALUEOP=LT, VALUE=5)", "real resource"),
         ("machine: `pick`", "run time"),
         ("condition: s(x^PRD)", "x^PRD"),
-        ("shell: /bin/ksh", "ksh"),
+        ("shell: /bin/ksh -x", "ksh"),
         ("chk_files: /tmp 100", "chk_files"),
         ("blob_input: <auto_blobt>one\ninsert_job: b</auto_blobt>", "blob_input"),
         ("std_in_file: $$blobt", "blob"),

@@ -10,7 +10,7 @@ from formats.support import jil, jil_job
         "insert_job:a command:run it machine:m",
         "\ufeffINSERT_JOB: a\tJob_Type: c\r\n\tCommand:\trun it \r\n\tmachine : m\r\n",
         "insert_job: a\rcommand: run it\rmachine: m\r",
-        "/* one\n insert_job: b */\ninsert_job: a /* two */\n  #owner: x\ncommand: run it /* 3 */\nmachine: m\n",
+        "/* one\n insert_job: b */\ninsert_job: a /* two */\n  #group: x\ncommand: run it /* 3 */\nmachine: m\n",
         'insert_job: a\npermission:\ncondition: owner:\ndescription: ""\ncommand: "run it"\nmachine: "m"',
         "insert_job: a\ncommand: run \\\n   it\nmachine: m",
     ],

@@ -6,6 +6,7 @@ import signal
 from contextlib import suppress
 from tempfile import TemporaryFile
 
+from nightrun.default_shell import bash_or_sh
 from nightrun.messages.events import NotificationType
 from nightrun.model.channels import SECRET, Monitor, is_schedulers_own
 from nightrun_notifier.rules.delivery_rows import Notice
@@ -25,7 +26,7 @@ async def send(monitor: Monitor, notice: Notice, access: Access) -> None:
         given.write(f"{as_json(notice)}\n".encode())
         given.seek(0)
         process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", monitor.run),
+            *(bash_or_sh(), "-c", monitor.run),
             stdin=given,
             stdout=output,
             stderr=output,

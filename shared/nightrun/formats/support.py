@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from nightrun.formats.microsoft import is_windows_path, windows_line
 from nightrun.model.conditions import JobTest
 from nightrun.model.job import Job
+from nightrun.model.shells import is_bourne
 
 
 def with_unsupported_marked(job: Job) -> Job:
@@ -26,6 +27,8 @@ def _reasons(job: Job) -> Iterator[str]:
         for test in job.all_tests():
             if isinstance(test, JobTest) and test.instance:
                 yield f"a condition on {test.job}^{test.instance}, a job of another instance, is not supported"
+    if job.profile and job.shell and not job.is_box and not is_bourne(job.shell):
+        yield f"a profile for {job.shell[:400]} is not supported: read it in the command"
     if job.command and (line := windows_line(job.command)):
         yield f"a Windows command ({line[:80]}) is not supported"
     elif job.watch and is_windows_path(job.watch.file):

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
-from pathlib import PurePosixPath
 
 from nightrun.formats.jil import values
 from nightrun.formats.jil.draft import Draft
 from nightrun.formats.jil.pairs import Pair
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.retry import Retry
+from nightrun.model.shells import is_shell
 from nightrun.model.values import MAX_DURATION
 
 Rule = Callable[[Draft, Pair], None]
@@ -99,8 +99,10 @@ def std_file(name: str) -> Rule:
 
 
 def shell(draft: Draft, pair: Pair) -> None:
-    if PurePosixPath(values.text(pair.value)).name != "sh" and not draft.is_box:
-        draft.cannot_run(f"the shell {pair.value} is not supported: commands run under /bin/sh")
+    if is_shell(name := values.text(pair.value)):
+        draft.set("shell", name, pair)
+    elif not draft.is_box:
+        draft.cannot_run(f"the shell {pair.value} is not supported: give a name or a Unix path, with no options")
 
 
 def n_retrys(draft: Draft, pair: Pair) -> None:

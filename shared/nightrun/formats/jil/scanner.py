@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from nightrun.formats.findings import Findings
 from nightrun.formats.jil.keywords import KEYWORDS, ONE_WORD, SUBCOMMANDS, has_stem, is_slip
+from nightrun.formats.jil.owners import CommentedOwners
 from nightrun.formats.jil.pairs import Pair
 from nightrun.formats.limits import MAX_JIL_PIECES
 from nightrun.formats.source import Fault, Place, Source
@@ -39,13 +40,15 @@ _ESCAPE = "if it is part of the value, write its colon as \\: or put the value i
 
 def scan(source: Source, text: str, findings: Findings) -> Iterator[Pair]:
     """Text before the first key comes as a pair whose key is empty."""
-    return _Scanner(source, text, findings).pairs()
+    scanner = _Scanner(source, text, findings)
+    return scanner.owners.watch(scanner.pairs(), findings)
 
 
 class _Scanner:
     def __init__(self, source: Source, text: str, findings: Findings) -> None:
         self.source, self.text, self.findings = source, text, findings
         self.at, self.line = 0, 1
+        self.owners = CommentedOwners()
         self.fresh = True
         """Whether the line has held only blanks and comments so far."""
         self.open = Pair("", "", Place(source, 1))
@@ -69,6 +72,8 @@ class _Scanner:
                     yield from self._close()
                     follows = None if self.fresh else self.open.key
                     self.open, self.fresh = Pair(token["word"].lower(), "", self._here(), follows), False
+                case "hash":
+                    self.owners.note_comment(token[0], self._here())
                 case "comment":
                     self._skip_comment()
                 case "quote":
@@ -151,6 +156,7 @@ class _Scanner:
             message = "this /* opens a comment that no */ with a blank after it closes; quote it if it is a path"
             raise Fault(self.line, "syntax", message)
         inside = self.text[self.at : end.start()]
+        self.owners.note_comment(inside, self._here())
         if "\n" in inside:
             if not self.fresh and self.open.key == "command" and (_keys_in(inside) or _COMMENT_MARK.search(inside)):
                 message = "this /* opens a comment that hides the lines after it; if it is a path, quote the command"

@@ -1,4 +1,4 @@
-"""Makes a job's <script> or <process> a command for /bin/sh."""
+"""Makes a job's <script> or <process> a command for the shell."""
 
 import re
 import shlex

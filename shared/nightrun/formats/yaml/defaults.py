@@ -4,7 +4,7 @@ from nightrun.formats.yaml.tree import Mapping
 from nightrun.model.schedule import TRIGGERS
 
 _NOT_FOR_BOXES = frozenset(
-    {"command", "agent", "owner", "profile", "env", "stdin", "stdout", "stderr"}
+    {"command", "agent", "owner", "shell", "profile", "env", "stdin", "stdout", "stderr"}
     | {"success_codes", "fail_codes", "retry", "timeout", "terminate_after", "grace"}
     | {"agents", "dialect", "locks", "shared_locks", "resources", "keep_resources", "load", "load_check"}
     | {"tasks", "setback", "stop_on_error", "secrets", "completion", "grants", "watch"}
