@@ -66,3 +66,16 @@ def test_an_older_newcomer_pushes_no_file_out_of_a_full_list(tmp_path, monkeypat
 def test_a_regex_that_is_endless_or_wrong_is_reported(regex, reason):
     with pytest.raises(BadPatternError, match=reason):
         Matcher(regex).matching(["a" * 80 + "!"])
+
+
+def test_a_file_whose_writer_only_pauses_is_not_taken_until_it_is_closed(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "inbox").symlink_to("real")
+    (tmp_path / "real/read").write_text("whole")
+    source = Arrivals(str(tmp_path / "inbox"), None, {})
+    with (tmp_path / "real/half").open("wb", buffering=0) as half, (tmp_path / "real/read").open():
+        half.write(b"the first rows")
+        *_, listing = (source.look(now) for now in range(5))
+        assert (names(listing), listing.unclosed) == (["read"], [str(tmp_path / "inbox/half")])
+    listing = source.look(5)
+    assert (sorted(names(listing)), listing.unclosed) == (["half", "read"], [])

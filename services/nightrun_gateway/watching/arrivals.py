@@ -18,6 +18,8 @@ class Listing(NamedTuple):
     """Files for which there was no room."""
     misnamed: int
     """Files whose names are not UTF-8."""
+    unclosed: list[str]
+    """Files that no longer change, and are still open for writing."""
 
 
 class Arrivals:
@@ -47,4 +49,4 @@ class Arrivals:
                 break
             chosen.add(path)
         self._listed = files = {path: settled[path] for path in oldest_first if path in chosen}
-        return Listing(files, len(settled) - len(files), misnamed)
+        return Listing(files, len(settled) - len(files), misnamed, sorted(self._files.unclosed))

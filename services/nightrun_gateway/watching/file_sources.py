@@ -12,12 +12,14 @@ from nightrun.model.chain import Chain, FileSource
 from nightrun.runtime.database import Pool
 from nightrun.runtime.shell import Written
 from nightrun_gateway.intake import Intake
+from nightrun_gateway.rules.folders import problem_of
 from nightrun_gateway.rules.listings import key_of
 from nightrun_gateway.watching.arrivals import MAX_FILES, Arrivals
 from nightrun_gateway.watching.matching import BadPatternError
 from nightrun_gateway.watching.watch import Watch
 
 _PAUSE_AFTER_BAD_PATTERN = 30.0
+_MOST_NAMED = 10
 _CHAINS = """
 SELECT name, body::text, origin ->> 'file' FROM gateway.definitions
 WHERE kind = 'chains' AND body -> 'files' IS NOT NULL"""
@@ -52,6 +54,10 @@ class SourceWatch(Watch):
             problems.append(self.problem("too-many-files", f"{message}; the others wait until some are removed"))
         if listing.misnamed:
             problems.append(self.problem("encoding", "a file whose name is not UTF-8 makes no order: rename it"))
+        for path in listing.unclosed[:_MOST_NAMED]:
+            problems.append(
+                problem_of(path, "being-written", "it makes no order until its writer closes it", 0, "warning")
+            )
         self.report(problems)
 
     async def _resume(self) -> Arrivals:

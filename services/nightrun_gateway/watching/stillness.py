@@ -3,6 +3,8 @@
 import os
 from collections.abc import Mapping
 
+from nightrun_gateway.watching.writers import being_written
+
 Versions = Mapping[str, str]
 """By path, text that changes when the file does."""
 
@@ -19,20 +21,30 @@ class Stillness:
         self.settled = dict(settled or {})
         """A file that is changing stays here as it last held still."""
         self.moving: dict[str, tuple[str | None, float]] = {}
+        self.unclosed: set[str] = set()
+        """Those of `moving` that have held still, but whose writer has only paused."""
         self.rests = 0
         """Grows whenever a file comes to rest."""
 
     def see(self, found: Versions, now: float) -> None:
         if not self.moving and found == self.settled:
             return
+        still = []
         for path in self.moving.keys() | {path for path, _ in found.items() ^ self.settled.items()}:
             version = found.get(path)
             if path not in self.moving or self.moving[path][0] != version:
                 self.moving[path] = version, now
             if now - self.moving[path][1] >= (self._still_for if version else self._gone_for):
-                del self.moving[path]
-                self.rests += 1
-                if version:
-                    self.settled[path] = version
-                else:
-                    self.settled.pop(path, None)
+                still.append(path)
+        present = [path for path in still if path in found]
+        self.unclosed = self.unclosed.difference(still) | (being_written(present) if present else set())
+        for path in still:
+            if path in self.unclosed:
+                self.moving[path] = found[path], now
+                continue
+            del self.moving[path]
+            self.rests += 1
+            if path in found:
+                self.settled[path] = found[path]
+            else:
+                self.settled.pop(path, None)
