@@ -28,6 +28,7 @@ _OURS = "NIGHTRUN__"
 # Within an `&&` list, a profile's `set -e` would have no effect.
 ENTRY = 'read -r NIGHTRUN__COMMAND || exit; . /proc/self/fd/3; eval "$NIGHTRUN__COMMAND"'
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_FOLDER_VARIABLE = re.compile(rf"\$\{{?({_VARIABLE.pattern})\}}?/")
 _INTERPRETER = re.compile(r"\s*#![ \t]*(\S+)[ \t]*(.*)")
 
 # Nothing runs unless the record says so first: an empty record proves that nothing did.
@@ -222,6 +223,9 @@ class _Script:
     def locate(self, step: str, path: str) -> None:
         word = rewrite_path(path.strip(), self._globals, self.hold)
         self.lines.append(_STEP.format(step=quote(f"{step} {path}")))
+        if folder := _FOLDER_VARIABLE.match(path.strip()):
+            # Without it, "$APP/etc/profile" would be the system's.
+            self.lines.append(f': "${{{folder[1]}?it is not set}}"')
         self.lines.append(_LOCATE.format(assignment=quote(f"NIGHTRUN__PATH={word}"), step=quote(step)))
 
     def source(self, step: str, path: str) -> None:

@@ -13,7 +13,7 @@ from nightrun_executor.accounts import SYSTEM_PATH
 PATH_VARIABLE = "NIGHTRUN__WATCHED"
 
 _GLANCE = 2
-"""Seconds for which even a trusted file must stay the same, so that one that is still being written is not taken."""
+"""Seconds for which a file is watched although it need not be steady, lest it be taken while it is being written."""
 
 # Reads what it printed last time, then "-", then "SIZE TIME CHANGED PATH" for each file. Prints a verdict, and for each
 # file "SINCE FIRST_SIZE FIRST_TIME SIZE TIME CHANGED PATH". A writer can set TIME back, but not CHANGED.
@@ -61,9 +61,10 @@ case $recursive$name in 1* | *[*?]*)
     set -- -mindepth 1 "$@" -type f ;;
 *)  lists= from=$path
     # Whatever has the name, a folder that serves as a lock say, is not gone.
-    if [ "$event" = gone ]; then set -- "$@" ! -type l; else set -- "$@" -type f; fi
+    [ "$event" = gone ] || set -- "$@" -type f
     set -- -maxdepth 0 "$@" ;;
 esac
+[ "$event" = gone ] || set -- "$@" ! -path "*$nl*"
 roughly=$(printf '%s\n' "$name" | sed 's/[[\\?]/*/g')
 
 can_look() {
@@ -72,7 +73,7 @@ can_look() {
     [ -x "$nearest/" ] && { [ -z "$lists" ] || [ "$nearest" != "$folder" ] || [ -r "$nearest/" ]; }
 }
 may_be_there() {
-    if [ -z "$lists" ]; then [ -e "$path" ]; return; fi
+    if [ -z "$lists" ]; then [ -e "$path" ] || [ -L "$path" ]; return; fi
     if [ "$recursive" = 1 ]; then [ -d "$folder/" ]; return; fi
     for each in "$folder"/$roughly; do [ ! -f "$each" ] || return 0; done
     return 1
@@ -91,7 +92,7 @@ while :; do
         [ -n "$warned" ] || printf 'This account may not look into %s/\n' "$nearest" >&2
         warned=1
     elif may_be_there; then
-        files=$(exec find -L "$from" "$@" ! -path "*$nl*" -printf '%s %T@ %C@ %p\n' 2>/dev/null) || sure=
+        files=$(exec find -L "$from" "$@" -printf '%s %T@ %C@ %p\n' 2>/dev/null) || sure=
     fi
     if [ -z "$lists$told" ] && [ "$event" != gone ] && [ -d "$path" ]; then
         printf '%s is a folder, not a file. To watch for the files in it, add /*\n' "$path" >&2
@@ -117,7 +118,7 @@ while :; do
         exit 1
     fi
     looks=$((looks + 1))
-    if [ $looks -le 10 ]; then sleep 1; else sleep 3; fi
+    if [ $looks -le 10 ] || [ "$verdict $steady" = "settling $glance" ]; then sleep 1; else sleep 3; fi
 done
 """
 
@@ -127,7 +128,7 @@ def program(watch: Watch) -> str:
     values = {
         "event": watch.until,
         "waits": int(watch.wait),
-        "steady": watch.steady.total_seconds(),
+        "steady": watch.steady.total_seconds() or (_GLANCE if watch.wait and watch.until == "present" else 0),
         "trusts": int(watch.trust_existing),
         "glance": _GLANCE,
         "steadiness": f", {_steadiness(watch)}" if watch.steady else "",

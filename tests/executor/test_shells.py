@@ -77,6 +77,7 @@ def test_a_shell_that_cannot_be_honoured_runs_nothing(agent, fields, reason):
         ({"profile": "broken"}, "home/broken"),
         ({"profile": "strict"}, "home/strict"),
         ({"profile": "demanding"}, "NEEDED"),
+        ({"profile": "${APP}/dev/null"}, "APP"),
         ({"stdin": "absent"}, "home/absent"),
         ({"stdout": "/no/such/out"}, "/no/such/out"),
         ({"stderr": ">."}, "home/."),

@@ -68,11 +68,18 @@ def test_a_file_that_is_there_must_be_steady_unless_it_is_trusted(agent, tmp_pat
     assert "steady" not in said.replace(str(tmp_path), "")
 
 
-@pytest.mark.parametrize("change", ["echo more >>x", "echo new >y; touch -r x y; mv y x"])
-def test_a_file_that_is_still_being_written_is_not_taken(agent, tmp_path, change):
+@pytest.mark.parametrize(
+    ("change", "keys"),
+    [
+        ("echo more >>x", {}),
+        ("echo more >>x", {"steady": "3s", "trust_existing": True}),
+        ("echo new >y; touch -r x y; mv y x", {"steady": "3s"}),
+    ],
+)
+def test_a_file_that_is_still_being_written_is_not_taken(agent, tmp_path, change, keys):
     (tmp_path / "x").write_text("old\n")
     writer = agent.start(f"cd {tmp_path}; while :; do {change}; sleep 0.1; done")
-    watch = Watch(file=f"{tmp_path}/x", steady="3s", trust_existing=True)
+    watch = Watch(file=f"{tmp_path}/x", **keys)
     try_id, began = waiting(agent, watch), time.monotonic()
     agent.until(lambda: try_id in agent.results or time.monotonic() > began + 4.5)
     agent.kill(writer)
@@ -95,6 +102,13 @@ def test_a_folder_is_not_the_file(agent, tmp_path):
     assert "(0 bytes), steady for" in agent.read(try_id).data.decode()
 
 
+def test_a_broken_link_and_a_name_with_a_line_break_are_not_gone(agent, tmp_path):
+    (tmp_path / "lock").symlink_to("1234")
+    (tmp_path / "a\nb").touch()
+    for name in ("lock", "a*"):
+        assert agent.run("", watch=Watch(file=f"{tmp_path}/{name}", until="gone", wait=False)).exit_code == 1
+
+
 def test_a_file_that_was_out_of_sight_has_not_changed(agent, tmp_path):
     (folder := tmp_path / "share").mkdir()
     (folder / "old").touch()
@@ -105,7 +119,7 @@ def test_a_file_that_was_out_of_sight_has_not_changed(agent, tmp_path):
 
 @pytest.mark.parametrize("shell", ["sh", "bash", "ksh"])
 def test_a_path_with_a_variable_that_is_not_set_is_not_watched(agent, shell):
-    ended = agent.run("", watch=Watch(file="$INBOX/lock", until="gone"), shell=shell)
+    ended = agent.run("", watch=Watch(file="/var/$INBOX/lock", until="gone"), shell=shell)
     assert (ended.outcome, "INBOX" in ended.detail) == ("not_started", True)
 
 

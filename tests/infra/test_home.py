@@ -63,7 +63,7 @@ def test_options_are_read_back_as_they_were_given(home):
 
 
 def test_each_service_gets_its_settings_and_no_other_credentials(home, monkeypatch):
-    kept = {"keep_history": "30d", "keep_output": "2d"}
+    kept = {"keep_history": "30d", "keep_output": "2d", "shell": "ksh", "profile": "/etc/site", "default_owner": "app"}
     config = set_up(home, Options(slots=3, zone="Asia/Tokyo", answer_to=("a", "b"), any_owner=True, **kept))
 
     def held_by(service):
@@ -81,6 +81,7 @@ def test_each_service_gets_its_settings_and_no_other_credentials(home, monkeypat
     assert held_by("gateway") == {"services", "database", "token"}
     executor, gateway = read(ExecutorSettings, "executor"), read(GatewaySettings, "gateway")
     assert (executor.slots, executor.answer_to, executor.owners, executor.any_owner) == (3, ("a", "b"), (), True)
+    assert (executor.shell, executor.profile, executor.default_owner) == ("ksh", "/etc/site", "app")
     assert (gateway.port, gateway.zone) == (config.ports.gateway, "Asia/Tokyo")
     assert (gateway.keep_history.days, executor.keep_output.days) == (30, 2)
 
@@ -89,6 +90,9 @@ def test_each_service_gets_its_settings_and_no_other_credentials(home, monkeypat
     ("option", "value", "cause"),
     [
         ("--keep-history", "3d", "14 days"),
+        ("--shell", "/bin/csh", "like sh, bash or ksh"),
+        ("--shell", "ksh -x", "no options"),
+        ("--profile", "/no/such/profile", "is not a file"),
         ("--keep-output", "soon", "not a duration"),
         ("--agents-at", "here\nsuper.users=x:9093", "HOST:PORT"),
         ("--agents-at", "0.0.0.0:9093", "nobody can connect"),
