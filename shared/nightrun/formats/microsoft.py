@@ -38,7 +38,7 @@ _HINT = re.compile(rf"""rem\s|::(?!!)|(?:echo|set)\s[^"'|`;&]*(?<![+%\w]){_VARIA
 
 
 def is_windows_path(path: str) -> bool:
-    return re.match(rf"[>\s\"]*{_PATH}", path) is not None
+    return re.match(rf'[>\s"]*(?:{_PATH}|[A-Za-z]:$|\\\\)', path) is not None
 
 
 def windows_line(command: str) -> str | None:

@@ -1,6 +1,6 @@
 """A file of definitions, and a place in it."""
 
-import os
+import posixpath
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -17,7 +17,7 @@ class Source:
     @classmethod
     def at(cls, path: Path) -> Self:
         # Links stay unresolved, so that `current/jobs.jil` is the same origin from one release to the next.
-        return cls(_printable(str(path)), _printable(os.path.abspath(path)))  # noqa: PTH100
+        return cls(_printable(str(path)), _printable(posixpath.normpath(path.absolute())))
 
 
 class Place(NamedTuple):

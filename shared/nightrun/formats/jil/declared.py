@@ -1,7 +1,7 @@
 """What machines and resources have in common: statements insert, update and delete them before they are defined."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from nightrun.errors import did_you_mean
 from nightrun.formats.findings import Findings
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Declared:
-    noun: ClassVar[str]
+    noun: ClassVar[Literal["machine", "resource"]]
     keys: ClassVar[Sequence[str]]
 
     def __init__(self, findings: Findings) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal
 
 from pydantic import ValidationError
@@ -42,10 +43,10 @@ class JilReader:
             "delete_job": self._delete,
             "delete_box": self._delete,
             "insert_machine": self._machines.insert,
-            "update_machine": self._update_machine,
+            "update_machine": partial(self._update_declared, self._machines),
             "delete_machine": self._machines.delete,
             "insert_resource": self._resources.insert,
-            "update_resource": self._update_resource,
+            "update_resource": partial(self._update_declared, self._resources),
             "delete_resource": self._resources.delete,
         }
 
@@ -108,19 +109,12 @@ class JilReader:
         else:
             self._updates.setdefault(name, []).append(statement)
 
-    def _update_machine(self, name: str, statement: Statement) -> None:
-        if name in self._machines:
-            self._machines.update(name, statement)
+    def _update_declared(self, declared: Machines | Resources, name: str, statement: Statement) -> None:
+        if name in declared:
+            declared.update(name, statement)
         else:
-            self._machines.given(name, statement)
-            self._leave_for_later("machine", name, statement)
-
-    def _update_resource(self, name: str, statement: Statement) -> None:
-        if name in self._resources:
-            self._resources.update(name, statement)
-        else:
-            self._resources.given(name, statement)
-            self._leave_for_later("resource", name, statement)
+            declared.given(name, statement)
+            self._leave_for_later(declared.noun, name, statement)
 
     def _leave_for_later(self, noun: Literal["job", "machine", "resource"], name: str, statement: Statement) -> None:
         place, attributes = statement.head.place, [(pair.key, pair.value, pair.place.line) for pair in statement.pairs]

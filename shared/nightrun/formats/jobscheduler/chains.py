@@ -9,6 +9,7 @@ from nightrun.formats.jobscheduler.includes import blamed_on, is_inside, paramet
 from nightrun.formats.jobscheduler.run_time import read_run_time, single_start
 from nightrun.formats.jobscheduler.scripts import word
 from nightrun.formats.jobscheduler.tree import Element, root_of
+from nightrun.formats.microsoft import is_windows_path
 from nightrun.formats.source import Fault
 from nightrun.model.capacity import DEFAULT_PRIORITY
 
@@ -65,7 +66,7 @@ def _step(draft: Draft, node: Element) -> dict[str, Any]:
 
 def _sink(draft: Draft, sink: Element, state: str) -> dict[str, Any]:
     if folder := sink.get("move_to"):
-        if re.match(r"[A-Za-z]:|\\\\", folder):
+        if is_windows_path(folder):
             draft.unsupported(f"move_to the Windows folder {folder}")
         # Without the slash, a missing folder would make every file overwrite one of that name.
         command = f"[ ! -e {_FILE} ] || mv -f -- {_FILE} {word(folder.rstrip('/') + '/')}"
@@ -87,7 +88,7 @@ def _sink(draft: Draft, sink: Element, state: str) -> dict[str, Any]:
 
 def _source(draft: Draft, source: Element) -> dict[str, Any] | None:
     folder = required(source, "directory")
-    if re.match(r"[A-Za-z]:|\\\\", folder) or "$" in folder:
+    if is_windows_path(folder) or "$" in folder:
         kind = "named with a variable" if "$" in folder else "on Windows"
         draft.warn(source, "unsupported", f"<file_order_source> {folder}, {kind}, is not supported; it is not watched")
         return None

@@ -25,3 +25,12 @@ def test_a_windows_command_fails_to_start_until_a_file_of_updates_mends_it(night
     nightrun.cli("apply", jobs.write("update_job: @close  command: exit 0", "changes.jil"))
     nightrun.do("start", jobs.close)
     nightrun.wait(jobs.close, "SUCCESS")
+
+
+def test_a_run_waits_at_an_empty_pool_until_it_has_a_member(nightrun, jobs):
+    jobs.apply("insert_machine: @pool  type: v\ninsert_job: @a  command: exit 0  machine: @pool", "jobs.jil")
+    nightrun.do("start", jobs.a)
+    assert jobs.pool in nightrun.cli("why", jobs.a)
+    assert nightrun.status(jobs.a) != "SUCCESS"
+    jobs.apply("update_machine: @pool  machine: localhost", "changes.jil")
+    nightrun.wait(jobs.a, "SUCCESS")
