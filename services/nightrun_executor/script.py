@@ -36,6 +36,9 @@ _INTERPRETER = re.compile(r"\s*#![ \t]*(\S+)[ \t]*(.*)")
 _OPENING = r"""command -p printf '\0shell %s\0' $$ || exit
 exec 7>&1 </dev/null >&4 2>&5 3>&- 4>&- 5>&-
 umask 022"""
+# Other shells end at `. FILE` if the file is missing or broken. Bash would run the job without its settings.
+_END_AT_A_BAD_SOURCE = r"""trap 'if [[ $BASH_COMMAND == @(.|source)\ * && $BASH_COMMAND != *\ *[\ \<]* && $_ == */* ]]
+then "$BASH" -O extglob -n "$_" 2>/dev/null || exit 1; fi' ERR"""
 _AUTOSYS = r"""export AUTOPID=$$ AUTO_JOB_PID=$$
 [ -d "$AUTOUSER/out" ] || command -p mkdir -p "$AUTOUSER/out" 2>/dev/null 7>&-"""
 _STEP = r"""command -p printf '\0step %s\0' {step} >&7"""
@@ -103,6 +106,8 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.lines.append(f"cd {quote(host.account.home)} 2>/dev/null; unset OLDPWD")
     script.export(given)
     script.lines.append(_AUTOSYS)
+    if family(host.shell) == "bash":
+        script.lines.append(_END_AT_A_BAD_SOURCE)
     if host.profile:
         script.source("read the agent's profile", host.profile)
     script.set_variables(own)

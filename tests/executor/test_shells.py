@@ -75,6 +75,7 @@ def test_a_shell_that_cannot_be_honoured_runs_nothing(agent, fields, reason):
     [
         ({"profile": "absent"}, "home/absent"),
         ({"profile": "broken"}, "home/broken"),
+        ({"profile": "nesting"}, "/no/such/production"),
         ({"profile": "strict"}, "home/strict"),
         ({"profile": "demanding"}, "NEEDED"),
         ({"profile": "${APP}/dev/null"}, "APP"),
@@ -90,11 +91,36 @@ def test_in_no_shell_does_a_command_run_half_prepared(agent, shell, fields, name
     if shell == "ksh" and "`unclosed" in fields.values():
         fields, named = {"stdout": "$(unclosed"}, "$(unclosed"  # Ksh closes the back-tick.
     (agent.home / "broken").write_text("STAGE=uat\nif then\nSTAGE=production\n")
+    (agent.home / "nesting").write_text("STAGE=uat\n. /no/such/production\nexport STAGE\n")
     (agent.home / "strict").write_text("set -e\ncd /no/such/folder\nSTAGE=production\n")
     (agent.home / "demanding").write_text(": ${NEEDED?}\nSTAGE=production\n")
     ended = agent.run("exit 0", shell=shell, **fields)
     assert (ended.outcome, named in (ended.detail or "")) == ("not_started", True), ended
     assert "/proc/self" not in ended.detail
+
+
+@every_shell
+def test_a_command_does_not_go_on_without_the_file_that_it_reads(agent, shell):
+    assert agent.run('. "$HOME/absent"; exit 0', shell=shell).exit_code != 0
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("source ./unclosed; exit 0", 1),
+        ("source ./harmless; exit 0", 0),
+        ("source ./harmless /no/such/argument; exit 0", 0),
+        ("source <(cat harmless); exit 0", 0),
+        ("source ./absent || true", 0),
+        ("source ./absent 2>/dev/null; exit 0", 0),
+        ('(exit 3) | false last; [[ "$? ${PIPESTATUS[*]}" == "1 3 1" ]]', 0),
+        ("false last; [[ $_ == last ]]", 0),
+    ],
+)
+def test_bash_goes_on_after_every_other_failure(agent, command, code):
+    (agent.home / "unclosed").write_text("if true; then")
+    (agent.home / "harmless").write_text("[ -f extra ] && . ./extra")
+    assert agent.run(command).exit_code == code
 
 
 @every_shell
