@@ -11,7 +11,12 @@ from click.testing import CliRunner
 from nightrun_cli.main import nightrun
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples/bank/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "examples/bank/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
