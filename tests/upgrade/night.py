@@ -85,7 +85,7 @@ class Night:
 
         # Far enough ahead to come after the upgrade, as a rule. The outcome is the same if it comes during it.
         now = datetime.now(UTC).replace(microsecond=0)
-        self.soon, self.tomorrow = now + 2 * start_takes + timedelta(seconds=8), now + timedelta(days=1)
+        self.soon, self.tomorrow = now + 2 * start_takes + timedelta(seconds=8), now + timedelta(hours=30)
         old.cli("start", jobs.soon, "--at", self.soon.isoformat())
         old.cli("start", jobs.tomorrow, "--at", self.tomorrow.isoformat())
         until(lambda: old.get("channels")[0], lambda pager: pager["backlog"] == 1 and pager["last_error"])

@@ -9,13 +9,7 @@ import pytest
 
 from live.installation import Installation
 from live.waiting import until
-from upgrade import release
 from upgrade.night import RECORDS, Night
-
-
-@pytest.fixture(scope="module")
-def released_python(tmp_path_factory):
-    return release.install(tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="module", params=["home", "backup"])
