@@ -13,6 +13,7 @@ from nightrun_dependencies.rules import boxes, chain_revisions
 from nightrun_dependencies.rules.actions import Done
 from nightrun_dependencies.rules.events import record_skip
 from nightrun_dependencies.rules.rows import Default, Definition, JobState, Mark
+from nightrun_dependencies.rules.source_holds import follow_enabled
 from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import change, deactivate_contents
 
@@ -88,6 +89,7 @@ def _introduce(state: Night, job: JobState, mark: Mark) -> None:
 
 
 def _redefine(state: Night, job: JobState, old: Job) -> None:
+    follow_enabled(state, job, old)
     new = state.job(job.name)
     if (new.schedule, new.zone) != (old.schedule, old.zone):
         state.jobs.put(job).due.clear()
