@@ -102,6 +102,20 @@ def _sections(shift: Row) -> Iterator[_Section]:
         [line for box in shift["open_boxes"] for line in _open_box(box)],
     )
     yield _Section(
+        "orders",
+        "Halted and suspended orders",
+        ["Since", "Chain", "Order", "Step", "Date", "Status", "By", "Why"],
+        [
+            [
+                moment(r["at"]),
+                r["chain"],
+                r["id"] + (f", branch {r['branch']}" if r["branch"] else ""),
+                *(r[key] for key in ("step", "date", "status", "by", "message")),
+            ]
+            for r in shift["orders"]
+        ],
+    )
+    yield _Section(
         "alarms",
         "Unacknowledged alarms",
         ["Id", "Time", "Type", "Job", "Message"],
@@ -125,7 +139,8 @@ def _sections(shift: Row) -> Iterator[_Section]:
 
 
 def _failure(row: Row) -> Iterator[list[object]]:
-    what = row["status"] + (f": {row['message']}" if row["message"] else "")
+    order = f" in order {row['order']} of {row['chain']}" if row["order"] and row["run"] else ""
+    what = row["status"] + order + (f": {row['message']}" if row["message"] else "")
     yield [moment(row["time"]), row["job"], row["run"], row["date"], row["now"] or "deleted", what]
     for action in row["actions"]:
         words = (action["command"], action["job"], "--from" if action["command"] == "rerun" else None, action["detail"])

@@ -15,6 +15,7 @@ from nightrun.messages.shift_reports import (
     PauseReport,
     ShiftReport,
     Signed,
+    StoppedOrder,
 )
 from nightrun.model.status import Status
 from nightrun.runtime.database import Connection
@@ -39,6 +40,7 @@ _OPEN_BOXES = """
     SELECT job, run, date, start, count(*) OVER () AS total FROM dependencies.unfinished_view
     WHERE stage = 'open' ORDER BY run DESC LIMIT $1
 """
+_ORDERS = "SELECT *, count(*) OVER () AS total FROM dependencies.stopped_orders_view ORDER BY at DESC, id DESC LIMIT $1"
 _ALARMS = f"""
     SELECT *, count(*) OVER () AS total FROM notifier.notifications_view
     WHERE type IN ('ERROR', 'WARNING') AND {UNACKNOWLEDGED} ORDER BY id DESC LIMIT $1
@@ -77,6 +79,7 @@ async def report(request: Request, since: AwareDatetime | None = None) -> ShiftR
             ("failures", FAILURES, [since]),
             ("dropped", _DROPPED, [since]),
             ("open_boxes", _OPEN_BOXES, []),
+            ("orders", _ORDERS, []),
             ("alarms", _ALARMS, []),
         ):
             found = await connection.fetch(query, MAX_ROWS, *values)
@@ -94,6 +97,7 @@ async def report(request: Request, since: AwareDatetime | None = None) -> ShiftR
         failures=failures,
         dropped=tuple(DroppedStarts(**row) for row in rows["dropped"]),
         open_boxes=await backend.snapshot.ask(lambda snapshot: _explained(snapshot, boxes)) if boxes else (),
+        orders=tuple(StoppedOrder(**row) for row in rows["orders"]),
         alarms=tuple(Notification(**row) for row in rows["alarms"]),
         marks=tuple(MarkReport(**row) for row in marks),
         left_out=left_out,

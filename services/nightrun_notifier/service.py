@@ -19,8 +19,6 @@ from nightrun_notifier.follower import Follower
 from nightrun_notifier.rules import CORE
 from nightrun_notifier.rules.state import Notifier
 
-_HEADERS = ("type", "reason", "job", "chain", "order")
-
 
 def main() -> None:
     settings = ServiceSettings()
@@ -53,5 +51,4 @@ async def _run_app(app: faust.App) -> None:
 
 def _record(row: dict[str, Any]) -> Record:
     notification = Notification.model_validate(row)
-    headers = tuple((name, row[name]) for name in _HEADERS if row[name] is not None)
-    return Record(notification.job, notification.model_dump_json(), headers)
+    return Record(notification.job, notification.model_dump_json(), tuple(notification.headers().items()))

@@ -36,6 +36,19 @@ def test_an_empty_list_of_failures_never_fails():
     assert read(workflow(a=shell(returnCodeMeaning={"failure": []}))).jobs["w/a"].succeeds_with(9)
 
 
+@pytest.mark.parametrize("line", ["##!include ledger", "::!include ledger", '  //!INCLUDE x --replace="a","b"'])
+def test_an_include_makes_its_job_unsupported(line):
+    result = read(workflow(run("a"), a=shell(f"#!/bin/sh\r\n{line}\r\n"), b=shell("echo '##!include' # ##!include")))
+    assert "in a script is not supported" in result.jobs["w/a"].unsupported[0]
+    assert not result.jobs["w/b"].unsupported
+
+
+@pytest.mark.parametrize(("limit", "notes"), [("99%", []), ("150 %", ["write 50%"]), ("100%", ["write 0%"]), (150, [])])
+def test_a_percentage_that_may_mean_a_share_of_the_mean_draws_a_note(limit, notes):
+    result = read(workflow(a=shell(warnIfLonger=limit)))
+    assert [each.message.rpartition(", ")[2] for each in result.problems if each.severity == "note"] == notes
+
+
 def test_what_is_unsupported_is_named():
     java = {"executable": {"TYPE": "InternalExecutable", "className": "X"}}
     result = live({"w.workflow.json": workflow({"TYPE": "Prompt"}, a=java, b=shell(failOnErrWritten=True, odd=1))})

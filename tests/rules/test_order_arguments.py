@@ -109,6 +109,14 @@ def test_an_order_stays_first_in_line_at_a_job_that_has_stopped(batch, node):
     assert batch.notices("step") == ["01:01 ERROR failed", "02:01 RECOVERED recovered"]
 
 
+@pytest.mark.parametrize(("job", "delay", "undone"), [("", "60", []), ('stop_on_error="no"', "stop", ["00:01"])])
+def test_a_delay_after_errors_does_not_change_where_the_order_goes(batch, job, delay, undone):
+    load_folder(batch, job=job, inside=f'<delay_after_error error_count="1" delay="{delay}"/>')
+    batch.do("order c")
+    batch.at("01:00")
+    assert batch.starts("undo") == undone
+
+
 def test_a_kill_stops_the_job_too_unless_its_order_is_canceled(batch):
     load_folder(batch)
     batch.do("order c --id gone", "cancel-order c gone --kill", "order c --id o", "kill step")

@@ -2,6 +2,7 @@
 
 from nightrun.messages.events import Event, Notification, NotificationType
 from nightrun.model.chain import order_name
+from nightrun.model.status import Cause
 
 
 def subject_of(event: Event) -> str:
@@ -25,6 +26,6 @@ def notification_of(event: Event, number: int, kind: NotificationType, reason: s
         run=event.run,
         chain=event.chain,
         order=event.order,
-        agent=event.agent,
+        agent=event.agent if event.cause is Cause.AGENT_SILENT else None,
         message=f"{message} ({', '.join(filter(None, about))})" if any(about) else message,
     )

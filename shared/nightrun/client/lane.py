@@ -112,8 +112,7 @@ class Lane:
         dead = DeadNotification(
             **dict(notification), subscription=name, deliveries=progress.deliveries, error=progress.error
         )
-        headers = {"type": dead.type.value, "reason": dead.reason, "job": dead.job}
         async with asyncio.timeout(PATIENCE):
             await self.terms.broker.publish(
-                topics.DEAD_NOTIFICATIONS, dead.job, dead.model_dump_json().encode(), headers
+                topics.DEAD_NOTIFICATIONS, dead.job, dead.model_dump_json().encode(), dead.headers()
             )

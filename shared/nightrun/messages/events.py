@@ -64,24 +64,33 @@ class NotificationType(StrEnum):
     SUCCESS = "SUCCESS"
 
 
+_IF_ANY = Field(exclude_if=lambda value: value is None)
 PROPERTIES = ("id", "type", "reason", "job", "run", "chain", "order", "agent", "message")
 
 
 class Notification(Frozen):
+    model_config = ConfigDict(extra="ignore")  # A subscriber must not lose alarms to a newer scheduler's fields.
+
     id: int
     time: AwareDatetime
     type: NotificationType
     reason: str
     job: str
     run: int | None = None
-    chain: str | None = None
-    order: str | None = None
-    agent: str | None = None
+    chain: Annotated[str | None, _IF_ANY] = None
+    order: Annotated[str | None, _IF_ANY] = None
+    agent: Annotated[str | None, _IF_ANY] = None
+    """The one that is silent."""
     message: str
 
     def properties(self) -> dict[str, object]:
         """What a selector can test."""
         return {name: getattr(self, name) for name in PROPERTIES} | {"type": self.type.value}
+
+    def headers(self) -> dict[str, str]:
+        """Of its record on a topic."""
+        headers = {"type": self.type.value, "reason": self.reason, "job": self.job}
+        return headers | ({"chain": self.chain, "order": self.order} if self.chain and self.order else {})
 
 
 class Acknowledgement(Frozen):

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from nightrun.messages.events import Notification
+from nightrun.messages.events import AnyStatus, Notification
 from nightrun.messages.reports import Reason
-from nightrun.model.status import Cause, Status
+from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.values import Frozen
 
 
@@ -36,23 +36,41 @@ class PauseReport(Frozen):
 class Action(Signed):
     command: str
     job: str
-    """As it was given: the job, a box around it, or a pattern."""
+    """As it was given: the job, a box around it, a pattern, or an order as `CHAIN,ID`."""
     detail: str | None
     """The member of `rerun --from`, or the status of `set-status` and `complete`."""
 
 
 class Failure(Frozen):
     job: str
+    """`CHAIN,ID`, if an order failed for a reason of its own."""
     run: int | None
+    chain: str | None = None
+    order: str | None = None
     date: Day | None
     time: AwareDatetime
-    status: Status
+    status: AnyStatus
     message: str | None
     actions: tuple[Action, ...]
     """The accepted commands from then until the job succeeded or failed again."""
     succeeded: AwareDatetime | None
-    now: Status | None
-    """Null if the job has been deleted."""
+    now: AnyStatus | None
+    """The order's status, if it has one, or else the job's. Null if the job has been deleted."""
+
+
+class StoppedOrder(Frozen):
+    """One that has halted or is suspended, and goes on only when an operator says so."""
+
+    chain: str
+    id: str
+    branch: str | None
+    """The id of the branch that has stopped, if it is not the order itself."""
+    status: OrderStatus
+    step: str
+    date: Day | None
+    at: AwareDatetime
+    by: str
+    message: str | None
 
 
 class DroppedStarts(Frozen):
@@ -89,6 +107,7 @@ class ShiftReport(Frozen):
     failures: tuple[Failure, ...]
     dropped: tuple[DroppedStarts, ...]
     open_boxes: tuple[OpenBox, ...]
+    orders: tuple[StoppedOrder, ...]
     alarms: tuple[Notification, ...]
     marks: tuple[MarkReport, ...]
     left_out: dict[str, int]

@@ -35,3 +35,18 @@ ALTER TABLE locks.claims ADD awaits_agent boolean NOT NULL DEFAULT false;
 INSERT INTO locks.timers (name, at, message)
 SELECT format('run %s awaits', run), now(), format('WaitedForAgent {"run":%s}', run)
 FROM locks.claims WHERE status = 'PEND_MACH' AND NOT granted;
+
+-- For the report of a shift.
+CREATE INDEX ON dependencies.events (time) WHERE type = 'order' AND alarm;
+CREATE INDEX ON dependencies.events (job, time) WHERE type = 'order' AND status = 'SUCCESS';
+
+CREATE VIEW dependencies.stopped_orders_view AS
+WITH RECURSIVE families (number, sent) AS (
+    SELECT number, id FROM dependencies.orders WHERE ended_at IS NULL AND parent IS NULL
+    UNION ALL
+    SELECT o.number, sent FROM dependencies.orders o JOIN families ON o.parent = families.number WHERE ended_at IS NULL
+)
+SELECT chain, sent AS id, nullif(id, sent) AS branch, status, step, date, (suspended ->> 'at')::timestamptz AS at,
+       suspended ->> 'by' AS by, suspended ->> 'comment' AS message
+FROM families JOIN dependencies.orders USING (number)
+WHERE ended_at IS NULL AND suspended IS NOT NULL AND status IN ('FAILURE', 'SUSPENDED');

@@ -23,6 +23,14 @@ export function badge(status) {
 
 export const jobLink = (job) => h("a", { href: href("job", { name: job }) }, job);
 
+export const chainLink = (chain) => h("a", { href: href("graph", { chain }) }, chain);
+
+// Of a notification or a failure, which is about a job, an order, a job in an order, or an agent.
+export function subject({ job, run, chain, order, agent }) {
+  if (!order) return job ? jobLink(job) : agent && `agent ${agent}`;
+  return [run && [jobLink(job), " in "], `order ${order} of `, chainLink(chain)];
+}
+
 export function when(stamp) {
   if (!stamp) return null;
   const moment = new Date(stamp);

@@ -1,7 +1,7 @@
 import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { badge, card, jobLink, table, when } from "../lib/widgets.js";
+import { badge, card, subject, table, when } from "../lib/widgets.js";
 import { filters, heading, latest, older } from "./controls.js";
 
 const PAGE = 50;
@@ -26,7 +26,7 @@ export function acknowledgement({ id, acknowledged }) {
 export const NOTIFICATION = {
   Time: (row) => when(row.time),
   Type: (row) => badge(row.type),
-  Job: (row) => row.job && jobLink(row.job),
+  Job: subject,
   Reason: (row) => row.reason,
   Message: (row) => h("span", { class: "prose" }, row.message),
   "Seen to": acknowledgement,

@@ -1,7 +1,8 @@
 import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { badge, card, jobLink, table, when } from "../lib/widgets.js";
+import { badge, card, chainLink, jobLink, subject, table, when } from "../lib/widgets.js";
+import { orderActions } from "./capacity-orders.js";
 import { counted, filters, heading, latest, remark } from "./controls.js";
 import { NOTIFICATION } from "./notifications.js";
 
@@ -23,7 +24,7 @@ function reasons({ reasons: all }) {
 const SECTIONS = {
   failures: ["Failures", "bad", "Nothing failed.", {
     Time: (row) => when(row.time),
-    Job: job,
+    Job: subject,
     Ended: (row) => [badge(row.status), " ", prose(row.message)],
     "What was done": ({ actions }) =>
       actions.length
@@ -44,6 +45,15 @@ const SECTIONS = {
     Since: (row) => when(row.start),
     Date: (row) => row.date,
     "Waiting for": reasons,
+  }],
+  orders: ["Halted and suspended orders", "bad", "No order has stopped.", {
+    Chain: (row) => chainLink(row.chain),
+    Order: (row) => [row.id, row.branch && `, branch ${row.branch}`],
+    Status: (row) => badge(row.status),
+    Step: (row) => row.step,
+    Date: (row) => row.date,
+    Stopped: (row) => prose(signed({ ...row, comment: row.message })),
+    Actions: (row) => orderActions({ ...row, id: row.branch ?? row.id }),
   }],
   alarms: ["Unacknowledged alarms", "alert", "Every alarm is acknowledged.", NOTIFICATION],
   marks: ["Held, iced or bypassed", "marked", "No job is marked.", {

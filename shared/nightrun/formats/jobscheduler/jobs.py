@@ -98,9 +98,8 @@ def _delays_after_error(draft: Draft, job: Element) -> None:
         else:
             retry["delays"][count] = seconds(entry, "delay")
     if entries and draft.serves_orders:
-        # There it delays the next order. A retry would run the failed step again.
+        # There it delays the job's next task. With stop_on_error the order stays, and here waits for an operator.
         draft.goes_without(entries[0], "<delay_after_error> on an order job")
-        draft.data["stop_on_error"] = retry["tries"] == 1
     elif entries:
         draft.put("retry", retry, entries[0])
         draft.data["stop_on_error"] = retry["tries"] < _MAX_TRIES
