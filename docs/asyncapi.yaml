@@ -223,8 +223,8 @@ components:
       enum: [schedule, missed, outage, condition, box, members, deleted, defined, waits, granted, started, exit, timeout,
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
-        force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, set-status,
-        suspend-order, resume-order, cancel-order]
+        force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, date,
+        set-status, suspend-order, resume-order, cancel-order]
       title: Cause
       type: string
     Complete:
@@ -250,6 +250,11 @@ components:
         job:
           anyOf:
           - {type: string}
+          - {type: 'null'}
+          default: null
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
           - {type: 'null'}
           default: null
         status:
@@ -348,6 +353,11 @@ components:
         command:
           enum: [kill, cancel, abandon]
           type: string
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
       required: [command, id, job]
       title: EndRun
       type: object
@@ -779,6 +789,11 @@ components:
         job: {type: string}
         command: {const: rerun, default: rerun, type: string}
         from: {type: string}
+        date:
+          anyOf:
+          - {format: date, type: string}
+          - {type: 'null'}
+          default: null
       required: [command, from, id, job]
       title: Rerun
       type: object

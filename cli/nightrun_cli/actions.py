@@ -56,6 +56,13 @@ date_option = click.option(
 priority_option = click.option("--priority", type=click.IntRange(1, 100), metavar="N", help="Higher goes first.")
 
 
+def run_option(description: str) -> Any:
+    return click.option("--run", type=click.IntRange(1), metavar="RUN", help=description)
+
+
+only_run_option = run_option("Only this run of the job.")
+
+
 def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
@@ -102,7 +109,7 @@ COMMANDS = [
         "start",
         "Submit a run, if nothing but the job's times stands in the way.",
         job_argument,
-        click.option("--at", metavar="TIME", help="14:30, 2030-12-31 14:30, or a REL expression after =."),
+        click.option("--at", metavar="TIME", help="Book it for 14:30, 2030-12-31 14:30, or a REL expression after =."),
         priority_option,
         click.option("--queue", metavar="QUEUE", help="Instead of the job's own, like the options below."),
         click.option("--window", metavar="WINDOW"),
@@ -131,11 +138,12 @@ COMMANDS = [
         "Reopen a box's last run, and run a member and what follows it again.",
         click.argument("job", metavar="BOX", shell_complete=complete_job),
         click.option("--from", "from", required=True, metavar="JOB", shell_complete=complete_job),
+        click.option("--date", metavar="DAY", help="Reopen the run for this business date, not the current one."),
         wait_option,
     ),
-    verb("kill", "End a running job or box as TERMINATED.", job_argument),
-    verb("cancel", "End a run that has not started, as CANCELED.", job_argument),
-    verb("abandon", "End an UNKNOWN run, whose agent will not return, as lost.", job_argument),
+    verb("kill", "End a running job or box as TERMINATED.", job_argument, only_run_option),
+    verb("cancel", "End a run that has not started, or a booked start.", job_argument, only_run_option),
+    verb("abandon", "End an UNKNOWN run, whose agent will not return, as lost.", job_argument, only_run_option),
     verb("hold", "Keep a job from starting. Its dependants wait.", pattern_argument),
     verb(
         "off-hold",
@@ -159,6 +167,7 @@ COMMANDS = [
         "complete",
         "Give the result of a run with external completion.",
         click.argument("job", required=False, shell_complete=complete_job),
+        run_option("The run that the answer is for, its $NIGHTRUN_RUN. A late answer then completes no other."),
         click.option(
             "--status", type=click.Choice(["SUCCESS", "FAILURE", "TERMINATED"], case_sensitive=False), required=True
         ),

@@ -62,14 +62,17 @@ def _send(fields: Fields, options: dict[str, Any]) -> None:
     found = as_named(map(Problem.model_validate, reply["problems"]), options.get("paths", ()))
     problems = sorted([*click.get_current_context().meta.get("warnings", []), *found], key=lambda p: (p.file, p.line))
     if options["as_json"]:
-        print_json({key: reply[key] for key in ("id", "accepted", "message", "changes")} | {"problems": problems})
+        shown = ("id", "accepted", "message", "changes", "starts", "moves_later")
+        print_json({key: reply[key] for key in shown} | {"problems": problems})
     else:
         _print_problems(problems, to_stderr=True)
     if not reply["accepted"]:
         raise Refused(reply["message"])
     if not options["as_json"]:
         _print_changes(reply["changes"], everything=options.get("dry_run", False))
-        click.echo(reply["message"])
+        if reply["starts"]:
+            print_table(["would start" if options.get("dry_run") else "started"], ([name] for name in reply["starts"]))
+        click.echo(printable(reply["message"]))
 
 
 def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
@@ -91,7 +94,7 @@ def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
 def apply(context: click.Context, /, paths: tuple[Path, ...], **flags: bool | str | None) -> Fields:
     """Load files or folders of definitions, all or none.
 
-    Statuses, holds and ice stay as they are, and nothing starts merely because it was loaded.
+    Statuses, holds and ice stay as they are, and the reply names each job that the change itself starts.
     """
     from nightrun.formats.loading import load_or_refuse
 

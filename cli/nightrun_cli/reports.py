@@ -6,7 +6,7 @@ import click
 
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.folders import hint_at_errors
-from nightrun_cli.output import coloured, json_option, moment, print_json, print_table, took
+from nightrun_cli.output import cell, coloured, json_option, moment, print_json, print_table, took
 from nightrun_cli.pausing import hint_at_pause
 from nightrun_cli.text import printable
 from nightrun_cli.tree import as_tree
@@ -47,11 +47,19 @@ def print_status(rows: list[Row], wanted: set[str]) -> None:
             moment(row["start"]),
             took(row),
             row["exit_code"],
-            moment(row["next_start"]),
+            _next_start(row),
         ]
         for depth, row in as_tree(rows, wanted)
     ]
     print_table(["job", "status", "run", "try", "start", "took", "exit", "next start"], lines)
+
+
+def _next_start(row: Row) -> str:
+    upcoming, booked = moment(row["next_start"]), [moment(booking["at"]) for booking in row["booked"]]
+    if not booked:
+        return cell(upcoming)
+    more = f" and {len(booked) - 1} more" if booked[1:] else ""
+    return ("" if upcoming == booked[0] else f"{cell(upcoming)}; ") + f"booked {cell(booked[0])}{more}"
 
 
 @click.command()

@@ -1,20 +1,17 @@
 """The part of the HTTP API that says what will run, and what an action would change."""
 
 import asyncio
-import sys
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import AwareDatetime
 
-from nightrun.errors import NightrunError, Unreachable
+from nightrun.errors import NightrunError
 from nightrun.messages.commands import Action, parse_command
 from nightrun.messages.forecast import MAX_FORECAST, ForecastRun, WhatIf
-from nightrun_simulator import forecast_worker
+from nightrun_gateway.lookahead import look_ahead
 from nightrun_simulator.forecast_worker import Question
-
-_PATIENCE = 280.0
 
 router = APIRouter()
 # Apart, so that a timeline that is being drawn keeps no operator waiting for a preview.
@@ -51,25 +48,12 @@ def _horizon(until: datetime | None) -> datetime:
 
 
 async def _ask(request: Request, question: Question) -> Response:
-    pipe = asyncio.subprocess.PIPE
-    worker = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", forecast_worker.__name__, stdin=pipe, stdout=pipe
-    )
-    answer = asyncio.ensure_future(worker.communicate(question.model_dump_json(by_alias=True).encode()))
+    answer = asyncio.ensure_future(look_ahead(question))
     try:
-        async with asyncio.timeout(_PATIENCE):
-            while not (await asyncio.wait([answer], timeout=0.2))[0]:
-                # A preview that its operator has closed must not keep the next one waiting.
-                if await request.is_disconnected():
-                    raise NightrunError("the caller has gone")
-        output, _ = answer.result()
-    except TimeoutError:
-        raise NightrunError("looking that far ahead takes too long: ask for an earlier end") from None
+        while not (await asyncio.wait([answer], timeout=0.2))[0]:
+            # A preview that its operator has closed must not keep the next one waiting.
+            if await request.is_disconnected():
+                raise NightrunError("the caller has gone")
+        return Response(answer.result(), media_type="application/json")
     finally:
-        if worker.returncode is None:
-            worker.kill()
-    if worker.returncode == forecast_worker.REFUSED:
-        raise NightrunError(output.decode())
-    if worker.returncode:
-        raise Unreachable("looking ahead failed; the gateway's log has the cause")
-    return Response(output, media_type="application/json")
+        answer.cancel()

@@ -2,20 +2,25 @@
 
 import asyncio
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import structlog
 
+from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import OnNotifications
-from nightrun.messages.replies import FullReply
+from nightrun.messages.commands import Apply, OnNotifications
+from nightrun.messages.replies import FullReply, Reply
+from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
-from nightrun.plans import applied
+from nightrun.plans import applied, plan_change
 from nightrun.runtime.database import Pool
 from nightrun.runtime.shell import Shell, Written
+from nightrun_gateway.lookahead import look_ahead
 from nightrun_gateway.notifications import raised_for
 from nightrun_gateway.rules.commands import Repeat, Submit
 from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.rules.state import Audited, Gateway
+from nightrun_simulator.forecast_worker import Question
 
 log = structlog.get_logger()
 
@@ -34,6 +39,7 @@ class Intake:
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
         """Returns once the messages are stored, with the replies that repeated ids already had."""
+        messages = [await self._rehearsed(each) if isinstance(each, Submit) else each for each in messages]
         # Shielded, or a caller that gives up would free the lock while its ids are not yet in the table.
         return await asyncio.shield(self._take(messages))
 
@@ -54,6 +60,20 @@ class Intake:
                     new.append(await self._informed(message))
             await self._shell.submit(new)
             return answered
+
+    async def _rehearsed(self, message: Submit) -> Submit:
+        """Only the live state can tell what a dry run would start, or that a run is in its way."""
+        command, now, zone = message.command, datetime.now(UTC), self._shell.state.zone
+        if not (isinstance(command, Apply) and command.dry_run and message.role == "admin") or message.is_impostor:
+            return message
+        plan = await asyncio.to_thread(plan_change, *self.in_force(), command, message.gone, now=now, zone=zone)
+        if plan.refusal or not plan.changes:
+            return message
+        try:
+            answer = Answer.model_validate_json(await look_ahead(Question(until=now, revision=plan.revision)))
+        except NightrunError as error:
+            answer = Answer(reply=Reply(id=message.id, accepted=False, message=f"the dry run failed: {error}"))
+        return message.model_copy(update={"rehearsal": answer})
 
     async def _informed(self, message: Submit) -> Submit:
         if not isinstance(message.command, OnNotifications):

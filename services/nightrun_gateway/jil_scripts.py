@@ -78,6 +78,10 @@ class ScriptRun:
             )
         elif edits:
             blamed = {(origin.file, origin.line): editors[key] for key, origin in origins.items()}
+            for name in reply.starts:
+                warnings[editors.get(("jobs", name), min(editors.values()))].append(f"the change has started {name}")
+            for name in reply.moves_later:
+                warnings[editors["jobs", name]].append(f"{name} changes its box when the boxes next start")
             for problem in reply.problems:
                 if problem.severity == "warning" and (problem.file, problem.line) in blamed:
                     warnings[blamed[problem.file, problem.line]].append(problem.message)

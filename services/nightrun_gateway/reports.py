@@ -14,6 +14,13 @@ _TRIES = """
     SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
     FROM dependencies.tries_view
 """
+# A booking's number leads to the run that it made, which may have another.
+_RUN = """
+    SELECT * FROM dependencies.runs_view
+    WHERE run = coalesce((SELECT became FROM dependencies.bookings_view WHERE run = $1), $1)
+    UNION ALL SELECT job, run, status, NULL, "end", NULL, message, parent, date, params
+    FROM dependencies.bookings_view WHERE run = $1 AND became IS NULL
+"""
 _WITH_CONTENTS = """
     WITH RECURSIVE inside AS (
         SELECT unnest($1::text[]) AS name UNION SELECT job FROM dependencies.jobs_view JOIN inside ON box = name
@@ -39,9 +46,10 @@ class Reports:
     ) -> tuple[list[JobReport], int | None]:
         """With the last one's position, if more follow."""
         query = """
-            SELECT job, status, box, run, try, start, "end", exit_code, next AS next_start, type, noexec, monitor, date,
-                   position
+            SELECT job, status, box, run, try, start, "end", exit_code, least(next, next_booked) AS next_start, type,
+                   noexec, monitor, date, coalesce(booked, '[]') AS booked, position
             FROM dependencies.jobs_view LEFT JOIN calendar.next_starts_view USING (job)
+            LEFT JOIN dependencies.booked_view USING (job)
             WHERE ($1::text[] IS NULL OR job = ANY($1)) AND ($3::bigint IS NULL OR position > $3)
             ORDER BY position LIMIT $2
         """
@@ -87,14 +95,12 @@ class Reports:
         return [TryReport.model_validate(dict(row)) for row in rows]
 
     async def run(self, number: int) -> RunReport:
-        if row := await self._pool.fetchrow("SELECT * FROM dependencies.runs_view WHERE run = $1", number):
+        if row := await self._pool.fetchrow(_RUN, number):
             return RunReport.model_validate(dict(row))
         raise Refused(f"there is no run {number}")
 
     async def parent_of(self, number: int) -> int | None:
-        parent: int | None = await self._pool.fetchval(
-            "SELECT parent FROM dependencies.runs_view WHERE run = $1", number
-        )
+        parent: int | None = await self._pool.fetchval(f"SELECT parent FROM ({_RUN}) found", number)
         return parent
 
     async def last_try(self, job: str, run: int | None, number: int | None) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from nightrun_simulator.views import load_calendar, windows_of
 PAGE, MAX_MONITORED, MAX_RUNS, MAX_DUE = 100, 50, 60, 30
 
 _STANDINGS = """
-    SELECT job, status, monitor, "end", next FROM dependencies.jobs_view LEFT JOIN calendar.next_starts_view USING (job)
+    SELECT job, status, monitor, "end", least(next, next_booked) AS next FROM dependencies.jobs_view
+    LEFT JOIN calendar.next_starts_view USING (job) LEFT JOIN dependencies.booked_view USING (job)
 """
 _DEFINITIONS = "SELECT name, body::text FROM gateway.definitions WHERE kind = 'jobs' AND name = ANY($1)"
 _RUNS = """

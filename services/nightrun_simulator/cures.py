@@ -14,7 +14,7 @@ def cure_for(night: Night, reason: Reason) -> str | None:
 
 def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
     name = reason.job
-    job, run = night.jobs[name], night.unfinished_run(name)
+    job = night.jobs[name]
     match reason.kind:
         case "pause":
             return ("resume",)
@@ -29,7 +29,7 @@ def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
         case "event" if not job.raises:
             return "raise", night.job(name).on_event or ""
         case "time" if not job.due:
-            return "force-start" if run else "start", name
+            return "start", name
         case "window" | "overdue":
             return "force-start", name
         case "box" if not reason.waits_for and job.status is Status.INACTIVE:
@@ -46,4 +46,7 @@ def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
 def _again(night: Night, name: str) -> tuple[str, ...]:
     """In a box, a rerun repeats nothing that succeeded."""
     outermost = next((box for box in reversed(list(night.boxes_around(name))) if night.jobs[box].started_at), None)
-    return ("rerun", outermost, "--from", name) if outermost else ("force-start", name)
+    if outermost is None:
+        return "force-start", name
+    box = night.jobs[outermost]
+    return "rerun", outermost, "--from", name, *(("--date", str(box.date)) if box.ordinary else ())

@@ -8,6 +8,7 @@ from nightrun.errors import NightrunError
 from nightrun.messages.agent import Kill
 from nightrun.messages.base import Message
 from nightrun.messages.forecast import ForecastRun
+from nightrun.messages.past_runs import PastRun
 from nightrun.model.job import Job
 from nightrun.model.status import Status
 from nightrun_dependencies.rules.rows import Run, Stage
@@ -30,12 +31,14 @@ class Outlook:
     in_flight: list[tuple[str, Message]] = field(default_factory=list)
     means: dict[str, timedelta] = field(default_factory=dict)
     notifier: Notifier | None = None
+    past_runs: dict[int, PastRun] = field(default_factory=dict)
 
 
 def resume(outlook: Outlook) -> World:
     night = outlook.snapshot.night
     agents = Agents({name: [_behaviour(night.job(name), outlook.means.get(name))] for name in night.jobs})
     world = World(night.zone, night.now, agents, outlook.snapshot, outlook.notifier)
+    world.past_runs = outlook.past_runs
     for peer, message in (*outlook.in_flight, *_adopt_tries(outlook.snapshot, agents)):
         world.post(peer, message)
     world.advance_to(world.now)

@@ -1,4 +1,4 @@
-"""Makes one forecast or what-if in a process of its own, so that it delays no command. It prints JSON, or why not."""
+"""Makes one forecast, what-if or rehearsal in a process of its own, to delay no command. It prints JSON, or why not."""
 
 import asyncio
 import gc
@@ -17,15 +17,17 @@ from nightrun.messages.base import Message, decode
 from nightrun.messages.commands import Action
 from nightrun.messages.events import Event
 from nightrun.messages.forecast import ForecastRun, WhatIf
+from nightrun.messages.services import Answer
+from nightrun.model.estate import Revision
 from nightrun.model.values import Frozen
+from nightrun.runtime.attachments import past_run_for, with_attachment
 from nightrun.runtime.database import Connection
-from nightrun.runtime.shell import with_revision
 from nightrun.runtime.store import load_state
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.rules.state import Notifier
 from nightrun_simulator.forecast import Outlook, forecast
 from nightrun_simulator.snapshot import read_snapshot
-from nightrun_simulator.what_if import what_if
+from nightrun_simulator.what_if import rehearse, what_if
 
 REFUSED = 4
 _MEANS = """
@@ -41,6 +43,8 @@ _MEANS = """
 class Question(Frozen):
     until: datetime
     action: Annotated[Action, Field(discriminator="command")] | None = None
+    revision: Revision | None = None
+    """A change of definitions to rehearse."""
 
 
 async def _in_flight(connection: Connection) -> list[tuple[str, Message]]:
@@ -53,22 +57,27 @@ async def _in_flight(connection: Connection) -> list[tuple[str, Message]]:
             query = f"SELECT last, lines FROM {sender}.outbox WHERE peer = $1 AND last > $2 ORDER BY last"
             for last, lines in await connection.fetch(query, receiver, received):
                 fresh = lines.split("\n")[received - last :]
-                found += [(receiver, await with_revision(connection, decode(line))) for line in fresh]
+                found += [(receiver, await with_attachment(connection, decode(line))) for line in fresh]
     return found
 
 
-async def _answer(question: Question) -> list[ForecastRun] | WhatIf:
+async def _answer(question: Question) -> list[ForecastRun] | WhatIf | Answer:
     settings = ServiceSettings()
     connection = await asyncpg.connect(settings.database_url.get_secret_value(), server_settings={"jit": "off"})
     async with connection.transaction(isolation="repeatable_read", readonly=True):
         outlook = Outlook(await read_snapshot(connection, settings.zone), await _in_flight(connection))
-        outlook.means = {row["job"]: row["mean"] for row in await connection.fetch(_MEANS)}
+        if question.revision is None:
+            outlook.means = {row["job"]: row["mean"] for row in await connection.fetch(_MEANS)}
         if question.action:
+            if past := await past_run_for(connection, question.action):
+                outlook.past_runs[past.run] = past
             outlook.notifier = await load_state(connection, Notifier, settings.zone)
             query = "SELECT to_json(e)::text FROM dependencies.events_view e WHERE id > $1 ORDER BY id"
             unheard = await connection.fetch(query, outlook.notifier.last_event)
             outlook.in_flight[:0] = [(Notifier.service, Event.model_validate_json(row[0])) for row in unheard]
     await connection.close()
+    if question.revision:
+        return rehearse(outlook, question.revision)
     return what_if(outlook, question.action, question.until) if question.action else forecast(outlook, question.until)
 
 

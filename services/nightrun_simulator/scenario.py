@@ -99,13 +99,11 @@ def play(scenario: Scenario, path: Path, parse: Callable[[str], Command]) -> Res
         if not os.path.lexists(path.parent / name):
             raise _fault_at(path, ("definitions", number), f"there is no file or folder {path.parent / name}")
     load = load_or_refuse([path.parent / name for name in scenario.definitions])
-    # Loaded a moment early, so that a job that is due at `from` itself runs.
-    world = World(
-        scenario.zone, scenario.instant(scenario.start) - timedelta(microseconds=1), Agents(scenario.behaviour)
-    )
-    world.begins = scenario.instant(scenario.start)
+    world = World(scenario.zone, scenario.instant(scenario.start), Agents(scenario.behaviour))
+    world.head_start = timedelta(microseconds=1)  # So that a job that is due at `from` itself runs.
     if not (loaded := world.perform(Apply(load=load))).accepted:
         raise NightrunError(loaded.message)
+    world.head_start = timedelta(0)
     known, refused = set(world.night.jobs), []
     for step in sorted(scenario.steps, key=lambda step: scenario.instant(step.at)):
         world.advance_to(scenario.instant(step.at))

@@ -8,6 +8,9 @@ from nightrun.messages.commands import Action, Resume
 from nightrun.messages.events import Notification
 from nightrun.messages.forecast import Missed, Moved, WhatIf
 from nightrun.messages.replies import Reply
+from nightrun.messages.services import Answer
+from nightrun.messages.spans import WINDOWS_REVISION
+from nightrun.model.estate import Revision
 from nightrun_dependencies.rules.rows import Run
 from nightrun_simulator.forecast import Outlook, play_until, resume
 from nightrun_simulator.world import World
@@ -56,6 +59,13 @@ def what_if(outlook: Outlook, action: Action, until: datetime) -> WhatIf:
         missed=_only_in(with_it, without),
         saved=tuple(saved for saved in _only_in(without, with_it) if saved.job not in undone),
     )
+
+
+def rehearse(outlook: Outlook, revision: Revision) -> Answer:
+    """What a change of definitions would be answered with now. It uses the outlook up."""
+    world = resume(outlook)
+    reply = world.propose(revision, world.calendar.counted(WINDOWS_REVISION) + 1)
+    return Answer(reply=reply, effects=world.effects)
 
 
 def _perform(world: World, action: Action) -> Reply:

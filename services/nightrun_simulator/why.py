@@ -48,6 +48,10 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         message = f"{name} ended as {job.status}: {job.message or 'so it was defined'}"
         failed = night.in_order(night.members[name].failed) if definition.is_box else []
         yield Reason(job=name, kind="failed", message=message, waits_for=tuple(failed[:_MEMBERS_NAMED]))
+    yield from _of_bookings(snapshot, name)
+    yield from _of_membership(snapshot, name)
+    if job.sits_out and run is None and night.is_running_box(definition.box):
+        return
     if (
         run is None
         and definition.box
@@ -68,7 +72,9 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         return
     if definition.schedule:
         yield _of_time(snapshot, name)
-    elif not (found or definition.on_event):
+    elif job.condition_came:
+        yield Reason(job=name, kind="remembered", message=f"{name} starts once nothing keeps it back any more")
+    elif not (found or definition.on_event or night.booked.get(name)):
         how = "has no times and no condition: it starts on request"
         if definition.condition or definition.box:
             how = "waits for its condition to occur anew, or for `start`"
@@ -82,6 +88,30 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
             message=f"{name} will fail when it is started: the global {unset} is not set",
             clears=("set", f"{unset}=VALUE"),
         )
+
+
+def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    for booking in snapshot.night.bookings_of(name)[:_MEMBERS_NAMED]:
+        when = f"{clock(snapshot.night, booking.at)} {booking.mark}"
+        undo = f"`nightrun cancel {name} --run {booking.id}` drops it"
+        yield Reason(job=name, kind="booked", message=f"{name} has a start booked for {when}; {undo}")
+
+
+def _of_membership(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    night = snapshot.night
+    job, box, move = night.jobs[name], night.job(name).box, night.definitions[name].move
+    if job.owed_by and night.is_live_box(box):
+        message = f"run {job.run} of {name} began before box {job.owed_by} did; its turn comes when that has ended"
+        yield Reason(job=name, kind="turn", message=message)
+    if job.sits_out and night.is_running_box(box):
+        message = f"{name} was moved into box {box} during its run, and takes part from the next one"
+        yield Reason(job=name, kind="moved", message=message)
+    if move and move.awaited_by and night.is_live_box(move.to):
+        message = f"{name} has been moved to box {move.to}, and gets its turn there once box {box} is done with it"
+        yield Reason(job=name, kind="moved", message=message, waits_for=(box,) if box else ())
+    elif move:
+        place = f"to box {move.to}" if move.to else "out of its box"
+        yield Reason(job=name, kind="moved", message=f"{name} has been moved {place}, but stays in this run of {box}")
 
 
 def _of_event(name: str, event: str, raises: int) -> Reason:
@@ -145,8 +175,6 @@ def _of_parked(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
     if run.status is Status.OVERDUE:
         cure = f"`nightrun force-start {name}` or `nightrun cancel {name}` settles it"
         yield Reason(job=name, kind="overdue", message=f"{name} is OVERDUE, as it has missed its window: {cure}")
-    elif run.not_before and run.not_before > night.now:
-        yield Reason(job=name, kind="time", message=f"{name} waits for its start time, {clock(night, run.not_before)}")
 
 
 def _of_completion(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
@@ -155,7 +183,7 @@ def _of_completion(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
         message = f"the process of {name} has ended, and the run waits for `nightrun complete {name} --status STATUS`"
         yield Reason(job=name, kind="completion", message=message)
     if run.definition.completion == "external_wait_children" and (children := night.children.get(run.id)):
-        jobs = list(dict.fromkeys(night.runs[child].job for child in sorted(children)))
+        jobs = list(dict.fromkeys((night.runs.get(child) or night.bookings[child]).job for child in sorted(children)))
         message = f"{name} waits for its children: {_some(jobs)}"
         yield Reason(job=name, kind="children", message=message, waits_for=tuple(jobs))
     if run.definition.completion == "external_wait_children" and (sent := night.sent_orders.get(run.id)):

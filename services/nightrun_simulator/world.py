@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import count
 from typing import Any
@@ -11,11 +11,12 @@ from nightrun import topics
 from nightrun.core import Core, State
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Apply, Change
+from nightrun.messages.commands import Action, Apply, Change, Rerun
 from nightrun.messages.events import Notification
+from nightrun.messages.past_runs import PastRun
 from nightrun.messages.replies import Reply
-from nightrun.messages.services import Answer, Perform, Propose
-from nightrun.model.estate import Definitions, Origin
+from nightrun.messages.services import Answer, Effects, Perform, Propose, Revised
+from nightrun.model.estate import Definitions, Origin, Revision
 from nightrun.plans import applied, plan_change, summary_of
 from nightrun_calendar import rules as calendar
 from nightrun_dependencies import rules as dependencies
@@ -44,6 +45,7 @@ class World:
         self.notifications: list[Notification] = []
         self.runs: dict[int, Run] = dict(self.night.runs)
         self.tries: dict[str, Try] = {}
+        self.past_runs: dict[int, PastRun] = {}
         self.ended_orders: list[Order] = []
         self._services: dict[str, tuple[Core[Any], State]] = {
             self.calendar.service: (calendar.CORE, self.calendar),
@@ -53,12 +55,14 @@ class World:
         }
         self._queue: deque[tuple[str, Message]] = deque()
         self._replies: dict[str, Reply] = {}
+        self.effects = Effects()
+        """Of the latest change of definitions."""
         self._ids = count(1)
         self._estate = Definitions()
         self._origins: dict[tuple[str, str], Origin] = {}
         self._delivered_now = 0
-        self.begins = now
-        """No timer fires before this."""
+        self.head_start = timedelta(0)
+        """How much earlier the calendar takes a change of definitions to have been made."""
 
     def snapshot(self) -> Snapshot:
         self.night.now = self.arbiter.now = self.calendar.now = self.now
@@ -69,7 +73,8 @@ class World:
         if not self.is_up:
             return Reply(id=str(number), accepted=False, message="the scheduler is down")
         if not isinstance(command, Change):
-            return self._ask(Perform(id=str(number), by="simulation", action=command))
+            past = self._past_run_for(command)
+            return self._ask(Perform(id=str(number), by="simulation", action=command, past_run=past))
         plan = plan_change(self._estate, self._origins, command, now=self.now, zone=self.night.zone)
         if plan.refusal:
             errors = [str(problem) for problem in plan.problems if problem.severity == "error"]
@@ -77,7 +82,7 @@ class World:
         if isinstance(command, Apply) and command.dry_run:
             return Reply(id=str(number), accepted=True, message=summary_of(plan.changes))
         self._queue += self.agents.connect_those_named(plan.revision.put)
-        reply = self._ask(Propose(id=str(number), by="simulation", revision=number, content=plan.revision))
+        reply = self.propose(plan.revision, number)
         if reply.accepted:
             self._estate = applied(self._estate, plan.revision)
             routing = Routing(channels=self._estate.channels, notify=self._estate.notify)
@@ -85,6 +90,15 @@ class World:
             self._origins |= {(kind, name): at for kind, names in plan.origins.items() for name, at in names.items()}
             self._origins = {key: at for key, at in self._origins.items() if key[1] in self._estate.of_kind(key[0])}
         return reply
+
+    def propose(self, revision: Revision, number: int) -> Reply:
+        return self._ask(Propose(id=f"revision {number}", by="simulation", revision=number, content=revision))
+
+    def _past_run_for(self, action: Action) -> PastRun | None:
+        if not isinstance(action, Rerun):
+            return None
+        found = (past for past in self.past_runs.values() if past.date == action.date and action.job in past.results)
+        return max(found, key=lambda past: past.run, default=None)
 
     def post(self, peer: str, message: Message) -> None:
         self._queue.append((peer, message))
@@ -110,9 +124,7 @@ class World:
         while True:
             self._drain()
             timers = [
-                (max(t.at, self.begins), name)
-                for name, (_, state) in self._services.items()
-                if self.is_up and (t := state.next_timer())
+                (t.at, name) for name, (_, state) in self._services.items() if self.is_up and (t := state.next_timer())
             ]
             next_end = self.agents.next_end()
             upcoming = min([*(at for at, _ in timers), *filter(None, [next_end])], default=None)
@@ -148,17 +160,20 @@ class World:
             if self._delivered_now > _MAX_MESSAGES_AT_ONCE + _MORE_FOR_EACH_JOB * len(self.night.jobs):
                 raise NightrunError(f"at {self.now:%F %T}, jobs that take no time start each other without end")
             if isinstance(message, Answer):
-                self._replies[message.reply.id] = message.reply
+                self._replies[message.reply.id], self.effects = message.reply, message.effects or self.effects
             elif agent := topics.agent_of(peer):
                 self._queue += self.agents.obey(agent, message, self.now)
             else:
-                self._services[peer][0].decide(self._services[peer][1], message, self.now)
+                core, state = self._services[peer]
+                is_early = peer == topics.CALENDAR and isinstance(message, Revised)
+                core.decide(state, message, self.now - self.head_start if is_early else self.now)
         if peer in self._services:
             state = self._services[peer][1]
             self._queue += state.take_outgoing()
             self._queue += [(self.notifier.service, event) for event in self.night.events.written.values()]
             self.notifications += self.notifier.notifications.written.values()
             self.runs |= self.night.runs.written
+            self.past_runs |= self.night.past_runs.written
             self.tries |= self.night.tries.written
             self.ended_orders += [order for order in self.night.orders.written.values() if order.ended_at]
             for table in state.tables():

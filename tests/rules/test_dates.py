@@ -2,7 +2,7 @@
 
 from nightrun import topics
 from nightrun.messages.agent import Ended, Outcome
-from rules.support import daily
+from rules.support import daily, parse
 
 
 def dates(batch, job):
@@ -75,7 +75,7 @@ def test_outside_conditions_go_on_seeing_the_last_ordinary_run(batch):
     batch.behave("a", "1m", "1m 1", "1m")
     batch.at("01:00", "start night")
     batch.at("02:00", "start night --date 2028-05-02")
-    batch.at("06:00", "rerun night --from a")
+    batch.at("06:00", "rerun night --from a --date 2028-05-02")
     batch.at("07:00")
     assert dates(batch, "b") == ["05-08", "05-02"]
     assert [len(batch.starts(job)) for job in ("of_night", "on_member", "on_failure", "timed")] == [1, 1, 0, 1]
@@ -112,3 +112,65 @@ def test_a_member_that_is_forced_for_an_earlier_date_leaves_its_idle_box_alone(b
     batch.at("01:00", "force-start a --date 2028-05-01")
     batch.at("02:00")
     assert batch.status("night", "after") == "INACTIVE INACTIVE"
+
+
+def test_a_run_for_an_earlier_date_gives_tonight_s_statuses_and_rerun_back(batch):
+    batch.jobs(night="type: box, box_failure: f(b)", a="box: night", b="box: night, condition: s(a)")
+    batch.behave("b", "1m 1", "1m")
+    batch.at("01:00", "start night --param REGION=emea")
+    batch.at("02:00", "start night --date 2028-05-02")
+    assert "give --date 2028-05-02" in batch.refusal("rerun night --from b")
+    batch.at("03:00")
+    assert (batch.status("night", "a", "b"), batch.notices("b")) == ("FAILURE SUCCESS FAILURE", ["01:02 ERROR failed"])
+    batch.do("rerun night --from b")
+    assert variables(batch, "b") == {"REGION": "emea", "NIGHTRUN_DATE": "2028-05-08"}
+    batch.at("04:00")
+    assert (dates(batch, "a"), batch.notices("b")[1:]) == (["05-08", "05-02"], ["03:01 RECOVERED recovered"])
+
+
+def test_rerun_reaches_the_run_of_another_date_and_leaves_tonight_s_alone(batch):
+    batch.jobs(
+        night="type: box, box_failure: f(b)",
+        a="box: night",
+        b="box: night, condition: s(a)",
+        c="box: night, condition: s(b)",
+        after="condition: s(night)",
+    )
+    batch.behave("b", "1m 1", "1m 1", "1m")
+    batch.at("01:00", "start night")
+    writes(batch, "a", ROWS="7")
+    batch.at("02:00", "start night --date 2028-05-02")
+    batch.at("+1 01:00", "start night")
+    batch.at("+1 02:00", "rerun night --from b --date 2028-05-08")
+    assert variables(batch, "b") == {"ROWS": "7", "NIGHTRUN_DATE": "2028-05-08"}
+    batch.at("+1 03:00", "rerun night --from b --date 2028-05-02")
+    batch.at("+1 04:00")
+    assert (dates(batch, "a"), dates(batch, "c")) == (["05-08", "05-02", "05-09"], ["05-09", "05-08", "05-02"])
+    assert (batch.starts("after"), str(batch.world.night.jobs["night"].date)) == (["+1 01:03"], "2028-05-09")
+    assert "no run of night for 2028-05-03" in batch.refusal("rerun night --from b --date 2028-05-03")
+
+
+def test_a_member_that_outlives_a_run_for_an_earlier_date_gives_its_status_back_at_its_own_end(batch):
+    batch.jobs(night="type: box", slow="box: night")
+    batch.behave("slow", "1m 1", "2h")
+    batch.at("01:00", "start night")
+    batch.at("02:00", "start night --date 2028-05-02", "kill night")
+    assert batch.status("night", "slow") == "FAILURE RUNNING"
+    batch.at("05:00")
+    assert batch.status("night", "slow") == "FAILURE FAILURE"
+
+
+def test_the_night_that_has_just_failed_can_be_started_again_after_midnight(batch):
+    batch.jobs(load="", after="condition: s(load)")
+    batch.behave("load", "1m 1", "1m")
+    batch.at("23:00", "start load")
+    batch.at("+1 01:00", "start load --date 2028-05-08")
+    batch.at("+1 02:00")
+    assert (batch.status("load"), batch.starts("after")) == ("SUCCESS", ["+1 01:01"])
+
+
+def test_replies_name_the_date_and_one_over_a_week_ahead_is_refused(batch):
+    batch.jobs(a="", b="")
+    assert batch.world.perform(parse("start a")).message == "submitted run 1 of a for 2028-05-08"
+    assert "more than a week" in batch.refusal("force-start b --date 2028-05-16")
+    batch.do("start b --date 2028-05-15")

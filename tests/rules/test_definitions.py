@@ -74,4 +74,6 @@ def test_members_follow_their_box_when_it_is_moved(batch: Batch) -> None:
     batch.jobs(eod="type: box", inner="type: box, box: eod, auto_hold: true", deep="box: inner")
     batch.do("start eod")
     batch.jobs(inner="type: box")
+    assert batch.status("eod", "deep") == "RUNNING ACTIVATED"
+    batch.do("set-status inner INACTIVE", "start eod")
     assert batch.status("eod", "deep") == "SUCCESS INACTIVE"

@@ -17,7 +17,7 @@ def test_a_time_of_day_that_has_passed_means_tomorrow_and_the_reply_says_so(batc
     batch.at("10:00")
     assert "tomorrow" in reply_to(batch, "start a --at 09:30")
     assert "tomorrow" not in reply_to(batch, "start b --at 10:30:15")
-    assert batch.status("a") == "WINDOW_WAIT"
+    assert batch.status("a") == "INACTIVE"
     batch.at("+2 00:00")
     assert (batch.starts("a"), batch.starts("b")) == (["+1 09:30"], ["10:30:15"])
 
@@ -29,12 +29,12 @@ def test_start_at_is_the_default_of_at_in_the_job_s_zone(batch):
     assert [batch.starts(job) for job in "abc"] == [["03:00"], ["03:00"], ["01:00"]]
 
 
-def test_a_run_keeps_its_start_time_through_a_hold_and_loses_it_to_force(batch):
+def test_a_booked_start_outlasts_a_hold_and_a_forced_run(batch):
     batch.jobs(a="", b="")
     batch.at("01:00", "start a --at 05:00", "hold a", "start b --at 05:00")
     batch.at("02:00", "off-hold a", "force-start b")
     batch.at("23:00")
-    assert (batch.starts("a"), batch.starts("b")) == (["05:00"], ["02:00"])
+    assert (batch.starts("a"), batch.starts("b")) == (["05:00"], ["02:00", "05:00"])
 
 
 def test_a_box_waits_for_its_start_time(batch):

@@ -49,7 +49,7 @@ def test_a_condition_that_comes_during_a_run_is_not_kept(batch: Batch) -> None:
     batch.at("01:00", "start rates")
     batch.at("01:30", "start rates")
     batch.at("05:00")
-    assert (batch.starts("price"), batch.notices("price")) == (["01:01"], [])
+    assert (batch.starts("price"), batch.notices("price")) == (["01:01"], ["01:31 WARNING skipped"])
 
 
 def test_start_ignores_times_and_nothing_else(batch: Batch) -> None:

@@ -84,7 +84,7 @@ DEADLINES = f"warn: {{must_start: 10m, must_complete: {{'02:00': 25h}}}}, {daily
         ([], "1m", []),
         ([], "26h", ["+1 02:00 WARNING skipped", "+1 03:00 WARNING must_complete"]),
         ([("01:00", "hold a"), ("02:10", "off-hold a")], "1m", ["02:10 WARNING must_start"]),
-        ([("01:00", "hold a"), ("02:05", "ice a")], "1m", []),
+        ([("01:00", "hold a"), ("02:05", "ice a")], "1m", ["02:05 WARNING skipped"]),
         ([("01:00", "ice a")], "1m", []),
         ([("01:00", "down"), ("02:30", "up")], "1m", ["02:10 WARNING must_start"]),
     ],
@@ -102,7 +102,7 @@ def test_a_deleted_job_misses_no_deadline(batch):
     batch.jobs(a=f"{DEADLINES}, condition: 'v(GO) = 1'")
     batch.at("02:05", "delete a")
     batch.at("+1 05:00")
-    assert batch.notices("a") == []
+    assert batch.notices("a") == ["02:05 WARNING skipped"]
 
 
 def test_a_job_can_ask_to_announce_its_success(batch):

@@ -181,7 +181,10 @@ def test_a_waiting_run_keeps_its_lock_and_frees_its_slot(batch: Batch) -> None:
 def test_why_explains_start_times_holds_and_events(batch: Batch) -> None:
     batch.jobs(later="", asks="hold_on_run: true", listens="on_event: BELL")
     batch.at("06:00", "start later --at 09:00", "start asks")
-    assert batch.why("later") == ["time: later waits for its start time, 2028-05-08 09:00:00 UTC"]
+    assert batch.why("later") == [
+        "booked: later has a start booked for 2028-05-08 09:00:00 UTC by simulation; "
+        "`nightrun cancel later --run 1` drops it"
+    ]
     assert "hold: asks waits for `nightrun off-hold asks`, as each of its runs begins on hold" in batch.why("asks")
     assert batch.why("listens") == ["event: listens waits for the event BELL"]
     batch.do("hold listens", "raise BELL", "raise BELL")

@@ -33,6 +33,16 @@ jobs:
   @daily: {command: '@MARK; exit "$CODE"'}
   @after_daily: {command: "@MARK", condition: s(@daily)}
 
+  @month: {type: box, box_failure: f(@sums)}
+  @sums: {box: @month, command: '@MARK; test -e @DIR/down'}
+  @letters: {box: @month, command: "@MARK", condition: s(@sums)}
+
+  @signal: {command: "@MARK"}
+  @guarded: {command: "@MARK", condition: s(@signal) & n(@long)}
+
+  @round: {type: box}
+  @straggler: {box: @round, command: "@MARK; @GATE"}
+
   @feed: {command: "@MARK; until test -e @DIR/fed; do sleep 0.02; done"}
   @on_its_way: {command: "@MARK", condition: s(@feed)}
 
@@ -112,9 +122,15 @@ class Night:
             ("external", "WAITING", {}),
             *((name, "RUNNING", {}) for name in ("long", "ends_meanwhile", "watcher", "calls_back", "feed", "eod")),
             ("waits", "LOCK_WAIT", {}),
+            ("month", "FAILURE", {"date": self.earlier_date}),
+            ("signal", "SUCCESS", {}),
+            ("round", "RUNNING", {}),
         ):
             old.do("start", jobs[name], **fields)
             old.wait(jobs[name], status)
+        old.wait(jobs.straggler, "RUNNING")
+        old.do("kill", jobs.round)
+        old.do("start", jobs.round)
         old.wait(jobs.second, "RUNNING")
         old.wait(jobs.load, "RUNNING")
 

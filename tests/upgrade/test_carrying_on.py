@@ -62,6 +62,8 @@ def runs(today, job):
 def test_history_is_whole(night, today):
     for name in RECORDS:
         before = [row for row in night.records[name] if name != "runs" or row["end"]]
+        # The release showed a run that waits for `complete` as a success.
+        before = [row for row in before if name != "runs" or row["job"] != night.jobs.external]
         after = today.get(name)
         assert before
         assert [row for row in before if not any(row.items() <= later.items() for later in after)] == []
@@ -98,7 +100,7 @@ def test_running_and_waiting_work_goes_on_to_its_end(night, today):
     jobs = night.jobs
     night.let_all_end()
     today.do("complete", jobs.external, status="SUCCESS")
-    for name in ("long", "waits", "watcher", "external", "calls_back", "eod"):
+    for name in ("long", "waits", "watcher", "external", "calls_back", "eod", "guarded", "round"):
         today.wait(jobs[name], "SUCCESS")
     until(lambda: today.get("orders")[0]["status"], lambda status: status == "SUCCESS")
     assert today.cli("logs", jobs.long) == "before\nafter\n"
@@ -116,9 +118,16 @@ def test_a_held_job_runs_when_it_is_let_go(night, today):
 def test_a_run_for_an_earlier_date_still_releases_nothing(night, today):
     jobs = night.jobs
     assert [row["date"] == night.earlier_date for row in runs(today, jobs.daily)] == [False, True]
-    assert today.status(jobs.after_daily) == "INACTIVE"
+    assert (today.status(jobs.daily), today.status(jobs.after_daily)) == ("FAILURE", "INACTIVE")
     today.do("start", jobs.daily, params={"CODE": "0"})
     today.wait(jobs.after_daily, "SUCCESS")
+
+
+def test_a_box_that_failed_for_an_earlier_date_can_be_rerun(night, today):
+    jobs = night.jobs
+    assert today.status(jobs.month) == "INACTIVE"
+    today.cli("rerun", jobs.month, "--from", jobs.sums, "--date", night.earlier_date, "--wait")
+    assert [row["date"] for row in runs(today, jobs.letters)] == [night.earlier_date]
 
 
 def test_the_notification_is_delivered_once(night, today):
@@ -138,12 +147,12 @@ def test_a_booked_start_runs_at_its_time_unless_it_is_canceled(night, today):
 
 def test_each_piece_of_work_ran_once_and_no_message_was_unreadable(night, today):
     prefix = night.jobs[""]
-    commands = {name.removeprefix(prefix) for name in night.statuses} - {"eod", "watcher", "yearly", "tomorrow"}
-    expected = dict.fromkeys(commands, 1) | {"daily": 3}
+    commands = {name.removeprefix(prefix) for name in night.statuses} - {"watcher", "yearly", "tomorrow"}
+    expected = dict.fromkeys(commands - {"eod", "month", "round"}, 1) | {"daily": 3, "sums": 2, "straggler": 2}
     assert Counter(night.jobs.ran()) == expected
     started = Counter(row["job"].removeprefix(prefix) for row in today.get("runs") if row["start"])
     assert started == expected | {"watcher": 1}
     errors = {row["job"] for row in today.get("notifications") if row["type"] == "ERROR"}
-    assert errors == {night.jobs.fails, night.jobs.daily}
+    assert errors == {night.jobs[name] for name in ("fails", "daily", "month", "sums", "round")}
     assert today.sql("SELECT * FROM gateway.junk") == []
     assert today.log("executor", event="message_dropped") == []

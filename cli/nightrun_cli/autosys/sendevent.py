@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ _NOT_TAKEN = re.compile(r"there is no (job|agent) named|(a job's|a viewer's|this
 
 def _send(flags: Flags) -> int:
     if "F" in flags:
-        refuse(flags, "EJBIGNsTC", "-F")
+        refuse(flags, "EJBIGNsTUC", "-F")
         return _send_file(Path(flags["F"]))
     commands = _commands(flags)
     api, status = Api.current(), 0
@@ -53,7 +54,7 @@ def _commands(flags: Flags) -> list[Fields]:
         raise Usage("give -E with an event; see sendevent -h")
     if event not in _EVENTS:
         raise Usage(f"the event {event} is not supported{did_you_mean(event, _EVENTS)}")
-    refuse(flags, "T" * (event != "STARTJOB") + "s" * (event != "CHANGE_STATUS"), event)
+    refuse(flags, "TU" * (event != "STARTJOB") + "s" * (event != "CHANGE_STATUS"), event)
     if event == "SET_GLOBAL":
         refuse(flags, "JBIN", event)
         name, equals, value = flags.get("G", "").partition("=")
@@ -78,9 +79,24 @@ def _commands(flags: Flags) -> list[Fields]:
             raise Usage(f"CHANGE_STATUS needs -s with one of {', '.join(_STATUSES)}; any other is not supported")
         fields["status"] = status
     names = _jobs(flags)
+    if "U" in flags:
+        return _unbook(names, moment(flags, "T") if "T" in flags else None)
     if event == "DELETEJOB":
         return [fields | {"jobs": names, "force": True}]
     return [fields | {"job": name} for name in names]
+
+
+def _unbook(names: list[str], at: datetime | None) -> list[Fields]:
+    commands = [
+        {"command": "cancel", "job": row["job"], "run": booking["run"]}
+        for name in names
+        for row in Api.current().get("jobs", pattern=name)
+        for booking in row["booked"]
+        if at in (None, datetime.fromisoformat(booking["at"]))
+    ]
+    if not commands:
+        raise Refused(f"no start is booked{' for that time' if at else ''}")
+    return commands
 
 
 def _jobs(flags: Flags) -> list[str]:
@@ -117,10 +133,10 @@ def _send_file(path: Path) -> int:
 main: Program = Program(
     "sendevent",
     f"""sendevent -E EVENT [-J JOB | -B GROUP -I APPLICATION] [-s STATUS] [-G NAME=value] [-N MACHINE]
-                 [-T "MM/DD/YYYY hh:mm"] [-C COMMENT]
+                 [-T "MM/DD/YYYY hh:mm"] [-U] [-C COMMENT]
        sendevent -F FILE
 Events: {" ".join(_EVENTS)}""",
-    "E:J:B:I:s:G:N:T:C:F:P:S:",
+    "E:J:B:I:s:G:N:T:UC:F:P:S:",
     _send,
     {"-e": "-E", "-j": "-J", "-g": "-G", "-c": "-C"},
 )

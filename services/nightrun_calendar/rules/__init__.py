@@ -3,7 +3,7 @@
 from nightrun import topics
 from nightrun.core import Core
 from nightrun.messages.base import Message
-from nightrun.messages.services import Finished, Revised, Sync, Synced
+from nightrun.messages.services import CheckDue, Finished, Revised, Sync, Synced
 from nightrun.messages.spans import WantSpans
 from nightrun_calendar.rules import calendars, schedules, spans
 from nightrun_calendar.rules.state import Calendar, DayHasPassed, TimeHasCome
@@ -17,6 +17,8 @@ def decide(state: Calendar, message: Message) -> None:
             calendars.review(state)
         case Finished():
             schedules.finished(state, message)
+        case CheckDue():
+            schedules.check_due(state, message)
         case Revised():
             schedules.revise(state, message.content)
             spans.revise(state, message)

@@ -5,11 +5,12 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from nightrun import topics
-from nightrun.messages.services import Due, Finished
+from nightrun.messages.services import CheckDue, Due, DueChecked, Finished
 from nightrun.model.estate import Revision
 from nightrun.model.schedule import Schedule
 from nightrun.schedules.starts import next_after_pause, next_start
 from nightrun.schedules.terms import excluded_until, first_in, first_kept, first_opening
+from nightrun.schedules.timing import has_time, same_times
 from nightrun_calendar.rules import calendars, zones
 from nightrun_calendar.rules.state import Calendar, Key, Scheduled, Shared, TimeHasCome
 from nightrun_calendar.rules.substitutes import terms_of
@@ -18,6 +19,11 @@ _TIMES_IN_A_MESSAGE = 500
 
 
 def revise(state: Calendar, revision: Revision) -> None:
+    for kind in ("jobs", "orders"):
+        for name in (*revision.put.of_kind(kind), *revision.removed.get(kind, ())):
+            # A time that has come, and whose timer is yet to be served, is not lost to an edit.
+            while (old := state.of_kind(kind).get(name)) and old.next and old.next <= state.now:
+                announce(state, old)
     skip_on = {name: state.skippers.get(name) for name in revision.put.jobs}
     edited = calendars.revise(state, revision)
     stale = zones.revise(state, revision)
@@ -47,7 +53,7 @@ def revise(state: Calendar, revision: Revision) -> None:
             _plan(state, scheduled)
 
 
-def announce(state: Calendar, scheduled: Scheduled) -> None:
+def announce(state: Calendar, scheduled: Scheduled, *, by_change: bool = False) -> None:
     terms = terms_of(state, scheduled)
     times: list[datetime] = []
     while scheduled.fixed is not None and scheduled.fixed <= state.now and len(times) < _TIMES_IN_A_MESSAGE:
@@ -66,6 +72,7 @@ def announce(state: Calendar, scheduled: Scheduled) -> None:
         missed=times[-1] < state.booted_at,
         next=scheduled.next,
         if_idle=if_idle,
+        by_change=by_change,
     )
     state.send(topics.DEPENDENCIES, due)
     _plan(state, scheduled)
@@ -77,6 +84,13 @@ def finished(state: Calendar, end: Finished) -> None:
         if again != scheduled.again:
             scheduled.again = again
             _plan(state, scheduled)
+
+
+def check_due(state: Calendar, question: CheckDue) -> None:
+    scheduled = state.of_kind(question.kind).get(question.job)
+    terms = terms_of(state, scheduled) if scheduled else []
+    kept = tuple(time for time in question.times if has_time(terms, time))
+    state.send(topics.DEPENDENCIES, DueChecked(question=question, kept=kept))
 
 
 def unskipped(state: Calendar, scheduled: Scheduled, start: datetime | None) -> datetime | None:
@@ -101,6 +115,8 @@ def _share(state: Calendar, name: str, schedule: Schedule | None) -> set[str]:
         state.shared.put(Shared(name, schedule))
         if schedule.replaces:
             state.substitutes[schedule.replaces].add(name)
+    if same_times(old, schedule):
+        return set()
     return {name, *(version.replaces for version in (old, schedule) if version and version.replaces)}
 
 
@@ -118,24 +134,28 @@ def _define(state: Calendar, key: Key, new: Scheduled | None) -> bool:
         return True
     for users in state.indexes_of(new.schedule):
         users.add(key)
-    if old and old.schedule == new.schedule:
+    if old and same_times(old.schedule, new.schedule):
         is_moved = zones.zone_of(state, old) != zones.zone_of(state, new)
-        old.zone, old.box = new.zone, new.box
+        old.schedule, old.zone, old.box = new.schedule, new.zone, new.box
         if is_moved:
             _replan(state, old)
         table.put(old)
         return is_moved
     new.last = old.last if old else None
     shared = state.shared.get(new.schedule.use or "")
-    _replan(state, new, at_once=new.schedule.once or bool(shared and shared.schedule.once))
+    if new.schedule.once or (shared and shared.schedule.once):
+        new.fixed = state.now
+    _replan(state, new)
+    if new.fixed == state.now:
+        announce(state, new, by_change=True)  # Now, so that the reply to the change can name what it starts.
     return True
 
 
-def _replan(state: Calendar, scheduled: Scheduled, *, at_once: bool = False) -> None:
+def _replan(state: Calendar, scheduled: Scheduled) -> None:
     terms, after = terms_of(state, scheduled), scheduled.past(state.now)
     # A time that has come, and whose timer is yet to be served, is not lost to an edit.
     if scheduled.fixed is None or scheduled.fixed > state.now:
-        scheduled.fixed = state.now if at_once else first_in(terms, after, next_start)
+        scheduled.fixed = first_in(terms, after, next_start)
     scheduled.again = first_in(terms, after, first_opening)
     _plan(state, scheduled)
 

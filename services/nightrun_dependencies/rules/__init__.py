@@ -20,9 +20,10 @@ from nightrun.messages.arbiter import (
 )
 from nightrun.messages.base import Message, StartPaused, Undecidable
 from nightrun.messages.restores import CAUGHT_UP, Asking, Recalled, Recollection, Restored
-from nightrun.messages.services import CalendarDays, Due, FilesFound, Perform, Probe, Propose, Synced
+from nightrun.messages.services import CalendarDays, Due, DueChecked, FilesFound, Perform, Probe, Propose, Synced
 from nightrun_dependencies.rules import (
     boxes,
+    completion,
     due,
     events,
     file_orders,
@@ -35,10 +36,11 @@ from nightrun_dependencies.rules import (
     requests,
     retries,
     skips,
+    start_command,
     tries,
 )
 from nightrun_dependencies.rules.order_rows import StepIsDue
-from nightrun_dependencies.rules.rows import BoxRanTooLong, Mark, MayJoinLine, RetryIsDue
+from nightrun_dependencies.rules.rows import BookedTimeCame, BoxRanTooLong, Mark, MayJoinLine, RetryIsDue, WaitIsLimited
 from nightrun_dependencies.rules.settling import settle
 from nightrun_dependencies.rules.state import Night
 
@@ -70,6 +72,12 @@ def decide(state: Night, message: Message) -> None:
             retries.try_again(state, state.runs[message.run])
         case MayJoinLine():
             tries.may_join_line(state, state.runs[message.run])
+        case WaitIsLimited():
+            completion.limit_wait(state, state.runs[message.run])
+        case BookedTimeCame():
+            start_command.booked_time_came(state, state.bookings[message.booking])
+        case DueChecked():
+            due.checked(state, message)
         case Overdue():
             overdue.missed_window(state, message)
         case CalendarDays():
@@ -112,7 +120,9 @@ def decide(state: Night, message: Message) -> None:
             pausing.pause(state, Mark("up --paused", state.now))
         case Undecidable():
             requests.give_up(state, message)
-    settle(state)
+    started = settle(state)
+    if isinstance(message, DueChecked) or (isinstance(message, Due) and message.by_change):
+        requests.note_starts(state, started)
 
 
 CORE = Core(Night, decide)

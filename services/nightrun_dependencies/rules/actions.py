@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from nightrun.errors import Refused, did_you_mean
+from nightrun.messages.commands import Complete
 from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules import boxes, completion, dates, marks, raising, tries
+from nightrun_dependencies.rules import bookings, boxes, completion, dates, dropped, marks, raising, tries, triggers
 from nightrun_dependencies.rules.conditions import holds
+from nightrun_dependencies.rules.obstacles import clock
 from nightrun_dependencies.rules.rows import Ending, Global, JobState, Mark, Run, Stage
 from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import change, conclude, deactivate_contents, finish
@@ -17,24 +19,32 @@ class Done(NamedTuple):
     order: int | None = None
 
 
-def kill(state: Night, job: JobState, mark: Mark) -> Done:
-    if not (runs := [run for run in _unfinished(state, job) if run.stage not in (Stage.IN_LINE, Stage.PARKED)]):
+def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage not in (Stage.IN_LINE, Stage.PARKED)]):
         raise Refused(f"{job.name} is {job.status} and has not started: use cancel")
     for run in runs:
         boxes.terminate(state, run, Cause.KILL, f"killed {mark}")
     return _ended("killed" if runs[0].stage is Stage.OVER else "killing", runs)
 
 
-def cancel(state: Night, job: JobState, mark: Mark) -> Done:
-    if not (runs := [run for run in _unfinished(state, job) if run.stage is Stage.PARKED]):
+def cancel(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    booked = [booking for booking in state.bookings_of(job.name) if number in (None, booking.id)]
+    if booked and number is None and (booked[1:] or job.run in state.runs):
+        unfinished = f"its run {job.run} is {job.status}, and " if job.run in state.runs else ""
+        choices = f"{unfinished}it is booked to start: {bookings.in_words(state, job.name)}"
+        raise Refused(f"name what to cancel of {job.name} with --run: {choices}")
+    if booked:
+        bookings.drop(state, booked[0], Cause.CANCEL, f"it was canceled {mark}")
+        return Done(f"canceled run {booked[0].id} of {job.name}, booked for {clock(state, booked[0].at)}", booked[0].id)
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage is Stage.PARKED]):
         raise Refused(f"{job.name} is {job.status}, which counts as running: use kill")
     for run in runs:
         finish(state, run, Ending(Status.CANCELED, Cause.CANCEL, f"canceled {mark}"))
     return _ended("canceled", runs)
 
 
-def abandon(state: Night, job: JobState, mark: Mark) -> Done:
-    if not (runs := [run for run in _unfinished(state, job) if run.status is Status.UNKNOWN]):
+def abandon(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    if not (runs := [run for run in _unfinished(state, job, number) if run.status is Status.UNKNOWN]):
         raise Refused(f"{job.name} is {job.status}: only an UNKNOWN run can be abandoned")
     for run in runs:
         # Should the agent return after all, the try must not go on beside the run that takes its place.
@@ -43,15 +53,16 @@ def abandon(state: Night, job: JobState, mark: Mark) -> Done:
     return _ended("abandoned", runs)
 
 
-def _unfinished(state: Night, job: JobState) -> list[Run]:
-    if not (runs := state.runs_of(job.name)):
-        raise Refused(f"{job.name} is {job.status}, and has no unfinished run")
+def _unfinished(state: Night, job: JobState, number: int | None) -> list[Run]:
+    if not (runs := [run for run in state.runs_of(job.name) if number in (None, run.id)]):
+        booked = "; `cancel` drops a booked start" if state.booked.get(job.name) else ""
+        raise Refused(f"{job.name} is {job.status}, and has no unfinished run{f' {number}' if number else ''}{booked}")
     return runs
 
 
 def _ended(verb: str, runs: list[Run]) -> Done:
     which = f"run {runs[0].id}" if len(runs) == 1 else f"{len(runs)} runs"
-    return Done(f"{verb} {which} of {runs[0].job}", runs[0].id)
+    return Done(f"{verb} {which} of {runs[0].job}" + ("" if runs[1:] else f", for {runs[0].date}"), runs[0].id)
 
 
 def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
@@ -59,9 +70,11 @@ def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
     marks.refuse_if_running(job)
     if job.held:
         job.held = None
-        job.due.clear()
+        for forget in (dropped.forget_times, dropped.forget_condition):
+            forget(state, job, Cause.SET_STATUS, f"its status was set {mark}")
     if job.iced:
         marks.thaw(state, job, Cause.SET_STATUS)
+    job.owed_by, job.sits_out = None, False
     dates.follow_box(state, job.name)
     ending = Ending(status, Cause.SET_STATUS, f"set {mark}")
     for run in state.runs_of(job.name):
@@ -74,10 +87,9 @@ def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
     return Done(f"{job.name} is {status}")
 
 
-def complete(state: Night, job: JobState, status: Status, mark: Mark, caller: Run | None) -> Done:
-    runs = [caller] if caller and caller.job == job.name else _unfinished(state, job)
-    run = next((run for run in runs if run.stage is Stage.WAITING and not run.completion), runs[0])
-    return Done(completion.complete(state, run, status, mark), run.id)
+def complete(state: Night, command: Complete, mark: Mark, caller: Run | None) -> Done:
+    run = completion.run_meant(state, command, caller)
+    return Done(completion.complete(state, run, command.status, mark), run.id)
 
 
 def raise_event(state: Night, event: str) -> Done:
@@ -94,7 +106,7 @@ def set_global(state: Night, name: str, value: str, mark: Mark) -> Done:
             tries.amend(state, run)
     for dependant, tests in state.global_tests.get(name, {}).items():
         if any(holds(state, test, dependant) for test in tests):
-            state.agenda.jobs.setdefault(dependant, Cause.CONDITION)
+            triggers.trigger(state, dependant, state.agenda.caller)
     return Done(f"set {name}")
 
 

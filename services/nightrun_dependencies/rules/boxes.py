@@ -6,16 +6,13 @@ from nightrun import topics
 from nightrun.messages.arbiter import BoxGranted, Withdraw
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
-from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules import tries
+from nightrun.model.status import FAILED, Cause, Status
+from nightrun_dependencies.rules import dropped, tries, turns
 from nightrun_dependencies.rules.conditions import holds
-from nightrun_dependencies.rules.dates import follow_box
-from nightrun_dependencies.rules.events import record_skip
-from nightrun_dependencies.rules.rows import BoxRanTooLong, Ending, Excused, Mark, Run, Stage
-from nightrun_dependencies.rules.skips import reason_to_skip
+from nightrun_dependencies.rules.rows import BoxRanTooLong, Ending, Run, Stage
 from nightrun_dependencies.rules.specification import time_limit
 from nightrun_dependencies.rules.state import Night
-from nightrun_dependencies.rules.statuses import advance, change, conclude, finish, skip, timer_of
+from nightrun_dependencies.rules.statuses import advance, change, conclude, finish, timer_of
 
 
 def open_box(state: Night, run: Run) -> None:
@@ -24,25 +21,11 @@ def open_box(state: Night, run: Run) -> None:
     if run.reopened:
         state.agenda.jobs.update(dict.fromkeys(state.members_of(run.job), Cause.RERUN))
     else:
-        _activate_contents(state, run)
+        turns.give_turns(state, run.job)
     if not state.members[run.job].open:
         state.agenda.boxes[run.job] = None
     if limit := time_limit(run.definition):
         state.set_timer(timer_of(run), state.now + limit, BoxRanTooLong(run=run.id))
-
-
-def _activate_contents(state: Night, run: Run) -> None:
-    for name in state.contents(run.job, into_running=False):
-        if unfinished := state.unfinished_run(name):
-            message = f"box {run.job} started, but run {unfinished.id} is unfinished"
-            record_skip(state, name, state.jobs[name].status, Cause.BOX, message)
-        else:
-            activate(state, name)
-    # Judged now, so that a member that sits this run out does not keep the box open.
-    for name in state.members_of(run.job):
-        job = state.jobs[name]
-        if job.phase is Status.ACTIVATED and not job.iced and (reason := reason_to_skip(state, name)):
-            skip(state, job, reason)
 
 
 def granted(state: Night, message: BoxGranted) -> None:
@@ -53,19 +36,6 @@ def granted(state: Night, message: BoxGranted) -> None:
         drop_member_run(state, run)
     else:
         open_box(state, run)
-
-
-def activate(state: Night, name: str, cause: Cause = Cause.BOX) -> None:
-    """Gives a member its turn in the run of its box."""
-    job, definition = state.jobs[name], state.job(name)
-    follow_box(state, name)
-    # Tonight's times and events are not for an earlier date to wait for, or to use up.
-    job.exit_code, job.message, job.excused = None, None, Excused.TIMES if job.ordinary else None
-    if state.is_running_box(definition.box) and not job.iced:
-        state.agenda.jobs.setdefault(name, cause)
-        if definition.auto_hold and not job.held:
-            job.held = Mark("auto_hold", state.now)
-    change(state, job, Status.ACTIVATED, cause)
 
 
 def review(state: Night, box: str) -> None:
@@ -116,7 +86,8 @@ def review_idle(state: Night, name: str) -> None:
     job, box, members = state.jobs[name], state.job(name), state.members[name]
     if job.held or job.iced or job.phase not in (Status.INACTIVE, Status.SUCCESS, Status.FAILURE):
         return
-    statuses = {state.jobs[member].status for member in members.all}
+    taking_part = (each for each in map(state.jobs.__getitem__, members.all) if not each.sits_out)
+    statuses = {Status.INACTIVE if each.owed_by else each.status for each in taking_part}
     if _is_met(state, name, box.box_failure):
         ending = Ending(Status.FAILURE, Cause.MEMBERS, f"box_failure holds: {box.box_failure}")
     elif _is_met(state, name, box.box_success) or statuses <= {Status.SUCCESS, Status.ON_ICE}:
@@ -145,9 +116,12 @@ def ran_too_long(state: Night, run: Run) -> None:
 
 def close_box(state: Night, run: Run, ending: Ending) -> None:
     """Running members carry on, unless they ask to end with a box that fails. Waiting ones never start."""
+    run.params = run.params | state.jobs[run.job].params
     tries.end_run(state, run, ending)
     for name in state.contents(run.job, into_running=False):
         job, member_run = state.jobs[name], state.unfinished_run(name)
+        if job.sits_out:
+            continue
         if member_run is None:
             if job.phase is Status.ACTIVATED:
                 change(state, job, Status.INACTIVE, Cause.BOX)
@@ -171,9 +145,9 @@ def terminate(state: Night, run: Run, cause: Cause, message: str) -> None:
 
 def drop_member_run(state: Night, run: Run) -> None:
     ending = Ending(Status.CANCELED, Cause.BOX, "its box ended before it could start")
+    job, box = state.jobs[run.job], state.job(run.job).box
+    if state.is_running_box(box) and not job.sits_out:
+        job.owed_by = job.owed_by or box  # It has been reopened while this run was being withdrawn.
     finish(state, run, ending, phase=Status.INACTIVE)
-    if state.is_running_box(state.job(run.job).box):
-        # The box has started again while this run was being withdrawn.
-        for name in (run.job, *state.contents(run.job, into_running=False)):
-            if not state.unfinished_run(name):
-                activate(state, name)
+    if not job.owed_by and not any(state.jobs[each].phase in FAILED for each in state.boxes_around(run.job)):
+        dropped.warn(state, job, Cause.BOX, f"its box ended before its run {run.id} could start")

@@ -5,7 +5,8 @@ from datetime import timedelta
 from nightrun.errors import Refused
 from nightrun.model.chain import chain_and_id
 from nightrun.model.estate import Revision
-from nightrun_dependencies.rules import orders
+from nightrun.schedules.timing import same_times
+from nightrun_dependencies.rules import due, orders
 from nightrun_dependencies.rules.order_rows import DefinedChain, Standing
 from nightrun_dependencies.rules.state import Night
 
@@ -34,10 +35,12 @@ def revise(state: Night, revision: Revision) -> None:
                 orders.leave_line(state, order)
                 orders.go_to(state, order, order.step, timedelta(0))
     for name in revision.removed.get("orders", ()):
+        due.reschedule(state, "orders", state.standing[name])
         state.standing.delete(name)
     for name, definition in revision.put.orders.items():
         old = state.standing.get(name)
-        due = old.due if old and old.definition.schedule == definition.schedule else []
-        state.standing.put(Standing(name, definition, due))
+        standing = state.standing.put(Standing(name, definition, old.due if old else []))
+        if old and not same_times(old.definition.schedule, definition.schedule):
+            due.reschedule(state, "orders", standing)
     for name in revision.put.jobs:
         state.call_orders(name)

@@ -46,7 +46,8 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
             return []
         return [run for run in pausing.runs_to_skip(state, action.skip) if run.stage is Stage.IN_LINE]
     if isinstance(action, Complete):
-        runs = state.runs_of(action.job) if action.job else filter(None, [state.runs.get(request.as_run or 0)])
+        named = filter(None, [state.runs.get(action.run or request.as_run or 0)])
+        runs = state.runs_of(action.job) if action.job else named
         return [run for run in runs if run.stage is Stage.IN_LINE]
     if isinstance(action, SuspendOrder | CancelOrder):
         return [run for run in order_actions.runs_of_order(state, action) if run.stage is Stage.IN_LINE]
@@ -64,6 +65,7 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
 def perform(state: Night, request: Perform) -> Done:
     action, mark = request.action, Mark(request.by, state.now, request.action.comment)
     caller = permissions.run_behind(state, request.as_run, action) if request.as_run else None
+    state.agenda.caller = caller.job if caller else None
     if isinstance(action, ArbiterAction):
         state.send(topics.LOCKS, Operate(id=request.id, by=request.by, action=action))
         return Done("passed to the arbiter, whose reply replaces this one")
@@ -80,6 +82,8 @@ def perform(state: Night, request: Perform) -> Done:
             return pausing.pause(state, mark)
         case Resume():
             return pausing.resume(state, action.skip, action.confirm)
+        case Complete():
+            return actions.complete(state, action, mark, caller)
         case RaiseEvent():
             return actions.raise_event(state, action.event)
         case SetGlobal():
@@ -88,25 +92,21 @@ def perform(state: Night, request: Perform) -> Done:
             return actions.unset_global(state, action.name)
         case MarkJobs() | OffHold() if is_pattern(action.job):
             return _mark_all(state, action, mark)
-    if (name := action.job or (caller.job if caller else None)) is None:
-        raise Refused("name the job to complete: only a job's own token may leave it out")
-    if name not in state.jobs:
-        raise no_such_job(name, state.jobs)
-    job = state.jobs[name]
+    if action.job not in state.jobs:
+        raise no_such_job(action.job, state.jobs)
+    job = state.jobs[action.job]
     match action:
         case StartJob():
-            return start_command.start(state, job, action, caller)
-        case Complete():
-            return actions.complete(state, job, action.status, mark, caller)
+            return start_command.start(state, job, action, caller, mark)
         case ForceStart():
             return start_command.force_start(state, job, action)
         case Override():
             return Done(set_override(state, job, {str(key): value for key, value in action.keys.items()}))
         case Rerun():
-            return reruns.rerun(state, job, action.first)
+            return reruns.rerun(state, job, action, request.past_run)
         case EndRun():
             end = {"kill": actions.kill, "cancel": actions.cancel, "abandon": actions.abandon}[action.command]
-            return end(state, job, mark)
+            return end(state, job, action.run, mark)
         case SetStatus():
             return actions.set_status(state, job, action.status, mark)
         case MarkJobs() | OffHold():

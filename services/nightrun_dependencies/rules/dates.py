@@ -1,16 +1,20 @@
 """Business dates and parameters, and how a run for an earlier date is kept from tonight's."""
 
+from dataclasses import fields, replace
 from datetime import date, datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from nightrun.errors import Refused
+from nightrun.messages.past_runs import PastRun, Result
 from nightrun.model.clock import wall_time
 from nightrun.model.job import Job
-from nightrun.model.status import Status
+from nightrun.model.status import FINAL, Status
 from nightrun_dependencies.rules.rows import JobState, Ordinary
 from nightrun_dependencies.rules.state import Night
 
 MAX_DAYS_AHEAD = 7
+_OF_ONE_DATE = [each.name for each in fields(Result)]
 
 
 def business_date(state: Night, job: Job, moment: datetime) -> date:
@@ -26,20 +30,44 @@ def refuse_if_far_ahead(day: date, current: date) -> None:
 
 def boxes_it_belongs_to(state: Night, name: str) -> list[JobState]:
     """Outermost first, those whose run a member's would be part of: under way, or ended badly and being mended."""
-    boxes = [state.jobs[box] for box in state.boxes_around(name)]
+    boxes = [state.jobs[box] for box in state.boxes_sharing_its_run(name)]
     is_current = [box.run in state.runs or box.phase in (Status.FAILURE, Status.TERMINATED) for box in boxes]
     return [box for box, counts in zip(boxes, is_current, strict=True) if counts and box.date][::-1]
 
 
 def inherited_params(state: Night, name: str) -> dict[str, str]:
-    return {key: value for box in boxes_it_belongs_to(state, name) for key, value in box.params.items()}
+    boxes = boxes_it_belongs_to(state, name)
+    # An inner box that has outlived the run around it still has what it began with.
+    began_with = run.params if boxes and (run := state.unfinished_run(boxes[0].name)) else {}
+    return began_with | {key: value for box in boxes for key, value in box.params.items()}
+
+
+def result_of(source: JobState | Result) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in _OF_ONE_DATE}
 
 
 def backdate(state: Night, name: str, scope: str) -> None:
     """Sets aside the results of a job and its contents, for conditions outside `scope` to go on seeing."""
     for job in (state.jobs[each] for each in (name, *state.contents(name))):
-        kept = job.ordinary or Ordinary(scope, job.phase, job.ended_at, job.ended_in, job.exit_code)
-        state.jobs.put(job).ordinary = Ordinary(scope, kept.phase, kept.ended_at, kept.ended_in, kept.exit_code)
+        state.jobs.put(job).ordinary = Ordinary(**result_of(job.ordinary or job), scope=scope)
+
+
+def keep_for_a_rerun(state: Night, box: JobState) -> None:
+    """Before the results of its last run give way to those of another date."""
+    if box.run and box.date and box.phase in FINAL and box.started_at and state.job(box.name).is_box:
+        results = {name: _result_so_far(state, state.jobs[name]) for name in (box.name, *state.contents(box.name))}
+        state.past_runs.archive(PastRun(box.run, box.name, box.date, results))
+
+
+def _result_so_far(state: Night, job: JobState) -> Result:
+    result, run = Result(**result_of(job)), state.unfinished_run(job.name)
+    if job.owed_by or job.phase is Status.ACTIVATED or (run and run.leaving and not run.started_at):
+        return replace(result, phase=Status.INACTIVE)
+    if run:
+        # Neither repeated unasked, nor taken for done.
+        message = f"its run {run.id} had not ended when its box went on to another date"
+        return replace(result, phase=Status.FAILURE, message=message)
+    return result
 
 
 def follow_box(state: Night, name: str) -> None:

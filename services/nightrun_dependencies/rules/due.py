@@ -1,17 +1,19 @@
 """What becomes of a time that is due, for a job or for a standing order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from nightrun.messages.services import Due
+from nightrun import topics
+from nightrun.messages.services import CheckDue, Due, DueChecked
 from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules import dropped
 from nightrun_dependencies.rules.events import record_deadlines, record_skip
 from nightrun_dependencies.rules.obstacles import clock
 from nightrun_dependencies.rules.order_rows import Standing
 from nightrun_dependencies.rules.rows import JobState, Outage
-from nightrun_dependencies.rules.skips import excluded_day
+from nightrun_dependencies.rules.skips import Skip, excluded_day
 from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import skip
 
@@ -31,6 +33,8 @@ class _Scheduled(NamedTuple):
 
 def time_came(state: Night, due: Due) -> None:
     if (scheduled := _find(state, due.kind, due.job)) is None:
+        if not due.if_idle:
+            _warn_of_edit(state, due.job, due.times)
         return
     ended_at = scheduled.row.ended_at
     if due.if_idle and (scheduled.unfinished or (ended_at and ended_at > due.times[-1] - _SHORTEST_PAUSE)):
@@ -40,12 +44,13 @@ def time_came(state: Night, due: Due) -> None:
         overtaken = more_follow or time != due.times[-1]
         missed = due.missed or overtaken or time < state.booted_at or state.now - time > MISSED_AFTER
         if isinstance(scheduled.row, JobState) and scheduled.row.iced:
-            scheduled.skip(Cause.ICE, f"it was due at {clock(state, time)}, but is on ice")
+            came_first = time < scheduled.row.iced.at  # Word of it was delayed.
+            scheduled.skip(Cause.ICE, f"it was due at {clock(state, time)}, but is on ice", alarm=came_first)
         elif isinstance(scheduled.row, JobState) and (reason := excluded_day(state, due.job, time)):
-            if state.unfinished_run(due.job) or overtaken:
+            if state.unfinished_run(due.job) or overtaken or scheduled.row.ordinary:
                 scheduled.skip(Cause.CALENDAR, reason)
             else:
-                skip(state, scheduled.row, reason)
+                skip(state, scheduled.row, Skip(reason))
         elif state.pause:
             _in_pause(state, scheduled, time, state.pause.at)
         elif missed:
@@ -59,6 +64,36 @@ def time_came(state: Night, due: Due) -> None:
     _warn_of_outage(state, scheduled, "down")
     state.agenda.came_due.add(due.job)
     _look_at(state, due.kind, due.job)
+
+
+def reschedule(state: Night, kind: Literal["jobs", "orders"], row: JobState | Standing) -> None:
+    """After an edit of its times. Those that it still owes are set aside until the calendar has checked them."""
+    if row.due:
+        question = CheckDue(kind=kind, job=row.name, times=tuple(row.due), asked_in=state.counted("event"))
+        state.send(topics.CALENDAR, question)
+        row.due = []
+
+
+def checked(state: Night, answer: DueChecked) -> None:
+    asked = answer.question
+    scheduled = _find(state, asked.kind, asked.job)
+    job = scheduled.row if scheduled and isinstance(scheduled.row, JobState) else None
+    if job and job.began_in > asked.asked_in and not job.ordinary and len(asked.times) == 1:
+        return  # It has started meanwhile, which would have used that time up.
+    kept = answer.kept if scheduled and not (job and job.iced) else ()
+    if gone := [time for time in asked.times if time not in kept]:
+        _warn_of_edit(state, asked.job, gone)
+    if scheduled and kept:
+        later, scheduled.row.due = scheduled.row.due, list(kept)
+        for time in later:
+            _on_time(state, scheduled, time)
+        _look_at(state, asked.kind, asked.job)
+
+
+def _warn_of_edit(state: Night, name: str, times: Sequence[datetime]) -> None:
+    status = state.jobs[name].status if name in state.jobs else Status.INACTIVE
+    message = f"{dropped.was_due(state, times)}, but a change of its definition has taken that time away"
+    record_skip(state, name, status, Cause.DEFINED, message, alarm=True)
 
 
 def catch_up(state: Night, kind: str, name: str, *, since: datetime, drop: bool) -> bool:
@@ -88,9 +123,10 @@ def _find(state: Night, kind: str, name: str) -> _Scheduled | None:
     """None if the time crossed with a change of definitions."""
     if kind == "jobs" and name in state.jobs and (schedule := state.job(name).schedule):
         job, run = state.jobs.put(state.jobs[name]), state.unfinished_run(name)
-        # A run for an earlier date does not cost the job its time: that is remembered.
+        # A run for an earlier date, or of an earlier run of its box, does not cost the job its time.
+        is_apart = job.ordinary or job.owed_by
         skip = partial(record_skip, state, job.name, job.status)
-        return _Scheduled(job, schedule.missed, f"run {run.id}" if run and not job.ordinary else None, skip)
+        return _Scheduled(job, schedule.missed, f"run {run.id}" if run and not is_apart else None, skip)
     if kind == "orders" and (order := state.standing.get(name)) and (schedule := order.definition.schedule):
         busy = order.name in state.orders_by_name
         skip = partial(record_skip, state, order.name, Status.RUNNING if busy else Status.INACTIVE)
@@ -106,7 +142,17 @@ def _on_time(state: Night, scheduled: _Scheduled, time: datetime) -> None:
         message = f"it was due at {clock(state, time)}, but {scheduled.unfinished} is unfinished"
         scheduled.skip(Cause.SCHEDULE, message, alarm=True)
     else:
-        due[-1:] = [time]
+        _remember(state, scheduled, time)
+
+
+def _remember(state: Night, scheduled: _Scheduled, time: datetime) -> None:
+    """In place of the latest time that it still owes."""
+    row = scheduled.row
+    if row.due and isinstance(row, JobState):
+        dropped.merge(state, row, Cause.SCHEDULE, dropped.was_due(state, row.due[-1:]))
+    elif row.due:
+        scheduled.skip(Cause.SCHEDULE, f"{dropped.was_due(state, row.due[-1:])}, and is due again", alarm=True)
+    row.due[-1:] = [time]
 
 
 def _missed(state: Night, scheduled: _Scheduled, time: datetime, overtaken: bool) -> None:
@@ -114,7 +160,7 @@ def _missed(state: Night, scheduled: _Scheduled, time: datetime, overtaken: bool
     if scheduled.missed == "all" and len(row.due) < MAX_KEPT:
         row.due.append(time)
     elif scheduled.missed == "latest" and not overtaken and not scheduled.unfinished:
-        row.due[-1:] = [time]
+        _remember(state, scheduled, time)
     else:
         _drop(state, scheduled, time, "down")
         return
@@ -128,7 +174,9 @@ def _in_pause(state: Night, scheduled: _Scheduled, time: datetime, since: dateti
     elif scheduled.missed == "latest":
         if due and due[-1] >= since:
             _drop(state, scheduled, due[-1], "paused")
-        due[-1:] = [time]
+            due[-1] = time
+        else:
+            _remember(state, scheduled, time)
     else:
         _drop(state, scheduled, time, "paused")
 

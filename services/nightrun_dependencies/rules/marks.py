@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nightrun.errors import Refused
 from nightrun.model.status import RUNNING, Cause, Status
-from nightrun_dependencies.rules import tries
+from nightrun_dependencies.rules import dropped, tries
 from nightrun_dependencies.rules.rows import Ending, JobState, Mark, Stage
 from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import change, deactivate_contents, finish, review_boxes
@@ -46,7 +46,8 @@ def off_hold(state: Night, job: JobState, *, start: bool = True) -> None:
     if start:
         state.agenda.jobs.setdefault(job.name, Cause.OFF_HOLD)
     else:
-        job.due.clear()
+        for forget in (dropped.forget_times, dropped.forget_condition):
+            forget(state, job, Cause.OFF_HOLD, "it was taken off hold with --no-start")
 
 
 def ice(state: Night, job: JobState, mark: Mark) -> None:
@@ -58,12 +59,13 @@ def ice(state: Night, job: JobState, mark: Mark) -> None:
     for member in contents:
         if not member.iced:
             _freeze(state, member, replace(mark, through=job.name))
+    deactivate_contents(state, job.name)
     review_boxes(state, job.name)
 
 
 def _freeze(state: Night, job: JobState, mark: Mark) -> None:
-    job.iced, job.raises = mark, 0
-    job.due.clear()
+    dropped.forget_all(state, job, Cause.ICE, f"it was put on ice {mark}")
+    job.iced = mark
     _reset(state, job, Status.INACTIVE, Cause.ICE, str(mark))
 
 
@@ -122,7 +124,7 @@ def off_noexec(state: Night, job: JobState) -> None:
 
 def _rejoin(state: Night, job: JobState, cause: Cause) -> None:
     """In a running box, a job that has not yet succeeded gets its turn; one that has is not run twice."""
-    if not state.is_live_box(state.job(job.name).box):
+    if job.sits_out or not state.is_live_box(state.job(job.name).box):
         _reset(state, job, Status.INACTIVE, cause)
     elif job.phase is Status.SUCCESS:
         change(state, job, Status.SUCCESS, cause)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from nightrun.messages.reports import Reason
 from nightrun.model.conditions import Condition, GlobalTest, Test, as_text
 from nightrun.model.status import FINAL
-from nightrun_dependencies.rules.conditions import unmet
+from nightrun_dependencies.rules.conditions import is_of_another_run, unmet
 from nightrun_dependencies.rules.dates import is_hidden_from
 from nightrun_dependencies.rules.rows import Excused
 from nightrun_dependencies.rules.state import Night
@@ -47,6 +47,8 @@ def _fact(state: Night, test: Test, dependant: str) -> str:
         return f"{test.job} is not defined"
     if job.ordinary and is_hidden_from(state, job, dependant) and test.kind != "n" and not (job.held or job.iced):
         return f"{test.job} was {job.ordinary.phase} before its run for an earlier date, which does not count"
+    if test.kind != "n" and not (job.held or job.iced) and is_of_another_run(state, job.name, dependant):
+        return f"{test.job} has yet to have its turn in this run of the box"
     fact = f"{test.job} is {job.status}"
     if job.status in FINAL and test.kind == "e":
         fact += " with no exit code" if job.exit_code is None else f" with exit code {job.exit_code}"

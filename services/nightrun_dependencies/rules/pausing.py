@@ -37,7 +37,7 @@ def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
         raise Refused("there is no restore to confirm: this is an ordinary pause")
     reason = "it was waiting after a restore" if restore else "its condition came true in the pause"
     for run in runs:
-        record_skip(state, run.job, run.status, Cause.RESUME, f"{reason}, and it is skipped")
+        record_skip(state, run.job, run.status, Cause.RESUME, f"{reason}, and it is skipped", alarm=True)
         finish(state, run, Ending(Status.CANCELED, Cause.RESUME, "skipped on resume"), phase=Status.INACTIVE)
         skipped.append(run.job)
     if restore:

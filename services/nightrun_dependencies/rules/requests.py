@@ -8,7 +8,7 @@ from nightrun.errors import Refused
 from nightrun.messages.arbiter import Withdraw
 from nightrun.messages.base import Undecidable
 from nightrun.messages.replies import Reply
-from nightrun.messages.services import Answer, Perform, Probe, Propose, Request, Sync, Synced
+from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules import commands, revisions, tries
 from nightrun_dependencies.rules.actions import Done
@@ -26,7 +26,22 @@ def enqueue(state: Night, perform: Perform) -> None:
 
 def revise(state: Night, proposal: Propose) -> None:
     request = OpenRequest(proposal.id, state.count("request"))
-    _decide(state, request, proposal, partial(revisions.accept, state, proposal))
+
+    def accept() -> Done:
+        done = revisions.accept(state, proposal)
+        request.starts = settle(state)
+        request.moves_later = revisions.later_moves(state, proposal.content)
+        return done
+
+    _decide(state, request, proposal, accept)
+
+
+def note_starts(state: Night, names: list[str]) -> None:
+    """Of the change of definitions that is being decided. Some follow only from what the calendar says of it."""
+    for request in state.requests.values() if names else ():
+        if request.starts is not None:
+            request.starts += names
+            state.requests.put(request)
 
 
 def probe(state: Night, message: Probe) -> None:
@@ -121,5 +136,9 @@ def _sync(state: Night, request: OpenRequest, services: list[str]) -> None:
 
 
 def _answer(state: Night, reply: Reply) -> None:
+    effects = None
+    if (request := state.requests.get(reply.id)) and request.starts is not None:
+        starts, later = tuple(dict.fromkeys(request.starts)), tuple(request.moves_later)
+        effects = Effects(starts=starts[: Effects.most], moves_later=later[: Effects.most])
     state.requests.delete(reply.id)
-    state.send(topics.GATEWAY, Answer(reply=reply))
+    state.send(topics.GATEWAY, Answer(reply=reply, effects=effects))

@@ -9,47 +9,49 @@ from nightrun.model.estate import Revision
 from nightrun.model.job import Job
 from nightrun.model.retry import Retry
 from nightrun.model.status import FINAL, Cause, Status
-from nightrun_dependencies.rules import boxes, chain_revisions
+from nightrun.schedules.timing import same_times
+from nightrun_dependencies.rules import bookings, chain_revisions, dropped, due, moves, triggers, turns
 from nightrun_dependencies.rules.actions import Done
-from nightrun_dependencies.rules.events import record_skip
 from nightrun_dependencies.rules.rows import Default, Definition, JobState, Mark
 from nightrun_dependencies.rules.source_holds import follow_enabled
 from nightrun_dependencies.rules.state import Night
-from nightrun_dependencies.rules.statuses import change, deactivate_contents
 
 
 def accept(state: Night, proposal: Propose) -> Done:
     revision = proposal.content
     _refuse_if_in_use(state, revision)
     chain_revisions.refuse_if_in_use(state, revision)
-    removed = revision.removed.get("jobs", ())
-    before = {name: state.job(name) for name in (*removed, *revision.put.jobs) if name in state.jobs}
-    revised = Revised(revision=proposal.revision, content=revision.timed_part(before))
+    removed, redefined = revision.removed.get("jobs", ()), moves.redefined(state, revision)
+    before = {name: state.definitions[name] for name in (*removed, *(row.name for row in redefined))}
+    timed_part = revision.timed_part({name: row.job for name, row in before.items()})
     for service in (topics.CALENDAR, topics.LOCKS):
-        state.send(service, revised)
+        state.send(service, Revised(revision=proposal.revision, content=timed_part))
     for name in before:
         state.unindex(name)
     for name in removed:
-        if state.jobs[name].due:
-            record_skip(state, name, state.jobs[name].status, Cause.DELETED, "it was due, but has been deleted")
+        dropped.forget_all(state, state.jobs[name], Cause.DELETED, "it has been deleted")
+        for booking in state.bookings_of(name):
+            bookings.drop(state, booking, Cause.DELETED, "the job has been deleted")
         state.definitions.delete(name)
         state.jobs.delete(name)
-    for name, job in revision.put.jobs.items():
-        position = state.definitions[name].position if name in before else state.count("position")
-        state.definitions.put(Definition(name, position, job))
-        if name not in before:
-            state.jobs.put(JobState(name))
-        state.index(name)
+    for row in redefined:
+        state.index(state.definitions.put(row).name)
+    added = [name for name in revision.put.jobs if name not in before]
+    for name in added:
+        state.definitions.put(Definition(name, state.count("position"), revision.put.jobs[name]))
+        state.index(state.jobs.put(JobState(name)).name)
     # Outer boxes come first, as members inherit from them.
-    for name in sorted(revision.put.jobs, key=lambda name: sum(1 for _ in state.boxes_around(name))):
-        if name in before:
-            _redefine(state, state.jobs[name], before[name])
-        else:
-            _introduce(state, state.jobs[name], Mark(proposal.by, state.now))
-    for name, old in before.items():
-        left_its_box = name not in state.jobs or state.job(name).box != old.box
-        if old.box and left_its_box and old.box in state.jobs and state.is_running_box(old.box):
-            state.agenda.boxes[old.box] = None
+    for name in sorted(added, key=lambda name: sum(1 for _ in state.boxes_around(name))):
+        _introduce(state, state.jobs[name], Mark(proposal.by, state.now))
+    for row in redefined:
+        moves.move_if_free(state, row.name)
+        _redefine(state, state.jobs[row.name], before[row.name].job)
+        if row.move:
+            state.agenda.turns[row.name] = None  # Its new box may have had to move first.
+    for old in before.values():
+        if old.name not in state.jobs or old.move != state.definitions[old.name].move:
+            for box in (box for box in old.boxes if box in state.jobs and state.is_running_box(box)):
+                state.agenda.boxes[box] = None
     for name in revision.removed.get("installation", ()):
         state.defaults.delete(name)
     for name, setting in revision.put.installation.items():
@@ -84,31 +86,34 @@ def _introduce(state: Night, job: JobState, mark: Mark) -> None:
         job.phase, job.ended_at = status, state.now
     job.status = job.shown_status()
     state.tally(job)
-    if status not in FINAL:
-        _join_box(state, job)
+    triggers.warn_if_foreign(state, job)
+    if status not in FINAL and state.is_live_box(definition.box):
+        turns.activate(state, job.name)  # A job that is added to a running box takes part in that run.
 
 
 def _redefine(state: Night, job: JobState, old: Job) -> None:
     follow_enabled(state, job, old)
     new = state.job(job.name)
-    if (new.schedule, new.zone) != (old.schedule, old.zone):
-        state.jobs.put(job).due.clear()
+    is_retimed = new.zone != old.zone or not same_times(new.schedule, old.schedule)
+    if is_retimed:
+        due.reschedule(state, "jobs", state.jobs.put(job))
     if new.on_event != old.on_event:
-        state.jobs.put(job).raises = 0
-    if state.unfinished_run(job.name):
-        return
-    if new.box != old.box:
+        dropped.forget_raises(state, job, Cause.DEFINED, "its on_event has been changed")
+    if new.schedule or new.on_event or new.box or not new.condition:
+        dropped.forget_condition(state, job, Cause.DEFINED, "its condition alone no longer starts it")
+    if new.condition != old.condition:
+        triggers.warn_if_foreign(state, job)
+    if is_retimed or (new.condition, new.on_event, new.box) != (old.condition, old.on_event, old.box):
         if job.phase is Status.ACTIVATED:
-            change(state, job, Status.INACTIVE, Cause.DEFINED)
-            deactivate_contents(state, job.name)
-        _join_box(state, job)
-    elif job.phase is Status.ACTIVATED and (new.condition, new.schedule) != (old.condition, old.schedule):
-        state.agenda.jobs.setdefault(job.name, Cause.BOX)
+            state.agenda.jobs.setdefault(job.name, Cause.BOX)
+        elif job.due or job.raises or job.condition_came:
+            state.agenda.jobs.setdefault(job.name, Cause.CONDITION)
 
 
-def _join_box(state: Night, job: JobState) -> None:
-    """A job that is added to a running box takes part in that run."""
-    if state.is_live_box(state.job(job.name).box):
-        for name in (job.name, *state.contents(job.name, into_running=False)):
-            if not state.unfinished_run(name):
-                boxes.activate(state, name)
+def later_moves(state: Night, revision: Revision) -> list[str]:
+    """The jobs of an accepted revision that are not yet part of the run of the box that it names."""
+    return [
+        name
+        for name, job in revision.put.jobs.items()
+        if name in state.moving or (state.jobs[name].sits_out and state.is_live_box(job.box))
+    ]

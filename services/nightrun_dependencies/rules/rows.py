@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import Any
 
 from nightrun.messages.base import Message
+from nightrun.messages.commands import StartJob
+from nightrun.messages.past_runs import Result
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Perform
 from nightrun.model.job import CompactJob
@@ -15,12 +17,38 @@ from nightrun.model.status import Cause, Status
 from nightrun.model.window import WindowReference
 
 
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A change of box that has yet to take effect."""
+
+    to: str | None
+    condition: str | None
+    """The one that was written for its new place."""
+    made_in: int
+    """The last event before it. A box's run that had begun by then keeps the job."""
+    awaited_by: str | None = None
+    """The new box, or one around it, if that has started meanwhile."""
+    counts_there: bool = False
+    """The new box has started within the run that keeps the job, so its one turn counts for both boxes."""
+
+
 @dataclass(slots=True)
 class Definition:
     name: str
     position: int
     """Jobs that become ready together start in the order in which they were first defined."""
     job: CompactJob
+    """With the box that it is in for now, and the condition that it has there."""
+    move: Move | None = None
+
+    @property
+    def boxes(self) -> list[str]:
+        """The one that it is in, and the one that it is moving to."""
+        return [box for box in (self.job.box, self.move.to if self.move else None) if box]
+
+    @property
+    def also_counts_for(self) -> str | None:
+        return self.move.to if self.move and self.move.counts_there else None
 
 
 @dataclass(slots=True)
@@ -56,15 +84,20 @@ class Outage:
 
 
 @dataclass(frozen=True, slots=True)
-class Ordinary:
-    """A job's last ordinary result, set aside while its latest run is for an earlier date."""
+class Ordinary(Result):
+    """A job's result for the current date, set aside while a run for an earlier date is under way."""
 
     scope: str
     """The job that was started for that date. Only what is inside it sees the backdated results."""
-    phase: Status
-    ended_at: datetime | None
-    ended_in: int
-    exit_code: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Laps:
+    """Which job caused a job's latest start, and how often other jobs have caused one within a minute."""
+
+    by: str
+    since: datetime
+    count: int = 0
 
 
 class Excused(StrEnum):
@@ -98,6 +131,8 @@ class JobState:
     try_number: int | None = None
     started_at: datetime | None = None
     ended_at: datetime | None = None
+    began_in: int = 0
+    """The first event of its latest run."""
     ended_in: int = 0
     """The event of its last end. Unlike times from several agents' clocks, these are in true order."""
     exit_code: int | None = None
@@ -112,8 +147,15 @@ class JobState:
     """Of a box's latest run: what it was given, and what its members wrote."""
     ordinary: Ordinary | None = None
     excused: Excused | None = None
+    owed_by: str | None = None
+    """A box that started while this member had a run from before, and that gives it its turn when that has ended."""
+    sits_out: bool = False
+    """It has been moved into its box since that last started, and is no part of that run."""
     condition_came: bool = False
-    """While a run for an earlier date was in the way."""
+    """While a guard, a hold or a run for an earlier date kept it back."""
+    merges_told_at: datetime | None = None
+    """When it last warned that a start which it still owes has been overtaken by the next."""
+    laps: Laps | None = None
     override: dict[str, Any] = field(default_factory=dict)
     """Keys that stand in for its own in its next run."""
 
@@ -129,7 +171,7 @@ class Stage(StrEnum):
     """Who has a run."""
 
     PARKED = "parked"
-    """Nobody: it is new, withdrawn or held, or waits for a time."""
+    """Nobody: it is new, withdrawn or held, or has used its tries for a period."""
     IN_LINE = "in_line"
     GRANTED = "granted"
     RESTING = "resting"
@@ -167,10 +209,29 @@ class Submission:
     order: int | None = None
     parent: int | None = None
     due_at: datetime | None = None
-    not_before: datetime | None = None
     gate: WindowReference | None = None
     date: Day | None = None
     backdated: bool = False
+    booking: int | None = None
+
+
+@dataclass(slots=True)
+class Booking:
+    """A `start` for a later time. It is no run until then, and so blocks nothing."""
+
+    id: int
+    """A run's number, kept for it."""
+    job: str
+    at: datetime
+    mark: Mark
+    command: StartJob
+    parent: int | None
+    date: Day | None
+    backdated: bool
+    run: int | None = None
+    ended_at: datetime | None = None
+    message: str | None = None
+    """Why it made no run."""
 
 
 @dataclass(slots=True)
@@ -186,7 +247,6 @@ class Run:
     parent: int | None = None
     due_at: datetime | None = None
     """When it should have joined the line, until it has."""
-    not_before: datetime | None = None
     gate: WindowReference | None = None
     date: Day | None = None
     reopened: bool = False
@@ -273,6 +333,9 @@ class OpenRequest:
     awaits: list[str] = field(default_factory=list)
     synced: bool = False
     reply: Reply | None = None
+    starts: list[str] | None = None
+    """What an accepted change of definitions has started so far. None for any other request."""
+    moves_later: list[str] = field(default_factory=list)
 
 
 class RetryIsDue(Message):
@@ -285,3 +348,11 @@ class BoxRanTooLong(Message):
 
 class MayJoinLine(Message):
     run: int
+
+
+class WaitIsLimited(Message):
+    run: int
+
+
+class BookedTimeCame(Message):
+    booking: int

@@ -3,21 +3,28 @@
 from nightrun_dependencies.rules import (
     boxes,
     completion,
+    earlier_dates,
     marks,
     order_flow,
     order_outcomes,
     order_runs,
     orders,
     starting,
+    turns,
 )
 from nightrun_dependencies.rules.state import Night
 
 
-def settle(state: Night) -> None:
-    """The order matters: a box that a member's result ends, or a job that a failure stops, must start nothing more."""
+def settle(state: Night) -> list[str]:
+    """Returns the jobs for which the message has submitted a run.
+
+    The order matters: a box that a member's result ends, or a job that a failure stops, must start nothing more.
+    """
     agenda = state.agenda
     while True:
-        if agenda.boxes:
+        if agenda.earlier_dates:
+            earlier_dates.ended(state, agenda.earlier_dates.popitem(last=False)[0])
+        elif agenda.boxes:
             boxes.review(state, agenda.boxes.popitem(last=False)[0])
         elif agenda.idle_boxes:
             boxes.review_idle(state, agenda.idle_boxes.popitem(last=False)[0])
@@ -27,6 +34,8 @@ def settle(state: Night) -> None:
             boxes.review_reopened(state, name)
         elif agenda.stops:
             marks.stop_on_error(state, state.jobs[agenda.stops.popitem(last=False)[0]])
+        elif agenda.turns:
+            turns.review(state, agenda.turns.popitem(last=False)[0])
         elif agenda.parents:
             completion.end_if_complete(state, agenda.parents.popitem(last=False)[0])
         elif agenda.orders:
@@ -43,7 +52,9 @@ def settle(state: Night) -> None:
         elif agenda.stations:
             order_runs.serve(state, agenda.stations.popitem(last=False)[0])
         else:
+            agenda.caller = None
             agenda.started.clear()
             agenda.came_due.clear()
             agenda.passes.clear()
-            return
+            submitted, agenda.submitted = agenda.submitted, []
+            return submitted

@@ -1,6 +1,7 @@
 """AutoSys's `run_window` and `exclude_calendar`, which skip a job rather than make it wait."""
 
 from datetime import date, datetime
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from nightrun.messages.services import CalendarDays
@@ -13,12 +14,18 @@ from nightrun_dependencies.rules.rows import SkippedDays
 from nightrun_dependencies.rules.state import Night
 
 
-def reason_to_skip(state: Night, name: str) -> str | None:
+class Skip(NamedTuple):
+    reason: str
+    is_late: bool = False
+    """Whether work is lost by it. On an excluded day there is none to do."""
+
+
+def reason_to_skip(state: Night, name: str) -> Skip | None:
     """In a rerun, or a run for an earlier date, the day is the box's."""
-    job = state.jobs[name]
-    if job.excused and (boxes := boxes_it_belongs_to(state, name)):
-        return _excluded(state, name, boxes[-1].date) or outside_run_window(state, name)
-    return excluded_day(state, name, state.now) or outside_run_window(state, name)
+    boxes = boxes_it_belongs_to(state, name) if state.jobs[name].excused else None
+    if reason := _excluded(state, name, boxes[-1].date) if boxes else excluded_day(state, name, state.now):
+        return Skip(reason)
+    return Skip(late, is_late=True) if (late := outside_run_window(state, name)) else None
 
 
 def excluded_day(state: Night, name: str, moment: datetime) -> str | None:

@@ -1,19 +1,22 @@
 """`start` with its overrides, and `force-start`. Each raises Refused before it changes anything."""
 
 from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
 
-from nightrun import topics
+from nightrun import rel, topics
 from nightrun.errors import Refused
 from nightrun.messages.arbiter import Promote
 from nightrun.messages.commands import ForceStart, StartJob, Submits
 from nightrun.model.job import Job
 from nightrun.model.parameters import can_be_variable
 from nightrun.model.patterns import no_such_job
-from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules import dates, expressions, marks, starting, tries
+from nightrun.model.status import FAILED, Cause, Status
+from nightrun_dependencies.rules import bookings, circles, dates, expressions, marks, starting, tries
 from nightrun_dependencies.rules.actions import Done
+from nightrun_dependencies.rules.events import is_backdated
 from nightrun_dependencies.rules.obstacles import clock, obstacles
-from nightrun_dependencies.rules.rows import JobState, Run, Stage, Submission
+from nightrun_dependencies.rules.rows import Booking, JobState, Mark, Run, Stage, Submission
 from nightrun_dependencies.rules.skips import outside_run_window
 from nightrun_dependencies.rules.specification import effective_definition
 from nightrun_dependencies.rules.state import Night
@@ -22,28 +25,57 @@ from nightrun_dependencies.rules.statuses import change
 _OVERRIDES = ("priority", "queue", "window", "zone", "min_open", "overdue", "resources")
 
 
-def start(state: Night, job: JobState, command: StartJob, caller: Run | None) -> Done:
-    reasons = [reason.message for reason in obstacles(state, job.name)]
-    if not (command.at or command.window) and (late := outside_run_window(state, job.name)):
-        reasons.append(late)
-    if reasons:
-        raise Refused(f"cannot start {job.name}: {'; '.join(reasons[:5])}")
-    overrides = {key: getattr(command, key) for key in _OVERRIDES} | {"hold_on_run": command.hold}
-    definition = effective_definition(state, job.name, overrides)
+def start(state: Night, job: JobState, command: StartJob, caller: Run | None, mark: Mark) -> Done:
+    definition, context = _definition_for(state, job, command)
+    wanted = command.at or definition.start_at
+    at, is_tomorrow = expressions.start_time(wanted, context) if wanted else (state.now, False)
+    parent = _parent(state, command, caller)
+    submission = _dated(state, job, command, definition, state.runs.get(parent or 0), max(at, state.now))
+    if at <= state.now:
+        return _submitted(state, _submit(state, job, command, replace(submission, parent=parent)))
+    bookings.refuse_if_too_many(state, job.name)
+    number = state.count("run")
+    bookings.book(state, Booking(number, job.name, at, mark, command, parent, submission.date, submission.backdated))
+    day = _for_date(submission.date or dates.business_date(state, definition, at), submission.backdated)
+    when = f"{'tomorrow, as that time has passed, ' if is_tomorrow else ''}at {clock(state, at)}"
+    return Done(f"booked run {number} of {job.name} {day}, to start {when} if nothing is in its way then", number)
+
+
+def booked_time_came(state: Night, booking: Booking) -> None:
+    job, parent = state.jobs[booking.job], booking.parent if booking.parent in state.runs else None
+    given = Submission(params=booking.command.params, date=booking.date, backdated=booking.backdated)
+    bookings.close(state, booking)
+    try:
+        _definition_for(state, job, booking.command)
+        run = _submit(state, job, booking.command, replace(given, parent=parent, due_at=booking.at, booking=booking.id))
+    except Refused as refusal:
+        bookings.tell_of_drop(state, booking, Cause.START, str(refusal).removeprefix(f"cannot start {job.name}: "))
+    else:
+        booking.run = run.id
+
+
+def _definition_for(state: Night, job: JobState, command: StartJob) -> tuple[Job, rel.Context]:
+    definition = effective_definition(state, job.name, _overrides(command))
     context = expressions.context_of(state, definition, command.params)
     most = expressions.resolved(definition, context).highest_priority
     if command.priority and command.priority > most:
         raise Refused(f"priority {command.priority} is above the maximum of {job.name}, {most}")
-    wanted = command.at or definition.start_at
-    at, is_tomorrow = expressions.start_time(wanted, context) if wanted else (None, False)
-    parent = _parent(state, command, caller)
-    dated = _dated(state, job, command, definition, state.runs.get(parent or 0))
-    submission = replace(dated, overrides=overrides, not_before=at, parent=parent)
-    done = _submitted(state, starting.submit(state, job.name, Cause.START, submission))
-    notes = [", on hold"] if job.held else []
-    if at and at > state.now:
-        notes.append(f", to start {'tomorrow, as that time has passed, ' if is_tomorrow else ''}at {clock(state, at)}")
-    return done._replace(message=done.message + "".join(notes))
+    return definition, context
+
+
+def _overrides(command: StartJob) -> dict[str, Any]:
+    return {key: getattr(command, key) for key in _OVERRIDES} | {"hold_on_run": command.hold}
+
+
+def _submit(state: Night, job: JobState, command: StartJob, given: Submission) -> Run:
+    reasons = [reason.message for reason in obstacles(state, job.name)]
+    if not (command.at or command.window or given.booking) and (late := outside_run_window(state, job.name)):
+        reasons.append(late)
+    if reasons:
+        raise Refused(f"cannot start {job.name}: {'; '.join(reasons[:5])}")
+    given = _fitted_to_its_box(state, job, command, given)
+    _refuse_if_circling(state, job)
+    return starting.submit(state, job.name, Cause.START, replace(given, overrides=_overrides(command)))
 
 
 def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
@@ -52,53 +84,77 @@ def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
         raise Refused("nothing starts after a restore, not even by force, until `nightrun resume` is confirmed")
     if state.unfinished_run(job.name) and (command.date or command.params):
         raise Refused(f"{job.name} has a waiting run, which keeps its date and parameters: cancel it first")
-    submission = _dated(state, job, command, state.job(job.name), None)
+    submission = _dated(state, job, command, effective_definition(state, job.name, {}), None, state.now)
+    submission = _fitted_to_its_box(state, job, command, submission)
+    if not state.unfinished_run(job.name):
+        _refuse_if_circling(state, job)
     job.held = None
     if job.iced:
         marks.thaw(state, job, Cause.FORCE_START)
     if (run := state.unfinished_run(job.name)) is None:
         return _submitted(state, starting.submit(state, job.name, Cause.FORCE_START, submission))
     state.runs.put(run).cause = Cause.FORCE_START
-    run.not_before = None
     for each in state.runs_of(job.name):
         if each.stage is Stage.PARKED and (each is run or each.status is not Status.OVERDUE):
             tries.join_line(state, each, Cause.FORCE_START)
         elif each is run:
             state.send(topics.LOCKS, Promote(run=run.id))
     change(state, job, job.phase, Cause.FORCE_START)
-    return Done(f"promoted run {run.id} of {job.name}, which was waiting", run.id)
+    return Done(f"promoted run {run.id} of {job.name} for {run.date}, which was waiting", run.id)
+
+
+def _refuse_if_circling(state: Night, job: JobState) -> None:
+    """This refusal leaves the circle on hold, and only a person can force a job out of that."""
+    if state.agenda.caller and job.held and job.held.by == circles.HELD_BY:
+        raise Refused(f"{job.name} is on hold, as {job.held.comment}")
+    circles.blame(state, job, state.agenda.caller)
+    if circles.is_stopped(state, job):
+        raise Refused(f"{job.name} is in a circle of jobs that start each other too often, and has been put on hold")
 
 
 def _submitted(state: Night, run: Run) -> Done:
+    job = state.jobs[run.job]
     if run.status is Status.FAILURE:
-        return Done(f"run {run.id} of {run.job} failed at once: {run.message}", run.id)
-    message = f"submitted run {run.id} of {run.job}"
-    if state.jobs[run.job].ordinary:
-        message += f" for {run.date}, which releases nothing outside it"
+        return Done(f"run {run.id} of {run.job} for {run.date} failed at once: {run.message}", run.id)
+    message = f"submitted run {run.id} of {run.job} {_for_date(run.date, job.ordinary is not None)}"
+    if job.held:
+        message += ", on hold"
     if state.pause and (run.definition.is_box or run.cause is not Cause.FORCE_START):
         message += f"; {'its members wait' if run.stage is Stage.OPEN else 'it waits'}, as the scheduler is paused"
+    if booked := bookings.in_words(state, run.job):
+        message += f"; it is also booked to start: {booked}"
     return Done(message, run.id)
 
 
-def _dated(state: Night, job: JobState, command: Submits, definition: Job, parent: Run | None) -> Submission:
+def _for_date(day: date | None, is_backdated: bool) -> str:
+    return f"for {day}" + (", which releases nothing outside it" if is_backdated else "")
+
+
+def _dated(
+    state: Night, job: JobState, command: Submits, definition: Job, parent: Run | None, at: datetime
+) -> Submission:
     if definition.dialect == "nightrun" and (unfit := [key for key in command.params if not can_be_variable(key)]):
         raise Refused(f"a parameter cannot set {unfit[0]}, which is no variable's name or a protected one")
+    if command.date is None and parent:
+        return Submission(params=command.params, date=parent.date, backdated=is_backdated(state, parent))
     if command.date is None:
-        is_backdated = parent is not None and state.jobs[parent.job].ordinary is not None
-        inherits = parent is not None and not dates.boxes_it_belongs_to(state, job.name)
-        day = parent.date if parent and inherits else None
-        return Submission(params=command.params, date=day, backdated=is_backdated and inherits)
+        return Submission(params=command.params)
+    dates.refuse_if_far_ahead(command.date, dates.business_date(state, definition, at))
+    # After midnight, the night that has just failed is still the one to mend.
+    mends_current = command.date == job.date and job.phase in FAILED and not job.ordinary
+    is_earlier = command.date < dates.business_date(state, definition, state.now)
+    return Submission(params=command.params, date=command.date, backdated=is_earlier and not mends_current)
+
+
+def _fitted_to_its_box(state: Night, job: JobState, command: Submits, given: Submission) -> Submission:
     boxes = dates.boxes_it_belongs_to(state, job.name)
-    if boxes and boxes[-1].date == command.date:
-        return Submission(params=command.params, date=command.date)
+    if boxes and (command.date is None or boxes[-1].date == command.date):
+        return replace(given, date=command.date, backdated=False)
     if running := next((box for box in boxes if box.run in state.runs), None):
         raise Refused(f"{job.name} is in box {running.name}, which is running for {running.date}")
-    is_earlier = command.date < dates.business_date(
-        state, effective_definition(state, job.name, {"zone": definition.zone}), state.now
-    )
-    if is_earlier and (busy := next(filter(state.unfinished_run, state.contents(job.name)), None)):
-        raise Refused(f"{busy} has an unfinished run, whose result would count for {command.date}")
-    return Submission(params=command.params, date=command.date, backdated=is_earlier)
+    if given.backdated and (busy := next(filter(state.unfinished_run, state.contents(job.name)), None)):
+        raise Refused(f"{busy} has an unfinished run, whose result would count for {given.date}")
+    return given
 
 
 def _parent(state: Night, command: StartJob, caller: Run | None) -> int | None:

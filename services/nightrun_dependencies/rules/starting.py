@@ -1,11 +1,10 @@
 """When a job starts, and how a run begins."""
 
 from nightrun.errors import Refused
+from nightrun.formats.support import with_unsupported_marked
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules import boxes, dates, expressions, tries
-from nightrun_dependencies.rules.conditions import holds
-from nightrun_dependencies.rules.events import record_skip
+from nightrun_dependencies.rules import boxes, circles, dates, expressions, tries, triggers
 from nightrun_dependencies.rules.obstacles import obstacles
 from nightrun_dependencies.rules.order_variables import missing_order
 from nightrun_dependencies.rules.overrides import set_override
@@ -18,40 +17,46 @@ from nightrun_dependencies.rules.statuses import change, finish, skip
 
 def start_if_ready(state: Night, name: str, cause: Cause) -> None:
     job, definition = state.jobs[name], state.job(name)
+    is_triggered, by = name in state.agenda.triggered, state.agenda.triggered.pop(name, None)
     if definition.box and job.phase is not Status.ACTIVATED:
         return  # A member has one turn in each run of its box.
+    if not definition.box and name in state.moving:
+        return  # It is on its way into a box.
     if not (definition.box or definition.schedule or name in state.conditions or definition.on_event):
         return
     needs_time, needs_raise = (bool(key) and not job.excused for key in (definition.schedule, definition.on_event))
-    if (needs_time and not job.due) or (needs_raise and not job.raises) or name in state.agenda.stops:
+    if (
+        (needs_time and not job.due)
+        or (needs_raise and not job.raises)
+        or (state.pause and (needs_time or needs_raise))
+    ):
         return
-    by_condition_alone = not (needs_time or needs_raise)
-    if state.pause and not by_condition_alone:
+    by_condition_alone = not (needs_time or needs_raise or definition.box)
+    if definition.box or (needs_time and not needs_raise):
+        circles.blame(state, job, None)
+    elif is_triggered and by_condition_alone:
+        circles.blame(state, job, by)
+    # Jobs that end without a process, and name each other, would go round for ever.
+    has_just_started = by_condition_alone and name in state.agenda.started
+    if has_just_started or name in state.agenda.stops or next(obstacles(state, name), None):
+        if by_condition_alone:
+            triggers.cannot_start(state, job, is_triggered=is_triggered)
         return
-    if by_condition_alone and not definition.box and name in state.agenda.started:
-        return  # Jobs that end without a process, and name each other, would go round for ever.
-    if obstacle := next(obstacles(state, name), None):
-        if obstacle.kind == "run" and cause is Cause.CONDITION and by_condition_alone:
-            _condition_came_in_vain(state, job, obstacle.message)
+    if circles.is_stopped(state, job):
         return
     if needs_raise:
         job.raises, cause = job.raises - 1, Cause.EVENT
     elif needs_time:
         cause = Cause.SCHEDULE
+    elif job.condition_came and cause is Cause.SCHEDULE:
+        cause = Cause.CONDITION
     if job.excused in (None, Excused.TIMES) and (reason := reason_to_skip(state, name)):
         state.agenda.started.add(name)
+        job.condition_came = False
         skip(state, job, reason)
     else:
         # Only a time that has just arrived can have been delayed by an outage, rather than by a hold or a condition.
         submit(state, name, cause, Submission(due_at=job.due[0] if name in state.agenda.came_due and job.due else None))
-
-
-def _condition_came_in_vain(state: Night, job: JobState, obstacle: str) -> None:
-    if job.name in state.conditions and holds(state, state.conditions[job.name], job.name):
-        if job.ordinary:
-            state.jobs.put(job).condition_came = True
-        else:
-            record_skip(state, job.name, job.status, Cause.CONDITION, f"its condition came true, but {obstacle}")
 
 
 def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: Submission) -> Run:
@@ -65,16 +70,23 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
         dates.follow_box(state, job.name)
     uses_its_time = job.due and given.order is None and not (job.ordinary or job.excused)
     due = job.due.pop(0) if uses_its_time else None
+    if given.order is None and not job.ordinary:
+        job.condition_came, job.merges_told_at = False, None
     if not reopens:
-        scheduled_for = due if cause in (Cause.SCHEDULE, Cause.EVENT) else None
+        scheduled_for = due if cause in (Cause.SCHEDULE, Cause.EVENT) else given.due_at
         inherited = boxes_around[-1].date if boxes_around else None
-        job.date = given.date or inherited or dates.business_date(state, definition, scheduled_for or state.now)
+        day = given.date or inherited or dates.business_date(state, definition, scheduled_for or state.now)
+        if day != job.date and not job.ordinary:
+            dates.keep_for_a_rerun(state, job)
+        job.date, job.began_in = day, state.counted("event") + 1
         job.params = dict(given.params) if definition.is_box else {}
     box_run = state.jobs[definition.box].run if definition.box and state.is_running_box(definition.box) else None
     params = dates.inherited_params(state, job.name) | given.params
-    number = job.run if reopens and job.run else state.count("run")
+    # A job's runs are numbered in the order in which they began, so a booking that was overtaken gets a new number.
+    booked = given.booking if (given.booking or 0) > (job.run or 0) else None
+    number = job.run if reopens and job.run else booked or state.count("run")
     run = Run(number, job.name, definition, box_run, cause, state.now, given.order, params, given.parent)
-    run.due_at, run.not_before, run.date, run.reopened = given.due_at, given.not_before, job.date, reopens
+    run.due_at, run.date, run.reopened = given.due_at, job.date, reopens
     run.started_at = job.started_at if reopens else None
     run.generation = run.known_in = state.generation
     return run
@@ -82,7 +94,11 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
 
 def submit(state: Night, name: str, cause: Cause, given: Submission | None = None) -> Run:
     given = given or Submission()
+    if not given.backdated:
+        state.jobs[name].sits_out = False
     job, definition, fault = state.jobs[name], effective_definition(state, name, given.overrides), None
+    if is_foreign := "^" in (definition.condition or ""):
+        definition = with_unsupported_marked(definition)
     context = expressions.context_of(state, definition, dates.inherited_params(state, name) | given.params)
     run = _new_run(state, job, definition, cause, given)
     try:
@@ -94,12 +110,15 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
     if job.override:
         set_override(state, job, {})
     state.agenda.started.add(name)
+    state.agenda.submitted.append(name)
     job.run, job.ended_at, job.exit_code, job.message = run.id, None, None, None
     is_paused = state.pause is not None and cause is not Cause.FORCE_START
-    if job.noexec and not definition.is_box:
+    # Nothing tells when the other instance's job has ended, so a bypass would release successors too soon.
+    is_bypassed = job.noexec and not (is_foreign and definition.unsupported and cause is not Cause.FORCE_START)
+    if is_bypassed and not definition.is_box:
         run.started_at = state.now
         finish(state, run, Ending(Status.SUCCESS, Cause.NOEXEC, "bypassed, as it is on noexec", exit_code=0))
-    elif job.noexec:
+    elif is_bypassed:
         boxes.open_box(state, run)
     elif definition.unsupported:
         tries.fail_to_start(state, run, Cause.UNSUPPORTED, "unsupported: " + "; ".join(definition.unsupported))
@@ -109,7 +128,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         job.held, run.due_at = Mark("hold_on_run", state.now, with_run=True), None
         job.try_number, job.started_at = run.try_number, None
         change(state, job, Status.QUE_WAIT, Cause.HOLD_ON_RUN, run=run)
-    elif definition.is_box and not (definition.needs_the_arbiter or run.not_before or is_paused):
+    elif definition.is_box and not (definition.needs_the_arbiter or is_paused):
         boxes.open_box(state, run)
     else:
         tries.join_line(state, run, cause)

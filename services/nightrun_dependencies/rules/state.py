@@ -5,12 +5,14 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 
 from nightrun import topics
 from nightrun.core import State
 from nightrun.messages.arbiter import Ready
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event
+from nightrun.messages.past_runs import PastRun
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.chain import Chain, order_name
 from nightrun.model.condition_parser import parse_condition
@@ -21,6 +23,7 @@ from nightrun.tables import Table
 from nightrun_dependencies.rules.order_rows import DefinedChain, Order, OrderedFile, Standing
 from nightrun_dependencies.rules.restore_rows import Recollected, Restore
 from nightrun_dependencies.rules.rows import (
+    Booking,
     Default,
     Definition,
     Ending,
@@ -45,16 +48,22 @@ class Members:
     failed: set[str] = field(default_factory=set)
     fatal: set[str] = field(default_factory=set)
     """The box terminators among the failed."""
+    arriving: set[str] = field(default_factory=set)
+    """Jobs whose move into the box has yet to take effect."""
 
 
 @dataclass(slots=True)
 class Agenda:
     """What one message has left to look at. It is empty between messages."""
 
+    earlier_dates: OrderedDict[str, None] = field(default_factory=OrderedDict)
+    """Jobs whose run for an earlier date has ended."""
     boxes: OrderedDict[str, None] = field(default_factory=OrderedDict)
     idle_boxes: OrderedDict[str, None] = field(default_factory=OrderedDict)
     jobs: OrderedDict[str, Cause] = field(default_factory=OrderedDict)
     stops: OrderedDict[str, None] = field(default_factory=OrderedDict)
+    turns: OrderedDict[str, None] = field(default_factory=OrderedDict)
+    """Jobs that are owed a turn, or wait to change their box."""
     parents: OrderedDict[int, None] = field(default_factory=OrderedDict)
     orders: deque[tuple[int, Ending | None]] = field(default_factory=deque)
     steps: deque[int] = field(default_factory=deque)
@@ -64,7 +73,12 @@ class Agenda:
     chains: OrderedDict[str, None] = field(default_factory=OrderedDict)
     stations: OrderedDict[str, None] = field(default_factory=OrderedDict)
     """Jobs that orders wait for."""
+    triggered: dict[str, str | None] = field(default_factory=dict)
+    """Jobs for which a test has come true anew, each with the job that did it."""
+    caller: str | None = None
+    """The job whose token gave the command."""
     started: set[str] = field(default_factory=set)
+    submitted: list[str] = field(default_factory=list)
     came_due: set[str] = field(default_factory=set)
     passes: Counter[int] = field(default_factory=Counter)
 
@@ -90,6 +104,8 @@ class Night(State):
         self.pauses: Table[str, Pause] = Table("pauses", Pause, "name")
         self.restores: Table[str, Restore] = Table("restores", Restore, "name")
         self.recollections: Table[str, Recollected] = Table("recollections", Recollected, "id")
+        self.past_runs: Table[int, PastRun] = Table("past_runs", PastRun, "run", loaded="false")
+        self.bookings: Table[int, Booking] = Table("bookings", Booking, "id", loaded="ended_at IS NULL")
         self.calendars: Table[str, SkippedDays] = Table("calendars", SkippedDays, "name")
         self.chains: Table[str, DefinedChain] = Table("chains", DefinedChain, "name")
         self.standing: Table[str, Standing] = Table("standing_orders", Standing, "name")
@@ -99,6 +115,8 @@ class Night(State):
         self.open_runs: defaultdict[str, dict[int, None]] = defaultdict(dict)
         """By job. Only orders give a job more than one."""
         self.children: defaultdict[int, set[int]] = defaultdict(set)
+        """Runs and bookings, by their parent."""
+        self.booked: defaultdict[str, set[int]] = defaultdict(set)
         self.listeners: defaultdict[str, set[str]] = defaultdict(set)
         """Jobs, by their `on_event`."""
         self.orders_by_name: dict[str, int] = {}
@@ -116,6 +134,7 @@ class Night(State):
         """By the job that they name, then by the job whose condition they are in. So are `global_tests`."""
         self.global_tests: defaultdict[str, dict[str, list[GlobalTest]]] = defaultdict(dict)
         self.members: defaultdict[str, Members] = defaultdict(Members)
+        self.moving: set[str] = set()
         self.readers: defaultdict[str, set[int]] = defaultdict(set)
         """Unfinished runs, by the globals that their commands name."""
         self.withdrawn: set[int] = set()
@@ -143,6 +162,8 @@ class Night(State):
             self.index_run(run)
             if run.stage is Stage.PARKED and not self.jobs[run.job].held and run.was_in_line:
                 self.withdrawn.add(run.id)
+        for booking in self.bookings.values():
+            self.index_booking(booking)
         for order in self.orders.values():
             self.index_order(order)
         waiting = sorted((request for request in self.requests.values() if request.perform), key=lambda r: r.position)
@@ -165,22 +186,29 @@ class Night(State):
         if condition := self.jobs[name].override.get("condition", job.condition):
             self.conditions[name] = parse_condition(condition).condition
             for test in tests(self.conditions[name]):
-                if isinstance(test, JobTest):
-                    self.job_tests[test.job].setdefault(name, []).append(test)
-                else:
+                if not isinstance(test, JobTest):
                     self.global_tests[test.name].setdefault(name, []).append(test)
+                elif not test.instance:
+                    self.job_tests[test.job].setdefault(name, []).append(test)
         if job.box:
             self.members[job.box].all.add(name)
             self.tally(self.jobs[name])
+        if move := self.definitions[name].move:
+            self.moving.add(name)
+            if move.to:
+                self.members[move.to].arriving.add(name)
+            if move.to and move.awaited_by:
+                self.members[move.to].open.add(name)
 
     def unindex(self, name: str) -> None:
         if event := self.job(name).on_event:
             self.listeners[event].discard(name)
         for test in tests(self.conditions.pop(name)) if name in self.conditions else ():
             (self.job_tests[test.job] if isinstance(test, JobTest) else self.global_tests[test.name]).pop(name, None)
-        if box := self.job(name).box:
+        self.moving.discard(name)
+        for box in self.definitions[name].boxes:
             members = self.members[box]
-            for names in (members.all, members.open, members.failed, members.fatal):
+            for names in (members.all, members.open, members.failed, members.fatal, members.arriving):
                 names.discard(name)
 
     def index_run(self, run: Run) -> None:
@@ -193,12 +221,28 @@ class Night(State):
     def unindex_run(self, run: Run) -> None:
         del self.open_runs[run.job][run.id]
         self.withdrawn.discard(run.id)
-        if run.parent:
-            self.children[run.parent].discard(run.id)
-            if not self.children[run.parent]:
-                del self.children[run.parent]
+        self._unindex_child(run.parent, run.id)
         for name in run.definition.globals_used():
             self.readers[name].discard(run.id)
+
+    def index_booking(self, booking: Booking) -> None:
+        self.booked[booking.job].add(booking.id)
+        if booking.parent:
+            self.children[booking.parent].add(booking.id)
+
+    def unindex_booking(self, booking: Booking) -> None:
+        self.booked[booking.job].discard(booking.id)
+        self._unindex_child(booking.parent, booking.id)
+
+    def _unindex_child(self, parent: int | None, number: int) -> None:
+        if parent:
+            self.children[parent].discard(number)
+            if not self.children[parent]:
+                del self.children[parent]
+
+    def bookings_of(self, job: str) -> list[Booking]:
+        """The next first."""
+        return sorted((self.bookings[number] for number in self.booked.get(job, ())), key=attrgetter("at", "id"))
 
     def index_order(self, order: Order) -> None:
         self.orders_by_name[order_name(order.chain, order.id)] = order.number
@@ -258,13 +302,14 @@ class Night(State):
         return [self.runs[number] for number in self.open_runs.get(job, ())]
 
     def tally(self, job: JobState) -> None:
-        if box := self.job(job.name).box:
+        row = self.definitions[job.name]
+        for box in filter(None, (row.job.box, row.also_counts_for)):
             members = self.members[box]
-            is_open = bool(job.held) or job.phase is Status.ACTIVATED or job.run in self.runs
-            has_failed = job.phase in FAILED
-            is_fatal = has_failed and self.job(job.name).box_terminator
+            is_open = bool(job.held or job.owed_by) or job.phase is Status.ACTIVATED or job.run in self.runs
+            has_failed = job.phase in FAILED and not job.owed_by
+            is_fatal = has_failed and row.job.box_terminator
             for names, counts in ((members.open, is_open), (members.failed, has_failed), (members.fatal, is_fatal)):
-                (names.add if counts and not job.iced else names.discard)(job.name)
+                (names.add if counts and not (job.iced or job.sits_out) else names.discard)(job.name)
 
     def job(self, name: str) -> Job:
         return self.definitions[name].job
@@ -300,6 +345,11 @@ class Night(State):
 
     def boxes_around(self, name: str) -> Iterator[str]:
         while box := self.job(name).box:
+            yield (name := box)
+
+    def boxes_sharing_its_run(self, name: str) -> Iterator[str]:
+        """Those around it, up to where a job's latest run is no part of its box's."""
+        while (box := self.job(name).box) and not (self.jobs[name].owed_by or self.jobs[name].sits_out):
             yield (name := box)
 
     def try_id(self, run: Run) -> str:

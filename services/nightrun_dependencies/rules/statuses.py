@@ -3,12 +3,13 @@
 from nightrun import topics
 from nightrun.messages.services import Finished
 from nightrun.model.status import FINAL, IN_LINE, RUNNING, Cause, Status
-from nightrun_dependencies.rules.conditions import holds
-from nightrun_dependencies.rules.dates import is_hidden_from, make_ordinary
-from nightrun_dependencies.rules.events import record_skip, record_status
+from nightrun_dependencies.rules import dropped
+from nightrun_dependencies.rules.dates import backdate, keep_for_a_rerun, make_ordinary
+from nightrun_dependencies.rules.events import is_backdated, record_skip, record_status
 from nightrun_dependencies.rules.rows import Ending, JobState, Run, Stage
+from nightrun_dependencies.rules.skips import Skip
 from nightrun_dependencies.rules.state import Night
-from nightrun_dependencies.rules.values import hand_on
+from nightrun_dependencies.rules.triggers import wake_dependants
 
 _BUSY = RUNNING | IN_LINE | {Status.OVERDUE}
 
@@ -23,6 +24,10 @@ def change(
         job.excused = None
     state.jobs.put(job)
     state.tally(job)
+    if job.owed_by:
+        state.agenda.turns[job.name] = None
+    if state.moving:
+        state.agenda.turns.update(dict.fromkeys(n for n in (job.name, *state.contents(job.name)) if n in state.moving))
     # Overruling a success with a success is news: it releases dependants once more.
     if job.status is previous and cause is not Cause.SET_STATUS and run is None:
         return
@@ -39,20 +44,8 @@ def change(
     state.call_orders(job.name)
     if job.status not in _BUSY:
         # The end of a hold only uncovers an old result.
-        is_news = run is not None or cause not in (Cause.OFF_HOLD, Cause.NOEXEC)
-        _wake_dependants(state, job, was_busy=previous in _BUSY, is_news=is_news)
-
-
-def _wake_dependants(state: Night, job: JobState, *, was_busy: bool, is_news: bool) -> None:
-    for dependant, tests in state.job_tests.get(job.name, {}).items():
-        # `n` holds for nearly every status, so it counts only when it turns true. Else a hold could start a job.
-        if any((was_busy or test.kind != "n") and holds(state, test, dependant) for test in tests) and (
-            (is_news and not (is_hidden_from(state, job, dependant) and not job.iced))
-            or state.job(dependant).box
-            or state.jobs[dependant].due
-            or state.jobs[dependant].raises
-        ):
-            state.agenda.jobs.setdefault(dependant, Cause.CONDITION)
+        is_news = run is not None or cause not in (Cause.OFF_HOLD, Cause.NOEXEC, Cause.DATE)
+        wake_dependants(state, job, was_busy=previous in _BUSY, is_news=is_news)
 
 
 def advance(state: Night, run: Run, status: Status, cause: Cause, message: str | None = None) -> None:
@@ -79,7 +72,6 @@ def _show_one_of_several(state: Night, job: JobState) -> None:
 
 def finish(state: Night, run: Run, ending: Ending, *, phase: Status | None = None) -> None:
     """Ends a run. With a `phase`, the run is dropped, and the job takes that phase instead of the run's result."""
-    ending = hand_on(state, run, ending)
     job, previous, never_opened = state.jobs[run.job], run.status, run.stage is not Stage.OPEN
     run.stage, run.status, run.ended_at = Stage.OVER, ending.status, ending.at or state.now
     run.exit_code, run.message = ending.exit_code, ending.message
@@ -89,8 +81,14 @@ def finish(state: Night, run: Run, ending: Ending, *, phase: Status | None = Non
     _tell_those_who_wait(state, run, ending if phase is None else None)
     if state.open_runs[run.job]:
         record_status(state, job.name, run.status, previous, ending.cause, ending.message, run)
+        if not is_backdated(state, run) and any(is_backdated(state, other) for other in state.runs_of(run.job)):
+            _set_aside(state, job, run, phase or run.status)
         _show_one_of_several(state, job)
         return
+    if not is_backdated(state, run):
+        make_ordinary(state, job)
+    elif job.ordinary and job.ordinary.scope == job.name:
+        state.agenda.earlier_dates[job.name] = None
     if job.held and job.held.with_run:
         job.held = None
     job.run, job.try_number, job.started_at = run.id, run.try_number, run.started_at
@@ -101,6 +99,15 @@ def finish(state: Night, run: Run, ending: Ending, *, phase: Status | None = Non
         review_boxes(state, job.name)
     if never_opened and phase is not Status.ACTIVATED:
         deactivate_contents(state, job.name)
+
+
+def _set_aside(state: Night, job: JobState, run: Run, phase: Status) -> None:
+    """The job serves an order for an earlier date too, which is not to have the last word."""
+    job.run, job.phase, job.try_number, job.date = run.id, phase, run.try_number, run.date
+    job.started_at, job.ended_at, job.ended_in = run.started_at, run.ended_at, state.counted("event")
+    job.exit_code, job.message, job.ordinary = run.exit_code, run.message, None
+    backdate(state, job.name, scope=job.name)
+    job.ended_at = job.exit_code = job.message = None
 
 
 def _tell_those_who_wait(state: Night, run: Run, result: Ending | None) -> None:
@@ -115,14 +122,16 @@ def _tell_those_who_wait(state: Night, run: Run, result: Ending | None) -> None:
         state.agenda.stops[run.job] = None
 
 
-def skip(state: Night, job: JobState, reason: str) -> None:
+def skip(state: Night, job: JobState, why: Skip) -> None:
     """The job sits this turn out, with all that is inside it, and its last result releases nobody again."""
-    record_skip(state, job.name, job.status, Cause.CALENDAR, reason)
-    if not job.ordinary or job.ordinary.scope == job.name or not state.is_running_box(job.ordinary.scope):
-        job.due.clear()
-        for name in (job.name, *state.contents(job.name, into_running=False)):
-            if not state.unfinished_run(name):
-                make_ordinary(state, state.jobs[name])
+    reason = why.reason
+    record_skip(state, job.name, job.status, Cause.CALENDAR, reason, alarm=why.is_late)
+    if not job.ordinary:
+        keep_for_a_rerun(state, job)
+        if why.is_late:
+            job.due.clear()
+        else:
+            dropped.forget_times(state, job, Cause.CALENDAR, reason)
     for each in (job, *(state.jobs[name] for name in state.contents(job.name, into_running=False))):
         if not state.unfinished_run(each.name):
             change(state, each, Status.INACTIVE, Cause.CALENDAR, reason)
@@ -144,19 +153,18 @@ def conclude(state: Night, job: JobState, ending: Ending, run: Run | None = None
     change(state, job, ending.status, ending.cause, ending.message, run)
     review_boxes(state, job.name)
     box = state.job(job.name).box
-    is_alone = job.ordinary is not None and job.ordinary.scope == job.name
+    is_alone = job.owed_by or job.sits_out or (job.ordinary is not None and job.ordinary.scope == job.name)
     by_hand = run is None or run.cause in (Cause.FORCE_START, Cause.RERUN)
     if box and not state.is_running_box(box) and by_hand and not is_alone:
         state.agenda.idle_boxes[box] = None
     if job.due or job.raises or job.condition_came:
-        job.condition_came = False
         state.agenda.jobs.setdefault(job.name, Cause.SCHEDULE)
 
 
 def review_boxes(state: Night, member: str) -> None:
     """An outer box's `box_success` may name a member at any depth, so all of them are looked at."""
-    for box in state.boxes_around(member):
-        if state.is_running_box(box):
+    for box in (*state.boxes_around(member), state.definitions[member].also_counts_for):
+        if box and state.is_running_box(box):
             state.agenda.boxes[box] = None
 
 

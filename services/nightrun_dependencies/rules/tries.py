@@ -1,5 +1,6 @@
 """Sends a run's tries to the arbiter, and ends them."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from nightrun import topics
@@ -12,13 +13,15 @@ from nightrun_dependencies.rules.rows import Ending, MayJoinLine, Run, Stage, Tr
 from nightrun_dependencies.rules.specification import needs_of, specification_of, time_limit
 from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import advance, finish, timer_of
+from nightrun_dependencies.rules.values import hand_on
 
 
 def join_line(state: Night, run: Run, cause: Cause) -> None:
-    if run.not_before and run.not_before > state.now:
-        _wait_until(state, run, run.not_before, Status.WINDOW_WAIT, Cause.START_TIME)
-    elif (allowed := next_try_allowed_at(state, run)) > state.now:
-        _wait_until(state, run, allowed, Status.QUE_WAIT, Cause.PER_PERIOD)
+    if (allowed := next_try_allowed_at(state, run)) > state.now:
+        park(state, run)
+        run.was_in_line, run.due_at = False, allowed
+        state.set_timer(timer_of(run), allowed, MayJoinLine(run=run.id))
+        advance(state, run, Status.QUE_WAIT, Cause.PER_PERIOD)
     elif _next_submission(state, run):
         state.timers.delete(timer_of(run))
         state.send(topics.LOCKS, ready(state, run))
@@ -38,13 +41,6 @@ def ready(state: Night, run: Run) -> Ready:
         arrival=run.arrival,
         due_at=run.due_at,
     )
-
-
-def _wait_until(state: Night, run: Run, moment: datetime, status: Status, cause: Cause) -> None:
-    park(state, run)
-    run.was_in_line, run.due_at = False, moment
-    state.set_timer(timer_of(run), moment, MayJoinLine(run=run.id))
-    advance(state, run, status, cause)
 
 
 def may_join_line(state: Night, run: Run) -> None:
@@ -102,8 +98,16 @@ def fail_to_start(state: Night, run: Run, cause: Cause, message: str) -> None:
 
 
 def end_last_try(state: Night, run: Run, ending: Ending) -> None:
+    ending = hand_on(state, run, ending)
     if not run.definition.is_box:
         record_try(state, run, ending)
+    end_run(state, run, ending)
+
+
+def end_wait(state: Night, run: Run, ending: Ending) -> None:
+    """Of a WAITING run. Its try gets the run's result, and keeps the end and the exit code of its process."""
+    ending = hand_on(state, run, replace(ending, exit_code=run.exit_code))
+    record_try(state, run, replace(ending, at=run.try_ended_at))
     end_run(state, run, ending)
 
 
@@ -122,7 +126,9 @@ def end_run(state: Night, run: Run, ending: Ending) -> None:
 
 def stop(state: Night, run: Run, cause: Cause, message: str) -> None:
     """The status changes when the agent reports that the processes are gone."""
-    if run.stage in (Stage.RESTING, Stage.WAITING):
+    if run.stage is Stage.WAITING:
+        end_wait(state, run, Ending(Status.TERMINATED, cause, message))
+    elif run.stage is Stage.RESTING:
         end_run(state, run, Ending(Status.TERMINATED, cause, message))
     else:
         state.runs.put(run)

@@ -14,7 +14,7 @@ def decide(state: Gateway, message: Message) -> None:
         case Submit():
             commands.submit(state, message)
         case Answer():
-            commands.answered(state, message.reply)
+            commands.answered(state, message)
         case FilesFound():
             listings.files_found(state, message)
         case IssuePass():

@@ -11,13 +11,14 @@ from nightrun.messages.base import Message
 from nightrun.messages.commands import Apply, Change, Command, OnNotifications, Override, Verb
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
-from nightrun.messages.services import Perform, Probe, Propose
+from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose
 from nightrun.plans import Plan, plan_change, summary_of
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id
 from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published, Role
 
+_NAMED = 20
 _KEPT_OF_JUNK = 2000
 _TOKEN = re.compile(r"""(token\W{0,4}\s*[:=]\s*)\S+|nr_[\w-]{20,}|run\.[0-9]+\.[0-9a-f]{8,}""", re.IGNORECASE)
 
@@ -47,6 +48,8 @@ class Submit(Message):
     gone: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Names, by kind, that a hot folder's `apply` removes. Its load has only what changes, so it cannot prune."""
     raised: notifications.Raised = Field(default_factory=notifications.Raised)
+    rehearsal: Answer | None = None
+    """For a dry run: what dependencies answered when the change was made to a copy of the live state."""
 
 
 class Repeat(Message):
@@ -129,6 +132,8 @@ def _on_notifications(state: Gateway, message: Submit, command: OnNotifications)
 def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     audited = _audit(state, message)
     is_dry = isinstance(message.command, Apply) and message.command.dry_run
+    if message.rehearsal and not message.rehearsal.reply.accepted:
+        plan.refusal = plan.refusal or message.rehearsal.reply.message
     if plan.refusal or is_dry or not plan.changes:
         if not plan.refusal and not is_dry:
             _note_origins(state, plan.origins)
@@ -137,7 +142,8 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
         reply = FullReply(
             id=message.id, accepted=not plan.refusal, message=summary, changes=changes, problems=tuple(plan.problems)
         )
-        _close(state, audited, reply)
+        effects = message.rehearsal.effects if message.rehearsal and reply.accepted else None
+        _close(state, audited, _with_effects(reply, effects, "would start"))
         return
     audited.revision = number = state.count("revision")
     timed = plan.revision.timed_part(state.estate.jobs)
@@ -148,7 +154,8 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     state.send(topics.DEPENDENCIES, proposal)
 
 
-def answered(state: Gateway, reply: Reply) -> None:
+def answered(state: Gateway, answer: Answer) -> None:
+    reply = answer.reply
     audited, full = state.commands[reply.id], FullReply(**dict(reply))
     if audited.revision is not None:
         proposal = state.revisions[audited.revision]
@@ -159,7 +166,23 @@ def answered(state: Gateway, reply: Reply) -> None:
             details = {"changes": tuple(proposal.changes), "problems": tuple(proposal.problems)}
             message = f"{reply.message}: {summary_of(proposal.changes)}{proposal.remark}"
             full = full.model_copy(update={"message": message, **details})
-    _close(state, audited, full)
+    _close(state, audited, _with_effects(full, answer.effects, "starts"))
+
+
+def _with_effects(reply: FullReply, effects: Effects | None, verb: str) -> FullReply:
+    if effects is None:
+        return reply
+    message = reply.message
+    if effects.starts:
+        message += f"; the change {verb} {_some(effects.starts)}"
+    if effects.moves_later:
+        message += f"; the change of box for {_some(effects.moves_later)} waits until the boxes next start"
+    return reply.model_copy(update={"message": message, **dict(effects)})
+
+
+def _some(names: tuple[str, ...]) -> str:
+    more = f" and {'over ' * (len(names) == Effects.most)}{len(names) - _NAMED:,} more" if names[_NAMED:] else ""
+    return ", ".join(names[:_NAMED]) + more
 
 
 def _adopt(state: Gateway, proposal: Proposal) -> None:

@@ -36,6 +36,7 @@ def _fit_for_a_group(name: str) -> str:
     return name
 
 
+RunNumber = Annotated[int, Field(ge=1, lt=2**63)]
 JobReference = Annotated[Text, _of_length(1000), AfterValidator(lambda name: name.removeprefix("/"))]
 CommandId = Annotated[Text, _of_length(500)]
 SubscriptionName = Annotated[str, AfterValidator(_fit_for_a_group)]
@@ -81,6 +82,8 @@ class Rerun(OnJob):
 
     command: Literal["rerun"] = "rerun"
     first: JobReference = Field(alias="from")
+    date: BusinessDate | None = None
+    """That of the run to reopen, if it is not the current one."""
 
 
 class Pause(Verb):
@@ -97,6 +100,8 @@ class Resume(Verb):
 
 class EndRun(OnJob):
     command: Literal["kill", "cancel", "abandon"]
+    run: RunNumber | None = None
+    """Only this run or, for `cancel`, this booked start."""
 
 
 class MarkJobs(OnJob):
@@ -118,7 +123,9 @@ class SetStatus(OnJob):
 class Complete(Verb):
     command: Literal["complete"] = "complete"
     job: JobReference | None = None
-    """A job that gives this with its own token may leave itself out."""
+    """It may be left out beside `run`, and by a job that gives this with its own token."""
+    run: RunNumber | None = None
+    """The run that the answer is for. It is refused if that run is over."""
     status: Annotated[Literal[Status.SUCCESS, Status.FAILURE, Status.TERMINATED], AnyCase] = Status.SUCCESS
 
 

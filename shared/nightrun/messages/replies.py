@@ -36,3 +36,7 @@ class FullReply(Reply):
 
     changes: tuple[Changed, ...] = ()
     problems: tuple[Problem, ...] = ()
+    starts: tuple[str, ...] = ()
+    """The jobs that the change itself starts."""
+    moves_later: tuple[str, ...] = ()
+    """Those whose change of box takes effect when the boxes concerned next start."""

@@ -10,6 +10,11 @@ from nightrun.model.status import OrderStatus, Status
 from nightrun.model.values import Frozen
 
 
+class BookedStart(Frozen):
+    run: int
+    at: AwareDatetime
+
+
 class JobReport(Frozen):
     job: str
     status: Status
@@ -25,6 +30,8 @@ class JobReport(Frozen):
     monitor: bool
     date: Day | None
     """The business date of its latest run."""
+    booked: tuple[BookedStart, ...] = ()
+    """The next first. `next_start` counts them too."""
 
 
 class TryReport(Frozen):

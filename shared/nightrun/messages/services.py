@@ -7,9 +7,11 @@ from pydantic import AwareDatetime, Field
 
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Action
+from nightrun.messages.past_runs import PastRun
 from nightrun.messages.replies import Reply
 from nightrun.model.chain import FileSource
 from nightrun.model.estate import Revision
+from nightrun.model.values import Frozen
 
 
 class Request(Message):
@@ -24,6 +26,8 @@ class Perform(Request):
     action: Annotated[Action, Field(discriminator="command")]
     as_run: int | None = None
     """The run whose token the command came with."""
+    past_run: PastRun | None = None
+    """For `rerun --date`: the latest for that date that has the box. The receiver's shell reads it from history."""
 
 
 class Probe(Request):
@@ -42,8 +46,20 @@ class Propose(Request, NamesRevision):
     pass
 
 
+class Effects(Frozen):
+    """What a change of definitions does to the night."""
+
+    most: ClassVar[int] = 10_000
+    """Names in each list."""
+
+    starts: tuple[str, ...] = ()
+    moves_later: tuple[str, ...] = ()
+    """Jobs whose change of box waits for the next start of the boxes concerned."""
+
+
 class Answer(Message):
     reply: Reply
+    effects: Effects | None = None
 
 
 class Revised(NamesRevision):
@@ -75,6 +91,23 @@ class Due(Message):
     next: AwareDatetime | None = None
     if_idle: bool = False
     """It repeats after each end, so it is no loss if the last run is still unfinished."""
+    by_change: bool = False
+    """The change of definitions that is being decided has made it due."""
+
+
+class CheckDue(Message):
+    """From dependencies to calendar, after an edit: does the new schedule have these times too?"""
+
+    kind: Literal["jobs", "orders"]
+    job: str
+    times: tuple[AwareDatetime, ...]
+    asked_in: int
+    """The last event before the edit."""
+
+
+class DueChecked(Message):
+    question: CheckDue
+    kept: tuple[AwareDatetime, ...]
 
 
 class Finished(Message):

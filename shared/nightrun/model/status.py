@@ -83,6 +83,7 @@ class Cause(StrEnum):
     RERUN = "rerun"
     RESUME = "resume"
     RESTORE = "restore"
+    DATE = "date"
     SET_STATUS = "set-status"
     SUSPEND_ORDER = "suspend-order"
     RESUME_ORDER = "resume-order"

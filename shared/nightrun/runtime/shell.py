@@ -12,9 +12,8 @@ from nightrun.core import Core, S
 from nightrun.links import Envelope, Links
 from nightrun.messages.agent import FromAgent
 from nightrun.messages.base import Message, StartPaused, decode
-from nightrun.messages.services import NamesRevision
-from nightrun.model.estate import Revision
-from nightrun.runtime import database, wire
+from nightrun.runtime import wire
+from nightrun.runtime.attachments import with_attachment
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.presence import Presence
 from nightrun.runtime.seats import Seats
@@ -72,7 +71,7 @@ class Shell(Generic[S]):
         if self._presence:
             arrived = [each for each in arrived if self._seats.admit(self._links, each.header, time.monotonic())]
         messages = [
-            await with_revision(self._store.connection, message)
+            await with_attachment(self._store.connection, message)
             for envelope in arrived
             for message in self._open(envelope)
         ]
@@ -129,14 +128,6 @@ class Shell(Generic[S]):
         alarm = asyncio.get_running_loop().call_later(max(seconds, 0.001), self._wake.set)
         await self._wake.wait()
         alarm.cancel()
-
-
-async def with_revision(connection: database.Connection, message: Message) -> Message:
-    if not isinstance(message, NamesRevision):
-        return message
-    query = f"SELECT {message.column}::text FROM gateway.revisions_view WHERE number = $1"
-    content = await connection.fetchval(query, message.revision)
-    return message.model_copy(update={"content": Revision.model_validate_json(content)})
 
 
 @asynccontextmanager

@@ -41,7 +41,7 @@ const PARAMS = {
 };
 const OPTIONS = {
   start: [
-    text("at", "Not before", "14:30"),
+    text("at", "Book for", "14:30"),
     text("zone", "Zone", "Europe/London"),
     DATE,
     text("window", "Window", "name or =expression"),

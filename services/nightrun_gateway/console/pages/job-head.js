@@ -9,7 +9,7 @@ const IN_LINE = ["RESTART", "QUE_WAIT", "RESWAIT", "PEND_MACH", "WINDOW_WAIT", "
 const MARKS = { hold: "Held", ice: "Iced", noexec: "Set to noexec" };
 
 // Only what may suit the status is offered. The preview has the last word.
-function actions({ job, status, marks, rerun_box: box }) {
+function actions({ job, status, run, marks, booked, rerun_box: box }) {
   const act = (label, command) => actionButton(label, { command, job });
   const has = (kind) => marks.some((mark) => mark.kind === kind);
   const toggle = (label, kind) => (has(kind) ? act(`Off ${kind}`, `off-${kind}`) : act(label, kind));
@@ -23,7 +23,7 @@ function actions({ job, status, marks, rerun_box: box }) {
     status === "WAITING" && act("Complete", "complete"),
     isUnderWay && act("Kill", "kill"),
     status === "UNKNOWN" && act("Abandon", "abandon"),
-    (IN_LINE.includes(status) || has("hold")) && act("Cancel run", "cancel"),
+    (IN_LINE.includes(status) || has("hold")) && actionButton("Cancel run", { command: "cancel", job, ...(booked.length && { run }) }),
     toggle("Hold", "hold"),
     toggle("Ice", "ice"),
     toggle("Noexec", "noexec"),
@@ -51,6 +51,8 @@ export function head(job) {
   const graph = h("a", { class: "button", href: href("graph", { job: job.job }) }, "Graph");
   const marked = ({ kind, by, at, comment }) =>
     notice("marked", `‖ ${MARKS[kind]}`, `by ${by} at `, when(at), comment && `: ${comment}`);
+  const booked = ({ run, at }) =>
+    notice("marked", "Booked", "to start at ", when(at), " ", actionButton(`Cancel run ${run}`, { command: "cancel", job: job.job, run }));
   const summary = h(
     "section",
     { class: "card" },
@@ -58,6 +60,7 @@ export function head(job) {
     facts(job),
     job.late && notice("alert", "! Late", job.late),
     job.marks.map(marked),
+    job.booked.slice(0, 10).map(booked),
   );
   const title = [h("h1", {}, job.job), h("span", { id: "status" }, badge(job.status)), tags(job)];
   return [h("div", { class: "toolbar" }, title, h("div", { class: "buttons push" }, actions(job), graph)), summary.textContent ? summary : null];
