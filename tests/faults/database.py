@@ -65,6 +65,10 @@ class Database:
     async def fetchval(self, query: str, *values: Any) -> Any:
         if "gateway.revisions_view" in query:
             return json.dumps(self.tables["gateway.revisions"][values][query.split()[1].removesuffix("::text")])
+        if "dependencies.past_runs" in query:
+            rows = [row for _, row in sorted(self.tables["dependencies.past_runs"].items())]
+            found = [row for row in rows if row["date"] == str(values[0]) and values[1] in row["results"]]
+            return json.dumps(found[-1]) if found else None
         return {"generation": 1, "secret": "secret"}[re.fullmatch(r"SELECT (\w+) FROM nightrun.installation", query)[1]]
 
     async def fetch(self, query: str, *values: Any) -> list[Any]:
@@ -76,7 +80,8 @@ class Database:
             return list(filter(None, (self.tables["gateway.commands"].get((id,)) for id in values[0])))
         if "FROM dependencies.events_view" in query:
             return [(json.dumps(row),) for row in self.rows("dependencies.events")[values[0] :]]
-        assert "gateway.routing_view" in query, f"tests/faults/database.py does not know the query {query}"
+        is_empty = "gateway.routing_view" in query or "gateway.letters_view" in query
+        assert is_empty, f"tests/faults/database.py does not know the query {query}"
         return []
 
 

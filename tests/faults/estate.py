@@ -7,12 +7,14 @@ from typing import Any
 from faults import wild
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
+from nightrun.model.schedule import Schedule
 
 AGENTS = ["localhost", "north"]
-STORM = 90
+STORM = 150
 """Seconds of faults and commands. Every window is open from then on."""
 SEATS, READERS, QUEUE_LIMIT = 3, 2, 2
 STEPS = ["step0", "step1", "step2"]
+ROUNDS, INNER, MEMBERS = ["east", "west"], "east_wing", ["m0", "m1", "m2"]
 TICKS = [60, 120]
 
 Spans = list[tuple[int, int]]
@@ -43,6 +45,8 @@ class Estate:
         self.jobs |= {name: self._orderly(tasks=random.choice([1, 2])) for name in STEPS}
         self.jobs["errand"] = self._orderly()
         self.jobs["tick"] = self._orderly(schedule={"cron": "1,2 0 * * *", "missed": "all"})
+        self._add_rounds()
+        self._add_starts()
         self.first = Definitions(
             jobs=self.jobs,
             chains=base.chains | {"belt": {"steps": {name: {"job": name} for name in STEPS}}},
@@ -57,6 +61,34 @@ class Estate:
             return Definitions(windows={"b": self._a_window("b")})
         name = self._random.choice(wild.NAMES)
         return Definitions(jobs={name: self._wilder(wild.a_job(self._random, name, self.boxes))})
+
+    def a_move(self) -> Definitions:
+        name = self._random.choice(MEMBERS)
+        box = self._random.choice([*ROUNDS, INNER])
+        return Definitions(jobs={name: self.jobs[name].model_copy(update={"box": box})})
+
+    def an_edit(self, name: str, *, keeps_its_time: bool) -> Definitions:
+        times = [_time_of_day(self.due[name])] * keeps_its_time + [f"12:{self._random.randrange(60):02}"]
+        schedule = Schedule(times={"at": times}, description=str(self._random.random()))
+        return Definitions(jobs={name: self.jobs[name].model_copy(update={"schedule": schedule})})
+
+    def _add_rounds(self) -> None:
+        """Boxes that are started again and again, killed, and run for earlier dates, while their members move."""
+        for box in ROUNDS:
+            self.jobs[box] = Job(type="box", alarm_if_success=True)
+        self.jobs[INNER] = Job(type="box", box=ROUNDS[0])
+        for name in MEMBERS:
+            self.jobs[name] = self._placed({"command": "work", "box": self._random.choice([*ROUNDS, INNER])})
+        self.jobs["after"] = self._placed({"command": "work", "condition": f"s({ROUNDS[0]})"})
+
+    def _add_starts(self) -> None:
+        """Jobs whose starts come by a time, a booking or a guarded condition, and meet edits and holds."""
+        self.due = {f"due{number}": self._random.randrange(10, STORM - 20) for number in range(3)}
+        for name, at in self.due.items():
+            self.jobs[name] = self._orderly(schedule={"times": {"at": _time_of_day(at)}})
+        self.jobs["booked"] = self._placed({"command": "work"})
+        self.jobs["source"] = self._placed({"command": "work"})
+        self.jobs["guarded"] = self._placed({"command": "work", "condition": "s(source) & n(errand)"})
 
     def _a_window(self, name: str) -> dict[str, Any]:
         edges = [*sorted(self._random.sample(range(STORM), 8)), STORM, 23 * 3600]

@@ -1,6 +1,7 @@
 """What the cores may still hold once a night is quiet. For the wild jobs, only they can say what is left to do."""
 
 from nightrun.model.status import RUNNING, Status
+from nightrun_dependencies.rules.moves import boxes_that_keep
 from nightrun_dependencies.rules.obstacles import obstacles
 from nightrun_dependencies.rules.rows import Stage
 from nightrun_dependencies.rules.state import Night
@@ -9,6 +10,7 @@ from nightrun_locks.rules.state import Arbiter
 
 def check_leftovers(night: Night, arbiter: Arbiter) -> None:
     assert not night.requests, "a request is still open"
+    assert not night.bookings, "a booked start was never judged"
     for claim in arbiter.claims.values():
         is_open = claim.run in night.runs and night.runs[claim.run].stage is Stage.OPEN
         assert is_open, f"{claim.job} still has a claim"
@@ -29,6 +31,12 @@ def check_leftovers(night: Night, arbiter: Arbiter) -> None:
     for name, job in night.jobs.items():
         assert job.status is job.shown_status()
         assert job.phase not in RUNNING or night.unfinished_run(name), f"{name} is running without a run"
+        assert not job.owed_by or night.unfinished_run(name), f"{name} is owed a turn for nothing"
+        assert not job.ordinary or night.unfinished_run(job.ordinary.scope), f"{name} shows an earlier date's status"
+        if name in night.moving and not job.ordinary:
+            to = night.definitions[name].move.to
+            is_in_the_way = to and name in night.boxes_around(to)
+            assert is_in_the_way or boxes_that_keep(night, name, for_a_rerun=True), f"{name} never moves"
         if job.phase is Status.ACTIVATED:
             assert night.is_live_box(night.job(name).box), f"{name} waits for no box"
             assert next(obstacles(night, name), None), f"{name} is ready, but did not start"

@@ -23,7 +23,7 @@ class Network:
             return
         delays = [fate.uniform(0, fate.choice([0.3, 3, 20])) if fate.strikes("record delayed", 0.05, route) else 0.002]
         if fate.strikes("record repeated", 0.04, route):
-            delays.append(fate.uniform(0, fate.choice([0.01, 3, 30])))
+            delays.append(fate.uniform(0, fate.choice([0.01, 3, 60])))
         for delay in delays:
             self._loop.call_later(delay, self._arrive, receiver, record, self._wipes)
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from structlog.testing import capture_logs
 
 from faults.agents import Host
+from faults.box_runs import judge_boxes
 from faults.clock import VirtualLoop, clocks_set_by
 from faults.database import Database
+from faults.due_starts import judge_starts
 from faults.estate import AGENTS, STORM, Estate
 from faults.fate import Fate
 from faults.leftovers import check_leftovers
@@ -22,7 +24,7 @@ from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 
 _PATIENCE = 1800
 """Seconds for all work to end, once the faults have."""
-_LAST_ECHOES = 35
+_LAST_ECHOES = 65
 """Seconds after the faults in which frozen instances wake, and late records still come."""
 
 
@@ -106,14 +108,18 @@ class Night:
         )
 
     async def _judge(self) -> None:
-        Oracle(
+        oracle = Oracle(
             self._estate,
             {host.name: host.slots for host in self._hosts},
             sorted((attempt for host in self._hosts for attempt in host.attempts), key=lambda attempt: attempt.began),
             self._operators.asked,
             [row["reply"] for row in self._database.rows("gateway.replies")],
             self._database.rows("notifier.notifications"),
-        ).judge()
+            self._database.rows("dependencies.events"),
+        )
+        oracle.judge()
+        judge_boxes(oracle)
+        judge_starts(oracle)
         check_leftovers(*(self._services.deciders[name].state for name in (DEPENDENCIES, LOCKS)))
         for name in CORES:
             await self._services.check_stored(name)

@@ -7,7 +7,8 @@ from math import inf
 from typing import Any
 
 from faults import wild
-from faults.estate import STORM, Estate, Flow
+from faults.clock import instant
+from faults.estate import ROUNDS, STORM, Estate, Flow
 from faults.fate import Fate
 from faults.services import Services
 from nightrun.messages.commands import Apply, Command, parse_command
@@ -53,11 +54,14 @@ class Operators:
         async with asyncio.TaskGroup() as tasks:
             for flow in self._estate.flows:
                 tasks.create_task(self._see_through(flow))
+            for name in self._estate.due:
+                tasks.create_task(self._meddle_with(name))
+            tasks.create_task(self._make_rounds(tasks))
             while fate.now() < STORM:
                 await fate.pause(0.01, 1, 3, 6)
                 # What a command starts finds its mark in `$MARK`, which shows if it was applied twice.
                 marked = {"params": {"MARK": str(fate.getrandbits(48))}}
-                match fate.choices(["wild", "change", "order", "errand"], [20, 1, 1, 2])[0]:
+                match fate.choices(["wild", "change", "order", "errand", "book", "source"], [20, 2, 1, 2, 1.5, 1.5])[0]:
                     case "wild":
                         tasks.create_task(self._ask(wild.a_command(fate)))
                     case "change":
@@ -66,6 +70,10 @@ class Operators:
                         tasks.create_task(self._say("order", chain="belt", **marked))
                     case "errand":
                         tasks.create_task(self._say("start", job="errand", **marked))
+                    case "book":
+                        tasks.create_task(self._book(marked["params"]))
+                    case "source":
+                        tasks.create_task(self._say("start", job="source"))
 
     async def clear_the_way(self) -> None:
         """Ends the wild part's schedules, a pause, and any unit's being down."""
@@ -89,6 +97,43 @@ class Operators:
         if held:
             await fate.pause(40)
             assert (await self._say("off-hold", job=held)).accepted
+
+    async def _make_rounds(self, tasks: asyncio.TaskGroup) -> None:
+        fate = self._fate
+        while fate.now() < STORM:
+            await fate.pause(1, 6, 12)
+            box, params = fate.choice(ROUNDS), {"MARK": str(fate.getrandbits(48))}
+            match fate.choices(["start", "backdate", "kill", "move"], [6, 2, 2, 3])[0]:
+                case "start":
+                    tasks.create_task(self._say("start", job=box, params=params))
+                case "backdate":
+                    tasks.create_task(self._say("start", job=box, params=params, date="2028-05-01"))
+                case "kill":
+                    tasks.create_task(self._say("kill", job=box))
+                case "move":
+                    tasks.create_task(self.apply(self._estate.a_move()))
+
+    async def _meddle_with(self, name: str) -> None:
+        """After its time has come, and mostly while a hold keeps it back."""
+        fate = self._fate
+        if is_held := fate.random() < 0.7:
+            await self._say("hold", job=name)
+        await asyncio.sleep(max(self._estate.due[name] - fate.now(), 0) + fate.uniform(0.001, fate.choice([0.1, 10])))
+        match fate.choice(["keep", "keep", "drop", "ice"]):
+            case "ice":
+                await self._say("ice", job=name)
+            case edit:
+                await self.apply(self._estate.an_edit(name, keeps_its_time=edit == "keep"))
+        if is_held:
+            await self._say("off-hold", job=name)
+
+    async def _book(self, params: dict[str, str]) -> None:
+        fate = self._fate
+        at = instant(fate.now() + fate.uniform(0, 40)).isoformat()
+        reply = await self._say("start", job="booked", at=at, params=params, comment=params["MARK"])
+        if reply.accepted and fate.random() < 0.3:
+            await fate.pause(30)
+            await self._say("cancel", job="booked", run=reply.run)
 
     async def _say(self, verb: str, **fields: Any) -> Reply:
         return await self._ask(parse_command({"id": "unused", "command": verb} | fields)[1])

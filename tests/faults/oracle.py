@@ -17,14 +17,14 @@ _SATISFIED_BY = {"s": {"success"}, "f": {"failure"}, "d": {"success", "failure",
 _ENDS_A_MARK = ("off-hold", "off-ice", "force-start", "noexec", "set-status", "rerun")
 
 
-def _grouped(attempts: Iterable[Attempt], key: Callable[[Attempt], Hashable]) -> defaultdict[Any, list[Attempt]]:
+def grouped(attempts: Iterable[Attempt], key: Callable[[Attempt], Hashable]) -> defaultdict[Any, list[Attempt]]:
     groups = defaultdict(list)
     for attempt in attempts:
         groups[key(attempt)].append(attempt)
     return groups
 
 
-def _runs(attempts: Iterable[Attempt]) -> list[int]:
+def runs_of(attempts: Iterable[Attempt]) -> list[int]:
     return list(dict.fromkeys(attempt.spec.run for attempt in attempts))
 
 
@@ -37,10 +37,11 @@ class Oracle:
     asked: list[Asked]
     replies: list[dict[str, Any]]
     notifications: list[dict[str, Any]]
+    events: list[dict[str, Any]]
 
     def __post_init__(self) -> None:
         self.processes = [attempt for attempt in self.attempts if attempt.is_process]
-        self.of_job = _grouped(self.attempts, lambda attempt: attempt.spec.job)
+        self.of_job = grouped(self.attempts, lambda attempt: attempt.spec.job)
         self.killed = {each.job for each in self.asked if each.verb == "kill" and each.is_accepted}
         self.forced = {each.replies[0].run for each in self.asked if each.verb == "force-start"}
 
@@ -56,7 +57,7 @@ class Oracle:
         self.failures_are_told_once()
 
     def no_try_runs_twice(self) -> None:
-        for tries in _grouped(self.processes, lambda process: process.spec.run).values():
+        for tries in grouped(self.processes, lambda process: process.spec.run).values():
             for before, after in pairwise(tries):
                 assert before.spec.try_number < after.spec.try_number, f"a try ran twice: {before}, {after}"
                 assert before.ended <= after.began, f"two tries of a run overlap: {before}, {after}"
@@ -102,30 +103,32 @@ class Oracle:
         for flow in self.estate.flows:
             for name, (join, tests) in flow.tests.items():
                 joined, attempts = all if join == "&" or not tests else any, self.of_job[name]
-                assert len(_runs(attempts)) <= 1, f"{name} ran twice"
+                assert len(runs_of(attempts)) <= 1, f"{name} ran twice"
                 if attempts:
                     began = attempts[0].began
                     may_hold = joined(self._results_of(job, began) & _SATISFIED_BY[kind] for kind, job in tests)
                     assert may_hold, f"{attempts[0]} began before its condition held"
                     self._used_its_tries(attempts)
-                elif name not in self.killed:
+                elif name in self.killed:
+                    assert self.told(name, "terminated"), f"{name} was killed, yet neither ran nor was reported"
+                else:
                     results = [(self._results_of(job), _SATISFIED_BY[kind]) for kind, job in tests]
                     assert not joined(found and found <= wanted for found, wanted in results), f"{name} never ran"
 
     def orders_take_each_step_once(self) -> None:
-        marked = _grouped(self.attempts, lambda attempt: attempt.spec.env.get("MARK"))
+        marked = grouped(self.attempts, lambda attempt: attempt.spec.env.get("MARK"))
         for order in self.asked:
             if order.verb == "order" and order.command.chain == "belt":
                 assert order.is_accepted, f"{order.id} was refused"
-                steps = list(_grouped(marked[order.command.params["MARK"]], lambda attempt: attempt.spec.run).values())
+                steps = list(grouped(marked[order.command.params["MARK"]], lambda attempt: attempt.spec.run).values())
                 taken = [step[0].spec.job for step in steps]
                 assert taken and taken == STEPS[: len(taken)], f"the order of {order.id} took the steps {taken}"
                 for before, after in pairwise(steps):
-                    assert "success" in self._results(before, after[0].began), f"{after[0]} is out of turn"
-                assert taken == STEPS or self._results(steps[-1]) != {"success"}, f"the order of {order.id} is stuck"
+                    assert "success" in self.results(before, after[0].began), f"{after[0]} is out of turn"
+                assert taken == STEPS or self.results(steps[-1]) != {"success"}, f"the order of {order.id} is stuck"
 
     def each_time_starts_one_run(self) -> None:
-        runs = list(_grouped(self.of_job["tick"], lambda attempt: attempt.spec.run).values())
+        runs = list(grouped(self.of_job["tick"], lambda attempt: attempt.spec.run).values())
         assert len(runs) == len(TICKS), f"tick ran {len(runs)} times"
         for run, due in zip(runs, TICKS, strict=True):
             assert run[0].began >= due, f"{run[0]} began before its time"
@@ -134,31 +137,37 @@ class Oracle:
         published = defaultdict(list)
         for reply in self.replies:
             published[reply["id"]].append((reply["accepted"], reply["message"]))
-        errands = _grouped(self.of_job["errand"], lambda attempt: attempt.spec.env["MARK"])
+        errands = grouped(self.of_job["errand"], lambda attempt: attempt.spec.env["MARK"])
         for each in self.asked:
             answers = {*published[each.id], *((reply.accepted, reply.message) for reply in each.replies)}
             assert len(answers) == 1, f"{each.id} has the answers {sorted(answers)}"
             assert 1 <= len(published[each.id]) <= each.times, f"{each.id} has {len(published[each.id])} replies"
             if each.job == "errand":
-                runs = _runs(errands[each.command.params["MARK"]])
+                runs = runs_of(errands[each.command.params["MARK"]])
                 assert runs == ([each.replies[0].run] if each.is_accepted else []), f"{each.id} made the runs {runs}"
 
     def failures_are_told_once(self) -> None:
         errors = Counter(told["run"] for told in self.notifications if told["type"] == "ERROR")
         orderly = (attempt for attempt in self.attempts if not attempt.spec.job.startswith("j"))
-        for run, tries in _grouped(orderly, lambda attempt: attempt.spec.run).items():
-            expected = {0 if result == "success" else 1 for result in self._results(tries)}
+        for run, tries in grouped(orderly, lambda attempt: attempt.spec.run).items():
+            expected = {0 if result == "success" else 1 for result in self.results(tries)}
             assert errors[run] in expected, f"{tries[-1]} has {errors[run]} notifications of an error"
 
+    def canceled(self, job: str) -> bool:
+        return any((event["job"], event["cause"]) == (job, "ice") and event["run"] for event in self.events)
+
+    def told(self, job: str, reason: str) -> list[dict[str, Any]]:
+        return [told for told in self.notifications if (told["job"], told["reason"]) == (job, reason)]
+
     def _used_its_tries(self, tries: list[Attempt]) -> None:
-        if self._results(tries) == {"failure"} and not any(a.may_be_lost or a.outcome is Outcome.LOST for a in tries):
+        if self.results(tries) == {"failure"} and not any(a.may_be_lost or a.outcome is Outcome.LOST for a in tries):
             assert tries[-1].spec.try_number == (self._job(tries[-1]).retry.tries or 1), f"{tries[-1]} was not retried"
 
     def _results_of(self, job: str, by: float = inf) -> set[str]:
         """A try that is killed while it is being handed back leaves no trace on a host."""
-        return {"terminated"} if job in self.killed and not self.of_job[job] else self._results(self.of_job[job], by)
+        return {"terminated"} if job in self.killed and not self.of_job[job] else self.results(self.of_job[job], by)
 
-    def _results(self, tries: list[Attempt], by: float = inf) -> set[str]:
+    def results(self, tries: list[Attempt], by: float = inf) -> set[str]:
         """How a run may have ended by then. A kill or a lost disk leaves a doubt."""
         # A `Start` comes again if its executor crashed before it committed, or lost its disk.
         alike = [each for each in tries if each.try_id == tries[-1].try_id]

@@ -59,6 +59,10 @@ def a_command(random: Random) -> Command:
         fields = {"job": random.choice(NAMES[:2]), "from": random.choice(NAMES)}
     if verb.endswith("start") and random.random() < 0.2:
         fields["date"] = "2028-05-01"
+    if verb == "rerun" and random.random() < 0.4:
+        fields["date"] = random.choice(["2028-05-01", "2028-05-08"])
+    if verb == "start" and random.random() < 0.2:
+        fields["at"] = f"2028-05-08 00:0{random.randrange(3)}:{random.randrange(60):02}"
     if verb in ("pause", "resume"):
         fields = {"skip": "j[135]"} if verb == "resume" else {}
     if verb == "resource":

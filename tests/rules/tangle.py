@@ -12,7 +12,8 @@ from nightrun import topics
 from nightrun.core import Core, State
 from nightrun.messages.agent import Ended, HandedBack, Hello, Kill, Outcome, Start, Started
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action
+from nightrun.messages.commands import Action, Rerun
+from nightrun.messages.past_runs import PastRun
 from nightrun.messages.services import Answer, Perform, Propose
 from nightrun.model.estate import Revision
 from nightrun_calendar import rules as calendar
@@ -132,6 +133,10 @@ class Tangle:
 
     def decide(self, name: str, message: Message) -> None:
         service = self.services[name]
+        if isinstance(message, Perform) and isinstance(action := message.action, Rerun):
+            rows = map(_adapter(PastRun).validate_json, service.stored["past_runs"].values())
+            found = [past for past in rows if past.date == action.date and action.job in past.results]
+            message = message.model_copy(update={"past_run": max(found, key=lambda past: past.run, default=None)})
         service.core.decide(service.state, message, self.now)
         for peer, sent in service.state.take_outgoing():
             self.links[name, peer].append(sent)

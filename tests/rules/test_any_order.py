@@ -15,7 +15,7 @@ from rules.tangle import AGENT, Tangle
 
 
 def stir(tangle: Tangle, random: Random, boxes: list[str]) -> None:
-    match random.choices(range(7), weights=[50, 24, 10, 5, 2, 2, 5])[0]:
+    match random.choices(range(7), weights=[50, 24, 10, 5, 2, 5, 5])[0]:
         case 0:
             tangle.deliver_one()
         case 1:

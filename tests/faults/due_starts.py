@@ -1,0 +1,54 @@
+"""Judges that each start that was due, booked or triggered ended in a run or in a notification."""
+
+from datetime import datetime
+
+from faults.box_runs import seconds_of
+from faults.clock import MIDNIGHT
+from faults.oracle import Oracle, grouped, runs_of
+
+
+def judge_starts(oracle: Oracle) -> None:
+    _times(oracle)
+    _bookings(oracle)
+    _triggers(oracle)
+
+
+def _times(oracle: Oracle) -> None:
+    for name, due in oracle.estate.due.items():
+        attempts, warnings = oracle.of_job[name], oracle.told(name, "skipped")
+        assert len(runs_of(attempts)) <= 1, f"{name} ran twice for one time"
+        assert all(attempt.began >= due for attempt in attempts), f"{name} began before its time"
+        iced = [each for each in oracle.asked if (each.verb, each.job) == ("ice", name) and each.is_accepted]
+        edits = [each.command.load.definitions.jobs.get(name) for each in oracle.asked if each.verb == "apply"]
+        has_kept_its_time = all(job.schedule.times[0].at[0].total_seconds() == due for job in edits if job)
+        if has_kept_its_time and not iced:
+            assert attempts and not warnings, f"{name} lost a time that each of its schedules has"
+        else:
+            # Ice cancels a run that waits in line, which its history shows.
+            assert attempts or warnings or oracle.canceled(name), f"the time of {name} was dropped in silence"
+
+
+def _bookings(oracle: Oracle) -> None:
+    marked = grouped(oracle.of_job["booked"], lambda attempt: attempt.spec.env["MARK"])
+    asked = [each for each in oracle.asked if each.job == "booked" and each.is_accepted]
+    canceled = {each.command.run for each in asked if each.verb == "cancel"}
+    for start in (each for each in asked if each.verb == "start"):
+        mark, at = start.command.comment, (datetime.fromisoformat(start.command.at) - MIDNIGHT).total_seconds()
+        warnings = [told for told in oracle.told("booked", "skipped") if mark in told["message"]]
+        ends = len(runs_of(marked[mark])) + len(warnings) + (start.replies[0].run in canceled)
+        assert ends == 1, f"the booking of {start.id} has {ends} ends"
+        assert all(attempt.began >= at for attempt in marked[mark]), f"{start.id} began before its time"
+        assert all(seconds_of(told) >= at for told in warnings), f"{start.id} was judged before its time"
+
+
+def _triggers(oracle: Oracle) -> None:
+    """One warning may stand for several starts that merged into one run."""
+    sources = list(grouped(oracle.of_job["source"], lambda attempt: attempt.spec.run).values())
+    sure = [tries for tries in sources if oracle.results(tries) == {"success"}]
+    attempts, warnings = oracle.of_job["guarded"], oracle.told("guarded", "skipped")
+    runs = len(runs_of(attempts))
+    assert runs <= sum("success" in oracle.results(tries) for tries in sources), "a guard has started a job"
+    assert runs >= len(sure) or warnings, "a success made neither a run nor a warning"
+    if sure:
+        last = max([attempt.began for attempt in attempts] + [seconds_of(told) for told in warnings])
+        assert last >= sure[-1][-1].ended - 0.001, f"nothing followed {sure[-1][-1]}"
