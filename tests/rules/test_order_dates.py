@@ -51,6 +51,15 @@ def test_an_order_for_an_earlier_date_does_not_mend_tonights(batch, tasks):
     assert batch.notices("a")[1:] == ["03:05 RECOVERED recovered"]
 
 
+@pytest.mark.parametrize("dates", [("08", "01"), ("01", "08")])
+def test_tonights_failure_reaches_dependants_beside_an_order_for_an_earlier_date(batch, dates):
+    chain(batch, "{one: {job: a}}", a="tasks: 2", b="condition: s(a)", c="condition: f(a)")
+    batch.behave("a", *("1m 1" if day == "08" else "5m" for day in dates))
+    batch.do(*(f"order flow --date 2028-05-{day}" for day in dates))
+    batch.at("01:00")
+    assert [len(batch.starts(job)) for job in "abc"] == [2, 0, 1]
+
+
 def test_a_step_for_an_earlier_date_releases_no_dependant(batch):
     chain(batch, "{one: {job: a}}", c="condition: s(a)")
     batch.do("order flow --date 2028-05-01")

@@ -4,6 +4,7 @@ from nightrun.model.chain import order_name
 from nightrun.model.formulas import FormulaError
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules import orders, starting
+from nightrun_dependencies.rules.events import is_backdated
 from nightrun_dependencies.rules.order_dates import date_at
 from nightrun_dependencies.rules.order_outcomes import keeps_its_orders
 from nightrun_dependencies.rules.order_variables import arguments_and_env
@@ -17,6 +18,8 @@ def serve(state: Night, name: str) -> None:
     if not job or not line or (job.held and not job.iced) or len(state.open_runs[name]) >= state.job(name).tasks:
         return
     order = state.orders[line[0][-1]]
+    if (busy := next(iter(state.open_runs[name]), None)) and is_backdated(state, state.runs[busy]) != order.backdated:
+        return  # The job has one status, and a run for an earlier date would hide the result of tonight's.
     orders.leave_line(state, order)
     state.agenda.stations[name] = None
     chain = state.chain(order.chain)
