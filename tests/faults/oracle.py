@@ -96,8 +96,12 @@ class Oracle:
                 names = (mark.job, "j*", *self.estate.boxes) if mark.job.startswith("j") else (mark.job,)
                 ends = [each for each in self.asked if each.verb in _ENDS_A_MARK and each.job in names]
                 until = min((end.sent for end in ends if end.is_accepted and end.answered >= mark.sent), default=inf)
+                # A `Start` from before the mark may come again, for a host that has lost its disk to report it lost.
                 for attempt in self.of_job[mark.job]:
-                    assert not mark.answered < attempt.began < until, f"{attempt} began in spite of {mark.id}"
+                    is_echo = not attempt.is_process and attempt.outcome is Outcome.LOST
+                    assert is_echo or not mark.answered < attempt.began < until, (
+                        f"{attempt} began in spite of {mark.id}"
+                    )
 
     def flows_follow_their_conditions(self) -> None:
         for flow in self.estate.flows:

@@ -196,3 +196,11 @@ def test_once_fires_again_only_when_the_times_change(batch: Batch, schedule: str
     batch.at("01:00")
     batch.jobs(seed=f"schedule: {{once: true, {schedule}}}")
     assert len(batch.starts("seed")) == runs
+
+
+def test_a_calendar_in_use_warns_before_it_runs_out_and_when_it_has(batch: Batch) -> None:
+    batch.define("calendars: {paydays: {dates: [2028-05-12]}, unused: {dates: [2028-05-12]}}", file="days")
+    batch.jobs(pay="schedule: {calendar: paydays}")
+    batch.at("+9 00:00")
+    assert batch.notices("") == ["+1 00:00 WARNING calendar_runs_out", "+5 00:00 WARNING calendar_runs_out"]
+    assert batch.world.notifications[0].message.startswith("Calendar paydays runs out on 2028-05-12")

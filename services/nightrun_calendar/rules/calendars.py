@@ -6,7 +6,7 @@ from datetime import timedelta
 from nightrun import topics
 from nightrun.calendars.almanac import built_on
 from nightrun.calendars.expiry import notice_of
-from nightrun.messages.services import CalendarDays
+from nightrun.messages.services import CalendarDays, CalendarRunsOut
 from nightrun.model.estate import Revision
 from nightrun.model.schedule import DAY
 from nightrun_calendar.rules.state import Calendar, DayHasPassed, NamedDays, Skipper
@@ -32,9 +32,15 @@ def revise(state: Calendar, revision: Revision) -> set[str]:
 
 def review(state: Calendar) -> None:
     _send(state, state.skipping)
-    for name, calendar in state.calendars.items():
-        if notice := notice_of(calendar, state.now.date()):
-            state.named_days.put(NamedDays(name, calendar, notice))
+    named = [name for users in (state.calendar_users, state.skipping) for name, jobs in users.items() if jobs]
+    named += [name for row in state.shared.values() if state.users[row.name] for name in row.schedule.calendars]
+    in_use = {each for name in named for each in built_on(name, state.calendars)}
+    for row in state.named_days.values():
+        if notice := notice_of(row.calendar, state.now.date()):
+            state.named_days.put(row).notice = notice
+            if row.name in in_use and row.told != notice:
+                row.told = notice
+                state.send(topics.DEPENDENCIES, CalendarRunsOut(notice=f"Calendar {row.name} {notice}"))
     _plan_review(state)
 
 

@@ -66,6 +66,8 @@ class NamedDays:
     calendar: model.Calendar
     notice: str | None = None
     """That it is running out. It is written each day, and the service logs what is written."""
+    told: str | None = None
+    """The last notice that became a notification."""
 
 
 @dataclass(slots=True)

@@ -20,7 +20,17 @@ from nightrun.messages.arbiter import (
 )
 from nightrun.messages.base import Message, StartPaused, Undecidable
 from nightrun.messages.restores import CAUGHT_UP, Asking, Recalled, Recollection, Restored
-from nightrun.messages.services import CalendarDays, Due, DueChecked, FilesFound, Perform, Probe, Propose, Synced
+from nightrun.messages.services import (
+    CalendarDays,
+    CalendarRunsOut,
+    Due,
+    DueChecked,
+    FilesFound,
+    Perform,
+    Probe,
+    Propose,
+    Synced,
+)
 from nightrun_dependencies.rules import (
     boxes,
     completion,
@@ -39,6 +49,7 @@ from nightrun_dependencies.rules import (
     start_command,
     tries,
 )
+from nightrun_dependencies.rules.events import record_calendar
 from nightrun_dependencies.rules.order_rows import StepIsDue
 from nightrun_dependencies.rules.rows import BookedTimeCame, BoxRanTooLong, Mark, MayJoinLine, RetryIsDue, WaitIsLimited
 from nightrun_dependencies.rules.settling import settle
@@ -80,6 +91,8 @@ def decide(state: Night, message: Message) -> None:
             due.checked(state, message)
         case Overdue():
             overdue.missed_window(state, message)
+        case CalendarRunsOut():
+            record_calendar(state, message.notice)
         case CalendarDays():
             skips.calendar_changed(state, message)
         case UnitDown():

@@ -159,6 +159,20 @@ def record_missed_agent(state: Night, missed: AgentMissed) -> None:
     state.events.archive(event)
 
 
+def record_calendar(state: Night, notice: str) -> None:
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="calendar",
+        job="",
+        status=Status.INACTIVE,
+        cause=Cause.CALENDAR,
+        message=notice,
+        alarm=True,
+    )
+    state.events.archive(event)
+
+
 def record_deadlines(state: Night, name: str, due: datetime) -> None:
     job = state.job(name)
     if job.warn and (job.warn.must_start is not None or job.warn.must_complete is not None):

@@ -7,6 +7,7 @@ from nightrun.model.status import Cause
 from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding
 from nightrun_notifier.rules.dead_letters import SetAside
 from nightrun_notifier.rules.delivery_rows import Remind, Routing
+from nightrun_notifier.rules.raising import warn
 from nightrun_notifier.rules.state import Alarm, Notifier
 
 
@@ -41,6 +42,8 @@ def _consider(state: Notifier, event: Event) -> None:
             deadlines.came_due(state, event)
         case "order":
             alarms.order_changed(state, event)
+        case "calendar":
+            warn(state, event, "calendar_runs_out", event.message or "")
         case "agent":
             alarms.agent_missed(state, event)
         case _:

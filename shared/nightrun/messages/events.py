@@ -23,9 +23,9 @@ class Event(Message):
     id: int
     """Counts from 1 with no gaps, so a reader can tell what it has missed or seen twice."""
     time: AwareDatetime
-    type: Literal["status", "skipped", "late", "overdue", "due", "order", "agent"]
+    type: Literal["status", "skipped", "late", "overdue", "due", "order", "agent", "calendar"]
     job: str
-    """For an order, `CHAIN,ID`. Empty for an idle agent."""
+    """For an order, `CHAIN,ID`. Empty for an idle agent, and for a calendar."""
     status: AnyStatus
     previous: AnyStatus | None = None
     cause: Cause

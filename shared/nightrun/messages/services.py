@@ -131,6 +131,12 @@ class CalendarDays(Message):
     """None if it is not defined."""
 
 
+class CalendarRunsOut(Message):
+    """From calendar to dependencies, which records it as an event."""
+
+    notice: str
+
+
 class FilesFound(Message):
     """From the gateway, whenever the files of one of a chain's sources are not what they were."""
 

@@ -1,3 +1,4 @@
+ALTER TABLE calendar.calendars ADD told text;
 ALTER TABLE dependencies.definitions ADD move jsonb;
 ALTER TABLE dependencies.requests ADD starts jsonb, ADD moves_later jsonb NOT NULL DEFAULT '[]';
 ALTER TABLE dependencies.jobs
