@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from nightrun.errors import NightrunError, Refused
-from nightrun.model.status import IN_LINE, Status
+from nightrun.model.status import FINAL, IN_LINE, Status
 from nightrun_cli.api import Api, complete_job
 
 MAX_LOG_BYTES = 1024**3
@@ -26,13 +26,14 @@ _FOLLOW_EVERY = 0.25
 def logs(job: str, run: int | None, try_number: int | None, stderr: bool, follow: bool, offset: int) -> None:
     """Print a job's output, byte for byte, up to 1 GiB at a time."""
     api = Api.current()
-    if run is None:
-        _await_process(api, job, follow)
+    shown = _await_process(api, job, follow) if run is None else None
     query: dict[str, Any] = {"job": job, "run": run, "try": try_number, "stream": "stderr" if stderr else "stdout"}
     stop, size = offset + MAX_LOG_BYTES, None
     while offset < stop:
         data, headers = api.get_bytes("logs", offset=offset, **query)
         query |= {"run": headers["Nightrun-Run"], "try": headers["Nightrun-Try"]}
+        if size is None and shown and shown < int(query["run"]):
+            click.echo(f"This is run {query['run']}, for another date. `status` shows run {shown}.", err=True)
         if size is None or follow:
             size = int(headers["Nightrun-Size"])
         sys.stdout.buffer.write(data := data[: stop - offset])
@@ -45,13 +46,14 @@ def logs(job: str, run: int | None, try_number: int | None, stderr: bool, follow
     raise NightrunError(f"That was the first GiB. For more, add --run {query['run']} --offset {offset}")
 
 
-def _await_process(api: Api, job: str, follow: bool) -> None:
-    """Just after a start, the output that is wanted is that of the new run, not of the one before."""
+def _await_process(api: Api, job: str, follow: bool) -> int | None:
+    """Just after a start, the output that is wanted is that of the new run. Returns the run that `status` shows."""
     for attempt in count():
         try:
-            status = next((row["status"] for row in api.get("jobs", pattern=job)), None)
+            status, run = next(((row["status"], row["run"]) for row in api.get("jobs", pattern=job)), (None, None))
         except Refused:
-            return  # A deleted job keeps its history.
+            break  # A deleted job keeps its history.
         if not (status == Status.STARTING and (follow or attempt < 20)) and not (follow and status in IN_LINE):
-            return
+            return run if status in FINAL else None
         time.sleep(0.05)
+    return None

@@ -23,7 +23,8 @@ MAX_ACTIONS = 20
 _MENDED = """
     SELECT min(time) FROM dependencies.events_view later
     WHERE time >= failed.time AND id > failed.id AND status = 'SUCCESS'
-    AND (NOT (backdated OR failed.backdated) OR business_date = failed.business_date OR cause = 'set-status')
+    AND (NOT (backdated OR failed.backdated) OR business_date = failed.business_date
+         OR cause = 'set-status' AND NOT backdated)
     AND (failed."order" IS NULL OR chain = failed.chain AND "order" = failed."order")
 """
 # The end of a hold uncovers an old failure, which is no new one. An order has an alarm only for a failure of its own.
@@ -46,7 +47,8 @@ _ORDERS = """
 """
 _COMMANDS = r"""
     SELECT at, actor AS by, command ->> 'comment' AS comment, command ->> 'command' AS command,
-           job, coalesce(command ->> 'from', command ->> 'status') AS detail
+           job, nullif(concat_ws(' ', command ->> 'from', command ->> 'status', '--date ' || (command ->> 'date')), '')
+           AS detail
     FROM gateway.commands, coalesce(command ->> 'job', (command ->> 'chain') || ',' || (command ->> 'order')) job
     WHERE at >= $1 AND (job = ANY($2) OR command ->> 'job' ~ '[*?\[]') AND reply -> 'accepted' = 'true'
     ORDER BY at

@@ -70,7 +70,7 @@ class ScriptRun:
             key: (edits[key] and self.origins.get(key)) or Origin(file=SOURCE.absolute, line=entries[at].line)
             for key, at in editors.items()
         }
-        if edits and not (reply := self._apply(edits, origins)).accepted:
+        if edits and not (reply := self._apply(edits, origins, editor.renamed)).accepted:
             if half := len(entries) // 2:
                 return self._together(entries[:half]) + self._together(entries[half:])
             refusals[0] = (
@@ -92,12 +92,12 @@ class ScriptRun:
             for at, entry in enumerate(entries)
         ]
 
-    def _apply(self, edits: Edits, origins: dict[Key, Origin]) -> FullReply:
+    def _apply(self, edits: Edits, origins: dict[Key, Origin], renamed: dict[str, str]) -> FullReply:
         put = {key: definition for key, definition in edits.items() if definition is not None}
         placed = {kind: {name: origins[kind, name] for name in names} for kind, names in by_kind(put).items()}
         gone = by_kind(key for key, new in edits.items() if new is None and key[1] in self.estate.of_kind(key[0]))
         deletions = tuple(Deletion(job=name, origin=origins["jobs", name]) for name in gone.get("jobs", ()))
-        load = Load(definitions=Definitions.of(put), origins=placed, deletions=deletions)
+        load = Load(definitions=Definitions.of(put), origins=placed, deletions=deletions, renamed=renamed)
         if (reply := self.ask(Apply(load=load, comment="jil"), gone)).accepted:
             self.estate = applied(self.estate, Revision(put=load.definitions, removed=gone))
             self.origins |= origins

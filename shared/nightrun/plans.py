@@ -96,6 +96,8 @@ def _apply(
         del changed.jobs[name]
     loaded = applied(load.definitions, Revision(put=changed))
     plan = _plan(estate, loaded, removed, guarded=set() if command.force else pruned)
+    if load.renamed:
+        plan.revision = plan.revision.model_copy(update={"renamed": _renames(estate, plan.revision, load.renamed)})
     if not command.force:
         plan.refusal = plan.refusal or _times_in_use(estate, plan.revision)
     plan.origins, plan.remark = sources.origins, sources.remark()
@@ -143,6 +145,12 @@ def _plan(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[str]]
     changes += [Changed(kind=kind, name=name, change="removed") for kind, names in removed.items() for name in names]
     revision = Revision(put=Definitions.model_construct(**put), removed=removed)
     return Plan(revision, changes=changes, refusal=_in_use(estate, revision, guarded))
+
+
+def _renames(estate: Definitions, revision: Revision, asked: Mapping[str, str]) -> dict[str, str]:
+    gone, added = set(revision.removed.get("jobs", ())), revision.put.jobs.keys() - estate.jobs.keys()
+    old_names = {new: old for old, new in asked.items() if old in gone and new in added}
+    return {old: new for new, old in old_names.items() if estate.jobs[old].type == revision.put.jobs[new].type}
 
 
 def changed_keys(new: Frozen, old: Frozen) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ def test_the_example_is_rerun_from_its_failure_and_then_runs_for_an_earlier_date
     assert posted(earlier) == posted(today) == JOURNALS
     assert (jobs.folder / earlier / "out/statements.txt").exists()
     assert [row["date"] for row in nightrun.json("runs", "eod_post", "--date", earlier)] == [earlier]
-    assert nightrun.get("jobs", pattern="eod")[0]["date"] == earlier
+    assert nightrun.get("jobs", pattern="eod")[0]["date"] == today
     assert nightrun.status(jobs.outside) == "SUCCESS"
     assert jobs.ran() == ["outside"]
 
@@ -103,8 +103,10 @@ jobs:
     nightrun.do("off-hold", jobs.bad, no_start=True)
     nightrun.do("hold", jobs.after, comment="ask first")
     nightrun.topics.wait("nightrun.notifications", job=jobs.bad)
+    nightrun.topics.wait("nightrun.notifications", job=jobs.busy)
     report = nightrun.json("report")
-    [failure], [box], [mark], [alarm] = own("failures"), own("open_boxes"), own("marks"), own("alarms")
+    [failure], [box], [mark], alarms = own("failures"), own("open_boxes"), own("marks"), own("alarms")
+    assert {(alarm["job"], alarm["reason"]) for alarm in alarms} == {(jobs.bad, "failed"), (jobs.busy, "skipped")}
     assert [action["command"] for action in failure["actions"]] == ["hold", "off-hold"]
     assert (failure["now"], failure["succeeded"]) == (nightrun.status(jobs.bad), None)
     assert [(row["job"], row["count"]) for row in own("dropped")] == [(jobs.busy, 1)]
@@ -113,7 +115,7 @@ jobs:
     assert r"(a \| &lt;b&gt;\\n# c)" in nightrun.cli("report", "--markdown")
     assert "ask first" in nightrun.cli("report", "--since", "1h")
 
-    nightrun.do("ack", ids=[alarm["id"]])
+    nightrun.do("ack", ids=[alarm["id"] for alarm in alarms])
     report = nightrun.get("report", since=report["until"])
     assert own("failures") == own("dropped") == own("alarms") == []
     assert own("marks") == [mark]

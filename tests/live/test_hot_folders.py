@@ -114,3 +114,16 @@ def test_a_file_makes_one_order_through_a_restart_and_its_sink_moves_it(nightrun
     assert [order["status"] for order in orders] == ["SUCCESS", "SUCCESS"]
     assert jobs.ran() == ["first", "second"]
     assert sorted(file.name for file in (jobs.folder / "done").iterdir()) == ["first.csv", "second.csv"]
+
+
+def test_a_member_whose_file_goes_stays_until_its_box_has_ended(nightrun, jobs, hot):
+    hot.put("box.yaml", "jobs: {@eod: {type: box}, @slow: {box: '@eod', command: '@GATE'}}")
+    last = hot.put("last.yaml", "jobs: {@last: {box: '@eod', condition: 's(@slow)', command: '@MARK'}}")
+    hot.wait("eod", "slow", "last")
+    nightrun.do("start", jobs.eod)
+    last.unlink()
+    [problem] = until(hot.problems)
+    assert "whose run is unfinished" in problem["message"]
+    jobs.open_gate()
+    hot.wait("eod", "slow")
+    assert (nightrun.status(jobs.eod), jobs.ran()) == ("SUCCESS", ["last"])

@@ -174,3 +174,32 @@ def test_replies_name_the_date_and_one_over_a_week_ahead_is_refused(batch):
     assert batch.world.perform(parse("start a")).message == "submitted run 1 of a for 2028-05-08"
     assert "more than a week" in batch.refusal("force-start b --date 2028-05-16")
     batch.do("start b --date 2028-05-15")
+
+
+def test_a_run_for_a_later_date_neither_hides_a_failure_nor_uses_up_tonight_s_time(batch):
+    batch.jobs(load="", after="condition: s(load)", owing=f"condition: 'v(GO) = 1', {daily('00:30')}")
+    batch.behave("load", "1m 1", "1m")
+    batch.at("01:00", "start load")
+    batch.at("02:00", "start load --date 2028-05-11", "force-start owing --date 2028-05-10")
+    batch.at("03:00", "set GO=1")
+    assert (batch.status("load", "after"), batch.notices("load")) == ("FAILURE INACTIVE", ["01:01 ERROR failed"])
+    assert dates(batch, "owing") == ["05-10", "05-08"]
+
+
+def test_a_job_that_is_run_ahead_each_night_releases_its_dependants(batch):
+    batch.jobs(load="", after="condition: s(load)")
+    batch.behave("load", "1m 1", "1m")
+    batch.at("22:00", "start load --date 2028-05-09")
+    batch.at("+1 22:00", "start load --date 2028-05-10")
+    batch.at("+1 23:00")
+    assert batch.starts("after") == ["+1 22:01"]
+
+
+def test_overruling_a_member_in_a_run_for_an_earlier_date_recovers_nothing_tonight(batch):
+    batch.jobs(night="type: box", a="box: night", b="box: night, condition: s(a)")
+    batch.behave("b", "1m 1")
+    batch.at("01:00", "start night")
+    batch.at("02:00", "start night --date 2028-05-02")
+    assert "for 2028-05-02, and not tonight" in batch.world.perform(parse("set-status b SUCCESS")).message
+    batch.at("03:00")
+    assert (batch.status("b"), batch.notices("b")) == ("FAILURE", ["01:02 ERROR failed"])

@@ -172,3 +172,21 @@ def test_deletions_in_a_row_each_see_what_those_before_have_left(jil):
     jil(f"{BOX}insert_job: inner job_type: b box_name: box\ninsert_job: c box_name: inner command: work")
     assert jil("delete_job: b\ndelete_job: inner\ndelete_box: box") == [True] * 3
     assert {name: job.box for name, job in jil.jobs.items()} == {"c": None}
+
+
+def test_a_rename_repeats_no_work_and_loses_none(jil, batch):
+    batch.jobs(
+        eod="type: box, box_failure: f(b)", a="box: eod", b="box: eod, condition: s(a)", seed="schedule: {once: true}"
+    )
+    jil.running.estate = batch.world._estate
+    batch.behave("b", "1m 1", "1m")
+    batch.at("01:00", "start eod", "start seed --at 05:00")
+    batch.at("01:01:30")
+    assert jil("rename_job: a new_name: first\n") == [False]
+    batch.at("02:00")
+    renames = {"a": "first", "eod": "night", "seed": "sown"}
+    assert jil("".join(f"rename_job: {old} new_name: {new}\n" for old, new in renames.items())) == [True] * 3
+    assert batch.status("night", "first") == "FAILURE SUCCESS"
+    batch.do("rerun night --from b")
+    batch.at("06:00")
+    assert (batch.status("night"), batch.starts("first"), batch.starts("sown")) == ("SUCCESS", [], ["05:00"])

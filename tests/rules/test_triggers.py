@@ -188,6 +188,7 @@ def test_an_edit_keeps_a_due_time_or_says_that_it_has_not(batch: Batch, schedule
         ("cron: '0 9 * * mon-fri', description: reworded", 1),
         ("cron: '00 09 * * 1,2,3,4,5'", 1),
         ("cron: '0 9 * * mon-fri', missed: skip", 1),
+        ("times: {days: [mon, tue, wed, thu, fri], at: '09:00'}", 1),
         ("cron: '0 8 * * mon-fri'", 2),
     ],
 )

@@ -131,3 +131,31 @@ def test_a_change_names_what_it_starts(batch: Batch) -> None:
     batch.jobs(stuck="box: eod", added="box: eod", seed="schedule: {once: true}", late=daily("00:30"), idle="")
     assert set(batch.world.effects.starts) == {"stuck", "added", "seed", "late"}
     assert batch.world.perform(parse("start idle")).accepted
+
+
+def test_a_box_that_still_tests_a_moved_member_is_not_judged_by_its_turn_elsewhere(batch: Batch) -> None:
+    batch.jobs(
+        old="type: box, box_failure: f(load)",
+        new="type: box",
+        load="box: old",
+        slow="box: old",
+        last="box: old, condition: s(slow) & s(load)",
+    )
+    batch.behave("load", "1m", "1m 1")
+    batch.behave("slow", "2h")
+    batch.at("01:00", "start old")
+    batch.at("01:30")
+    batch.jobs(load="box: new")
+    batch.at("02:00", "start new")
+    batch.at("05:00")
+    assert (batch.starts("last"), batch.starts("load")) == (["03:00"], ["01:00", "03:01"])
+    assert batch.status("old", "new") == "SUCCESS FAILURE"
+
+
+def test_a_running_box_that_loses_a_member_by_deletion_says_so(batch: Batch) -> None:
+    batch.jobs(eod="type: box", slow="box: eod", done="box: eod", bad="box: eod", next="box: eod, condition: s(slow)")
+    batch.behave("slow", "1h")
+    batch.behave("bad", "1m 1")
+    batch.at("01:00", "start eod")
+    batch.at("01:30", "delete done bad next")
+    assert [batch.notices(job)[-1:] for job in ("done", "bad", "next")] == [[], *[["01:30 WARNING skipped"]] * 2]

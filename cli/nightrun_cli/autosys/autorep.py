@@ -48,7 +48,7 @@ def _jobs(api: Api, flags: Flags, *, in_detail: bool) -> Iterator[str]:
     yield heading(_SUMMARY)
     shown = 0
     for depth, job in found:
-        past = api.get("job/run", job=job["job"], run=run) if run or in_detail else None
+        past = api.get("job/run", job=job["job"], run=run or job["run"] or 0) if run or in_detail else None
         if run > 0 and past is None:
             continue
         tries = past["tries"] if past else []

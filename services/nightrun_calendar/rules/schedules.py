@@ -10,7 +10,7 @@ from nightrun.model.estate import Revision
 from nightrun.model.schedule import Schedule
 from nightrun.schedules.starts import next_after_pause, next_start
 from nightrun.schedules.terms import excluded_until, first_in, first_kept, first_opening
-from nightrun.schedules.timing import has_time, same_times
+from nightrun.schedules.timing import has_time, same_starts, same_times
 from nightrun_calendar.rules import calendars, zones
 from nightrun_calendar.rules.state import Calendar, Key, Scheduled, Shared, TimeHasCome
 from nightrun_calendar.rules.substitutes import terms_of
@@ -42,8 +42,9 @@ def revise(state: Calendar, revision: Revision) -> None:
         defined["jobs", name] = Scheduled("jobs", name, job.schedule, job.zone, job.box) if job.schedule else None
     for name, order in revision.put.orders.items():
         defined["orders", name] = Scheduled("orders", name, order.schedule) if order.schedule else None
+    renamed = {("jobs", new): state.schedules.get(old) for old, new in revision.renamed.items()}
     for key, new in defined.items():
-        if _define(state, key, new):
+        if _define(state, key, new, renamed.get(key)):
             stale.discard(key)
     for kind, name in sorted(stale):
         _replan(state, state.of_kind(kind)[name])
@@ -89,7 +90,8 @@ def finished(state: Calendar, end: Finished) -> None:
 def check_due(state: Calendar, question: CheckDue) -> None:
     scheduled = state.of_kind(question.kind).get(question.job)
     terms = terms_of(state, scheduled) if scheduled else []
-    kept = tuple(time for time in question.times if has_time(terms, time))
+    is_ever_due = scheduled and _has_once(state, scheduled)  # Its time was whenever it was defined.
+    kept = tuple(time for time in question.times if is_ever_due or has_time(terms, time))
     state.send(topics.DEPENDENCIES, DueChecked(question=question, kept=kept))
 
 
@@ -120,7 +122,7 @@ def _share(state: Calendar, name: str, schedule: Schedule | None) -> set[str]:
     return {name, *(version.replaces for version in (old, schedule) if version and version.replaces)}
 
 
-def _define(state: Calendar, key: Key, new: Scheduled | None) -> bool:
+def _define(state: Calendar, key: Key, new: Scheduled | None, under_old_name: Scheduled | None) -> bool:
     """Whether anything changed."""
     table = state.of_kind(key[0])
     old = table.get(key[1])
@@ -141,14 +143,21 @@ def _define(state: Calendar, key: Key, new: Scheduled | None) -> bool:
             _replan(state, old)
         table.put(old)
         return is_moved
+    old = old or under_old_name
     new.last = old.last if old else None
-    shared = state.shared.get(new.schedule.use or "")
-    if new.schedule.once or (shared and shared.schedule.once):
+    if _has_once(state, new) and not (
+        old and _has_once(state, old) and same_starts(terms_of(state, old), terms_of(state, new), state.now)
+    ):
         new.fixed = state.now
     _replan(state, new)
     if new.fixed == state.now:
         announce(state, new, by_change=True)  # Now, so that the reply to the change can name what it starts.
     return True
+
+
+def _has_once(state: Calendar, scheduled: Scheduled) -> bool:
+    shared = state.shared.get(scheduled.schedule.use or "")
+    return scheduled.schedule.once or bool(shared and shared.schedule.once)
 
 
 def _replan(state: Calendar, scheduled: Scheduled) -> None:

@@ -84,7 +84,8 @@ def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
     for name in state.contents(job.name, into_running=False) if status is Status.INACTIVE else ():
         if not state.unfinished_run(name):
             change(state, state.jobs[name], Status.INACTIVE, Cause.BOX)
-    return Done(f"{job.name} is {status}")
+    apart = f" in the run for {state.jobs[job.ordinary.scope].date}, and not tonight" if job.ordinary else ""
+    return Done(f"{job.name} is {status}{apart}")
 
 
 def complete(state: Night, command: Complete, mark: Mark, caller: Run | None) -> Done:

@@ -9,7 +9,7 @@ from nightrun.errors import Refused
 from nightrun.messages.past_runs import PastRun, Result
 from nightrun.model.clock import wall_time
 from nightrun.model.job import Job
-from nightrun.model.status import FINAL, Status
+from nightrun.model.status import FAILED, FINAL, Status
 from nightrun_dependencies.rules.rows import JobState, Ordinary
 from nightrun_dependencies.rules.state import Night
 
@@ -26,6 +26,18 @@ def refuse_if_far_ahead(day: date, current: date) -> None:
     """Such a date is a slip of the hand, and its run would pass for tonight's."""
     if (day - current).days > MAX_DAYS_AHEAD:
         raise Refused(f"{day} is more than a week after the current business date, {current}")
+
+
+def is_apart_from_tonight(state: Night, job: JobState, definition: Job, day: date, at: datetime) -> bool:
+    """Whether a run for this day, asked for now and started then, must leave the job's status and dependants alone."""
+    has_failed = job.phase in FAILED and not job.ordinary
+    if day < business_date(state, definition, state.now):
+        return not (has_failed and day == job.date)  # After midnight, the night that failed is still the one to mend.
+    if day <= business_date(state, definition, at) or (has_failed and day == job.date):
+        return False
+    # A job may be run ahead as a matter of course, but not over a failure or a start that it still owes.
+    was_run_ahead = job.date and job.ended_at and job.date > business_date(state, definition, job.ended_at)
+    return (has_failed and not was_run_ahead) or bool(job.due or job.condition_came)
 
 
 def boxes_it_belongs_to(state: Night, name: str) -> list[JobState]:

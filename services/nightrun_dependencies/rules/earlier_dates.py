@@ -22,19 +22,20 @@ def _give_back(state: Night, job: JobState) -> None:
         return
     if result := job.ordinary:
         job.ordinary = None
-        _take(state, job, result, "the run for an earlier date is over")
+        _take(state, job, result, "the run for another date is over")
     for name in state.members_of(job.name):
         _give_back(state, state.jobs[name])
 
 
 def reopen(state: Night, past: PastRun) -> None:
-    """Puts the box and its contents back as they were for that date. Members that have come since never ran."""
+    """Puts the box and its contents back as they were for that date. Members that have come since sit out."""
     dates.backdate(state, past.box, scope=past.box)
     reason = f"run {past.run}, for {past.date}, is reopened"
     for job in (state.jobs[name] for name in (past.box, *state.contents(past.box))):
         if result := past.results.get(job.name):
             _take(state, job, result, reason)
         else:
+            job.sits_out = True
             change(state, job, Status.INACTIVE, Cause.DATE, reason)
 
 

@@ -1,6 +1,6 @@
 """Records events, with all that the notifier needs to know: it reads no definitions of jobs."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, TypedDict
 
 from nightrun.messages.arbiter import AgentMissed
@@ -66,7 +66,7 @@ def record_status(
         exit_code=run.exit_code if run else None,
         message=message,
         alarm=is_result and wants_alarm(job, status),
-        business_date=run.date if run else None,
+        business_date=run.date if run else _date_set_apart(state, name),
         backdated=is_backdated(state, run) if run else state.jobs[name].ordinary is not None,
         started_at=_timed_from(state, run, status) if run else None,
         ended_at=(run.ended_at or (run.try_ended_at if status in _AFTER_A_TRY else None)) if run else None,
@@ -77,6 +77,11 @@ def record_status(
         **_order_of(state, run),
     )
     state.events.archive(event)
+
+
+def _date_set_apart(state: Night, name: str) -> date | None:
+    ordinary = state.jobs[name].ordinary
+    return state.jobs[ordinary.scope].date if ordinary else None
 
 
 def _timed_from(state: Night, run: Run, status: Status) -> datetime | None:

@@ -86,7 +86,18 @@ def box_starts(state: Night, box: str, outermost: str) -> None:
 def _has_had_its_turn(state: Night, name: str, kept_by: list[str]) -> bool:
     members = state.members[state.job(name).box or ""]
     is_in_their_runs = set(kept_by) <= set(filter(state.is_running_box, state.boxes_sharing_its_run(name)))
-    return is_in_their_runs and name not in members.open and name not in members.failed
+    is_done = is_in_their_runs and name not in members.open and name not in members.failed
+    return is_done and not _is_tested_in(state, name, kept_by)
+
+
+def _is_tested_in(state: Night, name: str, boxes: list[str]) -> bool:
+    """A second turn elsewhere would change what these boxes' conditions see."""
+    moved = {name, *state.contents(name)}
+    dependants = {dependant for each in moved for dependant in state.job_tests.get(each, ())} - moved
+    if any(box in boxes for dependant in dependants for box in state.boxes_around(dependant)):
+        return True
+    running = (run.definition for run in map(state.unfinished_run, boxes) if run)
+    return any(isinstance(test, JobTest) and test.job in moved for box in running for test in box.all_tests())
 
 
 def _move(state: Night, name: str, owed_by: str | None) -> None:

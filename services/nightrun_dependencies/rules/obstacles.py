@@ -46,7 +46,7 @@ def _fact(state: Night, test: Test, dependant: str) -> str:
     if (job := state.jobs.get(test.job)) is None:
         return f"{test.job} is not defined"
     if job.ordinary and is_hidden_from(state, job, dependant) and test.kind != "n" and not (job.held or job.iced):
-        return f"{test.job} was {job.ordinary.phase} before its run for an earlier date, which does not count"
+        return f"{test.job} was {job.ordinary.phase} before its run for another date, which does not count"
     if test.kind != "n" and not (job.held or job.iced) and is_of_another_run(state, job.name, dependant):
         return f"{test.job} has yet to have its turn in this run of the box"
     fact = f"{test.job} is {job.status}"

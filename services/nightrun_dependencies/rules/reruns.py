@@ -43,7 +43,8 @@ def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> 
         job.excused = Excused.CONDITION if job.name == first and had_run else excused or job.excused
         if excused is Excused.TIMES:
             job.ended_in = 0  # So that a look-back of 0 sees what its last run saw.
-    return Done(_summary(state, box, again), box.run)
+    first_turns = [job.name for job, _ in turns if job.name not in again and job.name not in around]
+    return Done(_summary(state, box, again, first_turns), box.run)
 
 
 def _refuse_unless_member(state: Night, box: JobState, first: str) -> None:
@@ -115,10 +116,15 @@ def _turns(state: Night, box: str, again: set[str], around: set[str]) -> Iterato
                     yield each, Excused.TIMES if each.phase in FINAL else each.excused
 
 
-def _summary(state: Night, box: JobState, again: set[str]) -> str:
+def _summary(state: Night, box: JobState, again: set[str], first_turns: list[str]) -> str:
     names = [name for name in state.in_order(again) if not state.jobs[name].iced]
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     notes = [f"run {box.run} of {box.name}, for {box.date}, runs {', '.join(names[:_NAMED]) or 'nothing'}{more} again"]
+    if first_turns:
+        more = f" and {len(first_turns) - _NAMED} more" if first_turns[_NAMED:] else ""
+        notes.append(f"{', '.join(first_turns[:_NAMED])}{more} never ran in it, and will too")
+    if box.ordinary:
+        notes.append("it releases nothing outside the box")
     stuck = [state.jobs[name] for name in state.contents(box.name)]
     notes += [f"{job.name} is still {job.status}" for job in stuck if job.status in (*FAILED, Status.ON_HOLD)][:_NAMED]
     return "; ".join(notes)

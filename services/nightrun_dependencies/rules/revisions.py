@@ -10,7 +10,7 @@ from nightrun.model.job import Job
 from nightrun.model.retry import Retry
 from nightrun.model.status import FINAL, Cause, Status
 from nightrun.schedules.timing import same_times
-from nightrun_dependencies.rules import bookings, chain_revisions, dropped, due, moves, triggers, turns
+from nightrun_dependencies.rules import bookings, chain_revisions, dropped, due, moves, renames, triggers, turns
 from nightrun_dependencies.rules.actions import Done
 from nightrun_dependencies.rules.rows import Default, Definition, JobState, Mark
 from nightrun_dependencies.rules.source_holds import follow_enabled
@@ -21,11 +21,16 @@ def accept(state: Night, proposal: Propose) -> Done:
     revision = proposal.content
     _refuse_if_in_use(state, revision)
     chain_revisions.refuse_if_in_use(state, revision)
-    removed, redefined = revision.removed.get("jobs", ()), moves.redefined(state, revision)
+    for old_name, new_name in revision.renamed.items():
+        renames.carry_over(state, old_name, new_name)
+    removed = [name for name in revision.removed.get("jobs", ()) if name not in revision.renamed]
+    redefined = moves.redefined(state, revision)
     before = {name: state.definitions[name] for name in (*removed, *(row.name for row in redefined))}
     timed_part = revision.timed_part({name: row.job for name, row in before.items()})
     for service in (topics.CALENDAR, topics.LOCKS):
         state.send(service, Revised(revision=proposal.revision, content=timed_part))
+    for name in removed:
+        _warn_if_its_box_loses_it(state, state.jobs[name])
     for name in before:
         state.unindex(name)
     for name in removed:
@@ -66,9 +71,20 @@ def _refuse_if_in_use(state: Night, revision: Revision) -> None:
     for name in revision.removed.get("jobs", ()):
         if run := state.unfinished_run(name):
             raise Refused(f"{name} cannot be deleted: its run {run.id} is unfinished")
+    for name in revision.renamed:
+        if run := next(filter(None, map(state.unfinished_run, state.boxes_around(name))), None):
+            raise Refused(f"{name} cannot be renamed while it is in run {run.id} of box {run.job}")
     for name, job in revision.put.jobs.items():
         if name in state.jobs and job.type != state.job(name).type and (run := state.unfinished_run(name)):
             raise Refused(f"{name} cannot change its type: its run {run.id} is unfinished")
+
+
+def _warn_if_its_box_loses_it(state: Night, job: JobState) -> None:
+    box = state.job(job.name).box or ""
+    members = state.members.get(box)
+    if members and state.is_live_box(box) and (job.name in members.open or job.name in members.failed):
+        message = f"it was {job.status} when it was deleted, and box {box} goes on without it"
+        dropped.warn(state, job, Cause.DELETED, message)
 
 
 def _introduce(state: Night, job: JobState, mark: Mark) -> None:

@@ -11,7 +11,7 @@ from nightrun.messages.commands import ForceStart, StartJob, Submits
 from nightrun.model.job import Job
 from nightrun.model.parameters import can_be_variable
 from nightrun.model.patterns import no_such_job
-from nightrun.model.status import FAILED, Cause, Status
+from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules import bookings, circles, dates, expressions, marks, starting, tries
 from nightrun_dependencies.rules.actions import Done
 from nightrun_dependencies.rules.events import is_backdated
@@ -140,10 +140,8 @@ def _dated(
     if command.date is None:
         return Submission(params=command.params)
     dates.refuse_if_far_ahead(command.date, dates.business_date(state, definition, at))
-    # After midnight, the night that has just failed is still the one to mend.
-    mends_current = command.date == job.date and job.phase in FAILED and not job.ordinary
-    is_earlier = command.date < dates.business_date(state, definition, state.now)
-    return Submission(params=command.params, date=command.date, backdated=is_earlier and not mends_current)
+    is_apart = dates.is_apart_from_tonight(state, job, definition, command.date, at)
+    return Submission(params=command.params, date=command.date, backdated=is_apart)
 
 
 def _fitted_to_its_box(state: Night, job: JobState, command: Submits, given: Submission) -> Submission:

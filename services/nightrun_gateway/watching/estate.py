@@ -5,7 +5,14 @@ from nightrun.runtime.database import Pool
 from nightrun.runtime.shell import Written
 from nightrun_gateway.rules.removals import Key
 
+# A box whose member went in mid-run would succeed without it, or repeat it when its file came back.
 _BUSY = """
+WITH RECURSIVE inside (job, box) AS (
+    SELECT member.job, box FROM dependencies.jobs_view member JOIN dependencies.unfinished_view run ON run.job = box
+    UNION SELECT member.job, inside.box FROM dependencies.jobs_view member JOIN inside ON member.box = inside.job
+)
+SELECT 'jobs', job, 'it is in box ' || min(box) || ', whose run is unfinished' FROM inside GROUP BY job
+UNION ALL
 SELECT 'jobs', job, 'its run ' || min(run) || ' is unfinished' FROM dependencies.runs_view
 WHERE "end" IS NULL AND status <> ALL($1) GROUP BY job
 UNION ALL

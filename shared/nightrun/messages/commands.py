@@ -227,7 +227,7 @@ class Override(OnJob):
 class Apply(Verb):
     command: Literal["apply"] = "apply"
     load: Load
-    source: Annotated[Text, Field(min_length=1, max_length=4096)] | None = None
+    source: Annotated[Text, _of_length(4096)] | None = None
     """Whose the definitions are. By default, the path that they were read from."""
     prune: bool = False
     force: bool = False

@@ -112,6 +112,8 @@ class Load(Frozen):
     """Jobs that the files delete without defining them first."""
     updates: tuple[Update, ...] = ()
     """Of what the files do not define, so that it must be loaded already."""
+    renamed: dict[Name, Name] = Field(default_factory=dict)
+    """New names by old, for jobs that it deletes and defines anew."""
 
 
 class Revision(Frozen):
@@ -120,11 +122,13 @@ class Revision(Frozen):
     put: Definitions = Field(default_factory=Definitions)
     removed: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Names, by kind."""
+    renamed: dict[str, str] = Field(default_factory=dict)
+    """For a job that is removed, the new job that carries on its state."""
 
     def timed_part(self, before: Mapping[str, Job]) -> "Revision":
         """Without the many jobs that calendar and locks need not know of. `before` has those that it replaces."""
         jobs = {name: job for name, job in self.put.jobs.items() if _is_timed(job) or _is_timed(before.get(name))}
-        return Revision(put=self.put.model_copy(update={"jobs": jobs}), removed=self.removed)
+        return Revision(put=self.put.model_copy(update={"jobs": jobs}), removed=self.removed, renamed=self.renamed)
 
 
 def _is_timed(job: Job | None) -> bool:

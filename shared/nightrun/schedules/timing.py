@@ -1,35 +1,40 @@
 """Compares schedules by when they are due, whatever their wording."""
 
-from collections.abc import Hashable
-from datetime import datetime
-
-from cronsim import CronSim
+from datetime import datetime, timedelta
 
 from nightrun.model.schedule import Schedule
 from nightrun.schedules.starts import next_after_pause
-from nightrun.schedules.terms import Term, first_from, first_in
+from nightrun.schedules.terms import TICK, Term, first_from, first_in
 
-_NOT_TIMING = {"description": None, "missed": "latest", "cron": (), "times": None, "exclude": ()}
+_WORDING = {"description": None, "missed": "latest"}
+_STARTS_COMPARED = 100
 
 
 def same_times(one: Schedule | None, other: Schedule | None) -> bool:
-    return one == other or (one is not None and other is not None and _timing(one) == _timing(other))
+    """Whether they differ only in what has no bearing on when they are due."""
+    if one is None or other is None:
+        return one is other
+    return one == other or one.model_copy(update=_WORDING) == other.model_copy(update=_WORDING)
+
+
+def same_starts(one: list[Term], other: list[Term], since: datetime) -> bool:
+    """Whether their coming starts are the same, however they are spelled."""
+    moment: datetime | None = since
+    for _ in range(_STARTS_COMPARED):
+        if moment is None:
+            break
+        if (following := first_from(one, moment + TICK)) != first_from(other, moment + TICK):
+            return False
+        moment = following
+    return _pauses(one) == _pauses(other)
 
 
 def has_time(terms: list[Term], moment: datetime) -> bool:
     """A start that follows a pause has no fixed place, so any moment in such a period counts."""
-    pauses = {times.pause for term in terms for times in term.schedule.times or () if times.pause}
     return first_from(terms, moment) == moment or any(
-        first_in(terms, moment - pause, next_after_pause) == moment for pause in pauses
+        first_in(terms, moment - pause, next_after_pause) == moment for pause in _pauses(terms)
     )
 
 
-def _timing(schedule: Schedule) -> tuple[object, ...]:
-    times = schedule.times and {each.model_copy(update={"at": tuple(sorted(each.at))}) for each in schedule.times}
-    return schedule.model_copy(update=_NOT_TIMING), set(map(_fields, schedule.cron)), times, set(schedule.exclude)
-
-
-def _fields(line: str) -> Hashable:
-    cron = CronSim(line, datetime.min)  # noqa: DTZ901 (only the parse matters)
-    fields = ("seconds", "minutes", "hours", "days", "months", "weekdays")
-    return *(frozenset(getattr(cron, field)) for field in fields), cron.day_and
+def _pauses(terms: list[Term]) -> set[timedelta]:
+    return {times.pause for term in terms for times in term.schedule.times or () if times.pause}

@@ -27,6 +27,7 @@ class Editor:
     def __init__(self, estate: Definitions, marked: Collection[str]) -> None:
         """`marked` are the jobs on hold, ice or noexec."""
         self._estate = Definitions.model_construct(None, **{kind: named.copy() for kind, named in estate})
+        self.renamed: dict[str, str] = {}
         self._marked = marked
         self._members: Members | None = None
         """Kept only from one deletion to the next."""
@@ -90,6 +91,7 @@ class Editor:
             raise Refused(f"job {new} exists already")
         if old in self._marked:
             raise Refused(f"{old} is on hold, ice or noexec, which a new name would end: take it off first")
+        self.renamed[old] = new
         edits: Edits = {("jobs", old): None}
         for name, job in self._estate.jobs.items():
             if (changed := _following(job, old, new)) is not job or name == old:
