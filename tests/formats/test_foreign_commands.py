@@ -36,6 +36,16 @@ WINDOWS = [
     "close\nexit /b 0",
     "close\nexit %ERRORLEVEL%",
     "for %%f in (*.csv) do load %%f",
+    r"echo done > D:\batch\flag.txt",
+    r'echo done > "D:\my batch\flag.txt"',
+    r"echo %date:~0,4% >> D:\logs\x.log",
+    "echo %date:~0,4%",
+    r"sort < C:\in\a.txt > C:\out\b.txt & echo ok",
+    r"load C:\in\a.txt & echo ok",
+    "set ENV=PROD && echo %ENV%",
+    "sqlcmd.exe -i x.sql & echo done",
+    "post.exe -a 2>&1 & echo done",
+    "echo begun && close.bat",
 ]
 UNIX = [
     "./model.exe input",
@@ -43,6 +53,12 @@ UNIX = [
     "/opt/batch/close.cmd",
     "$BIN/close.bat",
     "mono Close.exe",
+    "wine x.exe & echo begun",
+    "model.exe a & model.exe b & wait",
+    "model.exe a >log 2>&1 && echo done",
+    r"smbclient //win/c -c 'put a C:\x' > log",
+    r"ssh win 'dir C:\ > D:\list & echo %DAY%'",
+    r'echo "a > D:\x"',
     "pwsh ./close.ps1",
     "cmd /data/in",
     "date +%Y%m%d_%H%M%S",
@@ -122,7 +138,8 @@ def test_an_update_of_the_command_mends_the_job():
         ("command: \u201c/opt/post\u201d", "left double quotation mark (U+201C)"),
         ("command: post \u2018a b\u2019", "left single quotation mark"),
         ("command: post\u00a0--all", "no-break space (U+00A0)"),
-        ("command: post \u2013all", "en dash"),
+        ("command: post \u2013all", "an en dash"),
+        ("envvars: A=\u201cprod\u201d", "left double quotation mark"),
         ("std_out_file: /logs/\u200bpost", "zero width space"),
         ("profile: /etc/my\u00a0profile", "no-break space"),
     ],
@@ -132,8 +149,22 @@ def test_a_pasted_character_draws_a_warning_and_stays(attribute, said):
     result = jil(f"insert_job: a\n{attribute}\n" + ("" if key == "command" else "command: true\n"))
     assert result.warnings == [(2, "pasted-character")]
     assert said in result.said
-    assert value in vars(result.jobs["a"]).values()
+    job = result.jobs["a"]
+    assert value in (*vars(job).values(), *map("=".join, job.env.items()))
 
 
 def test_other_letters_and_descriptions_draw_none():
     assert jil_job("description: \u201cclose\u201d\nstd_out_file: /logs/m\u00e4rz \u2013 2030").problems == []
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        (r"command: D\:\batch\close.bat", "unsupported"),
+        (r'watch_file: "D:\in\feed"', "unsupported"),
+        ("command: \u201c/opt/post\u201d", "pasted-character"),
+        ("#owner: oracle", "commented-owner"),
+    ],
+)
+def test_an_update_is_checked_without_its_job(line, code):
+    assert code in [problem.code for problem in jil(f"update_job: a\n{line}\n").problems]

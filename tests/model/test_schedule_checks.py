@@ -136,3 +136,19 @@ def test_the_warning_agrees_with_a_simulated_week(seed):
 def test_wait_in_queue_needs_a_second_try(own, common, blamed):
     found = problems({"retry": own}, code="no-effect", installation={"retry": common} if common else {})
     assert [problem.file for problem in found] == blamed
+
+
+@pytest.mark.parametrize(
+    ("hour", "member", "never"),
+    [(6, {}, True), (3, {}, False), (1, {}, False), (6, {"zone": "America/Sao_Paulo"}, False)],
+)
+def test_a_member_is_judged_by_the_starts_of_its_box(hour, member, never):
+    jobs = {
+        "outer": {"type": "box", "schedule": {"cron": f"0 {hour} * * *"}},
+        "inner": {"type": "box", "box": "outer"},
+        "job": {"command": "work", "box": "inner", "run_window": "02:00-04:00"} | member,
+    }
+    world = World("UTC", NOW, Agents({}))
+    assert world.perform(Apply(load=Load(definitions=Definitions.model_validate({"jobs": jobs})))).accepted
+    world.advance_to(NOW + timedelta(days=3))
+    assert bool(problems({}, jobs=jobs)) == (not world.agents.executions) == never

@@ -133,3 +133,8 @@ def test_check_notes_an_update_and_finds_what_is_wrong_with_any_job():
 def test_an_update_reaches_a_job_anywhere_in_its_load(jobs):
     result = live({"changes.jil": "update_job: a  command: new"} | jobs)
     assert (result.jobs["a"].command, result.load.updates, result.problems) == ("new", (), [])
+
+
+def test_a_pasted_character_in_an_update_is_told_once():
+    result = live({"a.yaml": "jobs: {a: {command: work}}", "b.jil": "update_job: a\ncommand: \u201cwork\u201d\n"})
+    assert result.warnings == [(2, "pasted-character")]

@@ -19,9 +19,18 @@ _CURES = {
 
 
 def lookalikes_in(job: Job) -> Iterator[tuple[tuple[str, ...], str]]:
-    """The first in its command and in each of its paths: the key, and what to say."""
+    """The first in its command, in each of its paths and at an end of each variable: the key, and what to say."""
     texts = {(key,): getattr(job, key) for key in ("command", "profile", "stdin", "stdout", "stderr")}
     for path, text in (*texts.items(), (("watch", "file"), job.watch and job.watch.file)):
         if text and not text.isascii() and (found := _LOOKALIKE.search(text)):
-            name, near = unicodedata.name(found[0]).lower(), text[max(found.start() - 20, 0) : found.end() + 20]
-            yield path, f"{near!r} has a {name} (U+{ord(found[0]):04X}), {_CURES[str(found.lastgroup)]}"
+            yield path, _described(found)
+    for name, value in job.env.items():
+        # Inside a value, it may be prose.
+        if found := _LOOKALIKE.match(value) or _LOOKALIKE.match(value, max(len(value) - 1, 0)):
+            yield ("env", name), _described(found)
+
+
+def _described(found: re.Match[str]) -> str:
+    name, near = unicodedata.name(found[0]).lower(), found.string[max(found.start() - 20, 0) : found.end() + 20]
+    article = "an" if name[0] in "aeiou" else "a"
+    return f"{near!r} has {article} {name} (U+{ord(found[0]):04X}), {_CURES[str(found.lastgroup)]}"

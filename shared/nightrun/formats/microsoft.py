@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 _LONGEST_LINE = 2000
 _PATH = r"(?:[A-Za-z]:[\\/]|\\\\+[\w.$-]+\\)"
-_VARIABLE = r"%(?:[A-Za-z_][\w()]+%|~\w*[0-9])"
+_VARIABLE = r"%(?:[A-Za-z_][\w()]+(?::~-?\d+(?:,-?\d+)?)?%|~\w*[0-9])"
 _PROGRAM = re.compile(
     rf"""(?:(?:exec|call|start)\s+)?["']?(?:
         {_PATH} | {_VARIABLE} | \.\.?\\+\w
       | [\w.\\-]+\.(?:bat|cmd|vbs)["']?(?:\s|$)
       | (?:powershell|cscript|wscript|robocopy|xcopy|msiexec|taskkill|schtasks|iisreset)(?:\.exe)?["']?(?:\s|$)
+      | (?:sqlcmd|osql|bcp|dtexec|sqlplus|net|sc|reg|wmic|forfiles|pwsh)\.exe["']?(?:\s|$)
       | cmd(?:\.exe["']?(?:\s|$)|["']?\s+["']?/[a-z]\b(?!/))
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -32,6 +33,11 @@ _BATCH = re.compile(
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|(?<!\S)#.*""")
 _ARGUMENT = re.compile(r"[\s=@<>][A-Zc-f]:\\\w[^\s:]*(?:\s|$)|>\s*(?:nul|NUL)(?:\s|$)")
 """Outside quotes, where a Unix shell would drop the backslash."""
+_REDIRECTION = re.compile(r"[<>]\s*(?:[A-Zc-f]:\\[\w%]|\\\\[\w.$-]+\\\w)")
+"""The shell's own, whatever the program."""
+_SEPARATOR = re.compile(r"(?<!\\)(?:&&|\|\||;|(?<![<>|])&(?!>))")
+_EXE_AND_THEN = re.compile(r"[\w.-]+\.exe(?:\s(?:[^&;]|>&)*)?(?<![<>])&\s*[^\s&>]", re.IGNORECASE)
+"""To Windows, `&` means "and then". A Unix command that puts a program in the background waits for it."""
 _PASSES_TEXT_ON = re.compile(r"(?:^|[\s/])(?:ssh|rsh|sed|echo|printf|wine|winexe|smbclient)\s")
 _HINT = re.compile(rf"""rem\s|::(?!!)|(?:echo|set)\s[^"'|`;&]*(?<![+%\w]){_VARIABLE}""", re.IGNORECASE)
 """A script that is meant for both systems has these too, beside the shell's variables."""
@@ -46,12 +52,15 @@ def windows_line(command: str) -> str | None:
     if command.lstrip().startswith("#!"):
         return None
     has_shell_variables = "$" in command
+    waits = re.search(r"\bwait\b|\$!", command)
     for line, unquoted in _lines(command):
+        parts = [part.strip() for part in _SEPARATOR.split(unquoted)]
         if (
-            _PROGRAM.match(line)
-            or _BATCH.match(line)
-            or (_ARGUMENT.search(unquoted) and not _PASSES_TEXT_ON.search(unquoted))
-            or (not has_shell_variables and _HINT.match(line))
+            any(_PROGRAM.match(each) or _BATCH.match(each) for each in (line, *parts[1:]))
+            or any(_ARGUMENT.search(part) and not _PASSES_TEXT_ON.search(part) for part in parts)
+            or _REDIRECTION.search(unquoted)
+            or (not has_shell_variables and any(map(_HINT.match, (line, *parts[1:]))))
+            or (not waits and _EXE_AND_THEN.match(unquoted))
         ):
             return line
     return None
@@ -62,9 +71,15 @@ def _lines(script: str) -> Iterator[tuple[str, str]]:
     continues = False
     for whole in script.split("\n"):
         line = whole.strip()[:_LONGEST_LINE]
-        unquoted = _QUOTED.sub("_", line)
+        unquoted = _QUOTED.sub(_stand_in, line)
         if not continues:
             yield line, re.split("[\"']", unquoted, maxsplit=1)[0]
         if "<<" in unquoted or '"' in unquoted or "'" in unquoted or len(line) == _LONGEST_LINE:
             return
         continues = line.endswith("\\")
+
+
+def _stand_in(quoted: re.Match[str]) -> str:
+    """Quotes do not make a Windows path a file that a Unix shell could redirect to."""
+    is_target = quoted.string[: quoted.start()].rstrip().endswith(("<", ">"))
+    return r"C:\_" if is_target and re.match(r'"[A-Za-z]:\\', quoted[0]) else "_"

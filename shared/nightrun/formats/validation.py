@@ -16,6 +16,8 @@ from nightrun.formats.support import with_unsupported_marked
 from nightrun.model.estate import SETTINGS, Definitions
 from nightrun.model.job import Job
 
+PASTED = "pasted-character"
+
 KeyPath = tuple[str | int, ...]
 Locate = Callable[[KeyPath], tuple[Place, str]]
 """From a position in a definition to where it was written, and what its format calls it."""
@@ -63,10 +65,14 @@ def define(
         return
     if isinstance(definition, Job):
         definition = with_unsupported_marked(definition)
-        for path, message in lookalikes_in(definition):
-            place, key = locate(path)
-            findings.warning(place, "pasted-character", f"job {name}: {key or path[0]}: {message}")
+        warn_of_lookalikes(findings, name, definition, locate)
     findings.define(kind, name, definition)
+
+
+def warn_of_lookalikes(findings: Findings, name: str, job: Job, locate: Locate) -> None:
+    for path, message in lookalikes_in(job):
+        place, key = locate(path)
+        findings.warning(place, PASTED, f"job {name}: {key or path[0]}: {message}")
 
 
 def validate(kind: str, data: object, name: str = "") -> tuple[object, list[Flaw]]:

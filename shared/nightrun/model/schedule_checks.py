@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from nightrun.calendars.almanac import Almanac, built_on
 from nightrun.model.box_deadlocks import boxes_around
 from nightrun.model.estate import Definitions, Origin, Problem
+from nightrun.model.job import Job
 from nightrun.model.schedule import DAY, Schedule
 from nightrun.schedules.terms import Term, excluded_until, first_from, first_kept, terms_in
 from nightrun.windows.run_window import late_until
@@ -27,6 +28,8 @@ class _Timing(NamedTuple):
     zone: str
     skip_on: str | None = None
     run_window: str | None = None
+    member_zone: str | None = None
+    """If the schedule is that of a box around the job: the zone of the job's own `skip_on` and `run_window`."""
 
 
 def check_schedules(
@@ -61,11 +64,13 @@ class _Check:
 
     def timings(self) -> Iterator[tuple[Subject, _Timing]]:
         jobs, loaded = self.estate.jobs, self.origins
-        for name in jobs if loaded.get("calendars") or loaded.get("schedules") else loaded.get("jobs", ()):
+        names = jobs if loaded.get("calendars") or loaded.get("schedules") else loaded.get("jobs", ())
+        for name in names:
             if (job := jobs.get(name)) and job.schedule and (job.skip_on or job.run_window or _may_miss(job.schedule)):
-                zones = (job.zone, *(jobs[box].zone for box in boxes_around(jobs, job)))
-                zone = next(filter(None, zones), self.zone)
-                yield ("jobs", name), _Timing(job.schedule, zone, job.skip_on, job.run_window)
+                yield ("jobs", name), _Timing(job.schedule, self._zone_of(job), job.skip_on, job.run_window)
+        for name in jobs if any(name in jobs and jobs[name].is_box for name in names) else names:
+            if (job := jobs.get(name)) and (job.skip_on or job.run_window) and (timing := self._timing_in_box(job)):
+                yield ("jobs", name), timing
         for name, order in self.estate.orders.items():
             if order.schedule:
                 yield ("orders", name), _Timing(order.schedule, self.zone)
@@ -74,6 +79,21 @@ class _Check:
             if not shared.valid_to or shared.valid_to.date() > (self.now + DAY).date():
                 yield ("schedules", name), _Timing(shared, self.zone)
 
+    def _zone_of(self, job: Job) -> str:
+        jobs = self.estate.jobs
+        return next(filter(None, (job.zone, *(jobs[box].zone for box in boxes_around(jobs, job)))), self.zone)
+
+    def _timing_in_box(self, job: Job) -> _Timing | None:
+        """Of a member that is ready as soon as a box starts. What waits for more may be ready at any time."""
+        if job.condition or (job.schedule and (job.schedule.use or _means_to_start(job.schedule))):
+            return None
+        for box in (self.estate.jobs[name] for name in boxes_around(self.estate.jobs, job)):
+            if box.condition or box.window or box.run_window:
+                return None
+            if box.schedule:
+                return _Timing(box.schedule, self._zone_of(box), job.skip_on, job.run_window, self._zone_of(job))
+        return None
+
     def blamed(self, subject: Subject, timing: _Timing) -> Origin | None:
         """The definition itself if it was just loaded, or else one that was, and that its starts follow from."""
         if at := self.origins.get(subject[0], {}).get(subject[1]):
@@ -81,7 +101,8 @@ class _Check:
         shared = self._shared(timing.schedule)
         schedules = (timing.schedule, *(self.estate.schedules[name] for name in shared))
         named = (*(name for each in schedules for name in each.calendars), *filter(None, [timing.skip_on]))
-        parts = [("schedules", name) for name in shared]
+        boxes = boxes_around(self.estate.jobs, self.estate.jobs[subject[1]]) if timing.member_zone else []
+        parts = [*(("jobs", name) for name in boxes), *(("schedules", name) for name in shared)]
         parts += [("calendars", each) for name in named for each in built_on(name, self.estate.calendars)]
         return next(filter(None, (self.origins.get(kind, {}).get(name) for kind, name in parts)), None)
 
@@ -96,7 +117,7 @@ class _Check:
             return None
         if start := first_from(terms, self.now):
             return self._all_skipped(timing, terms, start)
-        return f"it is never due: {self._cause(terms[-1], timing)}"
+        return None if timing.member_zone else f"it is never due: {self._cause(terms[-1], timing)}"
 
     def _shared(self, schedule: Schedule) -> list[str]:
         use = schedule.use or ""
@@ -120,7 +141,7 @@ class _Check:
         return "no year has the days that it names"
 
     def _all_skipped(self, timing: _Timing, terms: list[Term], first: datetime) -> str | None:
-        zone, causes = ZoneInfo(timing.zone), dict[str, None]()
+        zone, causes = ZoneInfo(timing.member_zone or timing.zone), dict[str, None]()
         calendar = timing.skip_on if timing.skip_on and self.almanac.knows(timing.skip_on) else None
 
         def skipped_until(start: datetime) -> datetime | None:
@@ -134,7 +155,8 @@ class _Check:
 
         if first_kept(terms, first, skipped_until):
             return None
-        return f"it never runs: every start in sight is skipped, as it is {' or '.join(causes)}"
+        skipped = "it is skipped at every start of its box" if timing.member_zone else "every start in sight is skipped"
+        return f"it never runs: {skipped}, as it is {' or '.join(causes)}"
 
 
 def _may_miss(schedule: Schedule) -> bool:

@@ -4,7 +4,7 @@ They are said as JIL, and read with the statement and without it. Only the diffe
 cannot say stays as it is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -40,8 +40,10 @@ _REASONS = {
 """How the reason begins for which an attribute made a job unsupported, if not with its key."""
 
 
-def played(loaded: Sequence[Said], statement: Statement | None, warnings: list[str]) -> Definitions:
-    """Raises Refused."""
+def played(
+    loaded: Sequence[Said], statement: Statement | None, warnings: list[str], told: Collection[str] = ()
+) -> Definitions:
+    """Raises Refused. `told` are the codes of warnings that have been given already."""
     reader = JilReader(findings := Findings())
     with suppress(Enough):
         for verb, name, attributes in loaded:
@@ -52,11 +54,11 @@ def played(loaded: Sequence[Said], statement: Statement | None, warnings: list[s
     problems = findings.problems()
     if errors := [(f"line {p.line}: " if p.line else "") + p.message for p in problems if p.severity == "error"]:
         raise Refused("; ".join(errors))
-    warnings += [problem.message for problem in problems if problem.line and problem.severity == "warning"]
+    warnings += [p.message for p in problems if p.line and p.severity == "warning" and p.code not in told]
     return findings.load(()).definitions
 
 
-def amended_job(name: str, job: Job, statement: Statement, warnings: list[str]) -> Job:
+def amended_job(name: str, job: Job, statement: Statement, warnings: list[str], told: Collection[str] = ()) -> Job:
     for pair in statement.pairs:
         with suppress(ValueError):
             if pair.key == "job_type" and job_type(pair.value).replace("FT", "FW") != type_of(job).replace("FT", "FW"):
@@ -73,7 +75,7 @@ def amended_job(name: str, job: Job, statement: Statement, warnings: list[str]) 
     mended = tuple(f'"{_REASONS.get(key, key)} ' for key in given)
     kept = [(k, v) for k, v in attributes if k not in displaced and not (k == UNSUPPORTED and v.startswith(mended))]
     update = Statement(Pair("update_job", as_name(name), statement.head.place), pairs)
-    after = played([(verb, name, kept)], update, warnings).jobs[name]
+    after = played([(verb, name, kept)], update, warnings, told).jobs[name]
     if before.schedule and not after.schedule:
         job = job.model_copy(update={"schedule": before.schedule})
     if before.retry != after.retry:

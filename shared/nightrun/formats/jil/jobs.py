@@ -10,8 +10,12 @@ from nightrun.formats.jil.draft import Draft
 from nightrun.formats.jil.keywords import KEYWORDS, is_slip
 from nightrun.formats.jil.pairs import Statement
 from nightrun.formats.jil.times import DEADLINES, apply_times
-from nightrun.formats.validation import define
+from nightrun.formats.support import with_unsupported_marked
+from nightrun.formats.validation import define, warn_of_lookalikes
+from nightrun.model.job import Job
+from nightrun.model.watch import Watch
 
+_TEXTS = ("command", "profile", "stdin", "stdout", "stderr", "env")
 _ALIASES = {"C": "CMD", "B": "BOX", "F": "FW"}
 _MISTYPED = {
     **dict.fromkeys(("COMMAND", "CDM", "MCD", "CM", "CMDD", "CMMD", "COMD"), "CMD"),
@@ -35,6 +39,19 @@ def check_update(name: str, statement: Statement, findings: Findings) -> None:
     for problem in draft.findings.problems():
         if problem.severity == "error" and problem.code in ("unknown-key", "bad-value", "bad-condition"):
             findings.error(draft.place._replace(line=problem.line), problem.code, problem.message)
+    _check_texts(draft, findings)
+
+
+def _check_texts(draft: Draft, findings: Findings) -> None:
+    """They are only part of a job, so they are put into one that is not validated."""
+    texts = {key: value for key, value in draft.fields.items() if key in _TEXTS}
+    if pair := draft.pair("watch_file"):
+        draft.set("watch", Watch.model_construct(file=values.text(pair.value)), pair)
+        texts["watch"] = draft.fields["watch"]
+    job = with_unsupported_marked(Job.model_construct(**texts))
+    warn_of_lookalikes(findings, draft.name, job, draft.locate)
+    for reason in job.unsupported:
+        findings.warning(draft.place, "unsupported", f"job {draft.name}: {reason}; starting it will fail")
 
 
 def define_job(draft: Draft, *, incomplete: bool = False) -> None:

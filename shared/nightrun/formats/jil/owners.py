@@ -8,7 +8,11 @@ from nightrun.formats.jil.keywords import SUBCOMMANDS
 from nightrun.formats.jil.pairs import Pair
 from nightrun.formats.source import Place
 
-_COMMENTED = re.compile(r"[#\s]*(owner|insert_job)\s*:\s*(\S+)", re.IGNORECASE)
+_COMMENTED = re.compile(r"[#\s]*(owner|insert_job|update_job)\s*:\s*(\S+)", re.IGNORECASE)
+_OUTCOMES = {
+    "insert_job": "it will not run as {} but as its agent's default owner or own account, or fail to start",
+    "update_job": "it keeps the owner that it has, which may not be {}",
+}
 
 
 class CommentedOwners:
@@ -29,15 +33,12 @@ class CommentedOwners:
             elif heads and _needs_no_owner(pair):
                 needs_none.add(heads[-1].value)
             yield pair
-        job = None
+        job: Pair | None = None
         for pair in sorted([*heads, *self._pairs], key=lambda pair: pair.place.line) if self._pairs else ():
             if pair.key != "#owner":
-                job = pair.value if pair.key == "insert_job" and pair.value not in needs_none else None
+                job = pair if pair.key in _OUTCOMES and pair.value not in needs_none else None
             elif job:
-                message = (
-                    f"job {job}: its owner is commented out, so it will not run as {pair.value} "
-                    "but as its agent's default owner or own account, or fail to start"
-                )
+                message = f"job {job.value}: its owner is commented out, so {_OUTCOMES[job.key].format(pair.value)}"
                 findings.warning(pair.place, "commented-owner", message)
 
 

@@ -10,6 +10,7 @@ from nightrun.formats.jil.editing import Editor, Edits, Key
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.script import Entry
 from nightrun.formats.source import Place, Source
+from nightrun.formats.validation import PASTED
 from nightrun.model.estate import Definitions, Origin, Problem, Update
 from nightrun.model.patterns import no_such_job
 
@@ -36,7 +37,7 @@ def updated(estate: Definitions, updates: Iterable[Update]) -> Updated:
                 editor = editor or Editor(estate, ())
                 edits = editor.play(Entry(update.origin.line, statement.head.key, update.name), statement, warnings)
             elif job := result.definitions.get(("jobs", update.name)) or estate.jobs.get(update.name):
-                edits = {("jobs", update.name): amended_job(update.name, job, statement, warnings)}
+                edits = {("jobs", update.name): amended_job(update.name, job, statement, warnings, told=[PASTED])}
             else:
                 # A suggestion for each of many would take minutes.
                 raise no_such_job(update.name, estate.jobs if len(result.problems) < 10 else ())
