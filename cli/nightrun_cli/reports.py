@@ -96,7 +96,8 @@ def runs(pattern: str | None, last: int | None, date: str | None, as_json: bool)
 
 
 def _cause(row: Row) -> str | None:
-    return None if row["cause"] in (None, "exit") else f"{row['cause']}: {row['message']}"
+    lead = f"{row['cause']}: "
+    return None if row["cause"] in (None, "exit") else lead + str(row["message"]).removeprefix(lead)
 
 
 @click.command()

@@ -75,7 +75,7 @@ def test_a_failure_without_a_run_is_one_error(batch, instruction, reason, words)
 def test_a_branch_that_halts_is_told_at_once_and_not_again(batch):
     load(batch, fork(FAIL, run("a")))
     batch.at("01:00", "order w --id o")
-    assert told(batch) == ["ERROR halted w,#2 w o"]
+    assert told(batch) == ["ERROR halted w,o w o"]
     batch.at("02:00")
     assert (status(batch), len(told(batch))) == ("FAILURE open", 1)
 

@@ -1,3 +1,6 @@
+import pytest
+
+from nightrun_cli.reports import _cause
 from rules.support import Batch, daily, hourly
 
 
@@ -130,3 +133,8 @@ def test_runs_that_become_ready_together_go_by_priority(batch):
     batch.at("01:00", "start night")
     batch.at("02:00")
     assert [batch.starts(job) for job in "abcd"] == [["01:01"], ["01:00"], ["01:01"], ["01:00"]]
+
+
+@pytest.mark.parametrize("message", ["unsupported: a step", "a step"])
+def test_runs_names_a_cause_once(message):
+    assert _cause({"cause": "unsupported", "message": message}) == "unsupported: a step"

@@ -124,11 +124,12 @@ def record_skip(
 def record_order(
     state: Night, order: Order, previous: OrderStatus | None, cause: Cause, *, alarm: bool = False
 ) -> None:
+    """A branch's alarm is in the name of the order that was sent, which is the one that operators know."""
     event = Event(
         id=state.count("event"),
         time=state.now,
         type="order",
-        job=order_name(order.chain, order.id),
+        job=order_name(order.chain, (state.lineage(order)[-1] if alarm else order).id),
         status=order.status,
         previous=previous,
         cause=cause,
