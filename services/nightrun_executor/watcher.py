@@ -52,9 +52,11 @@ folder=${path%/*} name=${path##*/}
 [ -n "$name" ] || { echo 'The path to watch is empty.' >&2; exit 2; }
 find / -maxdepth 0 "$@" -printf '' && awk 'BEGIN {}' && sleep 0 || exit 2
 
-case $recursive$name in 1* | *[*?]*)
+case $recursive$name in 1* | *[*?]* | *\[*\]*)
     lists=1 from=$folder/
-    set -- -name "$(printf '%s\n' "$name" | sed 's/[[\\]/\\&/g')" "$@"
+    # Brackets match as in a shell, and also themselves.
+    set -- \( -name "$(printf '%s\n' "$name" | sed 's/\\/&&/g')" \
+        -o -name "$(printf '%s\n' "$name" | sed 's/[[\\]/\\&/g')" \) "$@"
     # A file that is still being sent often has a hidden name.
     case $name in .*) ;; *) set -- ! -name '.*' "$@" ;; esac
     [ "$recursive" = 1 ] || set -- -maxdepth 1 "$@"
@@ -65,7 +67,7 @@ case $recursive$name in 1* | *[*?]*)
     set -- -maxdepth 0 "$@" ;;
 esac
 [ "$event" = gone ] || set -- "$@" ! -path "*$nl*"
-roughly=$(printf '%s\n' "$name" | sed 's/[[\\?]/*/g')
+roughly=$(printf '%s\n' "$name" | sed 's/\[.*\]/*/; s/[[\\?]/*/g')
 
 can_look() {
     nearest=$folder
@@ -84,7 +86,7 @@ succeed() {
     exit 0
 }
 
-looks=0 first=1 state=idle verdict=idle before= warned= told=
+looks=0 first=1 state=idle verdict=idle before= warned= told= missed=
 while :; do
     files= sure=1 blind=
     if ! can_look; then
@@ -107,7 +109,13 @@ while :; do
     fi
     [ -n "$blind" ] || first=0
     [ $looks != 0 ] || printf '%s %s %s\n' "$opening" "$path" "$aim"
-    if [ "$event" = gone ] && [ -n "$sure" ] && [ -z "$files" ]; then succeed "$path" "There is no $path"; fi
+    if [ "$event" = gone ] && [ -n "$sure" ] && [ -z "$files" ]; then
+        # The file may well be there, on a share that is not mounted.
+        if [ ! -d "$folder/" ]; then
+            [ -n "$missed" ] || printf 'The folder %s/ is missing.\n' "$folder"
+            sure= missed=1
+        elif [ ! -e "$path" ] && [ ! -L "$path" ]; then succeed "$path" "There is no $path"; fi
+    fi
     case $verdict in found*)
         case $verdict in 'found trusted'*) how=', which was there at the start' ;; *) how=$steadiness ;; esac
         found=${verdict#found * }

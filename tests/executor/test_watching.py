@@ -42,7 +42,8 @@ def test_each_kind_of_change_picks_its_own_file(agent, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "until", "code"), [("x", "present", 0), ("y", "present", 1), ("x", "gone", 1), ("no/y*", "gone", 0)]
+    ("name", "until", "code"),
+    [("x", "present", 0), ("y", "present", 1), ("x", "gone", 1), ("y*", "gone", 0), ("no/y*", "gone", 1)],
 )
 def test_a_single_look(agent, tmp_path, name, until, code):
     (tmp_path / "x").touch()
@@ -134,3 +135,28 @@ def test_watchers_are_adopted_and_can_be_killed(rig):
     rig.up().kill(killed)
     (rig.home / "x").touch()
     assert (found(rig, kept), rig.result(killed).outcome) == (f"{rig.home}/x", "killed")
+
+
+def test_a_file_is_not_gone_while_its_folder_is_missing(agent, tmp_path):
+    try_id = waiting(agent, Watch(file=f"{tmp_path}/share/lock", until="gone"))
+    agent.until(lambda: b"is missing" in agent.read(try_id).data)
+    assert try_id not in agent.results
+    (tmp_path / "share").mkdir()
+    assert found(agent, try_id) == f"{tmp_path}/share/lock"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "matches"),
+    [
+        ("f[0-9].csv", "f1.csv", True),
+        ("f[0-9].csv", "f[0-9].csv", True),
+        ("f[0-9].csv", "fa.csv", False),
+        ("f[!0-9]*", "fa.csv", True),
+        ("f[1]*", "f[1].csv", True),
+        ("f[", "f[", True),
+    ],
+)
+def test_brackets_match_as_in_a_shell_and_also_themselves(agent, tmp_path, pattern, name, matches):
+    (tmp_path / name).touch()
+    watches = (Watch(file=f"{tmp_path}/{pattern}", until=until, wait=False) for until in ("present", "gone"))
+    assert [agent.run("", watch=watch).exit_code == 0 for watch in watches] == [matches, not matches]
