@@ -13,6 +13,7 @@ from urllib.error import URLError
 from urllib.parse import urlencode
 
 from nightrun.errors import NightrunError, Refused, Unreachable
+from nightrun.job_secrets import secret_in
 from nightrun_infra.home import Home
 
 if TYPE_CHECKING:
@@ -72,6 +73,10 @@ class Api:
         return reply
 
     def post(self, path: str, fields: dict[str, Any]) -> Any:
+        if name := secret_in(fields, os.environ):
+            raise Refused(
+                f"The command holds this job's secret {name}, which every viewer could read. It was not sent."
+            )
         try:
             body = json.dumps(fields, ensure_ascii=False).encode()
         except UnicodeEncodeError:

@@ -120,6 +120,7 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
 
     Whatever dies is restarted. Options other than --detach, --paused and --demo are remembered for the next time.
     """
+    from nightrun_infra.checkup import check_owners
     from nightrun_infra.start import follow, start
     from nightrun_infra.stop import stop
 
@@ -143,6 +144,8 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
     say(f"Nightrun is {'up' if started else 'already up'} at {home.config().url}, in {home.path}")
     try:
         with _interruptible():
+            for finding in check_owners(home.config().options):
+                say(f"Warning: {finding.message}. {finding.cure}")
             api = Api(home.config().url, home.connection().token)
             if paused and not started:
                 reply = api.command({"command": "pause", "comment": "up --paused"})

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from nightrun import owner_access
 from nightrun.errors import NightrunError
 from nightrun_infra.config import Config, Options
 from nightrun_infra.findings import Finding, fault, ok, warning
@@ -35,6 +36,7 @@ def check_home(home: Home) -> Iterator[Finding]:
         yield from _tools(home, config.options if config else Options())
         if config:
             yield from _permissions(home)
+            yield from check_owners(config.options)
             yield from _disks(home)
             yield from _processes(home, state := State.read(home))
             yield from _servers(home, config, state)
@@ -49,6 +51,12 @@ def is_running(home: Home, program: str) -> bool:
         return State.read(home).observed()[program].process is not None
     except OSError:
         return False
+
+
+def check_owners(options: Options) -> Iterator[Finding]:
+    owners = () if options.any_owner else (*options.allow_owner, options.default_owner)
+    if problem := owner_access.owners_shut_out(owners):
+        yield warning("owners", problem, owner_access.CURE)
 
 
 def _tools(home: Home, options: Options) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from functools import partial
 
 import structlog
 
+from nightrun import owner_access
 from nightrun.links import Envelope
 from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Outcome, Start
 from nightrun.messages.base import decode
@@ -65,7 +66,13 @@ class Executor:
     async def run(self, on_ready: Callable[[], None]) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(prune_hourly(self._spool, self._journal, self._settings.keep_output))
+            tasks.create_task(self._check_owners())
             await self._work(on_ready)
+
+    async def _check_owners(self) -> None:
+        owners = () if self._settings.any_owner else (*self._settings.owners, self._settings.default_owner)
+        if problem := await asyncio.to_thread(owner_access.owners_shut_out, owners):
+            log.warning("owners_shut_out", problem=problem, cure=owner_access.CURE)
 
     async def drain(self) -> None:
         """Starts nothing more, and returns once what runs has ended."""

@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from nightrun import job_tokens
-
-DISTINCTIVE_BYTES = 8
-"""Anything shorter turns up by chance, so it is looked for only where it is the whole of one of the try's secrets."""
+from nightrun.job_secrets import DISTINCTIVE_BYTES, pieces
+from nightrun_executor.quoted_forms import forms_of
 
 # A run's token is known by its form, so that a start has nothing to write down for it.
 _TOKEN = re.compile(f"{job_tokens.LEAD}[0-9a-f]{{{job_tokens.SIGNATURE_LENGTH}}}".encode())
@@ -18,8 +17,8 @@ _TOKEN_BEGUN = re.compile(
 
 class Masks:
     def __init__(self, own: Mapping[str, bytes], others: Mapping[bytes, str]) -> None:
-        self._own = {piece: name for name, value in own.items() for piece in _pieces(value)}
-        self._all = self._own | {value: name for value, name in others.items() if value not in self._own}
+        self._own = {form: name for name, value in own.items() for piece in pieces(value) for form in forms_of(piece)}
+        self._all = {*self._own, *(form for value in others for form in forms_of(value))}
         self.reach = max([job_tokens.MAX_LENGTH, *map(len, self._all)])
         """How far beyond a range of bytes one must look, on each side, to mask it."""
 
@@ -51,12 +50,6 @@ class Masks:
         """
         token = _TOKEN_BEGUN.search(data[-job_tokens.MAX_LENGTH :])
         return max([len(token[0]) if token else 0, *(_begun(piece, data) for piece in self._own)])
-
-
-def _pieces(value: bytes) -> Iterable[bytes]:
-    """Shells trim blanks, and tools indent or join lines."""
-    lines = (line.strip() for line in value.splitlines())
-    return [value.strip(), *(line for line in lines if len(line) >= DISTINCTIVE_BYTES)]
 
 
 def _places(piece: bytes, data: bytes) -> Iterator[int]:

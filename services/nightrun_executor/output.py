@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from nightrun.job_secrets import DISTINCTIVE_BYTES
 from nightrun.messages.agent import LogReply, LogRequest
 from nightrun_executor.accounts import SHELL, SYSTEM_PATH, other_account
-from nightrun_executor.masks import DISTINCTIVE_BYTES, Masks
+from nightrun_executor.masks import Masks
 from nightrun_executor.tries import CannotStartError, Output, Part
 
 _SAMPLE_BYTES = 1024

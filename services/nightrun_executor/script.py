@@ -13,10 +13,11 @@ from functools import cache
 from shlex import join, quote
 from typing import NamedTuple
 
+from nightrun import job_secrets
 from nightrun.messages.agent import Specification
 from nightrun.model.shells import is_bourne
 from nightrun.model.values import globals_named
-from nightrun_executor import arithmetic, scratch, watcher
+from nightrun_executor import arithmetic, profiles, scratch, watcher
 from nightrun_executor.accounts import SHELL, Account, with_nightrun
 from nightrun_executor.expansion import expand
 from nightrun_executor.quoting import rewrite_command, rewrite_path
@@ -36,24 +37,19 @@ _INTERPRETER = re.compile(r"\s*#![ \t]*(\S+)[ \t]*(.*)")
 _OPENING = r"""command -p printf '\0shell %s\0' $$ || exit
 exec 7>&1 </dev/null >&4 2>&5 3>&- 4>&- 5>&-
 umask 022"""
-# Other shells end at `. FILE` if the file is missing or broken. Bash would run the job without its settings.
-_END_AT_A_BAD_SOURCE = r"""trap 'if [[ $BASH_COMMAND == @(.|source)\ * && $BASH_COMMAND != *\ *[\ \<]* && $_ == */* ]]
-then "$BASH" -O extglob -n "$_" 2>/dev/null || exit 1; fi' ERR"""
+# Other shells end at `. FILE` if the file is missing or broken. Bash, and ksh's `source`, would run the job
+# without its settings.
+_END_AT_A_BAD_SOURCE = {
+    "bash": r"""trap 'if [[ $BASH_COMMAND == @(.|source)\ * && $BASH_COMMAND != *\ *[\ \<]* && $_ == */* ]]
+then "$BASH" -O extglob -n "$_" 2>/dev/null || exit 1; fi' ERR""",
+    "ksh": "alias source=.",
+}
 _AUTOSYS = r"""export AUTOPID=$$ AUTO_JOB_PID=$$
 [ -d "$AUTOUSER/out" ] || command -p mkdir -p "$AUTOUSER/out" 2>/dev/null 7>&-"""
 _STEP = r"""command -p printf '\0step %s\0' {step} >&7"""
 _LOCATE = r"""eval {assignment} || exit
 case $NIGHTRUN__PATH in /*) ;; *) NIGHTRUN__PATH=$PWD/$NIGHTRUN__PATH ;; esac
 command -p printf '\0step %s %s\0' {step} "$NIGHTRUN__PATH" >&7"""
-_PROFILE = r"""[ ! -d "$NIGHTRUN__PATH" ] || { echo 'it is a folder' >&2; exit 1; }
-. "$NIGHTRUN__PATH" 7>&-"""
-# To these shells, a profile that an error has cut short is like one whose last command failed, which does no harm.
-# Bash stops only at bad syntax. Ksh stops at other errors too, and names the file as it does.
-_PROFILE_WAS_WHOLE = {
-    "bash": r"""[ $? = 0 ] || {shell} -O extglob -n "$NIGHTRUN__PATH" 7>&- || exit""",
-    "ksh": r"""[ $? = 0 ] || [ ! -f /proc/$$/fd/2 ] ||
-case $(command -p tail -n 1 /proc/$$/fd/2) in *"$NIGHTRUN__PATH"*) exit 1 ;; esac""",
-}
 # A path such as /dev/stdout would lead the executor to a file of its own.
 _NOTE_PART = r"""case ${path} in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "${path}" ]; then
 NIGHTRUN__SIZE=0
@@ -106,8 +102,7 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.lines.append(f"cd {quote(host.account.home)} 2>/dev/null; unset OLDPWD")
     script.export(given)
     script.lines.append(_AUTOSYS)
-    if family(host.shell) == "bash":
-        script.lines.append(_END_AT_A_BAD_SOURCE)
+    script.lines.append(_END_AT_A_BAD_SOURCE.get(family(host.shell), ""))
     if host.profile:
         script.source("read the agent's profile", host.profile)
     script.set_variables(own)
@@ -182,6 +177,7 @@ def _locale() -> dict[str, str]:
 
 def _given_variables(specification: Specification, host: Host) -> dict[str, str]:
     access = {"NIGHTRUN_URL": host.url, "NIGHTRUN_TOKEN": specification.token}
+    access[job_secrets.NAMES_VARIABLE] = " ".join(specification.secrets)
     account, values_file = host.account, scratch.values_file(host.stem)
     return {
         "PATH": with_nightrun(account.path),
@@ -208,6 +204,7 @@ class _Script:
         self.lines: list[str] = []
         self._globals, self._shell = values, shell
         self._held: dict[str, str] = {}
+        self._ending_in_cr: list[str] = []
 
     def hold(self, value: str) -> str:
         return f"${{{self._held.setdefault(value, f'{_OURS}{len(self._held)}')}}}"
@@ -216,6 +213,7 @@ class _Script:
         self.lines += [f"export {name}" for name in self._held.values()]
 
     def export(self, variables: Mapping[str, str]) -> None:
+        self._ending_in_cr += [name for name, value in variables.items() if value.endswith("\r")]
         self.lines.append(f"export {' '.join(f'{name}={quote(value)}' for name, value in variables.items())} || exit")
 
     def set_variables(self, variables: Mapping[str, str]) -> None:
@@ -235,9 +233,7 @@ class _Script:
 
     def source(self, step: str, path: str) -> None:
         self.locate(step, path)
-        self.lines.append(_PROFILE)
-        if check := _PROFILE_WAS_WHOLE.get(family(self._shell)):
-            self.lines.append(check.format(shell=quote(self._shell)))
+        self.lines.append(profiles.reading(self._shell, self._ending_in_cr))
 
     def redirect(self, stdout: str | None, stderr: str | None) -> None:
         """Both files are opened to append, after any emptying, so that they can be the same file."""

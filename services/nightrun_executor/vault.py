@@ -8,7 +8,8 @@ from pathlib import Path
 import structlog
 from pydantic import ConfigDict, TypeAdapter
 
-from nightrun_executor.masks import DISTINCTIVE_BYTES, Masks
+from nightrun.job_secrets import DISTINCTIVE_BYTES
+from nightrun_executor.masks import Masks
 from nightrun_executor.spool import Spool
 
 RECENT = 256

@@ -38,8 +38,17 @@ class Actor(NamedTuple):
     """Of a job's token: the job's own and the installation's."""
 
     def submits(self, command_id: str, command: Command | OnTokens | Ping, expires: datetime | None) -> Submit:
-        stored = stored_id(command_id, self.run, is_viewer=self.role == "viewer")
-        return Submit(id=stored, by=self.name, role=self.role, as_run=self.run, expires=expires, command=command)
+        stored = stored_id(job_tokens.hidden_in(command_id), self.run, is_viewer=self.role == "viewer")
+        holds_token = job_tokens.is_in(command_id) or job_tokens.is_in(command.model_dump_json(exclude_defaults=True))
+        return Submit(
+            id=stored,
+            by=self.name,
+            role=self.role,
+            as_run=self.run,
+            expires=expires,
+            command=command,
+            holds_token=holds_token,
+        )
 
 
 class Actors:

@@ -8,7 +8,7 @@ from aiokafka.errors import KafkaError
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from nightrun import topics
+from nightrun import job_tokens, topics
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
 from nightrun.messages.commands import CommandId, parse_command
@@ -70,7 +70,8 @@ async def interpret(value: bytes, actors: Actors) -> Message:
     try:
         envelope, command = parse_command(fields)
     except NightrunError as error:
-        return Repeat(reply=Reply(id=command_id, accepted=False, message=str(error).replace("\0", "")[:1000]))
+        reason = job_tokens.hidden_in(str(error)).replace("\0", "")[:1000]
+        return Repeat(reply=Reply(id=job_tokens.hidden_in(command_id), accepted=False, message=reason))
     actor = Actor("kafka") if envelope.token is None else await actors.of(envelope.token)
     if actor is None:
         return Actor("kafka", "viewer").submits(command_id, command, None).model_copy(update={"is_impostor": True})

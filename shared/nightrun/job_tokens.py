@@ -19,3 +19,11 @@ def token_of(run: int, secret: str) -> str:
 def run_of(token: str, secret: str) -> int | None:
     found = _TOKEN.fullmatch(token)
     return int(found[1]) if found and hmac.compare_digest(token, token_of(int(found[1]), secret)) else None
+
+
+def is_in(text: str) -> bool:
+    return _TOKEN.search(text) is not None
+
+
+def hidden_in(text: str) -> str:
+    return _TOKEN.sub(r"run.\1.***", text)

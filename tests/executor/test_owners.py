@@ -1,11 +1,15 @@
 import os
+import sys
 
 import pytest
 
+from nightrun.owner_access import owners_shut_out
 from nightrun.settings import ExecutorSettings
 from nightrun_executor import accounts
 from nightrun_executor.accounts import Account, account_for
 from nightrun_executor.tries import CannotStartError
+from nightrun_infra.checkup import check_owners
+from nightrun_infra.config import Options
 
 
 @pytest.mark.parametrize(
@@ -48,3 +52,20 @@ def test_a_job_with_no_owner_is_not_lent_root(rig):
     rig.crash()
     rig.variables["NIGHTRUN_DEFAULT_OWNER"] = "nobody"
     assert [rig.up().prints("id -un"), rig.prints("id -un", owner="daemon")] == ["nobody\n", "daemon\n"]
+
+
+def test_an_owner_that_cannot_use_the_installation_is_named(monkeypatch, tmp_path):
+    (tmp_path / "python").symlink_to(sys.executable)
+    tmp_path.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    said = [finding.message for finding in check_owners(Options(allow_owner=("nobody", "no-such-account")))]
+    assert [message.partition(" cannot")[0] for message in said] == ["jobs of nobody"] * (os.geteuid() == 0)
+    assert not list(check_owners(Options(allow_owner=("nobody",), any_owner=True)))
+
+
+def test_an_owner_can_call_sendevent_or_the_executor_says_so(rig):
+    owner = "nobody" if os.geteuid() == 0 else accounts.own_account().name
+    rig.variables["NIGHTRUN_OWNERS"] = owner
+    works = rig.up().run('"$AUTOSYS/bin/sendevent" --help', owner=owner).exit_code == 0
+    assert works == (owners_shut_out([owner]) is None)
+    rig.until(lambda: works != ("owners_shut_out" in rig.log))

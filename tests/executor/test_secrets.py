@@ -1,6 +1,7 @@
 import asyncio
 import os
 import pwd
+import random
 import threading
 from contextlib import closing
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from executor.rig import Rig
+from nightrun.job_secrets import NAMES_VARIABLE, secret_in
 from nightrun.job_tokens import token_of
 from nightrun.messages.agent import LogRequest, Specification, Start
 from nightrun.model.secrets import Secret
@@ -171,3 +173,41 @@ def test_a_read_that_hangs_fails_its_try_and_is_not_repeated(tmp_path, monkeypat
         asyncio.run(asyncio.wait_for(fetch_twice(spool), 60))
     release.set()
     assert ["KEY from /slow: there was no answer" in str(result) for result in results] == [True, True]
+
+
+@pytest.mark.parametrize("shell", ["bash", "ksh", "sh"])
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_the_shells_own_spellings_are_masked(agent, shell, locale):
+    chance = random.Random(1)
+    show = 'set -x; : "$KEY" "a=$KEY"; set +x; export -p; set; typeset -p KEY; printf "%q" "$KEY"; true'
+    values = [
+        "Zq7'Brien#Wk9",
+        "Zq7$$Wk9",
+        "Zq7Wk9==",
+        "Zq7Wk9=",
+        "Zq7==a Wk9",
+        "Zq7===a Wk9",
+        "Zq7+=a Wk9",
+        "Zq7é=a Wk9",
+    ]
+    for _ in range(25):
+        signs = "".join(chance.choices("''\"$`\\ !#~=,*(é\t\x01a", k=5))
+        values.append(chance.choice(["", "'"]) + f"Zq7{signs}Wk9" + chance.choice(["", "'"]))
+    for value in values:
+        printed = agent.prints(f"exec 2>&1; {show}", shell=shell, env={"LC_ALL": locale}, secrets=secret(agent, value))
+        assert "******" in printed
+        assert not [line for line in printed.splitlines() if "Zq7" in line or "Wk9" in line], value
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"params": {"P": "x-long-password-x"}}, "LONG"),
+        ({"params": {"long-password": "x"}}, "LONG"),
+        ({"comment": "it is pay"}, "SHORT"),
+        ({"job": "pay", "comment": "payroll"}, None),
+    ],
+)
+def test_which_commands_hold_a_secret(fields, named):
+    variables = {NAMES_VARIABLE: "UNSET LONG SHORT", "LONG": "long-password", "SHORT": "pay"}
+    assert secret_in(fields, variables) == named

@@ -254,3 +254,69 @@ def test_each_owner_has_autosys_folders_of_its_own(rig):
     folder = rig.up(umask=0o077).prints(command, owner="nobody", shell="ksh").strip()
     assert rig.prints(command, owner="daemon").strip() != folder
     assert [rig.run(f"cat {folder}/x", owner=owner).exit_code for owner in ("nobody", "daemon")] == [0, 1]
+
+
+@pytest.mark.parametrize("shell", [None, "ksh"])
+def test_source_does_not_go_on_without_its_file(agent, shell):
+    (agent.home / "profile").write_text(text := "source /no/such/prod.env; export STAGE=${STAGE:-uat}")
+    (agent.home / "there").write_text("STAGE=$1; false")
+    ended = agent.run("exit 0", shell=shell, profile="profile")
+    assert (ended.outcome, "/no/such/prod.env" in ended.detail) == ("not_started", True)
+    assert agent.run(text, shell=shell).exit_code != 0
+    assert agent.prints("source ./there live; echo $STAGE", shell=shell) == "live\n"
+
+
+@every_shell
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("A=1\r\nB=2\r\n", "CRLF"),
+        ("A=1\nB=2\r\n", "CRLF"),
+        (". ./windows\n", "STAGE ends in a carriage return"),
+        ("absent-tool\nA=1\n", "absent-tool"),
+        ("A=1\nabsent-tool\n", "absent-tool"),
+        ("absent-tool | cat\nA=1\n", "absent-tool"),
+        ("export A=$(absent-tool)\n", "absent-tool"),
+        ("f() { absent-tool; A=1; }\nf\n", "absent-tool"),
+        ("false || absent-tool\nA=1\n", "absent-tool"),
+        ("/no/such/tool\nA=1\n", "/no/such/tool"),
+        (". ./inner\nA=1\n", "absent-tool"),
+        ("set -x\nabsent-tool\nexec 2>/dev/null\n", "absent-tool"),
+    ],
+)
+def test_a_profile_that_went_wrong_fails_the_start(agent, shell, text, named):
+    (agent.home / "windows").write_bytes(b"export STAGE=live\r\n")
+    (agent.home / "inner").write_text("absent-tool\nB=1\n")
+    (agent.home / "profile").write_bytes(text.encode())
+    ended = agent.run("exit 0", shell=shell, profile="profile")
+    assert (ended.outcome, named in (ended.detail or "")) == ("not_started", True), ended
+
+
+@pytest.mark.parametrize(
+    ("line", "named"), [("set -A DBS a b", "-A"), ("print live | read STAGE", "print"), ("typeset -Z3 N=7", "-Z")]
+)
+def test_a_profile_for_ksh_is_not_half_read_by_bash(agent, line, named):
+    (agent.home / "profile").write_text(f"{line}\nexport STAGE\n")
+    ended = agent.run("exit 0", profile="profile")
+    assert (ended.outcome, named in ended.detail) == ("not_started", True), ended
+    assert agent.run("exit 0", profile="profile", shell="ksh").exit_code == 0
+
+
+@every_shell
+@pytest.mark.parametrize(
+    "line",
+    [
+        "absent-tool || true",
+        "absent-tool 2>/dev/null",
+        ". ./guarded",
+        "PATH=/no; tput init; mesg n",
+        "echo 'settings: not found' >&2",
+        "set -eux",
+        "exec 2>>old.log",
+    ],
+)
+def test_a_profile_may_have_optional_commands(agent, shell, line):
+    (agent.home / "guarded").write_text("B=1\nabsent-tool n || :\n")
+    (agent.home / "old.log").write_text("profile: line 1: earlier: command not found\n")
+    (agent.home / "profile").write_text(f"A=set\n{line}\n")
+    assert agent.prints("echo $A", shell=shell, profile="profile", env={"GIVEN": "so\r"}) == "set\n"

@@ -62,3 +62,30 @@ def test_grants_widen_a_token_which_acts_in_its_jobs_name(nightrun, jobs):
     [row] = nightrun.sql("SELECT set_by FROM dependencies.globals_view WHERE name = $1", jobs.G)
     assert row["set_by"] == f"{jobs.holder} (run {run})"
     assert nightrun.http.get("orders", headers=headers).status_code == 200
+
+
+def test_a_job_cannot_publish_its_token_or_its_secret(nightrun, jobs):
+    (jobs.folder / "key").write_text("open-sesame-2030")
+    jobs.apply("""
+jobs:
+  @leaky:
+    command: |
+      sendevent -E SET_GLOBAL -G "LEAK=$NIGHTRUN_TOKEN" 2>&1
+      sendevent -E SET_GLOBAL -G "LEAK=$KEY" 2>&1
+      nightrun order pay --param P="$KEY" 2>&1
+      echo $NIGHTRUN_TOKEN > @DIR/token
+    grants: [set, order]
+    secrets: {KEY: {file: @DIR/key}}
+""")
+    nightrun.cli("start", jobs.leaky, "--wait")
+    printed, token = nightrun.cli("logs", jobs.leaky), (jobs.folder / "token").read_text().strip()
+    assert (printed.count("holds a run's token"), printed.count("secret KEY")) == (1, 2), printed
+    for fields in ({"comment": token}, {"id": token}):
+        assert not nightrun.http.post("commands", json={"command": "hold", "job": jobs.leaky} | fields).json()[
+            "accepted"
+        ]
+    assert not nightrun.topics.command("hold", job=jobs.leaky, comment=token)["accepted"]
+    shown = str([nightrun.get(path) for path in ("audit", "globals", "orders")])
+    assert "holds a run's token" in shown
+    assert token not in shown
+    assert "open-sesame" not in shown

@@ -1,11 +1,12 @@
 """Records each command, passes it on, and records its answer."""
 
+import json
 import re
 from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from nightrun import topics
+from nightrun import job_tokens, topics
 from nightrun.errors import Refused
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Apply, Change, Command, OnNotifications, Override, Verb
@@ -41,6 +42,8 @@ class Submit(Message):
     command: Command | OnTokens | Ping
     is_impostor: bool = False
     """Whether it came on the topic with a token that is not valid."""
+    holds_token: bool = False
+    """Whether a run's token is in one of its fields, where viewers would read it."""
     sent_at: int | None = None
     """Its record's timestamp, if it came on the topic."""
     digest: str = ""
@@ -77,6 +80,8 @@ def submit(state: Gateway, message: Submit) -> None:
     command = message.command
     if message.is_impostor:
         refuse(state, message, "the token is not valid")
+    elif message.holds_token:
+        refuse(state, message, "the command holds a run's token, which every viewer could read")
     elif isinstance(command, Ping):
         _audit(state, message)
         state.send(topics.DEPENDENCIES, Probe(id=message.id, by=message.by))
@@ -217,6 +222,8 @@ def _audit(state: Gateway, message: Submit) -> Audited:
     fields = message.command.model_dump(
         mode="json", exclude_none=True, exclude={"load": {"definitions", "origins", "updates"}}
     )
+    if message.holds_token:
+        fields = json.loads(job_tokens.hidden_in(json.dumps(fields)))
     return state.commands.put(Audited(state.count("command"), message.id, state.now, message.by, fields))
 
 
