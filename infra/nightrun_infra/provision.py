@@ -49,21 +49,21 @@ def settings_of(login: KafkaLogin) -> KafkaSettings:
 
 def create_topics(settings: KafkaSettings, agents: Iterable[str]) -> None:
     """For a broker whose users and ACLs someone else manages."""
-    with _admin(settings) as admin:
+    with admin_of(settings) as admin:
         _create_topics(admin, agents)
 
 
 def provision(settings: KafkaSettings, agents: Iterable[str], logins: Sequence[AgentLogin]) -> None:
     """Any other agent's user loses its rights, on the connections that it has open too."""
     owners = {agent_user(LOCAL_AGENT): LOCAL_AGENT} | {login.username: login.agent for login in logins}
-    with _admin(settings) as admin:
+    with admin_of(settings) as admin:
         _set_users(admin, logins)
         _set_rights(admin, owners)
         _create_topics(admin, agents)
 
 
 @contextmanager
-def _admin(settings: KafkaSettings) -> Iterator[KafkaAdminClient]:
+def admin_of(settings: KafkaSettings) -> Iterator[KafkaAdminClient]:
     where = f"Kafka at {settings.kafka_bootstrap}"
     try:
         with KafkaAdminClient(

@@ -32,7 +32,8 @@ class Actor(NamedTuple):
     session: str | None = None
     """The digest of the cookie that the request came with, in place of the token."""
     run: int | None = None
-    """Of a job's token."""
+    job: str | None = None
+    """These two are of a job's token."""
     is_over: bool = False
     grants: frozenset[str] = frozenset()
     """Of a job's token: the job's own and the installation's."""
@@ -45,6 +46,8 @@ class Actor(NamedTuple):
             by=self.name,
             role=self.role,
             as_run=self.run,
+            as_job=self.job,
+            grants=self.grants,
             expires=expires,
             command=command,
             holds_token=holds_token,
@@ -71,7 +74,7 @@ class Actors:
         if (row := await self._pool.fetchrow(query, run)) is None:
             return None
         name = f"{row['job']} (run {run})"
-        return Actor(name, run=run, is_over=row["end"] is not None, grants=frozenset(row["grants"]))
+        return Actor(name, run=run, job=row["job"], is_over=row["end"] is not None, grants=frozenset(row["grants"]))
 
     def key_of(self, cookie: str) -> str:
         """The half of a session that only the console's origin keeps: every port of the host gets the cookie."""

@@ -55,6 +55,12 @@ def author(topic: str) -> str | None:
     return name if topic.startswith(_AGENT_TOPIC) and kind.startswith("to-") else None
 
 
+def check_sender(sender: str, topic: str) -> None:
+    agent = author(topic)
+    if sender not in ([agent_peer(agent)] if agent else LINKED_SERVICES):
+        raise ValueError(f"{sender} does not write to this topic")
+
+
 def log_requests(agent: str) -> str:
     return f"{_AGENT_TOPIC}{agent}.log-requests"
 

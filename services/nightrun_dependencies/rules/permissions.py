@@ -1,7 +1,8 @@
-"""What a job may do with its own token."""
+"""Whether the run behind a job's token may give a command."""
 
 from nightrun.errors import Refused
-from nightrun.messages.commands import Action, Complete, StartJob
+from nightrun.job_rights import check_granted
+from nightrun.messages.commands import Action
 from nightrun_dependencies.rules.rows import Run
 from nightrun_dependencies.rules.state import Night
 
@@ -10,11 +11,6 @@ def run_behind(state: Night, number: int, action: Action) -> Run:
     """The run that gave a command, if it may."""
     if (run := state.runs.get(number)) is None:
         raise Refused(f"this token was that of run {number}, which is over")
-    completes_itself = isinstance(action, Complete) and action.job in (None, run.job)
-    starts_a_child = isinstance(action, StartJob) and action.parent in (None, run.job)
     common = state.defaults["grants"].grants if "grants" in state.defaults else ()
-    if not (completes_itself or starts_a_child or action.command in (*run.definition.grants, *common)):
-        raise Refused(
-            f"a job's token may complete its own run and start children, and {run.job} is not granted {action.command}"
-        )
+    check_granted(run.job, (*run.definition.grants, *common), action)
     return run

@@ -10,7 +10,7 @@ from nightrun.messages.base import Undecidable
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
-from nightrun_dependencies.rules import commands, revisions, tries
+from nightrun_dependencies.rules import commands, permissions, revisions, tries
 from nightrun_dependencies.rules.actions import Done
 from nightrun_dependencies.rules.obstacles import clock
 from nightrun_dependencies.rules.rows import OpenRequest, Stage
@@ -86,16 +86,26 @@ def _take_in_order(state: Night) -> None:
     while state.undecided and not (request := state.requests[state.undecided[0]]).awaits:
         perform = request.perform
         assert perform, "a request stays undecided only while it has its command"
-        in_line = commands.runs_in_line(state, perform)
+        in_line = commands.runs_in_line(state, perform) if _may_act(state, perform) else []
         # These withdraw nothing. They only wait to hear of a grant that may be on its way.
         only_listens = perform.action.command in ("kill", "complete")
-        if in_line and not (only_listens and request.synced) and not _has_expired(state, perform):
+        if in_line and not (only_listens and request.synced):
             for run in () if only_listens else in_line:
                 state.send(topics.LOCKS, Withdraw(run=run.id))
             _sync(state, request, [topics.LOCKS])
         else:
             state.undecided.popleft()
             _decide(state, request, perform, partial(commands.perform, state, perform))
+
+
+def _may_act(state: Night, perform: Perform) -> bool:
+    """A command that will be refused whatever the line holds must take no run out of it."""
+    try:
+        if perform.as_run:
+            permissions.run_behind(state, perform.as_run, perform.action)
+    except Refused:
+        return False
+    return not _has_expired(state, perform)
 
 
 def _decide(state: Night, request: OpenRequest, asked: Request, rule: Callable[[], Done]) -> None:

@@ -15,6 +15,9 @@ from nightrun_dependencies.rules.state import Night
 from nightrun_dependencies.rules.statuses import advance, finish, timer_of
 from nightrun_dependencies.rules.values import hand_on
 
+MAX_GLOBALS_BYTES = 8 * 1024 * 1024
+"""Of all that one job names. They travel with each of its tries."""
+
 
 def join_line(state: Night, run: Run, cause: Cause) -> None:
     if (allowed := next_try_allowed_at(state, run)) > state.now:
@@ -73,7 +76,11 @@ def send_again(state: Night, run: Run) -> None:
 
 def amend(state: Night, run: Run) -> None:
     """A try gets the values that globals have when it is granted, however long it waited."""
-    if not run.definition.is_box and not _unset_globals(state, run):
+    if run.definition.is_box or _unset_globals(state, run):
+        return
+    if _fault_in_globals(state, run):
+        state.send(topics.LOCKS, Withdraw(run=run.id))  # It fails as it joins the line again.
+    else:
         state.send(topics.LOCKS, Amend(run=run.id, specification=specification_of(state, run)))
 
 
@@ -82,10 +89,20 @@ def _next_submission(state: Night, run: Run) -> bool:
     run.submissions += 1
     run.generation = run.known_in = state.generation
     run.try_started_at = run.try_ended_at = run.stderr = run.completion = None
-    if unset := _unset_globals(state, run):
-        reason = f"the global {unset[0]} is not set: `nightrun set {unset[0]}=VALUE`"
-        fail_to_start(state, run, Cause.NOT_STARTED, reason)
-    return not unset
+    if fault := _fault_in_globals(state, run):
+        fail_to_start(state, run, Cause.NOT_STARTED, fault)
+    return not fault
+
+
+def _fault_in_globals(state: Night, run: Run) -> str | None:
+    size = 0
+    for name in run.definition.globals_used():
+        if name not in state.globals:
+            return f"the global {name} is not set: `nightrun set {name}=VALUE`"
+        size += len(state.globals[name].value.encode())
+    if size > MAX_GLOBALS_BYTES:
+        return f"its globals have {size:,} bytes together, and a job may have {MAX_GLOBALS_BYTES:,}: use a file"
+    return None
 
 
 def _unset_globals(state: Night, run: Run) -> list[str]:

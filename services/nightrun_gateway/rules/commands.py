@@ -8,8 +8,9 @@ from pydantic import AwareDatetime, Field
 
 from nightrun import job_tokens, topics
 from nightrun.errors import Refused
+from nightrun.job_rights import check_granted
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Apply, Change, Command, OnNotifications, Override, Verb
+from nightrun.messages.commands import Action, Apply, Change, Command, OnNotifications, Override, Verb
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose
@@ -19,6 +20,8 @@ from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id
 from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published, Role
 
+MAX_COMMAND_BYTES = 1024 * 1024
+"""Of any but an admin's change of definitions, which is stored and not sent."""
 _NAMED = 20
 _KEPT_OF_JUNK = 2000
 _TOKEN = re.compile(r"""(token\W{0,4}\s*[:=]\s*)\S+|nr_[\w-]{20,}|run\.[0-9]+\.[0-9a-f]{8,}""", re.IGNORECASE)
@@ -38,6 +41,9 @@ class Submit(Message):
     role: Role
     as_run: int | None = None
     """The run whose token gave it."""
+    as_job: str | None = None
+    grants: frozenset[str] = frozenset()
+    """That run's job, and what it is granted."""
     expires: AwareDatetime | None = None
     command: Command | OnTokens | Ping
     is_impostor: bool = False
@@ -96,9 +102,7 @@ def submit(state: Gateway, message: Submit) -> None:
     elif isinstance(command, Override) and message.role != "admin":
         refuse(state, message, "only an admin's token may override definitions")
     elif not isinstance(command, Change):
-        _audit(state, message)
-        request = Perform(id=message.id, by=message.by, as_run=message.as_run, expires=message.expires, action=command)
-        state.send(topics.DEPENDENCIES, request)
+        _forward(state, message, command)
     elif message.role != "admin":
         refuse(state, message, f"only an admin's token may {command.command} definitions")
     elif state.revisions:
@@ -106,6 +110,26 @@ def submit(state: Gateway, message: Submit) -> None:
     else:
         plan = plan_change(state.estate, state.origins(), command, message.gone, now=state.now, zone=state.zone)
         _propose(state, message, plan)
+
+
+def _is_too_large(message: Submit) -> bool:
+    if isinstance(message.command, Change) and message.role == "admin":
+        return False
+    return len(message.command.model_dump_json(exclude_defaults=True).encode()) > MAX_COMMAND_BYTES
+
+
+def _forward(state: Gateway, message: Submit, action: Action) -> None:
+    try:
+        if message.as_job:
+            check_granted(message.as_job, message.grants, action)
+        if _is_too_large(message):
+            raise Refused(f"a command has at most {MAX_COMMAND_BYTES:,} bytes: give less at a time")
+    except Refused as refusal:
+        refuse(state, message, str(refusal))
+    else:
+        _audit(state, message)
+        request = Perform(id=message.id, by=message.by, as_run=message.as_run, expires=message.expires, action=action)
+        state.send(topics.DEPENDENCIES, request)
 
 
 def _on_tokens(state: Gateway, message: Submit, command: OnTokens) -> None:
@@ -215,12 +239,16 @@ def _note_origins(state: Gateway, origins: Origins) -> None:
 
 
 def refuse(state: Gateway, message: Submit, reason: str) -> None:
-    _close(state, _audit(state, message), FullReply(id=message.id, accepted=False, message=reason))
+    audited = _audit(state, message, is_too_large=_is_too_large(message))
+    _close(state, audited, FullReply(id=message.id, accepted=False, message=reason))
 
 
-def _audit(state: Gateway, message: Submit) -> Audited:
+def _audit(state: Gateway, message: Submit, *, is_too_large: bool = False) -> Audited:
     fields = message.command.model_dump(
-        mode="json", exclude_none=True, exclude={"load": {"definitions", "origins", "updates"}}
+        mode="json",
+        exclude_none=True,
+        include={"command", "job"} if is_too_large else None,
+        exclude={"load": {"definitions", "origins", "updates"}},
     )
     if message.holds_token:
         fields = json.loads(job_tokens.hidden_in(json.dumps(fields)))

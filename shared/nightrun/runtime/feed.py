@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
+from pydantic_core import from_json, to_json
 
 from nightrun.runtime import kafka
-from nightrun.runtime.database import Pool
+from nightrun.runtime.database import UNAVAILABLE, Pool
 from nightrun.settings import KafkaSettings
 
 RETENTION = timedelta(days=7)
@@ -53,7 +54,7 @@ class Feed:
                 try:
                     async with kafka.consumer(settings, fetch_max_wait_ms=100) as consumer:
                         await self._follow(producer, consumer, pool)
-                except (KafkaError, TimeoutError) as error:
+                except (KafkaError, *UNAVAILABLE) as error:
                     log.warning("feed_interrupted", topic=self.topic, error=repr(error))
                     await asyncio.sleep(1)
 
@@ -89,7 +90,7 @@ class Feed:
             record = {
                 "timestamp": None,
                 "key": key.encode() if key else None,
-                "value": value.encode(),
+                "value": fitted(value.encode()),
                 "headers": encoded,
             }
             # An empty batch takes a record of any size.
@@ -97,6 +98,26 @@ class Feed:
                 await (await producer.send_batch(batch, self.topic, partition=0))
                 batch = producer.create_batch()
         await (await producer.send_batch(batch, self.topic, partition=0))
+
+
+def fitted(value: bytes, limit: int = kafka.SAFE_RECORD_BYTES) -> bytes:
+    """JSON that a broker would refuse has its longest texts and lists cut short, or no later record could pass it."""
+    most = limit
+    while len(value) > limit and most:
+        most //= 2
+        value = to_json(_cut(from_json(value), most))
+    return value
+
+
+def _cut(value: Any, most: int) -> Any:
+    match value:
+        case str() if len(value) > most:
+            return value[:most] + "…"
+        case list():
+            return [_cut(each, most) for each in value[:most]]
+        case dict():
+            return {key: _cut(each, most) for key, each in value.items()}
+    return value
 
 
 async def _tail(consumer: AIOKafkaConsumer, partition: TopicPartition) -> tuple[int, int | None]:

@@ -15,6 +15,8 @@ from nightrun.runtime import closed_sockets
 from nightrun.settings import KafkaSettings
 
 MAX_RECORD_BYTES = 8 * 1024 * 1024
+SAFE_RECORD_BYTES = 900_000
+"""What any broker takes with its default limit of 1 MB, with room for a key and headers."""
 
 log = structlog.get_logger()
 Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer)
