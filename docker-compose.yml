@@ -4,8 +4,10 @@ x-confined: &confined
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  # The one driver with a limit that both Docker and Podman have. Podman keeps a single file.
   logging:
-    driver: local
+    driver: json-file
+    options: {max-size: 20m, max-file: "5"}
 
 x-nightrun: &nightrun
   <<: *confined
@@ -16,6 +18,7 @@ x-nightrun: &nightrun
   init: true
   networks: [default, database]
 
+# No word of a check may hold a space: Podman 4 splits it there.
 x-patience: &patience
   interval: 5s
   timeout: 10s
@@ -44,13 +47,17 @@ x-settings: &settings
   NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
   NIGHTRUN_KEEP_HISTORY: ${NIGHTRUN_KEEP_HISTORY:-}
 
+x-admin: &admin
+  NIGHTRUN_URL: http://gateway:7420
+  NIGHTRUN_TOKEN: ${ADMIN_TOKEN:?run make credentials}
+
 x-service: &service
   <<: *nightrun
   environment: *settings
   healthcheck: *ready
   depends_on:
-    migrate: {condition: service_completed_successfully}
     postgres: {condition: service_healthy}
+    # It is healthy once it has applied the migrations and made the topics.
     kafka: {condition: service_healthy}
 
 services:
@@ -94,16 +101,6 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
-  migrate:
-    <<: *nightrun
-    command: [nightrun, migrate]
-    restart: on-failure:3
-    environment:
-      <<: [*servers, *agents-at]
-    depends_on:
-      postgres: {condition: service_healthy}
-      kafka: {condition: service_healthy}
-
   gateway:
     <<: *service
     command: [nightrun, serve, gateway]
@@ -133,10 +130,10 @@ services:
       <<: *settings
       MQ_PASSWORD: ${MQ_PASSWORD:?run make credentials}
 
-  # Its jobs end with its container. Executors on the host do not have that fault.
+  # Its jobs end with its container, so an executor that crashes is started again inside it.
   executor:
     <<: *nightrun
-    command: [nightrun, serve, executor]
+    command: [python, -m, nightrun_infra.respawn, nightrun, serve, executor]
     environment:
       <<: *probes
       NIGHTRUN_KAFKA_BOOTSTRAP: kafka:29092
@@ -168,11 +165,24 @@ services:
     # What it prints may be a password.
     logging: {driver: none}
     environment:
-      <<: [*servers, *agents-at]
+      <<: [*servers, *agents-at, *admin]
       NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
       NIGHTRUN_KEEP_HISTORY: ${NIGHTRUN_KEEP_HISTORY:-}
-      NIGHTRUN_URL: http://gateway:7420
-      NIGHTRUN_TOKEN: ${ADMIN_TOKEN:?run make credentials}
+
+  # docker compose run --rm demo
+  demo:
+    <<: *nightrun
+    profiles: [cli]
+    command: [nightrun, demo, /var/lib/nightrun/example]
+    restart: "no"
+    environment: *admin
+    networks: [default]
+    # Where the jobs find the example's scripts.
+    volumes: ["executor:/var/lib/nightrun"]
+    depends_on:
+      calendar: {condition: service_healthy}
+      notifier: {condition: service_healthy}
+      executor: {condition: service_healthy}
 
   activemq:
     <<: *confined
@@ -188,7 +198,7 @@ services:
     volumes: ["activemq:/opt/apache-activemq/data"]
     healthcheck:
       <<: *patience
-      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/61613"]
+      test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/61613"]
 
   mail:
     <<: *confined

@@ -9,6 +9,13 @@ RUN apt-get update \
 RUN useradd --uid 10001 --home-dir /var/lib/nightrun nightrun \
     && install -d -o nightrun -g nightrun -m 700 /var/lib/nightrun
 
+# The dependencies come first, so that a change to the code does not fetch them again.
+COPY pyproject.toml constraints.txt /usr/src/nightrun/
+RUN cd /usr/src/nightrun \
+    && python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+        >requirements.txt \
+    && pip install --no-cache-dir --constraint constraints.txt --requirement requirements.txt
+
 COPY . /usr/src/nightrun
 RUN pip install --no-cache-dir --constraint /usr/src/nightrun/constraints.txt /usr/src/nightrun
 

@@ -21,15 +21,13 @@ from nightrun_cli.output import cell, coloured, took
 from nightrun_cli.reports import print_status, print_why
 from nightrun_cli.tree import as_tree
 from nightrun_cli.verbs import fields_of
-from nightrun_infra.home import Home
 
 _BOX = "eod"
 _AT_WORK = {"QUE_WAIT", "STARTING", "RUNNING", "RESTART"}
 
 
-def run_demo(home: Home) -> None:
-    connection, folder = home.connection(), home.path / "example"
-    api = Api(connection.url, connection.token)
+def run_demo(api: Api, folder: Path) -> None:
+    """The agent `localhost` must see the folder at the same path."""
     # A copy, so that the jobs still find their scripts when this installation of the program is replaced.
     shutil.copytree(Path(str(files("nightrun_example") / "eod.jil")).parent, folder / "bank", dirs_exist_ok=True)
     for words in (
@@ -49,8 +47,7 @@ def run_demo(home: Home) -> None:
         raise NightrunError("The example did not succeed. `nightrun logs JOB --stderr` says more.")
     click.secho("\n$ nightrun logs eod_report", bold=True)
     click.echo(api.get_bytes("logs", job="eod_report")[0])
-    click.echo(f"{_BOX} ended as {coloured('SUCCESS')}. Its files are in {folder / 'data' / run['date']}\n")
-    _suggest()
+    click.echo(f"{_BOX} ended as {coloured('SUCCESS')}. Its files are in {folder / 'data' / run['date']}")
 
 
 def _watch(api: Api, run: int) -> list[dict[str, Any]]:
@@ -82,9 +79,9 @@ def _table(tree: list[tuple[int, dict[str, Any]]]) -> Table:
     return table
 
 
-def _suggest() -> None:
+def suggest_next_steps() -> None:
     folder = Path(sys.executable).parent
-    click.echo("To go on:")
+    click.echo("\nTo go on:")
     if shutil.which("nightrun") is None:
         click.echo(f'  export PATH={shlex.quote(str(folder))}:"$PATH"')
     if chosen := os.environ.get("NIGHTRUN_HOME"):

@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -71,6 +72,19 @@ def migrate() -> None:
 
 
 @click.command()
+@click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+def demo(folder: Path) -> None:
+    """Run the example estate on a Nightrun that is up.
+
+    Its scripts and data go into FOLDER, which the agent `localhost` must see at the same path.
+    """
+    from nightrun_cli.api import Api
+    from nightrun_cli.demo import run_demo
+
+    run_demo(Api.current(), folder)
+
+
+@click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
@@ -82,4 +96,4 @@ def completion(context: click.Context, shell: str) -> None:
         click.echo(completer(context.find_root().command, {}, "nightrun", "_NIGHTRUN_COMPLETE").source())
 
 
-COMMANDS = [serve, migrate, completion]
+COMMANDS = [serve, migrate, demo, completion]

@@ -153,9 +153,10 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
                     raise Refused(reply["message"])
             _greet(api, bool(home.config().options.live))
             if demo:
-                from nightrun_cli.demo import run_demo
+                from nightrun_cli.demo import run_demo, suggest_next_steps
 
-                run_demo(home)
+                run_demo(api, home.path / "example")
+                suggest_next_steps()
             if attached:
                 say("Press Ctrl-C to stop it.")
                 follow(home, say)

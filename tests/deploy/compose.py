@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @cache
-def _program() -> list[str]:
+def program() -> list[str]:
     is_plugin = shutil.which("docker") and not subprocess.run(["docker", "compose"], capture_output=True).returncode
     return ["docker", "compose"] if is_plugin else ["docker-compose"]
 
@@ -31,7 +31,7 @@ def variables_in(text: str) -> dict[str, str]:
 
 
 def config(folder: Path) -> subprocess.CompletedProcess[str]:
-    arguments = [*_program(), "--profile", "cli", "--profile", "channels", "config"]
+    arguments = [*program(), "--profile", "cli", "--profile", "channels", "config"]
     environment = {name: os.environ[name] for name in ("PATH", "HOME")}
     return subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True)
 

@@ -1,4 +1,4 @@
-"""Runs the services of docker-compose.yml as processes, for want of an engine.
+"""Runs the services of docker-compose.yml as processes, where there is no engine. `tests/containers` uses one.
 
 Each has the file's command, variables, ports, health check and order. A loopback address of its own stands for its
 network, and a folder for its volume. No image is built or pulled.
@@ -49,10 +49,7 @@ class Containers:
                 else:
                     self.processes[name] = self._spawn(name, self.services[name]["command"], stdout=log, stderr=log)
         for name in names:
-            if "healthcheck" in self.services[name]:
-                until(lambda name=name: self.is_healthy(name))
-            else:
-                assert self.processes.pop(name).wait(120) == 0, self.log_file(name).read_text()
+            until(lambda name=name: self.is_healthy(name))
 
     def is_healthy(self, name: str) -> bool:
         assert self.processes[name].poll() is None, self.log_file(name).read_text()
@@ -61,7 +58,9 @@ class Containers:
         return self._spawn(name, command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).wait() == 0
 
     def run(self, name: str, *arguments: str) -> str:
-        command = self._spawn(name, [*self.services[name]["entrypoint"], *arguments], stdout=subprocess.PIPE, text=True)
+        service = self.services[name]
+        words = [*(service.get("entrypoint") or ()), *(arguments or service["command"])]
+        command = self._spawn(name, words, stdout=subprocess.PIPE, text=True)
         output, _ = command.communicate(timeout=120)
         assert command.returncode == 0
         return output

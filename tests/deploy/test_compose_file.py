@@ -44,14 +44,35 @@ def test_passwords_are_private_and_stay_while_settings_reach_the_client(tmp_path
 
 
 def test_every_container_is_confined_checked_and_restarted(services):
-    assert services.keys() == {*SERVICES, "postgres", "kafka", "migrate", "cli", "activemq", "mail"}
+    assert services.keys() == {*SERVICES, "postgres", "kafka", "demo", "cli", "activemq", "mail"}
     for name, service in services.items():
         assert service["user"] not in ("root", "0")
         assert service["cap_drop"] == ["ALL"]
         assert {host for host, _, _ in service["ports"]} <= {"127.0.0.1"}
-        if name not in ("migrate", "cli"):
+        if name not in ("demo", "cli"):
             assert service["restart"] == "unless-stopped"
             assert service["healthcheck"]["test"]
+
+
+def test_every_log_is_bounded_by_a_driver_that_podman_has_too(services):
+    assert services["cli"]["logging"]["driver"] == "none"
+    for name in services.keys() - {"cli"}:
+        assert services[name]["logging"]["driver"] == "json-file"
+        assert services[name]["logging"]["options"].keys() == {"max-size", "max-file"}
+
+
+def test_containers_wait_only_for_health_checks_that_podman_can_run(services):
+    """It never reports a container as completed, and it splits a check's words at spaces."""
+    for service in services.values():
+        assert {wait["condition"] for wait in service.get("depends_on", {}).values()} <= {"service_healthy"}
+        assert not any(" " in word for word in service.get("healthcheck", {}).get("test", ()))
+
+
+def test_the_example_brings_up_all_that_up_does(services):
+    def needs(name):
+        return {each for other in services[name].get("depends_on", ()) for each in (other, *needs(other))}
+
+    assert needs("demo") == {name for name, service in services.items() if "profiles" not in service}
 
 
 def test_every_password_is_a_generated_one_and_goes_only_where_it_is_needed(folder, services):
@@ -65,13 +86,14 @@ def test_every_password_is_a_generated_one_and_goes_only_where_it_is_needed(fold
             if re.search("PASSWORD|TOKEN|AUTH|DATABASE_URL", name):
                 assert any(secret in value for secret in generated.values()), name
     assert held_by("executor") == {"KAFKA_AGENT_PASSWORD"}
+    assert held_by("demo") == {"ADMIN_TOKEN"}
     assert held_by("locks") == {"DATABASE_PASSWORD", "KAFKA_SERVICES_PASSWORD"}
     assert not services["executor"]["networks"].keys() & services["postgres"]["networks"].keys()
     assert not services["postgres"]["ports"]
 
 
 def test_the_cli_runs_the_image_that_up_has_built_and_backs_up_the_services_settings(services):
-    assert {services[name]["image"] for name in (*SERVICES, "migrate", "cli")} == {services["kafka"]["image"]}
+    assert {services[name]["image"] for name in (*SERVICES, "demo", "cli")} == {services["kafka"]["image"]}
     assert {name for name, service in services.items() if "build" in service} == {"kafka", "activemq"}
     assert {"NIGHTRUN_ZONE", "NIGHTRUN_KEEP_HISTORY"} <= services["cli"]["environment"].keys()
 

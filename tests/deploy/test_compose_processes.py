@@ -9,6 +9,7 @@ import subprocess
 import sys
 from dataclasses import asdict
 
+import psutil
 import pytest
 
 from deploy import compose
@@ -77,6 +78,11 @@ def test_jobs_run_in_the_executors_container_and_on_the_host(containers, agent_o
     assert run(containers, "far") == "from afar\n"
 
 
+def test_the_example_succeeds_with_its_files_on_the_executors_volume(containers):
+    assert "eod ended as SUCCESS" in containers.run("demo")
+    assert len(list(containers.volume("executor").glob("example/data/*/books/opening.csv"))) == 1
+
+
 def test_a_stopped_executor_lets_its_jobs_end_and_keeps_their_output_on_its_volume(containers):
     client(containers, "start", "slow")
     until((containers.folder / "began").exists)
@@ -89,6 +95,13 @@ def test_a_stopped_executor_lets_its_jobs_end_and_keeps_their_output_on_its_volu
     assert (containers.volume("executor") / "spool/journal.db").exists()
     containers.start("executor")
     assert client(containers, "logs", "slow") == "whole\n"
+
+
+def test_the_executors_container_outlives_a_crash_of_the_executor(containers):
+    [executor] = psutil.Process(containers.processes["executor"].pid).children()
+    executor.kill()
+    assert run(containers, "hello") == "hello\n"
+    assert containers.is_healthy("executor")
 
 
 def test_a_restart_of_kafka_alone_mends_the_loss_of_its_volume(containers, agent_on_the_host):
