@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-system-python lint docs benchmark benchmark-console chaos install down credentials
+.PHONY: run test test-system-python test-containers lint docs benchmark benchmark-console chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -13,6 +13,10 @@ test: install
 test-system-python: install
 	@sh infra/install-packages.sh system_python
 	.ci/on-python /usr/bin/python3
+
+test-containers: .venv/installed
+	@sh infra/install-packages.sh podman debootstrap iproute2
+	PYTHONPATH=tests $(BIN)/python -m containers $(CONTAINERS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -13,6 +13,8 @@ has_curl() { command -v curl >/dev/null; }
 has_ksh() { command -v ksh >/dev/null; }
 has_systemd() { command -v systemd-analyze >/dev/null; }
 has_compose() { docker compose version >/dev/null 2>&1 || command -v docker-compose >/dev/null; }
+has_podman() { command -v podman >/dev/null; }
+has_debootstrap() { PATH=$PATH:/usr/sbin:/sbin command -v debootstrap >/dev/null; }
 has_chromium() { command -v chromium >/dev/null || command -v chromium-browser >/dev/null; }
 
 missing=
@@ -24,7 +26,8 @@ for need in "$@"; do
         jdk) missing="$missing default-jdk-headless" ;;
         postgres) missing="$missing postgresql" ;;
         compose) missing="$missing docker-compose" ;;
-        kcat | iproute2 | chromium | curl | systemd | ksh) missing="$missing $need" ;;
+        podman) missing="$missing podman runc netavark aardvark-dns catatonit iptables" ;;
+        kcat | iproute2 | chromium | curl | systemd | ksh | debootstrap) missing="$missing $need" ;;
     esac
 done
 [ -n "$missing" ] || exit 0
