@@ -1,18 +1,42 @@
 """The Faust app that reads `nightrun.events`. It has no tables, as they could not commit with PostgreSQL."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
-
-import faust
-from faust.transport.utils import DefaultSchedulingStrategy
-from faust.types import TP
 
 from nightrun import topics
 from nightrun.runtime.kafka import tls_context
 from nightrun.settings import KafkaSettings
 
+
+@contextmanager
+def _empty_environment() -> Iterator[None]:
+    """Faust reads variables as it is imported. Ours are the user's, who means them for jobs and channels."""
+    variables = os.environ.copy()
+    os.environ.clear()
+    try:
+        yield
+    finally:
+        os.environ.update(variables)
+
+
+with _empty_environment():
+    import faust
+    import faust.app.base
+    import faust.transport.conductor
+    import faust.windows
+    from faust.transport.utils import DefaultSchedulingStrategy
+    from faust.types import TP
+
 _BACKLOG = 20
+
+
+class _App(faust.App):
+    def _init_fixups(self) -> list[Any]:
+        """The only one starts Django, wherever DJANGO_SETTINGS_MODULE is set."""
+        return []
 
 
 class _LastOfABacklog(DefaultSchedulingStrategy):
@@ -24,8 +48,10 @@ class _LastOfABacklog(DefaultSchedulingStrategy):
 
 
 def build_app(settings: KafkaSettings, offer: Callable[[bytes], None]) -> faust.App:
-    app = faust.App(
+    app = _App(
         topics.SERVICE_GROUPS + "notifier",
+        # Variables such as BROKER_URL and APP_VERSION would overrule these settings.
+        env={},
         broker=[f"kafka://{server}" for server in settings.kafka_bootstrap.split(",")],
         broker_credentials=_credentials(settings),
         # A killed worker's successor waits this long for the partition.
@@ -47,6 +73,16 @@ def build_app(settings: KafkaSettings, offer: Callable[[bytes], None]) -> faust.
     # The notifier's place among the events commits with its decisions, so Kafka keeps no offset for it.
     app.agent(app.topic(topics.EVENTS, key_serializer="raw", value_serializer="raw", acks=False))(events)
     return app
+
+
+async def run_app(app: faust.App) -> None:
+    async def run() -> None:
+        await app.start()
+        await app.wait_until_stopped()
+
+    # Faust swallows a cancellation while it starts, which would keep a failed notifier alive and idle.
+    await asyncio.shield(run())
+    raise RuntimeError(f"the Faust app stopped: {app.crash_reason!r}")
 
 
 def _credentials(settings: KafkaSettings) -> Any:
