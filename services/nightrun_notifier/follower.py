@@ -3,17 +3,20 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePath
+from typing import Any
 
 import structlog
 from asyncpg import Record
 
+from nightrun.messages.base import Message
 from nightrun.messages.events import Event
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.store import Store
+from nightrun.tables import Table
 from nightrun_notifier.couriers import Couriers
 from nightrun_notifier.rules.dead_letters import LAST_LETTER, SetAside
 from nightrun_notifier.rules.delivery_rows import Routing
@@ -68,7 +71,8 @@ class Follower:
                 offered = [] if alarm_is_due else self._take_offered()
                 events = offered or await self._read_stored()
                 caught_up = len(events) < _PAGE
-                await self._decide(events, "topic" if offered else "database", timers=alarm_is_due and caught_up)
+                messages = [*await self._new_routing(), *events, *await self._new_letters()]
+                await self.decide(messages, "topic" if offered else "database", timers=alarm_is_due and caught_up)
             if caught_up:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._more.wait(), min(_CHECK_EVERY, max(self._seconds_to_alarm(), 0.001)))
@@ -113,11 +117,14 @@ class Follower:
         rows = await self._store.connection.fetch(_LETTERS, self._decider.state.counted(LAST_LETTER))
         return [SetAside(**dict(row)) for row in rows]
 
-    async def _decide(self, events: list[Event], source: str, *, timers: bool) -> None:
-        await self._decider.decide([*await self._new_routing(), *events, *await self._new_letters()], timers=timers)
+    async def decide(
+        self, messages: Sequence[Message], source: str, also: Sequence[Table[Any, Any]] = (), *, timers: bool = False
+    ) -> None:
+        """Within the couriers' turn. `also` commits with what is decided."""
+        await self._decider.decide(messages, timers=timers)
         channels = {delivery.channel for delivery in self._decider.state.deliveries.written.values()}
         raised = list(self._decider.state.notifications.written.values())
-        await self._store.commit(self._decider.tables())
+        await self._store.commit([*self._decider.tables(), *also])
         self._couriers.dispatch(self._decider.state.routing, channels)
         for notification in raised:
             log.info("notified", job=notification.job, run=notification.run, reason=notification.reason, source=source)

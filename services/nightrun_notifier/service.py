@@ -3,8 +3,6 @@
 import asyncio
 from typing import Any
 
-import faust
-
 from nightrun import topics
 from nightrun.messages.events import Notification
 from nightrun.runtime import database
@@ -13,7 +11,7 @@ from nightrun.runtime.feed import Feed, Record
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.takeover import deciding
 from nightrun.settings import ServiceSettings
-from nightrun_notifier.app import build_app
+from nightrun_notifier.app import build_app, run_app
 from nightrun_notifier.couriers import Couriers
 from nightrun_notifier.follower import Follower
 from nightrun_notifier.rules import CORE
@@ -31,22 +29,12 @@ async def _serve(settings: ServiceSettings) -> None:
         decider = await Decider.load(CORE, store, settings.zone)
         async with asyncio.TaskGroup() as tasks:
             couriers = Couriers(store, tasks)
-            await couriers.resume(decider.state.routing)
             follower = Follower(decider, store, couriers, feed.wake)
+            await couriers.resume(decider.state.routing, follower.decide)
             tasks.create_task(follower.run())
             tasks.create_task(feed.run(settings, pool))
-            tasks.create_task(_run_app(build_app(settings, follower.offer)))
+            tasks.create_task(run_app(build_app(settings, follower.offer)))
             announce_ready()
-
-
-async def _run_app(app: faust.App) -> None:
-    async def run() -> None:
-        await app.start()
-        await app.wait_until_stopped()
-
-    # Faust swallows a cancellation while it starts, which would keep a failed notifier alive and idle.
-    await asyncio.shield(run())
-    raise RuntimeError(f"the Faust app stopped: {app.crash_reason!r}")
 
 
 def _record(row: dict[str, Any]) -> Record:

@@ -40,16 +40,23 @@ class Authority:
 
 
 class Mailbox:
-    """It refuses `gone@` for good, and `busy@` for now."""
+    """It refuses `gone@` for good and `busy@` for now, and names that are not full as Postfix's usual rules do."""
 
     def __init__(self) -> None:
         self.port = ports.pick()
         self.mails: list[EmailMessage] = []
         self.recipients: list[list[str]] = []
         self.logins: list[str] = []
+        self.greetings: list[str] = []
+        self.refusals = {"gone": "550 no such user", "busy": "451 try later"}
 
-    async def handle_RCPT(self, _server: Any, _session: Any, envelope: Any, address: str, _options: Any) -> str:
-        if refusal := {"gone": "550 no such user", "busy": "451 try later"}.get(address.partition("@")[0]):
+    async def handle_RCPT(self, _server: Any, session: Any, envelope: Any, address: str, _options: Any) -> str:
+        self.greetings.append(session.host_name)
+        if "." not in session.host_name:
+            return f"504 5.5.2 <{session.host_name}>: Helo command rejected: need fully-qualified hostname"
+        if "." not in envelope.mail_from.partition("@")[2]:
+            return f"504 5.5.2 <{envelope.mail_from}>: Sender address rejected: need fully-qualified address"
+        if refusal := self.refusals.get(address.partition("@")[0]):
             return refusal
         envelope.rcpt_tos.append(address)
         return "250 OK"
@@ -88,15 +95,18 @@ class ActiveMq:
 
 
 @contextmanager
-def activemq(folder: Path, *connectors: str, keystore: Path | None = None) -> Iterator[ActiveMq]:
+def activemq(folder: Path, *connectors: str, keystore: Path | None = None, kind: str = "Classic") -> Iterator[ActiveMq]:
     here = Path(__file__).parent
-    needed = jars.listed((here / "activemq-jars.txt").read_text())
+    needed = jars.listed((here / f"{kind.lower()}-jars.txt").read_text())
+    # Java runs a program from source only if that is one file, with its imports first and then its main class.
+    lines = [line for name in (kind, "Client") for line in (here / f"{name}.java").read_text().splitlines()]
+    (source := folder / f"{kind}.java").write_text("\n".join(sorted(lines, key=lambda line: line[:7] != "import ")))
     jars.fetch(needed, lambda _news: None)
     options = ["-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", os.pathsep.join(str(jar.path) for jar in needed)]
     if keystore:
         options += [f"-Djavax.net.ssl.keyStore={keystore}", "-Djavax.net.ssl.keyStorePassword=keystore"]
     with subprocess.Popen(
-        [find_java(), *options, here / "Broker.java", *connectors],
+        [find_java(), *options, source, *connectors],
         cwd=folder,
         env=os.environ | {"BROKER_PASSWORD": PASSWORD},
         stdin=subprocess.PIPE,

@@ -1,7 +1,11 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from channels.servers import HOST, PASSWORD, smtp_server
 from channels.support import AWKWARD, attempt
+from nightrun_notifier.senders.mail import full_host_name
+from nightrun_notifier.senders.smtp_replies import refuses_the_mailbox, refuses_the_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data is deprecated")
 
@@ -48,4 +52,59 @@ async def test_each_recipient_is_served_refused_or_tried_again():
         own = ("a@example.com", "gone@example.com", "busy@example.com", "b@example.com\r\nRSET", "${SECRET}")
         failure = await attempt(email(box), recipients=own)
     assert (failure.for_good, failure.remaining) == (False, ("busy@example.com",))
+    assert failure.is_partly_final
     assert box.recipients == [["a@example.com", "${SECRET}"]]
+
+
+@pytest.mark.parametrize(
+    ("short", "full", "greeting", "domain"),
+    [
+        ("batch1", "batch1.example.org", "batch1.example.org", "batch1.example.org"),
+        ("batch1", "batch1", f"[{HOST}]", "batch1.localdomain"),
+        ("my_box", "localhost.localdomain", f"[{HOST}]", "my-box.localdomain"),
+    ],
+)
+async def test_it_greets_and_signs_with_a_full_name(monkeypatch, request, authority, short, full, greeting, domain):
+    monkeypatch.setattr("socket.gethostname", lambda: short)
+    monkeypatch.setattr("socket.getfqdn", lambda: full)
+    full_host_name.cache_clear()
+    request.addfinalizer(full_host_name.cache_clear)
+    with smtp_server(tls_context=authority.context) as box:
+        for starttls in (None, False):
+            assert await attempt(email(box, starttls=starttls, ca_file=authority.ca_file)) is None
+    assert (box.greetings, box.mails[0]["From"]) == ([greeting] * 2, f"nightrun@{domain}")
+
+
+@pytest.mark.parametrize(
+    ("reply", "for_good"),
+    [
+        ("504 5.5.2 <batch1>: Helo command rejected: need fully-qualified hostname", False),
+        ("554 5.7.1 <desk@example.com>: Relay access denied", False),
+        ("550 5.1.0 <batch@example.com>: Sender address rejected: User unknown", False),
+        ("553 5.1.8 Domain of sender address does not exist", False),
+        ("530 5.7.0 Must issue a STARTTLS command first", False),
+        ("550 Sender verify failed: unrouteable address", False),
+        ("550 relay not permitted", False),
+        ("550 5.1.1 <desk@example.com>: Recipient address rejected: User unknown in relay recipient table", True),
+        ("550 <client@example.com> unknown user", True),
+    ],
+)
+async def test_only_a_refusal_of_the_mailbox_is_final(reply, for_good):
+    with smtp_server() as box:
+        box.refusals["desk"] = reply
+        failure = await attempt(email(box))
+    assert (failure.for_good, failure.aside, failure.remaining) == (for_good, not for_good, ())
+
+
+async def test_only_a_refusal_of_the_text_itself_is_final():
+    with smtp_server(data_size_limit=100) as box:
+        assert (await attempt(email(box))).for_good
+    assert not refuses_the_text(554, "Message rejected: the address is not verified")
+    assert not refuses_the_text(554, "5.2.252 this account may not send as that one")
+
+
+@given(st.integers(400, 599), st.integers(0, 30), st.text() | st.just("no such user"))
+def test_a_refusal_for_now_or_by_policy_is_never_final(code, detail, words):
+    for is_final in (refuses_the_mailbox, refuses_the_text):
+        assert not is_final(code, f"5.7.{detail} {words}")
+        assert not is_final(400 + code % 100, words)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import time
+from email.utils import formatdate
 
 import psutil
 import pytest
@@ -19,12 +21,13 @@ async def hook():
 
     async def answer(request):
         server.seen.append((request.headers, await request.json()))
-        return web.Response(status=int(request.match_info["status"]), headers={"Location": "/200"})
+        server.targets.append(request.raw_path)
+        return web.Response(status=int(request.match_info["status"]), headers={"Location": "/200"} | server.headers)
 
     app = web.Application()
-    app.router.add_post("/{status}", answer)
+    app.router.add_post("/{status:[0-9]+}{rest:.*}", answer)
     async with TestServer(app, host=HOST) as server:
-        server.seen = []
+        server.seen, server.targets, server.headers = [], [], {}
         yield server
 
 
@@ -43,10 +46,33 @@ async def test_a_webhook_gets_json_headers_and_the_id_as_its_key(hook):
     assert (headers["Content-Type"], body["message"]) == ("application/json", AWKWARD)
 
 
-@pytest.mark.parametrize(("status", "for_good"), [(307, False), (400, True), (429, False), (503, False)])
+@pytest.mark.parametrize(
+    ("status", "for_good"),
+    [(307, False), (400, True), (401, False), (403, False), (404, False), (429, False), (503, False)],
+)
 async def test_a_webhooks_status_says_whether_to_try_again(hook, status, for_good):
     failure = await attempt({"webhook": {"url": str(hook.make_url(f"/{status}"))}})
     assert (failure.for_good, len(hook.seen)) == (for_good, 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("/a%2Fb/%7e/../c?sp=%2Ftriggers%2Frun&sig=x%2By%3D%3a+z&empty", None),
+        ("/é b?text=100% é&k=%2F", "/%C3%A9%20b?text=100%25%20%C3%A9&k=%2F"),
+    ],
+)
+async def test_a_signed_url_is_sent_as_written(hook, written, sent):
+    assert await attempt({"webhook": {"url": f"http://{HOST}:{hook.port}/200{written}"}}) is None
+    assert hook.targets == ["/200" + (sent or written)]
+
+
+async def test_retry_after_is_read_as_seconds_or_as_a_date(hook):
+    soon, past = (formatdate(time.time() + offset, usegmt=True) for offset in (600, -600))
+    for header, seconds in {"120": 120, soon: 600, past: 0, "soon": 0, "-5": 0}.items():
+        hook.headers = {"Retry-After": header}
+        failure = await attempt({"webhook": {"url": str(hook.make_url("/429"))}})
+        assert (failure.error, seconds - 60 < failure.retry_after <= seconds) == ("HTTP 429", True)
 
 
 async def test_a_webhook_that_never_answers_times_out():

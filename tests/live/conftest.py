@@ -7,10 +7,20 @@ from live.hot import Hot
 from live.installation import SLOTS, Installation
 from live.jobs import Jobs
 
+USERS_VARIABLES = {
+    "APP_VERSION": "2.3.1",
+    "BROKER_URL": "amqp://127.0.0.1/own",
+    "DJANGO_SETTINGS_MODULE": "shop.settings",
+    "F_WEB_PORT": "none",
+    "WEB_CONCURRENCY": "auto",
+}
+"""They are meant for other programs, but Faust and uvicorn read them too."""
+
 
 @pytest.fixture(scope="session")
 def nightrun(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Installation]:
     installation = Installation(tmp_path_factory.mktemp("live") / "home")
+    installation.variables = USERS_VARIABLES
     for folder in (installation.live, installation.spare_live):
         folder.mkdir()
     (installation.spare_live / "first.yaml").write_text("jobs: {there_at_the_start: {command: exit 0}}")

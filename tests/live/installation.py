@@ -32,9 +32,11 @@ class Installation:
         self.live, self.spare_live = path.with_name("live"), path.with_name("spare_live")
         """Watched folders. Tests share the first; the second is for one that needs a folder to itself."""
         self.http = httpx.Client(timeout=PATIENCE, trust_env=False)
+        self.variables: dict[str, str] = {}
+        """Of the user who runs `up`."""
 
     def up(self, *options: str) -> None:
-        self.cli("up", "--detach", *options)
+        self.cli("up", "--detach", *options, **self.variables)
         self.connection = self.json("connection")
         self.http.base_url = f"{self.connection['url']}/api/v1"
         self.http.headers["Authorization"] = f"Bearer {self.connection['token']}"

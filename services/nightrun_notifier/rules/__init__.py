@@ -4,11 +4,12 @@ from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.events import Event
 from nightrun.model.status import Cause
-from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding
+from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, undelivered
 from nightrun_notifier.rules.dead_letters import SetAside
 from nightrun_notifier.rules.delivery_rows import Remind, Routing
 from nightrun_notifier.rules.raising import warn
 from nightrun_notifier.rules.state import Alarm, Notifier
+from nightrun_notifier.rules.undelivered import GivenUp
 
 
 def decide(state: Notifier, message: Message) -> None:
@@ -24,6 +25,8 @@ def decide(state: Notifier, message: Message) -> None:
             state.routing = message
         case Remind():
             folding.remind(state, message)
+        case GivenUp():
+            undelivered.tell(state, message)
         case SetAside():
             dead_letters.tell(state, message)
         case Undecidable(message=SetAside() as aside):

@@ -4,9 +4,7 @@ from pydantic import AwareDatetime
 
 from nightrun.core import Counter
 from nightrun.messages.base import Message
-from nightrun.messages.events import Event, NotificationType
-from nightrun.model.status import Cause, Status
-from nightrun_notifier.rules.raising import notify
+from nightrun_notifier.rules.raising import own_error
 from nightrun_notifier.rules.state import Notifier
 
 LAST_LETTER = "letter"
@@ -24,12 +22,11 @@ class SetAside(Message):
 
 def tell(state: Notifier, aside: SetAside) -> None:
     pass_over(state, aside)
-    about_no_job = Event(id=0, time=aside.time, type="status", job="", status=Status.UNKNOWN, cause=Cause.LOST)
     message = (
         f"The service {aside.service} could not handle a message, so a start or a result may be missing. "
         f"It is {aside.letter} in the table {aside.service}.dead_letters"
     )
-    notify(state, about_no_job, NotificationType.ERROR, "dead_letter", message)
+    own_error(state, aside.time, "dead_letter", message)
 
 
 def pass_over(state: Notifier, aside: SetAside) -> None:

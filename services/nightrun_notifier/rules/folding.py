@@ -71,7 +71,7 @@ def _fold_name(audience: Audience, event: Event, notification: Notification) -> 
     """All of a job's errors share a fold, which its recovery ends. A digest, as an index limits a key's length."""
     is_error = notification.type in (NotificationType.ERROR, NotificationType.RECOVERED)
     source = (event.chain if event.type == "order" else event.job) or f"agent {event.agent}"
-    key = [audience.model_dump_json(), source, "" if is_error else notification.reason]
+    key = [audience.model_dump_json(), source, "" if is_error and event.job else notification.reason]
     if _is_shared(event):
         key.append("earlier dates" if event.backdated else "orders")
     return "fold " + sha256("\n".join(key).encode()).hexdigest()

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from nightrun.messages.events import Event, NotificationType
+from nightrun.model.status import Cause, Status
 from nightrun_notifier.rules.routing import route, send_jobs_mail
 from nightrun_notifier.rules.state import Alarm, Notifier
 from nightrun_notifier.rules.subjects import notification_of
@@ -16,6 +17,12 @@ def notify(
         notification = notification.model_copy(update={"time": at})
     state.notifications.archive(notification)
     route(state, event, notification)
+
+
+def own_error(state: Notifier, at: datetime, reason: str, message: str) -> None:
+    """Of the scheduler itself."""
+    about_no_job = Event(id=0, time=at, type="status", job="", status=Status.UNKNOWN, cause=Cause.LOST)
+    notify(state, about_no_job, NotificationType.ERROR, reason, message)
 
 
 def mail_error(state: Notifier, event: Event, reason: str, message: str) -> None:

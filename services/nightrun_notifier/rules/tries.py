@@ -7,6 +7,9 @@ from nightrun.model.values import format_duration
 from nightrun_notifier.rules.delivery_rows import Delivery, Health
 
 _LONGEST_PAUSE = 60
+_LONGEST_PAUSE_ASIDE = 900
+"""Each message that is put aside has tries of its own, and a server may ban whoever it refuses too often."""
+_LONGEST_ASKED_FOR = 3600
 
 
 @dataclass
@@ -15,6 +18,12 @@ class Failure(Exception):
     for_good: bool = False
     remaining: tuple[str, ...] = ()
     """The recipients to try again, if the others have had it."""
+    is_partly_final: bool = False
+    """Beside those that remain, some recipients are refused for good."""
+    aside: bool = False
+    """The channel works, and may take later messages while this one waits."""
+    retry_after: float = 0
+    """The seconds that the receiver asks to be left alone for."""
 
 
 def settle(delivery: Delivery, health: Health, failure: Failure | None, now: datetime, give_up: timedelta) -> None:
@@ -32,5 +41,6 @@ def settle(delivery: Delivery, health: Health, failure: Failure | None, now: dat
         health.rejected += 1
 
 
-def seconds_to_next_try(delivery: Delivery) -> float:
-    return min(2.0 ** min(delivery.tries - 1, 10), _LONGEST_PAUSE)
+def seconds_to_next_try(delivery: Delivery, failure: Failure) -> float:
+    own = min(2.0 ** min(delivery.tries - 1, 10), _LONGEST_PAUSE_ASIDE if failure.aside else _LONGEST_PAUSE)
+    return max(own, min(failure.retry_after, _LONGEST_ASKED_FOR))

@@ -1,6 +1,7 @@
 """One try at handing a message to a channel."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 from nightrun.model.channels import JOBS_MAIL, Channel, Email, Jms, LogFile, Monitor, Webhook
@@ -31,7 +32,7 @@ async def send(channel: Channel | None, delivery: Delivery, folder: Path) -> Fai
     except Exception as error:
         failure = Failure(f"{type(error).__name__}: {error}")
     text = "".join(char if char.isprintable() else " " for char in access.masked(failure.error))
-    return Failure(text.strip()[:_MAX_ERROR], failure.for_good, failure.remaining)
+    return replace(failure, error=text.strip()[:_MAX_ERROR])
 
 
 async def _send(channel: Channel, delivery: Delivery, access: Access) -> None:
