@@ -1,10 +1,14 @@
 """Puts the HTTP API and the console together."""
 
+import json
 from importlib.resources import files
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
+from fastapi.encoders import jsonable_encoder
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
 from nightrun.errors import NightrunError, Refused, Unreachable
 from nightrun.runtime.database import UNAVAILABLE
@@ -77,6 +81,16 @@ def build_api(backend: Backend) -> FastAPI:
             error = Unreachable("the database does not answer")
         status = 503 if isinstance(error, Unreachable) else 404 if isinstance(error, Refused) else 400
         return JSONResponse({"detail": str(error)}, status)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        """As FastAPI answers, but in ASCII, for the input that it quotes may not be valid Unicode."""
+        return Response(json.dumps({"detail": jsonable_encoder(error.errors())}), 422, media_type="application/json")
+
+    @app.exception_handler(ClientDisconnect)
+    async def cut_short(request: Request, error: ClientDisconnect) -> Response:
+        """Nobody hears it, and a traceback for each would let a stranger fill the log."""
+        return Response(status_code=400)
 
     for kind in (NightrunError, *UNAVAILABLE):
         app.add_exception_handler(kind, plainly)

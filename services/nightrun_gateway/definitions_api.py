@@ -132,6 +132,8 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
         script = Script.model_validate_json(await read_body(request, MAX_FILE_BYTES))
     except ValidationError as error:
         raise NightrunError(in_plain_words(error)) from None
+    if (place := script.text.find("\0")) >= 0:
+        raise NightrunError(f"line {len(script.text[: place + 1].splitlines())}: holds a NUL character")
     entries, loop = await asyncio.to_thread(entries_of, script.text), asyncio.get_running_loop()
 
     async def submit(command: Apply | Override, gone: Gone) -> FullReply:

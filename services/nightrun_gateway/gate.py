@@ -8,6 +8,8 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nightrun.errors import NightrunError
+from nightrun.messages.storable import refuse_unstorable
 from nightrun.runtime.database import UNAVAILABLE
 from nightrun_gateway.actors import Actor, Actors
 from nightrun_gateway.backend import API
@@ -26,6 +28,7 @@ _FOR_VIEWERS = re.compile(
     f"(GET|HEAD) .*|POST {API}/(what-if|ping|sign-in-links|signout|commands|tokens)|DELETE {API}/tokens/[^/]+",
     re.DOTALL,
 )
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _HEADERS = {
     "Content-Security-Policy": POLICY,
     "X-Content-Type-Options": "nosniff",
@@ -68,12 +71,16 @@ class Gate:
         try:
             request.state.actor = actor = await self._identify(request, is_api)
             _permit(actor, asked)
+            for name, value in (("the path", path), *request.query_params.multi_items()):
+                refuse_unstorable({name: value})
+        except NightrunError as error:
+            return JSONResponse({"detail": str(error)}, 400)
         except UNAVAILABLE:
             return JSONResponse({"detail": "the database does not answer"}, 503)
         except HTTPException as error:
             if error.status_code == 401 and not is_api:
                 return sign_in_page(root="../" * (path.count("/") - 1))
-            challenge = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else None
+            challenge = _CHALLENGE if error.status_code == 401 else None
             return JSONResponse({"detail": error.detail}, error.status_code, challenge)
         return None
 
@@ -89,8 +96,6 @@ class Gate:
             actor = None
         if actor is None:
             raise HTTPException(401, "the token is missing or not valid")
-        if actor.is_over:
-            raise HTTPException(401, f"this token was that of run {actor.run}, which is over")
         return actor
 
 
@@ -105,7 +110,14 @@ def _require_the_console(request: Request, is_api: bool, key: str) -> None:
         raise HTTPException(403, "a session serves only the console's own pages")
 
 
+def run_is_over(actor: Actor) -> HTTPException:
+    return HTTPException(401, f"this token was that of run {actor.run}, which is over", _CHALLENGE)
+
+
 def _permit(actor: Actor, asked: str) -> None:
+    # The route lets a run that is over ask again for a reply that it has missed.
+    if actor.is_over and asked != f"POST {API}/commands":
+        raise run_is_over(actor)
     granted = (paths for grant, paths in _FOR_JOBS_GRANTED.items() if grant in actor.grants)
     if actor.run and not any(paths.fullmatch(asked) for paths in (_FOR_JOBS, *granted)):
         raise HTTPException(403, NOT_FOR_JOBS)

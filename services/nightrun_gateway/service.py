@@ -2,10 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-import uvicorn
 from pydantic_core import to_json
 
 from nightrun import topics
@@ -26,16 +23,10 @@ from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.relay import Relay
 from nightrun_gateway.reports import Reports
 from nightrun_gateway.rules import CORE
+from nightrun_gateway.server import serve_http
 from nightrun_gateway.turns import Turns
 from nightrun_gateway.watching.folders import Folders
 from nightrun_simulator.live_snapshot import LiveSnapshot
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """The process as a whole handles them."""
-        yield
 
 
 def main() -> None:
@@ -56,10 +47,7 @@ async def _serve(settings: GatewaySettings) -> None:
         actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
         logs, snapshot = LogPuller(settings, producer, tasks), LiveSnapshot(pool, settings.zone)
         backend = Backend(relay, Turns(pool), actors, Reports(pool), logs, pool, settings.zone, snapshot)
-        server = _Server(
-            uvicorn.Config(build_api(backend), lifespan="off", ws="none", log_config=None, access_log=False)
-        )
-        tasks.create_task(server.serve([_listener(settings)]))
+        tasks.create_task(serve_http(build_api(backend), _listener(settings)))
         tasks.create_task(relay.keep_watch())
         tasks.create_task(_decide(settings, backend))
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, ValidationError
 
 from nightrun.errors import NightrunError, did_you_mean, in_plain_words
+from nightrun.messages.storable import refuse_unstorable
 from nightrun.model.capacity import Priority
 from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
@@ -283,6 +284,7 @@ class Envelope(Frozen):
 
 
 def parse_command(fields: dict[str, Any]) -> tuple[Envelope, Command]:
+    refuse_unstorable(fields)
     own = {key.replace("-", "_"): value for key, value in fields.items() if key not in Envelope.model_fields}
     verb = own.get("command")
     if not isinstance(verb, str):
