@@ -47,7 +47,7 @@ def _findings() -> Iterator[Finding]:
         if not is_running(home, "gateway"):
             return
     try:
-        api = Api.current(_PATIENCE)
+        api = Api.current(_PATIENCE, retries=False)
     except NightrunError as error:
         yield fault("gateway", str(error).removesuffix("."), "Mend that, and try again.")
     else:
