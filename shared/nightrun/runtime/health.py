@@ -1,5 +1,7 @@
 """`/health` and `/ready`, for a container's or a load balancer's probes. They tell one word, and need no token."""
 
+import asyncio
+import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Literal
@@ -24,8 +26,30 @@ async def probes(settings: ProcessSettings | None, phase: Callable[[], Phase]) -
     app.add_routes([web.get("/health", answer), web.get("/ready", answer)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
-    try:
-        await web.TCPSite(runner, settings.health_listen, settings.health_port).start()
-        yield
-    finally:
-        await runner.cleanup()
+    assert runner.server
+    family = socket.AF_INET6 if ":" in settings.health_listen else socket.AF_INET
+    with socket.create_server((settings.health_listen, settings.health_port), family=family) as listener:
+        accepting = asyncio.create_task(_accept(listener, runner.server))
+        try:
+            yield
+        finally:
+            accepting.cancel()
+            await asyncio.wait([accepting])
+            await runner.cleanup()
+
+
+async def _accept(listener: socket.socket, protocol: Callable[[], asyncio.Protocol], most: int = 64) -> None:
+    """Keeps only the latest connections, so that idle ones cannot use up the service's files."""
+    loop = asyncio.get_running_loop()
+    kept: list[asyncio.Transport] = []
+    listener.setblocking(False)
+    listener.listen(socket.SOMAXCONN)
+    while True:
+        try:
+            transport, _ = await loop.connect_accepted_socket(protocol, (await loop.sock_accept(listener))[0])
+        except OSError:
+            await asyncio.sleep(0.1)
+            continue
+        kept = [each for each in (*kept, transport) if not each.is_closing()]
+        if len(kept) > most:
+            kept.pop(0).abort()
