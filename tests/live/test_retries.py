@@ -103,4 +103,5 @@ def test_a_job_gives_an_expired_command_anew_and_gets_the_reply_that_ended_its_r
 
 
 def test_a_jobs_token_goes_to_no_home(nightrun):
-    assert "no NIGHTRUN_URL" in nightrun.cli(*COMPLETE, status=1, NIGHTRUN_TOKEN=token_of(1, "another's"))
+    for words in (COMPLETE, ("notifications", "--follow")):
+        assert "no NIGHTRUN_URL" in nightrun.cli(*words, status=1, NIGHTRUN_TOKEN=token_of(1, "another's"))

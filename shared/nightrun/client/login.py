@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from nightrun import job_tokens
 from nightrun.errors import NightrunError, Unreachable, in_plain_words
 from nightrun.settings import KafkaSettings
 
@@ -26,6 +27,8 @@ def login_from(connection: Mapping[str, Any]) -> KafkaSettings:
 def current_login() -> KafkaSettings:
     if os.environ.get("NIGHTRUN_KAFKA_BOOTSTRAP"):
         return _checked({})
+    if job_tokens.is_in(os.environ.get("NIGHTRUN_TOKEN", "")) and not os.environ.get("NIGHTRUN_URL"):
+        raise NightrunError("This job has no NIGHTRUN_URL, so it cannot tell whether the home here is its own.")
     # The CLI alone knows how a home is laid out. -P keeps the working folder's files from being imported.
     words = [sys.executable, "-P", "-m", "nightrun_cli", "connection", "--json"]
     asked = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)

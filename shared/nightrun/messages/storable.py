@@ -31,8 +31,8 @@ def _check(value: object, path: tuple[str, ...]) -> None:
         raise _fault(path, "holds a NUL character" if found[0] == "\0" else "is not valid Unicode")
     if isinstance(value, dict):
         for name, each in value.items():
-            _check(name, (*path, name))
-            _check(each, (*path, name))
+            for part in (name, each):
+                _check(part, (*path, str(name)))
     elif isinstance(value, list):
         for place, each in enumerate(value):
             _check(each, (*path, str(place)))
