@@ -29,6 +29,10 @@ from nightrun_infra.config import CLIENT_USER, LOCAL_AGENT, KafkaLogin, agent_us
 
 MAX_COMMAND_BYTES = 1024 * 1024
 AGENT_MECHANISM = "SCRAM-SHA-512"
+_NEEDED = {"retention.ms", "retention.bytes", "message.timestamp.type"}
+"""The settings of topics on someone else's broker. Managed ones refuse most others."""
+_REPLICAS = 3
+_CLUSTERS_DEFAULT = -1
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ def settings_of(login: KafkaLogin) -> KafkaSettings:
 def create_topics(settings: KafkaSettings, agents: Iterable[str]) -> None:
     """For a broker whose users and ACLs someone else manages."""
     with admin_of(settings) as admin:
-        _create_topics(admin, agents)
+        wanted = topic_configs(agents)
+        _create_topics(admin, {name: {key: own[key] for key in own.keys() & _NEEDED} for name, own in wanted.items()})
 
 
 def provision(settings: KafkaSettings, agents: Iterable[str], logins: Sequence[AgentLogin]) -> None:
@@ -59,7 +64,7 @@ def provision(settings: KafkaSettings, agents: Iterable[str], logins: Sequence[A
     with admin_of(settings) as admin:
         _set_users(admin, logins)
         _set_rights(admin, owners)
-        _create_topics(admin, agents)
+        _create_topics(admin, topic_configs(agents))
 
 
 @contextmanager
@@ -119,16 +124,24 @@ def _all_rights(principal: str | None) -> ACLFilter:
     return ACLFilter(principal, None, ACLOperation.ANY, ACLPermissionType.ANY, anything)
 
 
-def _create_topics(admin: KafkaAdminClient, agents: Iterable[str]) -> None:
-    wanted = topic_configs(agents)
+def _create_topics(admin: KafkaAdminClient, wanted: dict[str, dict[str, str]]) -> None:
     missing = wanted.keys() - set(admin.list_topics())
     if missing:
-        request = {name: {"num_partitions": 1, "configs": wanted[name]} for name in sorted(missing)}
+        shape = {"num_partitions": 1, "replication_factor": _replicas(admin, min(missing))}
+        request = {name: shape | {"configs": wanted[name]} for name in sorted(missing)}
         for answer in admin.create_topics(request, raise_errors=False)["topics"]:
             fault = errors.for_code(answer["error_code"])
             if fault not in (errors.NoError, errors.TopicAlreadyExistsError):
                 raise fault(f"{answer['name']}: {answer.get('error_message')}")
     admin.wait_for_topics(wanted)
+
+
+def _replicas(admin: KafkaAdminClient, topic: str) -> int:
+    """The cluster's default, unless that is Kafka's own, with which the loss of one broker would stop the night."""
+    if (brokers := len(admin.describe_cluster()["brokers"])) == 1:
+        return _CLUSTERS_DEFAULT
+    [trial] = admin.create_topics({topic: {"num_partitions": 1}}, validate_only=True, raise_errors=False)["topics"]
+    return min(brokers, _REPLICAS) if trial.get("replication_factor") == 1 else _CLUSTERS_DEFAULT
 
 
 def topic_configs(agents: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -139,7 +152,7 @@ def topic_configs(agents: Iterable[str]) -> dict[str, dict[str, str]]:
     configs = {topic: _kept_for(timedelta(minutes=15)) for topic in internal}
     configs |= {topic: _kept_for(timedelta(days=7)) for topic in public}
     for topic in topics.CLIENT_WRITES:
-        # A client's choice of codec, or its clock, must not decide whether a record can be read.
+        # A client's codec must not decide whether others can read a record, nor its clock when that was sent.
         configs[topic] |= {"compression.type": "uncompressed", "message.timestamp.type": "LogAppendTime"}
     configs[topics.COMMANDS]["max.message.bytes"] = str(MAX_COMMAND_BYTES)
     return configs

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer
+from aiokafka.cluster import ClusterMetadata
 from aiokafka.errors import KafkaError
 from cryptography import x509
 
@@ -56,23 +57,34 @@ def check_kafka(config: Config, cure: str) -> Iterator[Finding]:
     # The finding says what aiokafka would, once.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     try:
-        missing = sorted(topic_configs([LOCAL_AGENT]).keys() - asyncio.run(_topics_of(login)))
+        cluster = asyncio.run(_cluster_of(login))
     except (KafkaError, OSError) as error:
         reason = str(error) or f"no answer in {_PATIENCE} s"
         yield fault("kafka", f"Kafka at {login.bootstrap} does not serve Nightrun: {reason}", cure)
         return
-    if missing:
+    if missing := sorted(topic_configs([LOCAL_AGENT]).keys() - cluster.topics()):
         yield fault("kafka", f"these topics are missing: {', '.join(missing)}", f"{_RESTART}, which creates them.")
     else:
         yield ok("kafka", f"Kafka at {login.bootstrap} answers, and has the topics")
+    if len(cluster.brokers()) > 1 and (lone := sorted(_unreplicated(cluster))):
+        message = f"work stops with the one broker that has each of these topics: {', '.join(lone[:20])}"
+        yield warning("kafka", message, "Give them more replicas, with kafka-reassign-partitions.")
 
 
-async def _topics_of(login: KafkaLogin) -> set[str]:
+def _unreplicated(cluster: ClusterMetadata) -> Iterator[str]:
+    for topic in cluster.topics():
+        if topic.startswith("nightrun.") and any(
+            len(each.replicas) == 1 for each in cluster._partitions[topic].values()
+        ):
+            yield topic
+
+
+async def _cluster_of(login: KafkaLogin) -> ClusterMetadata:
     consumer = AIOKafkaConsumer(**connection_options(settings_of(login)))
     try:
         async with asyncio.timeout(_PATIENCE):
             await consumer.start()
-            return set(await consumer.topics())
+            return await consumer._client.fetch_all_metadata()
     finally:
         await consumer.stop()
 
