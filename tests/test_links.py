@@ -123,3 +123,19 @@ def test_a_backlog_is_split_and_the_receiver_knows_that_more_is_coming():
         assert sum(map(len, receiver.receive(envelope, 0))) <= ENVELOPE_BYTES
         caught_up.append(receiver.is_caught_up("a"))
     assert caught_up == [False, False, True]
+
+
+@given(histories())
+def test_a_question_changes_nothing_and_shows_an_end_that_has_gone_back(history):
+    (a, b), _ = after(history)
+    earlier = deepcopy(a.links)
+    for sender, receiver in ((a, b), (b, a)):
+        gone_back, now = deepcopy(a.links), 10**6
+        sender.queue(True, now)
+        for one, other in ((sender, receiver), (receiver, sender)):
+            for _, envelope in list(one.links.envelopes(now := now + 1)):
+                other.receive(envelope.encode(), now)
+        assert b.links.receive(deepcopy(earlier).question("b"), now) == []
+        [(_, answer)] = b.links.envelopes(now + 1)
+        assert gone_back.is_behind(answer.header)
+        assert not a.links.is_behind(answer.header)

@@ -81,3 +81,5 @@ def check_database(url: str) -> None:
 async def _open_database(url: str) -> None:
     async with connected(url) as connection:
         await schema_version(connection)
+        if await connection.fetchval("SELECT current_setting('transaction_read_only')::boolean"):
+            raise NightrunError("The database is read-only: name the primary server, or promote this one.")

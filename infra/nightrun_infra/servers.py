@@ -10,6 +10,8 @@ import asyncpg
 
 from nightrun.errors import NightrunError, Unreachable
 from nightrun.runtime.database import Connection, migrate
+from nightrun.runtime.database_url import NO_SERVER, parse
+from nightrun.runtime.watched_connection import WatchedConnection
 from nightrun_infra.config import LOCAL_AGENT, SERVICES_USER, Config, KafkaLogin
 from nightrun_infra.provision import AgentLogin, create_topics, provision, settings_of
 from nightrun_infra.tools import OLDEST_POSTGRES
@@ -53,11 +55,10 @@ class Servers:
 @asynccontextmanager
 async def connected(url: str) -> AsyncIterator[Connection]:
     try:
-        connection = await asyncpg.connect(url, timeout=10)
-    except ValueError:
-        # The parser's own message may quote the password.
-        raise NightrunError("The database URL is not like postgresql://USER:PASSWORD@HOST/NAME.") from None
-    except (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError) as error:
+        connection = await WatchedConnection.open(parse(url))
+    except asyncpg.TargetServerAttributeNotMatched as error:
+        raise Unreachable(f"The database has no server to use: {error}.") from error
+    except NO_SERVER as error:
         raise Unreachable(f"The database did not answer: {str(error) or 'timed out'}.") from error
     except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
         raise NightrunError(f"The database refused the connection: {error}.") from error

@@ -7,7 +7,6 @@ import sys
 from datetime import datetime
 from typing import Annotated
 
-import asyncpg
 from pydantic import Field
 from pydantic_core import to_json
 
@@ -21,7 +20,7 @@ from nightrun.messages.services import Answer
 from nightrun.model.estate import Revision
 from nightrun.model.values import Frozen
 from nightrun.runtime.attachments import past_run_for, with_attachment
-from nightrun.runtime.database import Connection
+from nightrun.runtime.database import Connection, open_connection, url_of
 from nightrun.runtime.store import load_state
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.rules.state import Notifier
@@ -63,7 +62,7 @@ async def _in_flight(connection: Connection) -> list[tuple[str, Message]]:
 
 async def _answer(question: Question) -> list[ForecastRun] | WhatIf | Answer:
     settings = ServiceSettings()
-    connection = await asyncpg.connect(settings.database_url.get_secret_value(), server_settings={"jit": "off"})
+    connection = await open_connection(url_of(settings))
     async with connection.transaction(isolation="repeatable_read", readonly=True):
         outlook = Outlook(await read_snapshot(connection, settings.zone), await _in_flight(connection))
         if question.revision is None:

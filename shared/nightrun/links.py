@@ -21,6 +21,7 @@ ACKNOWLEDGE_AFTER = 0.5
 RESEND_AFTER = 2.0
 MAX_RESEND_AFTER = 8.0
 ENVELOPE_BYTES = 256 * 1024
+_BEYOND_ANY = 2**61
 
 Number = Annotated[int, Field(ge=0, lt=2**62)]
 
@@ -158,6 +159,17 @@ class Links:
         """Whether all that the peer is known to have sent has arrived."""
         link = self.link(peer)
         return link.received is not None and link.received.number >= link.announced
+
+    def question(self, peer: str) -> Envelope:
+        """It shows a gap that nothing fills, so the peer answers with a header, and takes nothing."""
+        return self._envelope(self.link(peer), _BEYOND_ANY, [])
+
+    def is_behind(self, header: Header) -> bool:
+        """Whether the sender has had a message, or an acknowledgement, that this end does not remember giving."""
+        link = self.link(header.sender)
+        if header.received and header.received.generation == self.generation and header.received.number > link.sent:
+            return True
+        return header.oldest > 1 and Position(header.generation, header.oldest - 1) > (link.received or (0, 0))
 
     def heartbeat(self, peer: str, now: float) -> None:
         self.link(peer).publish_by(now)

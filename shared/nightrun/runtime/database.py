@@ -12,6 +12,9 @@ import structlog
 from pydantic_core import from_json, to_json
 
 from nightrun.errors import NewerSchema
+from nightrun.runtime import database_url
+from nightrun.runtime.database_url import NO_SERVER, DatabaseUrl
+from nightrun.runtime.watched_connection import WatchedConnection
 from nightrun.settings import ServiceSettings
 
 if TYPE_CHECKING:
@@ -22,21 +25,31 @@ if TYPE_CHECKING:
 else:
     Connection, Pool = asyncpg.Connection, asyncpg.Pool
 
-UNAVAILABLE = (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError, asyncpg.InterfaceError)
+UNAVAILABLE = (*NO_SERVER, asyncpg.InterfaceError)
 WAIT_FOR_MIGRATIONS = "SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'))"
+_READ_ONLY = "SET default_transaction_read_only = on"
 
 log = structlog.get_logger()
 
 
+async def open_connection(url: DatabaseUrl) -> WatchedConnection:
+    return await WatchedConnection.open(url, server_settings={"jit": "off"})
+
+
+def url_of(settings: ServiceSettings) -> DatabaseUrl:
+    return database_url.parse(settings.database_url.get_secret_value())
+
+
 @asynccontextmanager
-async def connect(settings: ServiceSettings) -> AsyncIterator[Connection]:
-    """Waits for a server that is starting, and brings the schema up to date."""
+async def connect(settings: ServiceSettings) -> AsyncIterator[WatchedConnection]:
+    """Waits for a server that is starting or yet to be promoted, and brings the schema up to date."""
+    url = url_of(settings)
     while True:
         try:
-            connection = await asyncpg.connect(settings.database_url.get_secret_value(), server_settings={"jit": "off"})
+            connection = await open_connection(url)
             break
-        except (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError) as error:
-            log.warning("database_unavailable", error=str(error))
+        except NO_SERVER as error:
+            log.warning("database_unavailable", error=str(error) or "timed out")
             await asyncio.sleep(0.5)
     try:
         await migrate(connection)
@@ -47,14 +60,21 @@ async def connect(settings: ServiceSettings) -> AsyncIterator[Connection]:
 
 @asynccontextmanager
 async def readers(settings: ServiceSettings, most: int) -> AsyncIterator[Pool]:
-    async def decode_json(connection: Any) -> None:
+    url = url_of(settings)
+
+    async def prepare(connection: Any) -> None:
+        # Not as it connects: `target_session_attrs=read-write` would then find no server.
+        await connection.execute(_READ_ONLY)
         await connection.set_type_codec(
             "jsonb", schema="pg_catalog", encoder=lambda value: to_json(value).decode(), decoder=from_json
         )
 
-    options = {"jit": "off", "default_transaction_read_only": "on"}
-    url = settings.database_url.get_secret_value()
-    pool = await asyncpg.create_pool(url, min_size=0, max_size=most, init=decode_json, server_settings=options)
+    async def reset(connection: Any) -> None:
+        await connection.execute(f"{connection.get_reset_query()} {_READ_ONLY}")
+
+    pool = await asyncpg.create_pool(
+        min_size=0, max_size=most, connect=lambda *_, **__: open_connection(url), init=prepare, reset=reset
+    )
     try:
         yield pool
     finally:

@@ -10,6 +10,13 @@ from nightrun.settings import ProcessSettings
 
 Phase = Literal["starting", "standing by", "ready", "draining"]
 
+_conditions: list[Callable[[], bool]] = []
+
+
+def rest_on(database_answers: Callable[[], bool]) -> None:
+    """From now on, the process is neither healthy nor ready while this is false."""
+    _conditions.append(database_answers)
+
 
 @asynccontextmanager
 async def probes(settings: ProcessSettings | None, phase: Callable[[], Phase]) -> AsyncIterator[None]:
@@ -19,6 +26,8 @@ async def probes(settings: ProcessSettings | None, phase: Callable[[], Phase]) -
     from aiohttp import web  # Its megabytes are spent only where it is used.
 
     async def answer(request: web.Request) -> web.Response:
+        if not all(holds() for holds in _conditions):
+            return web.Response(status=503, text="stalled\n")
         is_well = request.path == "/health" or phase() in ("ready", "standing by")
         return web.Response(status=200 if is_well else 503, text=f"{phase()}\n")
 

@@ -16,6 +16,7 @@ from nightrun.runtime import wire
 from nightrun.runtime.attachments import with_attachment
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.presence import Presence
+from nightrun.runtime.promotions import wait_until_whole
 from nightrun.runtime.seats import Seats
 from nightrun.runtime.store import UNSTORABLE, Store
 from nightrun.runtime.stored_links import StoredLinks
@@ -136,6 +137,7 @@ async def open_shell(
 ) -> AsyncIterator[Shell[S]]:
     service = core.state_type.service
     async with deciding(settings, service) as store:
+        await wait_until_whole(store.connection, settings, service)
         decider = await Decider.load(core, store, settings.zone)
         stored = await StoredLinks.load(store.connection, Links(service, decider.state.generation, peers))
         if settings.start_paused:

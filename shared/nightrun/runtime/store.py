@@ -58,9 +58,11 @@ class Store:
     async def take_over(cls, connection: Connection, service: str) -> Self:
         """Fences out every earlier instance of the service."""
         # Plans are kept for the life of the connection, and one made for an empty table would scan a full one.
+        # A commit is acted on at once, so it must be on disk whatever the server does for others.
         await connection.execute("""
             SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-            SET plan_cache_mode = force_generic_plan
+            SET plan_cache_mode = force_generic_plan;
+            SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
         """)
         query = "UPDATE nightrun.epochs SET epoch = epoch + 1 WHERE service = $1 RETURNING epoch"
         return cls(connection, service, await connection.fetchval(query, service))

@@ -2,7 +2,8 @@
 
 The deciding instance's session holds an advisory lock. A frozen process, or a host that has vanished, would hold it
 for ever, so each instance also keeps a pulse: a second session, which PostgreSQL ends once it falls idle. A standby
-ends the session of a holder that has no pulse. Safety rests on none of this, but on the epoch that each commit checks.
+ends the session of a holder that has no pulse. The pulse stops with the deciding connection, which ends itself if it
+falls silent. Safety rests on none of this, but on the epoch that each commit checks.
 """
 
 import asyncio
@@ -11,13 +12,14 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from itertools import count
 
-import asyncpg
 import structlog
 
-from nightrun.runtime import database
+from nightrun.runtime import database, health
+from nightrun.runtime.database_url import DatabaseUrl
 from nightrun.runtime.process import announce_standing_by
 from nightrun.runtime.pruning import prune_hourly
 from nightrun.runtime.store import Store
+from nightrun.runtime.watched_connection import WatchedConnection
 from nightrun.settings import ServiceSettings
 
 FROZEN_AFTER = 8
@@ -46,6 +48,7 @@ log = structlog.get_logger()
 async def deciding(settings: ServiceSettings, service: str) -> AsyncIterator[Store]:
     """Stands by for as long as another instance of the service decides."""
     async with database.connect(settings) as connection, _pulse(settings, connection):
+        health.rest_on(lambda: connection.answers)
         await _wait_for_turn(connection, f"nightrun.{service}")
         store = await Store.take_over(connection, service)
         log.info("took_over")
@@ -72,7 +75,7 @@ async def _wait_for_turn(connection: database.Connection, lock: str) -> None:
 
 
 @asynccontextmanager
-async def _pulse(settings: ServiceSettings, connection: database.Connection) -> AsyncIterator[None]:
+async def _pulse(settings: ServiceSettings, connection: WatchedConnection) -> AsyncIterator[None]:
     """It has a thread of its own, so that an instance that is busy with a large change is not taken for frozen."""
     loop, beating, ended = asyncio.get_running_loop(), asyncio.Event(), threading.Event()
 
@@ -85,7 +88,12 @@ async def _pulse(settings: ServiceSettings, connection: database.Connection) -> 
     def found(is_there: bool) -> None:
         loop.call_soon_threadsafe(take_note, is_there)
 
-    beats = _beat(settings, await connection.fetchval("SELECT pg_backend_pid()"), found, ended)
+    def stop(_connection: object) -> None:
+        ended.set()
+        beating.set()
+
+    connection.add_termination_listener(stop)
+    beats = _beat(database.url_of(settings), connection.session[0], found, ended)
     threading.Thread(target=asyncio.run, args=(beats,), name="pulse", daemon=True).start()
     try:
         await beating.wait()
@@ -94,13 +102,12 @@ async def _pulse(settings: ServiceSettings, connection: database.Connection) -> 
         ended.set()
 
 
-async def _beat(settings: ServiceSettings, session: int, found: Callable[[bool], None], ended: threading.Event) -> None:
+async def _beat(url: DatabaseUrl, session: int, found: Callable[[bool], None], ended: threading.Event) -> None:
     """Each time that it connects, it tells whether the session that it stands for is still there."""
     options = {"idle_session_timeout": f"{FROZEN_AFTER}s", "application_name": _PULSE}
-    url = settings.database_url.get_secret_value()
     while not ended.is_set():
         try:
-            pulse = await asyncpg.connect(url, server_settings=options, timeout=10, command_timeout=FROZEN_AFTER)
+            pulse, _ = await url.connect(server_settings=options, command_timeout=FROZEN_AFTER)
             try:
                 await pulse.execute("SELECT pg_advisory_lock_shared(hashtext($1), $2)", _PULSE, session)
                 found(await pulse.fetchval("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $1)", session))
