@@ -74,6 +74,7 @@ COMMANDS = [
         "agents",
         {
             "state": lambda row: row["state"],
+            "version": lambda row: row["version"] or "",
             "slots": lambda row: _of(row["used"], row["slots"]),
             "load": lambda row: _of(row["load"], row["max_load"]),
         },

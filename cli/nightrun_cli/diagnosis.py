@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from nightrun.errors import NightrunError, Unreachable
+from nightrun.messages.agent import FIRST_VERSION
 from nightrun_cli.api import Api
 from nightrun_cli.output import counted
 from nightrun_cli.pausing import signed
@@ -28,6 +29,7 @@ def check_api(api: Api) -> Iterator[Finding]:
             yield _round_trip(api)
         yield from lag(vitals)
         yield from agents(vitals)
+        yield from versions(vitals)
         yield from clocks(vitals, before, after)
         yield from dead_letters(vitals)
         yield from channels(vitals)
@@ -95,6 +97,20 @@ def agents(vitals: Row) -> list[Finding]:
     if not (online := sum(row["state"] == "online" for row in vitals["agents"])):
         found.append(fault("agents", "no agent is online, so no job can run", "See `nightrun agents`."))
     return _or_ok("agents", f"{online:,} online, and none silent", found)
+
+
+def versions(vitals: Row) -> list[Finding]:
+    own = vitals.get("version", FIRST_VERSION)
+    others = (
+        warning(
+            "versions",
+            f"agent {row['agent']} has Nightrun {row['version']}, and the scheduler has {own}",
+            "Upgrade the older one, and restart it. A job that needs what its agent lacks fails to start.",
+        )
+        for row in vitals["agents"]
+        if row.get("version") not in (None, own)
+    )
+    return _or_ok("versions", f"the scheduler and its agents have Nightrun {own}", others)
 
 
 def clocks(vitals: Row, before: datetime, after: datetime) -> list[Finding]:

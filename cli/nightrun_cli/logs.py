@@ -12,7 +12,7 @@ from nightrun.model.status import FINAL, IN_LINE, Status
 from nightrun_cli.api import Api, complete_job
 
 MAX_LOG_BYTES = 1024**3
-"""The most that one call prints, as all of it passes through Kafka. The agent keeps everything."""
+"""The most that one call prints, as all of it passes through Kafka."""
 _FOLLOW_EVERY = 0.25
 
 
@@ -28,17 +28,19 @@ def logs(job: str, run: int | None, try_number: int | None, stderr: bool, follow
     api = Api.current()
     shown = _await_process(api, job, follow) if run is None else None
     query: dict[str, Any] = {"job": job, "run": run, "try": try_number, "stream": "stderr" if stderr else "stdout"}
-    stop, size = offset + MAX_LOG_BYTES, None
-    while offset < stop:
+    left, size = MAX_LOG_BYTES, None
+    while left > 0:
         data, headers = api.get_bytes("logs", offset=offset, **query)
         query |= {"run": headers["Nightrun-Run"], "try": headers["Nightrun-Try"]}
         if size is None and shown and shown < int(query["run"]):
             click.echo(f"This is run {query['run']}, for another date. `status` shows run {shown}.", err=True)
         if size is None or follow:
             size = int(headers["Nightrun-Size"])
-        sys.stdout.buffer.write(data := data[: stop - offset])
+        sys.stdout.buffer.write(printed := data[:left])
         sys.stdout.buffer.flush()
-        offset += len(data)
+        # After a part that was not kept, the next offset is further on.
+        offset = int(headers.get("Nightrun-Next", offset + len(data))) - (len(data) - len(printed))
+        left -= len(printed)
         if offset >= size or not data:
             if not follow or headers["Nightrun-Ended"] == "1":
                 return

@@ -102,6 +102,8 @@ def _profile(context: click.Context, option: click.Parameter, path: str | None) 
 )
 @click.option("--keep-history", callback=_setting, metavar="TIME", help="For runs and events.  [default: 400d]")
 @click.option("--keep-output", callback=_setting, metavar="TIME", help="For the local agent's logs.  [default: 90d]")
+@click.option("--max-output", callback=_setting, metavar="SIZE", help="What is kept of a try's.  [default: 128MiB]")
+@click.option("--disk-reserve", callback=_setting, metavar="SIZE", help="Output leaves this free.  [default: 512MiB]")
 @click.option(
     "--database-url",
     envvar="NIGHTRUN_DATABASE_URL",

@@ -31,6 +31,8 @@ class Choices(BaseModel):
     profile: str | None = None
     keep_history: str | None = None
     keep_output: str | None = None
+    max_output: str | None = None
+    disk_reserve: str | None = None
     agents_at: str | None = None
 
 

@@ -127,6 +127,9 @@ _FIXED: dict[str, object] = {
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
     "log.segment.bytes": 128 * 1024 * 1024,
+    # Reading logs waits for their replies to be deleted.
+    "log.retention.check.interval.ms": 500,
+    "log.initial.task.delay.ms": 500,
     # A broker that was killed cannot register again until its old session has run out.
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,

@@ -52,6 +52,8 @@ class Options:
     agents_listen: str | None = None
     keep_history: str | None = None
     keep_output: str | None = None
+    max_output: str | None = None
+    disk_reserve: str | None = None
     database_url: str | None = field(default=None, repr=False)
     kafka: KafkaLogin | None = None
 

@@ -70,6 +70,8 @@ class Home:
                 "NIGHTRUN_PROFILE": config.options.profile or "",
                 "NIGHTRUN_ANY_OWNER": str(config.options.any_owner).lower(),
                 "NIGHTRUN_KEEP_OUTPUT": config.options.keep_output or "",
+                "NIGHTRUN_MAX_OUTPUT": config.options.max_output or "",
+                "NIGHTRUN_DISK_RESERVE": config.options.disk_reserve or "",
             }
         variables = config.kafka_login(SERVICES_USER).variables()
         variables |= {"NIGHTRUN_DATABASE_URL": config.database_url, "NIGHTRUN_ZONE": config.zone}
@@ -77,6 +79,8 @@ class Home:
         if service == "gateway":
             variables |= {"NIGHTRUN_PORT": str(config.ports.gateway), "NIGHTRUN_ADMIN_TOKEN": config.secrets.token}
             variables["NIGHTRUN_LIVE"] = ":".join(config.options.live)
+            # Our own broker deletes within a second what another may keep for a quarter of an hour.
+            variables["NIGHTRUN_LOGS_IN_KAFKA"] = "" if config.options.kafka else "24MiB"
         return variables
 
     def agent_environment(self, agent: str, login: KafkaLogin) -> dict[str, str]:

@@ -26,6 +26,7 @@ from nightrun.errors import NightrunError, Unreachable
 from nightrun.runtime.kafka import MAX_RECORD_BYTES, tls_context
 from nightrun.settings import KafkaSettings
 from nightrun_infra.config import CLIENT_USER, LOCAL_AGENT, KafkaLogin, agent_user
+from nightrun_infra.log_topics import keep_short
 
 MAX_COMMAND_BYTES = 1024 * 1024
 AGENT_MECHANISM = "SCRAM-SHA-512"
@@ -58,13 +59,14 @@ def create_topics(settings: KafkaSettings, agents: Iterable[str]) -> None:
         _create_topics(admin, {name: {key: own[key] for key in own.keys() & _NEEDED} for name, own in wanted.items()})
 
 
-def provision(settings: KafkaSettings, agents: Iterable[str], logins: Sequence[AgentLogin]) -> None:
+def provision(settings: KafkaSettings, agents: Sequence[str], logins: Sequence[AgentLogin]) -> None:
     """Any other agent's user loses its rights, on the connections that it has open too."""
     owners = {agent_user(LOCAL_AGENT): LOCAL_AGENT} | {login.username: login.agent for login in logins}
     with admin_of(settings) as admin:
         _set_users(admin, logins)
         _set_rights(admin, owners)
         _create_topics(admin, topic_configs(agents))
+        keep_short(admin, agents)
 
 
 @contextmanager

@@ -22,6 +22,7 @@ class Account(NamedTuple):
     path: str
     switch: tuple[str, ...] = ()
     """Put before a command, it runs that as this account. Empty for the agent's own."""
+    groups: tuple[int, ...] = ()
 
 
 def find_program(name: str) -> str | None:
@@ -70,9 +71,10 @@ def other_account(name: str) -> Account:
         entry = pwd.getpwnam(name)
     except KeyError:
         raise CannotStartError(f"the agent's host has no account {name}") from None
-    groups = ",".join(map(str, os.getgrouplist(name, entry.pw_gid)))
+    numbers = tuple(os.getgrouplist(name, entry.pw_gid))
+    groups = ",".join(map(str, numbers))
     switch = (tool("setpriv"), f"--reuid={entry.pw_uid}", f"--regid={entry.pw_gid}", f"--groups={groups}", "--")
-    return Account(name, entry.pw_uid, entry.pw_gid, entry.pw_dir, SYSTEM_PATH, switch)
+    return Account(name, entry.pw_uid, entry.pw_gid, entry.pw_dir, SYSTEM_PATH, switch, numbers)
 
 
 def account_for(owner: str | None, settings: ExecutorSettings) -> Account:

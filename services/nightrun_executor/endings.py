@@ -2,12 +2,14 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
 
 from nightrun.messages.agent import Outcome
 from nightrun_executor import processes
 from nightrun_executor.masks import Masks
 from nightrun_executor.record import Record
+from nightrun_executor.spooled import Spooled
 from nightrun_executor.tries import Ending, Launch
 
 _TAIL_BYTES = 500
@@ -42,15 +44,20 @@ def ending(launch: Launch, record: Record, exit_code: int | None, at: float, std
         return Ending(
             Outcome.NOT_STARTED, at, detail=_printable(f"cannot {record.step or 'set variables'}: {reason}", masks)
         )
+    if record.unwritten:
+        return Ending(Outcome.BAD_OUTPUT, at, launch.at, exit_code, _printable(record.unwritten, masks))
     return Ending(Outcome.EXITED, at, launch.at, exit_code)
 
 
 def _last_line(path: Path, masks: Masks) -> str:
     try:
-        with path.open("rb") as file:
-            file.seek(max(path.stat().st_size - _TAIL_BYTES - masks.reach, 0))
-            tail = masks.hide(file.read(_TAIL_BYTES + masks.reach))[-_TAIL_BYTES:]
-            return os.fsdecode(tail).strip().rpartition("\n")[2]
+        with closing(Spooled(path)) as spooled:
+            offset = spooled.first_kept(max(spooled.size - _TAIL_BYTES, 0), masks.reach)
+            while (gap := spooled.next_gap(offset, masks.reach)) is not None:
+                offset = spooled.first_kept(gap, masks.reach)
+            first = max(offset - masks.reach, 0)
+            tail = masks.hide(spooled.read(first, spooled.size - first))[offset - first :]
+        return os.fsdecode(tail).strip().rpartition("\n")[2]
     except OSError:
         return ""
 

@@ -17,6 +17,7 @@ from nightrun.messages.restores import Recall
 from nightrun.model.values import format_duration
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
+from nightrun.version import VERSION
 from nightrun_executor.admission import Admission
 from nightrun_executor.agenda import Agenda
 from nightrun_executor.journal import Journal
@@ -24,6 +25,7 @@ from nightrun_executor.output import serve
 from nightrun_executor.retention import prune_hourly
 from nightrun_executor.spool import Spool
 from nightrun_executor.supervisor import Supervisor
+from nightrun_executor.unreadable import unreadable_start
 from nightrun_executor.vault import Vault
 
 Publish = Callable[[Iterable[tuple[str, Envelope]]], None]
@@ -40,7 +42,9 @@ class Executor:
     def __init__(self, settings: ExecutorSettings) -> None:
         self._settings = settings
         with ExitStack() as opened:
-            self._spool = opened.enter_context(closing(Spool(settings.spool)))
+            self._spool = opened.enter_context(
+                closing(Spool(settings.spool, settings.max_output, settings.disk_reserve))
+            )
             journal = Journal(self._spool.journal, agent_peer(settings.agent), self._spool.seat)
             self._journal = opened.enter_context(closing(journal))
             self._agenda = opened.enter_context(closing(Agenda()))
@@ -99,6 +103,7 @@ class Executor:
             slots=self._settings.slots,
             answers_to=self._settings.answer_to,
             draining=self._is_draining,
+            version=VERSION,
         )
         return self._journal.send(LOCKS, hello)
 
@@ -175,6 +180,8 @@ class Executor:
             except ValueError as error:
                 # The rest of a validation error quotes the message, which may hold a job's variables.
                 log.error("message_dropped", sender=sender, error=str(error).partition("[type=")[0][:300])
+                if sender == LOCKS and (unreadable := unreadable_start(line, error)):
+                    self._supervisor.refuse_unreadable(*unreadable)
                 continue
             match message:
                 case Start() if sender == LOCKS:

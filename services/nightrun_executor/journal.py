@@ -108,6 +108,10 @@ class Journal:
         for job, ended in self._db.execute(query, (since, json.dumps(list(try_ids)))):
             yield job, Ended.model_validate_json(ended)
 
+    def job_of(self, try_id: str) -> str | None:
+        query = "SELECT job FROM tries WHERE id = ?1 UNION ALL SELECT job FROM finished WHERE id = ?1"
+        return next((job for (job,) in self._db.execute(query, (try_id,))), None)
+
     def output_of(self, try_id: str) -> Output | None:
         """None unless the try has finished."""
         row = self._db.execute("SELECT owner, parts FROM finished WHERE id = ?", (try_id,)).fetchone()

@@ -9,7 +9,7 @@ from nightrun.messages.agent import Start
 from nightrun.settings import ExecutorSettings
 from nightrun_executor import autosys, scratch, script, shells
 from nightrun_executor.accounts import Account, account_for, own_account
-from nightrun_executor.keeper import Keeper, prepare_process
+from nightrun_executor.keeper import Keeper, Shim, prepare_process
 from nightrun_executor.spool import Spool
 from nightrun_executor.tries import CannotStartError, Launch
 
@@ -26,6 +26,7 @@ class Launcher:
             raise NightrunError(f"{error}: install it, or change --shell or NIGHTRUN_SHELL") from None
         self._autosys = autosys.Folders(spool.folder)
         self._spares: deque[Keeper] = deque()
+        self._shim = Shim(spool)
 
     def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, Keeper]:
         """Nothing of the job runs until the keeper's gate is opened."""
@@ -44,7 +45,7 @@ class Launcher:
         except OSError as error:
             scratch.remove(stem)
             if keeper:
-                keeper.dismiss()
+                keeper.let_go()
             raise CannotStartError(f"the agent cannot start a process: {error}") from None
         launch = Launch(
             keeper=keeper.identity,
@@ -56,34 +57,57 @@ class Launcher:
             timeout=specification.timeout.total_seconds() if specification.timeout else None,
             grace=specification.grace.total_seconds(),
             reports_stderr=specification.reports_stderr,
+            pipes=keeper.name,
         )
         return launch, keeper
 
     def replenish(self) -> None:
         # If this fails, so will the next launch, which has someone to tell.
-        if not self._spares:
+        if not any(spare.kind == (own_account(), self._shell) for spare in self._spares):
             with suppress(OSError):
-                self._spares.append(Keeper(own_account(), self._shell, self._spool, serves_again=True))
+                self._keep(self._new_keeper(own_account(), self._shell))
 
     def take_back(self, keeper: Keeper) -> None:
         """One that is between tries, and that the journal no longer names."""
-        if len(self._spares) < _MOST_SPARES:
-            with suppress(OSError, ValueError):
-                if keeper.is_unchanged():
-                    keeper.renew()
-                    self._spares.append(keeper)
-                    return
-        keeper.dismiss()
+        with suppress(OSError, ValueError):
+            if keeper.is_unchanged():
+                keeper.renew()
+                self._keep(keeper)
+                return
+        keeper.let_go()
+
+    def relieve(self, only: str | None = None) -> None:
+        """Finds a keeper for pipes that have lost theirs and its shim too. Meanwhile, a job that fills one waits."""
+        for name in self._spool.abandoned_pipes(only):
+            with suppress(OSError):
+                self._sound_shim().take_over(name)
 
     def close(self) -> None:
         while self._spares:
-            self._spares.pop().dismiss()
+            self._spares.pop().let_go()
+        self._shim.let_go()
+
+    def _keep(self, spare: Keeper) -> None:
+        self._spares.append(spare)
+        if len(self._spares) > _MOST_SPARES:
+            self._spares.popleft().let_go()
 
     def _keeper_for(self, account: Account, shell: str) -> Keeper:
-        """Spare keepers have the agent's own account and its default shell."""
-        is_usual = not account.switch and shell == self._shell
-        while self._spares and is_usual:
-            if (spare := self._spares.popleft()).is_waiting():
+        while spare := next((spare for spare in self._spares if spare.kind == (account, shell)), None):
+            self._spares.remove(spare)
+            if spare.is_waiting():
                 return spare
-            spare.dismiss()
-        return Keeper(account, shell, self._spool, serves_again=is_usual)
+            spare.let_go()
+        return self._new_keeper(account, shell)
+
+    def _new_keeper(self, account: Account, shell: str) -> Keeper:
+        try:
+            return Keeper(account, shell, self._sound_shim())
+        except ConnectionError:  # The shim has only just been killed, or is stopped.
+            return Keeper(account, shell, self._sound_shim())
+
+    def _sound_shim(self) -> Shim:
+        if not self._shim.is_unchanged():
+            self._shim.let_go()
+            self._shim = Shim(self._spool)
+        return self._shim

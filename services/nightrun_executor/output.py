@@ -4,6 +4,7 @@ import os
 import stat
 import subprocess
 import zlib
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from nightrun.job_secrets import DISTINCTIVE_BYTES
 from nightrun.messages.agent import LogReply, LogRequest
 from nightrun_executor.accounts import SHELL, SYSTEM_PATH, other_account
 from nightrun_executor.masks import Masks
+from nightrun_executor.spooled import Spooled
 from nightrun_executor.tries import CannotStartError, Output, Part
 
 _SAMPLE_BYTES = 1024
@@ -43,7 +45,8 @@ def seal(output: Output) -> Output:
 def stderr_size(output: Output, spooled: Path) -> int | None:
     """None if it cannot be told: where both streams go to one file, say."""
     if (part := output.parts.get("stderr")) is None:
-        return spooled.stat().st_size if spooled.exists() else None
+        with closing(Spooled(spooled)) as kept:
+            return kept.size
     is_shared = "stdout" in output.parts and output.parts["stdout"].path == part.path
     return None if is_shared or part.end is None else part.end - part.start
 
@@ -54,7 +57,14 @@ def serve(request: LogRequest, output: Output, spooled: Path, ended: bool, masks
     length = request.offset + request.length + masks.reach - first
     try:
         if part is None:
-            size, data = read_file(None, str(spooled), first, length) if spooled.exists() else (0, b"")
+            with closing(Spooled(spooled)) as kept:
+                if (resumes := kept.first_kept(request.offset, masks.reach)) > request.offset:
+                    notice = f"\n[nightrun: {resumes - request.offset:,} bytes of output were not kept]\n"
+                    return LogReply(id=request.id, data=notice.encode(), size=kept.size, ended=ended, resumes=resumes)
+                size, data = kept.size, kept.read(first, length)
+                if (gap := kept.next_gap(request.offset, masks.reach)) is not None:
+                    data = masks.hide(data)[request.offset - first : gap - first][: request.length]
+                    return LogReply(id=request.id, data=data, size=size, ended=ended)
         else:
             size, data = _read_part(output.owner, part, first, length)
     except OSError as error:

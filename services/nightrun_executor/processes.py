@@ -8,18 +8,16 @@ import os
 import resource
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from nightrun_executor import linux
+from nightrun_executor.linux import RLIMIT_LOCKS
 from nightrun_executor.tries import Identity
 
-_RLIMIT_LOCKS = 10
-"""Holds the mark: Linux does not enforce this limit, but hands it down through fork, exec, setsid and `env -i`."""
-_OTHER_LIMITS = [limit for limit in range(resource.RLIMIT_RTTIME + 1) if limit != _RLIMIT_LOCKS]
+_OTHER_LIMITS = [limit for limit in range(resource.RLIMIT_RTTIME + 1) if limit != RLIMIT_LOCKS]
 _PIDFD_GET_INFO = 0xC040FF0B
 _PIDFD_INFO_EXIT = 8
 _MAX_PASSES = 8
@@ -39,22 +37,9 @@ def boot() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-@contextmanager
-def marking(mark: int) -> Iterator[None]:
-    """What is spawned meanwhile bears the mark, as will all its descendants."""
-    before = resource.getrlimit(_RLIMIT_LOCKS)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(_RLIMIT_LOCKS, (mark, before[1]))
-    try:
-        yield
-    finally:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(_RLIMIT_LOCKS, before)
-
-
 def set_mark(pid: int, mark: int) -> None:
     """For what that process spawns from now on."""
-    resource.prlimit(pid, _RLIMIT_LOCKS, (mark, resource.getrlimit(_RLIMIT_LOCKS)[1]))
+    resource.prlimit(pid, RLIMIT_LOCKS, (mark, resource.getrlimit(RLIMIT_LOCKS)[1]))
 
 
 def heritage(pid: int) -> dict[int | str, object]:
@@ -64,7 +49,8 @@ def heritage(pid: int) -> dict[int | str, object]:
         "nice": os.getpriority(os.PRIO_PROCESS, pid),
         "policy": os.sched_getscheduler(pid),
         "processors": os.sched_getaffinity(pid),
-        "oom_score_adj": _read(pid, "oom_score_adj"),
+        "io_priority": linux.io_priority(pid),
+        **{name: _read(pid, name) for name in ("oom_score_adj", "cgroup", "coredump_filter", "timerslack_ns")},
     }
 
 
@@ -81,7 +67,7 @@ def _read(pid: int, name: str) -> bytes:
 
 def _mark_of(pid: int) -> int | None:
     try:
-        return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+        return resource.prlimit(pid, RLIMIT_LOCKS)[0]
     except PermissionError:
         limits = _read(pid, "limits").partition(b"Max file locks")[2].split()
         return int(limits[0]) if limits and limits[0].isdigit() else None
@@ -97,12 +83,6 @@ def look_up(pid: int) -> Process | None:
     is_alive = fields[0] not in b"ZX" or int(fields[17]) > 1
     identity = Identity(boot(), pid, born=int(fields[19]))
     return Process(identity, int(fields[1]), int(fields[2]), int(fields[3]), is_alive, int(fields[49]))
-
-
-def identify_child(pid: int) -> Identity:
-    child = look_up(pid)
-    assert child is not None, "a child stays listed until it is reaped"
-    return child.identity
 
 
 def open_pidfd(identity: Identity) -> int | None:

@@ -1,7 +1,7 @@
 """The part of a try's script that reads a profile, and ends the try if that went wrong.
 
 Shells pass over a command that they cannot find, and only say so on the error output. So that is read afterwards, and
-`2>/dev/null` marks a command as optional with no more ado. Meanwhile, descriptor 7 is the spool's error file.
+`2>/dev/null` marks a command as optional with no more ado. The keeper, which has that output, tells it on request.
 """
 
 from collections.abc import Iterable
@@ -14,13 +14,18 @@ _READ = f"""[ ! -d "$NIGHTRUN__PATH" ] || {{ echo 'it is a folder' >&2; exit 1; 
 if [ -f "$NIGHTRUN__PATH" ] && [ -r "$NIGHTRUN__PATH" ] && IFS= read -r NIGHTRUN__LINE <"$NIGHTRUN__PATH"; then
 case $NIGHTRUN__LINE in *'\r') echo 'it {_CRLF}' >&2; exit 1 ;; esac; fi
 NIGHTRUN__PROFILES="${{NIGHTRUN__PROFILES-}}$NIGHTRUN__PATH\n"
-. "$NIGHTRUN__PATH" 7>&-"""
+. "$NIGHTRUN__PATH" 5>&- 6>&- 7>&- 8>&-"""
+# The outer redirection keeps this out of the trace of a profile's `set -x`.
+_ASK = r"""{ NIGHTRUN__STATUS=$? NIGHTRUN__ERRORS= NIGHTRUN__LAST=; command -p printf 'errors\0' >&8
+while IFS= read -r NIGHTRUN__LINE <&8 && [ "$NIGHTRUN__LINE" ]; do
+NIGHTRUN__LAST=$NIGHTRUN__LINE NIGHTRUN__ERRORS="$NIGHTRUN__ERRORS$NIGHTRUN__LINE
+"; done; } 2>/dev/null"""
 # To these shells, a profile that an error has cut short is like one whose last command failed, which does no harm.
 # Bash stops only at bad syntax. Ksh stops at other errors too, and names the file as it does.
 _WAS_WHOLE = {
-    "bash": r"""[ $? = 0 ] || {shell} -O extglob -n "$NIGHTRUN__PATH" 7>&- || exit""",
-    "ksh": r"""[ $? = 0 ] || [ ! -f /proc/$$/fd/2 ] ||
-case $(command -p tail -n 1 /proc/$$/fd/2) in *': not found' | *' or not found') ;;
+    "bash": r"""[ "$NIGHTRUN__STATUS" = 0 ] || {shell} -O extglob -n "$NIGHTRUN__PATH" 7>&- || exit""",
+    "ksh": r"""[ ! -f /proc/$$/fd/2 ] || NIGHTRUN__LAST=$(command -p tail -n 1 /proc/$$/fd/2)
+[ "$NIGHTRUN__STATUS" = 0 ] || case $NIGHTRUN__LAST in *': not found' | *' or not found') ;;
 *"$NIGHTRUN__PATH"*) exit 1 ;; esac""",
 }
 # Bash's own words for this depend on the locale.
@@ -68,18 +73,20 @@ BEGIN {
     for (at = 1; file == "" && at <= count; at++) guarded = guarded || is_guarded(profiles[at], 0, name)
     if (!guarded || name == "[[") fail($0)
 }"""
-# The outer redirection keeps this out of the trace of a profile's `set -x`.
-_CHECK = r"""{{ command -p awk {judge} "$NIGHTRUN__PROFILES" {given} {crlf} </proc/$$/fd/7 >&7 ||
-[ $? != 9 ] || exit 1; }} 2>/dev/null"""
+_CHECK = r"""{{ command -p awk {judge} "$NIGHTRUN__PROFILES" {given} {crlf} >&6 <<NIGHTRUN__END || [ $? != 9 ] || exit 1
+$NIGHTRUN__ERRORS
+NIGHTRUN__END
+unset NIGHTRUN__ERRORS NIGHTRUN__LAST; }} 2>/dev/null"""
 
 
 def reading(shell: str, ending_in_cr: Iterable[str]) -> str:
     """The profile's path is in `NIGHTRUN__PATH`. `ending_in_cr` are variables that no profile is to blame for."""
     lines = [
         _READ,
+        _ASK,
         _WAS_WHOLE.get(family(shell), "").format(shell=quote(shell)),
         _CHECK.format(judge=quote(_JUDGE), given=quote(" ".join(ending_in_cr)), crlf=quote(_CRLF)),
     ]
     if family(shell) == "bash":
         lines = [_SAY_NOT_FOUND, *lines, "unset -f command_not_found_handle"]
-    return "\n".join(["{", *lines, "} 7>&2"])
+    return "\n".join(lines)

@@ -22,6 +22,10 @@ class Record(NamedTuple):
     """What the programs before the shell wrote, if they failed."""
     written_at: float | None
     """None if there is no record."""
+    has_notice: bool = False
+    """Whether its keeper has left word that output is missing."""
+    unwritten: str | None = None
+    """Why a file that the job names lacks output."""
 
 
 def read_record(path: Path) -> Record:
@@ -44,6 +48,8 @@ def read_record(path: Path) -> Record:
         exit_code=_number(entries.get("exit", ""), below=256),
         complaint=pieces[0].strip(),
         written_at=written_at,
+        has_notice="notice" in entries,
+        unwritten=entries.get("unwritten"),
     )
 
 

@@ -1,7 +1,8 @@
 """The script that prepares a try's shell and then runs its command.
 
-The shell begins with the gate as its input, the record on descriptors 1 and 2, the script on 3, and the spool's output
-files on 4 and 5. So no value of the job's is in an argument list, or reaches a program that may be root's.
+The shell begins with the gate as its input, the record on descriptors 1 and 2, the script on 3, the output's pipes on 5
+and 6, and on 8 a socket on which its keeper answers.
+So no value of the job's is in an argument list, or reaches a program that may be root's.
 
 It must mean the same to dash, bash and ksh. Bash goes on after errors that end the others, hence each `|| exit`.
 """
@@ -35,7 +36,7 @@ _INTERPRETER = re.compile(r"\s*#![ \t]*(\S+)[ \t]*(.*)")
 # Nothing runs unless the record says so first: an empty record proves that nothing did.
 # A profile may define a function named printf, and in some shells that is a program on the PATH.
 _OPENING = r"""command -p printf '\0shell %s\0' $$ || exit
-exec 7>&1 </dev/null >&4 2>&5 3>&- 4>&- 5>&-
+exec 7>&1 </dev/null >&5 2>&6 3>&-
 umask 022"""
 # Other shells end at `. FILE` if the file is missing or broken. Bash, and ksh's `source`, would run the job
 # without its settings.
@@ -51,13 +52,16 @@ _LOCATE = r"""eval {assignment} || exit
 case $NIGHTRUN__PATH in /*) ;; *) NIGHTRUN__PATH=$PWD/$NIGHTRUN__PATH ;; esac
 command -p printf '\0step %s %s\0' {step} "$NIGHTRUN__PATH" >&7"""
 # A path such as /dev/stdout would lead the executor to a file of its own.
-_NOTE_PART = r"""case ${path} in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "${path}" ]; then
-NIGHTRUN__SIZE=0
-[ ! -s "${path}" ] || NIGHTRUN__SIZE=$(command -p wc -c 2>/dev/null 7>&- <"${path}") || :
-command -p printf '\0{stream} %s:%s\0' "$NIGHTRUN__SIZE" "${path}" >&7
+_IF_REGULAR = r"""case $NIGHTRUN__PATH in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "$NIGHTRUN__PATH" ]; then
+{then}
 fi ;; esac"""
+# The keeper writes the file. Were it the job's own descriptor, `>/dev/stderr` would open it anew, and empty it.
+_THROUGH_KEEPER = r"""if [ "$NIGHTRUN__PATH" -ef "${{NIGHTRUN__FILE-}}" ]; then exec 2>&1; NIGHTRUN__LINE=both
+else exec {descriptor}>&{pipe}; NIGHTRUN__LINE={stream} NIGHTRUN__FILE=$NIGHTRUN__PATH; fi
+command -p printf '%s %s\0' "$NIGHTRUN__LINE" "$NIGHTRUN__PATH" >&8 && IFS= read -r NIGHTRUN__LINE <&8 || exit
+[ -z "$NIGHTRUN__LINE" ] || {{ echo "$NIGHTRUN__LINE" >&6; exit 1; }}"""
 _CLOSING = r"""command -p printf '\0command \0' >&7 || exit
-exec 7>&-"""
+exec 5>&- 6>&- 7>&- 8>&-"""
 
 
 class Host(NamedTuple):
@@ -237,17 +241,16 @@ class _Script:
 
     def redirect(self, stdout: str | None, stderr: str | None) -> None:
         """Both files are opened to append, after any emptying, so that they can be the same file."""
-        notes = []
         for descriptor, stream, step, path in ((1, "stdout", "output", stdout), (2, "stderr", "error", stderr)):
             if not path:
                 continue
-            name, variable = path.lstrip().lstrip(">"), _OURS + stream.upper()
+            name = path.lstrip().lstrip(">")
             self.locate(f"open the {step} file", name.strip())
             if path.lstrip().startswith(">") and not path.lstrip().startswith(">>"):
                 self.lines.append('[ ! -f "$NIGHTRUN__PATH" ] || : >|"$NIGHTRUN__PATH" || exit')
-            self.lines.append(f'exec {descriptor}>>"$NIGHTRUN__PATH" || exit; {variable}=$NIGHTRUN__PATH')
-            notes.append(_NOTE_PART.format(stream=stream, path=variable))
-        self.lines += notes
+            self.lines.append(f'exec {descriptor}>>"$NIGHTRUN__PATH" || exit')
+            through = _THROUGH_KEEPER.format(descriptor=descriptor, pipe=descriptor + 4, stream=stream)
+            self.lines.append(_IF_REGULAR.format(then=through))
 
     def text(self) -> str:
         held = (f"{name}={quote(value)}" for value, name in self._held.items())

@@ -3,16 +3,24 @@
 import fcntl
 import hashlib
 import os
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from nightrun.errors import NightrunError
 from nightrun_executor import processes
+from nightrun_executor.shim import pipes
+from nightrun_executor.shim.drain import NOTICES
+from nightrun_executor.shim.limits import Limits, free_bytes
+from nightrun_executor.shim.spooled import DRAFT, SEGMENTS
 
 RUNS_PER_FOLDER = 1000
 _LEAST_FREE_BYTES = 1024 * 1024
 _LEAST_FREE_FILES = 100
+_USUAL_RESERVE = 512 * 2**20
 
 
 class TryFiles(NamedTuple):
@@ -22,7 +30,7 @@ class TryFiles(NamedTuple):
 
 
 class Spool:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cap: int, reserve: int | None) -> None:
         self.folder = folder.absolute()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.chmod(0o700)
@@ -39,22 +47,40 @@ class Spool:
         """Executors with the same seat hold the same lock, so the coming of one proves that the others are gone."""
         self.may_be_a_copy = os.pread(self._lock, 64, 0) not in (b"", self.seat.encode())
         self.journal = self.folder / "journal.db"
-        self._unassigned = self.folder / "unassigned"
-        self._unassigned.mkdir(exist_ok=True)
-        for leftover in self._unassigned.iterdir():
+        self.notices = self.folder / NOTICES
+        for name in ("unassigned", pipes.FOLDER, NOTICES):
+            (self.folder / name).mkdir(exist_ok=True)
+        for leftover in (self.folder / "unassigned").iterdir():
             leftover.unlink(missing_ok=True)  # The last executor's spare keepers remove their own.
+        for leftover in (self.folder / pipes.FOLDER).iterdir():
+            if not leftover.name.startswith(processes.boot()):
+                leftover.unlink(missing_ok=True)
+        disk = os.fstatvfs(self._lock)
+        usual = min(_USUAL_RESERVE, disk.f_blocks * disk.f_frsize // 5)
+        self.limits = Limits(cap, usual if reserve is None else reserve)
         self.files = lru_cache(maxsize=64)(self._files)
 
     def note_seat(self) -> None:
         os.pwrite(self._lock, self.seat.encode(), 0)
 
-    def unassigned_files(self, name: str) -> TryFiles:
-        return _files_in(self._unassigned, name)
+    def new_keeper_name(self) -> str:
+        return f"{processes.boot()}-{secrets.token_hex(8)}"
+
+    def abandoned_pipes(self, only: str | None = None) -> Iterator[str]:
+        """The names of those that no keeper empties."""
+        for name in [only] if only else [path.stem for path in (self.folder / pipes.FOLDER).glob(f"*{pipes.STATE}")]:
+            with suppress(OSError):
+                os.close(pipes.lock(str(self.folder), name))
+                yield name
+
+    def free_bytes(self) -> float:
+        return free_bytes(self._lock)
 
     def remove(self, try_ids: list[str]) -> None:
         """All of the files of finished tries. Secrets go last, so that no output is left unmasked."""
         for files in map(self._files, try_ids):
-            for path in (*files, files.stdout.with_suffix(".secrets")):
+            segments = (Path(f"{path}{end}") for path in (files.stdout, files.stderr) for end in (*SEGMENTS, DRAFT))
+            for path in (*files, *segments, files.stdout.with_suffix(".secrets")):
                 path.unlink(missing_ok=True)
 
     def has_room(self) -> bool:
@@ -69,8 +95,5 @@ class Spool:
 
     def _files(self, try_id: str) -> TryFiles:
         run = int(try_id.split("-")[1])
-        return _files_in(self.folder / f"tries/{run // RUNS_PER_FOLDER}", try_id)
-
-
-def _files_in(folder: Path, name: str) -> TryFiles:
-    return TryFiles(*(folder / f"{name}.{kind}" for kind in TryFiles._fields))
+        folder = self.folder / f"tries/{run // RUNS_PER_FOLDER}"
+        return TryFiles(*(folder / f"{try_id}.{kind}" for kind in TryFiles._fields))

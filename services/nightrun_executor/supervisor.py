@@ -10,10 +10,11 @@ from itertools import islice
 import structlog
 
 from nightrun.links import LINGER
-from nightrun.messages.agent import Outcome, Start, generation_of
+from nightrun.messages.agent import Outcome, Start, generation_of, upgrade_advice
 from nightrun.messages.restores import Recall
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS
+from nightrun.version import VERSION
 from nightrun_executor import endings, processes, scratch
 from nightrun_executor.agenda import Agenda
 from nightrun_executor.fetcher import Fetched, Fetcher
@@ -21,9 +22,11 @@ from nightrun_executor.journal import Journal
 from nightrun_executor.keeper import Keeper
 from nightrun_executor.launcher import Launcher
 from nightrun_executor.masks import Masks
+from nightrun_executor.notices import Notices
 from nightrun_executor.output import seal, stderr_size
 from nightrun_executor.record import Record, read_record
 from nightrun_executor.reports import Reports
+from nightrun_executor.shim import pipes
 from nightrun_executor.spool import Spool
 from nightrun_executor.stopping import Stopper
 from nightrun_executor.tries import CannotStartError, Ending, Launch, Output, Stop, Try
@@ -33,6 +36,9 @@ from nightrun_executor.vault import Vault
 BATCH = 8
 """Tries that share a commit. Between batches, kills and endings get their turn."""
 _SEAL_SECONDS = 2.0
+_DRAIN_SECONDS = 2.0
+_DRAIN_STEP = 0.005
+_LOOK_ROUND_EVERY = 2.0
 _TIDY_AFTER = 0.002
 _TIDY_STEPS = 20
 _GATHER_MOST = 8
@@ -54,9 +60,11 @@ class Supervisor:
         self, settings: ExecutorSettings, spool: Spool, journal: Journal, agenda: Agenda, vault: Vault
     ) -> None:
         self._spool, self._journal, self._agenda = spool, journal, agenda
+        self._agent = settings.agent
         self._launcher = Launcher(settings, spool)
         self._vault, self._fetcher = vault, Fetcher(settings, vault, agenda)
         self._reports = Reports(settings.agent, journal)
+        self._notices = Notices(settings.agent, spool, journal)
         self._stopper = Stopper(agenda, journal, spool, self._stopped)
         self._sealers = ThreadPoolExecutor(4, "seal")
         self._tries: dict[str, Try] = {}
@@ -74,6 +82,7 @@ class Supervisor:
 
     def recover(self) -> None:
         self._launcher.replenish()
+        self._look_round()
         for entry in self._journal.unfinished():
             self._tries[entry.id] = entry
             if (launch := entry.launch) is None:
@@ -95,6 +104,11 @@ class Supervisor:
         else:
             detail = "the agent's journal was replaced, so it cannot tell whether this try has run"
             self._finish(entry, Ending(Outcome.LOST, time.time(), detail=detail))
+
+    def refuse_unreadable(self, entry: Try, unknown: list[str]) -> None:
+        if not self._journal.knows(entry.id):
+            self._tries[entry.id] = entry
+            self._refuse(entry, CannotStartError(upgrade_advice(self._agent, VERSION, unknown)))
 
     def stop(self, try_id: str, outcome: Outcome) -> None:
         entry = self._tries.get(try_id)
@@ -180,6 +194,12 @@ class Supervisor:
     def close(self) -> None:
         self._launcher.close()
         self._sealers.shutdown(wait=False, cancel_futures=True)
+
+    def _look_round(self) -> None:
+        self._launcher.relieve()
+        self._notices.pass_on()
+        self._notices.watch_disk()
+        self._agenda.later(_LOOK_ROUND_EVERY, self._look_round)
 
     def _stop_waiting(self, try_id: str) -> None:
         self._waiting.pop(try_id, None)
@@ -277,6 +297,8 @@ class Supervisor:
                 self._journal.links.heartbeat(DEPENDENCIES, time.monotonic())
 
     def _keeper_gone(self, entry: Try, launch: Launch, adopted: bool, status: int | None) -> None:
+        if launch.pipes:
+            self._launcher.relieve(launch.pipes)
         if launch.stop:
             self._stopper.look_again(entry.id)
             return
@@ -295,10 +317,10 @@ class Supervisor:
             self._waiting[entry.id] = self._journal.start_of(entry.id)
         elif record.exit_code is not None:
             at = record.written_at if adopted and record.written_at else time.time()
-            self._conclude(entry, launch, record, record.exit_code, at)
+            self._conclude_when_drained(entry, launch, record.exit_code, at)
         elif status is not None and os.WIFEXITED(status):
             # The disk had no room for the exit code, but the keeper's own is the same.
-            self._conclude(entry, launch, record, os.WEXITSTATUS(status), time.time())
+            self._conclude_when_drained(entry, launch, os.WEXITSTATUS(status), time.time())
         else:
             self._watch_orphan(entry, launch, record)
 
@@ -313,14 +335,28 @@ class Supervisor:
     def _orphan_gone(self, entry: Try, launch: Launch, status: int | None) -> None:
         if not launch.stop:
             exit_code = None if status is None else endings.exit_code_of(status)
-            self._conclude(entry, launch, self._record(entry), exit_code, time.time())
+            self._conclude_when_drained(entry, launch, exit_code, time.time())
 
     def _stopped(self, entry: Try) -> None:
         assert entry.launch is not None
-        record = self._record(entry)
-        self._conclude(entry, entry.launch, record, record.exit_code, time.time())
+        self._conclude_when_drained(entry, entry.launch, None, time.time())
+
+    def _conclude_when_drained(
+        self, entry: Try, launch: Launch, exit_code: int | None, at: float, waited: float = 0
+    ) -> None:
+        """A keeper that relieves another may not have caught up yet. What is in the background may never let it."""
+        if launch.pipes and waited < _DRAIN_SECONDS and not pipes.are_empty(str(self._spool.folder), launch.pipes):
+            self._sealing.add(entry.id)
+            again = partial(self._conclude_when_drained, entry, launch, exit_code, at, 2 * waited + _DRAIN_STEP)
+            self._agenda.later(waited + _DRAIN_STEP, again)
+        else:
+            self._sealing.discard(entry.id)
+            record = self._record(entry)
+            self._conclude(entry, launch, record, record.exit_code if exit_code is None else exit_code, at)
 
     def _conclude(self, entry: Try, launch: Launch, record: Record, exit_code: int | None, at: float) -> None:
+        if record.has_notice:
+            self._notices.pass_on()
         masks = self._masks(entry)
         ending = endings.ending(launch, record, exit_code, at, self._spool.files(entry.id).stderr, masks or _NO_MASKS)
         if masks:

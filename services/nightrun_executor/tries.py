@@ -44,6 +44,8 @@ class Launch:
     reports_stderr: bool = False
     announced: bool = False
     stop: Stop | None = None
+    pipes: str | None = None
+    """The name of its keeper's pipes. A try that version 0.1 began has none, and writes straight to its files."""
 
 
 @dataclass(slots=True)

@@ -20,11 +20,15 @@ async def logs(
     stream: Literal["stdout", "stderr"] = "stdout",
     offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> Response:
-    """Up to 512 KiB of a try's output. Headers name the run and try, the size so far, and whether the try has ended."""
+    """Up to 512 KiB of a try's output.
+
+    Headers name the run and try, the size so far, whether the try has ended, and the offset to ask for next.
+    """
     found = await backend.reports.last_try(job, run, try_number)
     if found["start"] is None:
         raise Refused(f"run {found['run']} of {job} started no process: {found['message']}")
     reply = await backend.logs.pull(found["agent"], found["id"], stream, offset)
     headers = {"Run": found["run"], "Try": found["try"], "Size": reply.size, "Ended": int(reply.ended)}
+    headers["Next"] = reply.resumes or offset + len(reply.data)
     named = {f"Nightrun-{name}": str(value) for name, value in headers.items()}
     return Response(reply.data, headers=named, media_type="application/octet-stream")

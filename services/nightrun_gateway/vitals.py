@@ -35,7 +35,7 @@ _LINKS = """
 """
 # The news of a start takes a moment, so the quickest of an agent's reports shows its clock best.
 _AGENTS = """
-    SELECT agent, state, coalesce(running, 0) AS running, clock_ahead FROM locks.agents_view
+    SELECT agent, state, version, coalesce(running, 0) AS running, clock_ahead FROM locks.agents_view
     LEFT JOIN (
         SELECT agent, count(*) AS running FROM dependencies.unfinished_view
         WHERE stage = 'granted' AND status IN ('STARTING', 'RUNNING', 'UNKNOWN') GROUP BY agent

@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from nightrun.messages.replies import Reply
 from nightrun.messages.vitals import GatewayVitals
+from nightrun.version import VERSION
 from nightrun_gateway.backend import Caller, Uses
 from nightrun_gateway.commands_api import answered_by
 from nightrun_gateway.metrics import Metrics
@@ -32,7 +33,7 @@ async def vitals(backend: Uses) -> GatewayVitals:
     found = await read_vitals(backend.pool)
     nearest = min(max(found.now, before), datetime.now(UTC))
     ahead = nearest - found.now
-    return GatewayVitals(**dict(found), gateway_ahead=ahead.total_seconds())
+    return GatewayVitals(**dict(found), version=VERSION, gateway_ahead=ahead.total_seconds())
 
 
 @router.post("/ping")

@@ -16,6 +16,7 @@ from nightrun.messages.base import Message
 from nightrun.model.estate import Definitions
 from nightrun.model.job import DEFAULT_AGENT
 from nightrun.model.values import Duration, Frozen
+from nightrun.version import VERSION
 
 _PLENTY = 1_000_000
 _ENDED_BY_TERM = 143
@@ -57,7 +58,7 @@ class Agents:
         named.update(*(queue.providers for queue in definitions.queues.values()))
         named.update(*(resource.offered_by for resource in definitions.resources.values()))
         new, self._connected = sorted(named - self._connected), self._connected | named
-        return [(topics.LOCKS, Hello(agent=name, generation=1, slots=_PLENTY)) for name in new]
+        return [(topics.LOCKS, Hello(agent=name, generation=1, slots=_PLENTY, version=VERSION)) for name in new]
 
     def obey(self, agent: str, message: Message, now: datetime) -> Reports:
         if isinstance(message, Kill):

@@ -107,6 +107,7 @@ def agents(arbiter: Arbiter) -> Iterator[AgentReport]:
             load=arbiter.used[Gate("load", name)],
             max_load=agent.max_load,
             answers_to=agent.answers_to,
+            version=None if agent.generation is None else agent.version,
             **users,
         )
 

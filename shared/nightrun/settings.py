@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nightrun.model.shells import Shell, is_bourne
@@ -93,6 +93,8 @@ class GatewaySettings(ServiceSettings):
     admin_token: SecretStr = Field(min_length=16)
     live: Folders = ()
     """Hot folders, with colons between them."""
+    logs_in_kafka: ByteSize = Field(default=ByteSize(2**30), ge=16 * 2**20)
+    """How much of one agent's replies to `logs` Kafka may hold. Further reads wait until it has deleted some."""
 
 
 class ExecutorSettings(ProcessSettings):
@@ -102,6 +104,10 @@ class ExecutorSettings(ProcessSettings):
     """The agent's journal and its jobs' output."""
     keep_output: Duration = Field(default=timedelta(days=90), ge=timedelta(hours=1))
     """How long after a try has ended its output stays in the spool."""
+    max_output: ByteSize = Field(default=ByteSize(128 * 2**20), ge=2**20)
+    """The most that the spool keeps of one try's output, half of it for each stream."""
+    disk_reserve: ByteSize | None = None
+    """What jobs' output leaves free on the spool's disk. Without it, 512 MiB or a fifth of the disk if that is less."""
     drain: Duration | None = None
     """If given, a SIGTERM lets running jobs end first, for at most this long. For a container, whose end is theirs."""
     url: str | None = Field(default=None, pattern=r"^https?://\S+$")

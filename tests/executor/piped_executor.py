@@ -55,14 +55,8 @@ async def serve():
             running.cancel()
 
 
-def spawn_without_sessions(*arguments, spawn=os.posix_spawn, **options):
-    assert "setsid" not in options
-    return spawn(*arguments, **options)
-
-
 if __name__ == "__main__":
     # Every test gets the `os` of a Python that was built for old systems, as conda-forge's are.
     for name in ("memfd_create", "pidfd_open"):
         vars(os).pop(name, None)
-    os.posix_spawn = spawn_without_sessions
     run_service("executor", serve)

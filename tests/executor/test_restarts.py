@@ -16,6 +16,13 @@ def keeper_of(rig, name):
     return psutil.Process(rig.pid(name)).ppid()
 
 
+def kill_keeper_and_shim(keeper):
+    """Either would save the exit code."""
+    shim = psutil.Process(keeper).ppid()
+    os.kill(shim, signal.SIGKILL)
+    os.kill(keeper, signal.SIGKILL)
+
+
 def test_tries_are_adopted_reported_or_lost_as_a_restart_finds_them(rig):
     rig.up()
     generation = rig.generation
@@ -26,7 +33,7 @@ def test_tries_are_adopted_reported_or_lost_as_a_restart_finds_them(rig):
     keepers = {name: keeper_of(rig, name) for name in release}
     rig.crash()
     release["finished"]()
-    os.kill(keepers["vanished"], signal.SIGKILL)
+    kill_keeper_and_shim(keepers["vanished"])
     os.kill(rig.pid("vanished"), signal.SIGKILL)
     rig.until(lambda: not is_alive(keepers["finished"]) and not is_alive(keepers["vanished"]))
     restarted = datetime.now(UTC)
@@ -81,7 +88,7 @@ def test_a_stranger_with_the_keepers_id_is_neither_adopted_nor_signalled(rig, ch
     rig.process.wait()
     rig.crash()
     if change == "pid":
-        os.kill(keeper_of(rig, "shell"), signal.SIGKILL)
+        kill_keeper_and_shim(keeper_of(rig, "shell"))
         os.kill(rig.pid("shell"), signal.SIGKILL)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as stranger:
         with closing(Journal(rig.spool / "journal.db", PEER, "seat")) as journal:

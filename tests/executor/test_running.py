@@ -160,7 +160,8 @@ def test_a_spool_is_private_and_serves_one_executor(agent):
 
 
 def test_losing_the_spare_keeper_costs_no_try(rig):
-    [spare] = psutil.Process(rig.up().process.pid).children()
+    [shim] = psutil.Process(rig.up().process.pid).children()
+    [spare] = shim.children()
     spare.kill()
     rig.until(lambda: not is_alive(spare.pid))
     assert rig.run("exit 3").exit_code == 3
@@ -173,31 +174,43 @@ def test_losing_the_spare_keeper_costs_no_try(rig):
         "prlimit --pid $PPID --nofile=40:",
         "prlimit --pid $PPID --fsize=4096",
         "chrt --idle --pid 0 $PPID",
+        "ionice -c 3 -p $PPID",
+        "taskset -p 1 $PPID",
+        "echo 7 >/proc/$PPID/coredump_filter",
+        "chmod 0 /dev/stdout",
         "echo 900 >/proc/$PPID/oom_score_adj",
     ],
 )
 def test_what_a_job_does_to_its_parent_reaches_no_later_try(rig, change):
-    look = "nice; ulimit -n; ulimit -f; chrt --pid $$ | cut -d: -f2; cat /proc/self/oom_score_adj"
+    look = "nice; ulimit -n; ulimit -f; chrt --pid $$ | cut -d: -f2; ionice; nproc; stat -Lc %a /dev/stdout"
+    look += "; cat /proc/self/oom_score_adj /proc/self/coredump_filter"
     usual = rig.up().prints(look)
     rig.prints(change)
     assert {rig.prints(look) for _ in range(6)} == {usual}
+
+
+def is_between_tries(keeper):
+    return any("unassigned" in file.path for file in keeper.open_files()) and keeper.status() == "sleeping"
 
 
 def test_a_signal_to_a_keeper_between_tries_costs_no_try(rig):
     go, executor = rig.fifo(), psutil.Process(rig.up().process.pid)
     first = rig.start("echo $PPID >keeper; read x <go")
     keeper = psutil.Process(rig.pid("keeper"))
+    rig.until(lambda: len(keeper.parent().children()) == 2)
     executor.suspend()
     go()
-    rig.until(lambda: "unassigned" in str(Path(f"/proc/{keeper.pid}/fd/5").resolve()) and keeper.status() == "sleeping")
+    rig.until(lambda: is_between_tries(keeper))
     # As on a busy host, it gets no turn to act on the signal until it has been given its next try.
+    (shim := keeper.parent()).suspend()
     keeper.suspend()
     rig.until(lambda: keeper.status() == "stopped")
     keeper.terminate()
     executor.resume()
     rig.result(first)
     rig.until(lambda: "try_ended" in rig.log)
-    rig.send(*(orders := [rig.order("exit 3") for _ in range(3)]))
-    rig.until(lambda: rig.log.count("try_started") == 4)
+    rig.send(*(orders := [rig.order("exit 3") for _ in range(2)]))
+    rig.until(lambda: rig.log.count("try_started") == 3)
     keeper.resume()
-    assert [rig.result(order.try_id).exit_code for order in orders] == [3, 3, 3]
+    shim.resume()
+    assert [rig.result(order.try_id).exit_code for order in orders] == [3, 3]

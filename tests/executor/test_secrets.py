@@ -169,7 +169,7 @@ def test_a_read_that_hangs_fails_its_try_and_is_not_repeated(tmp_path, monkeypat
             while len(results) == count:
                 await agenda.work(60)
 
-    with closing(Spool(tmp_path)) as spool:
+    with closing(Spool(tmp_path, cap=2**20, reserve=0)) as spool:
         asyncio.run(asyncio.wait_for(fetch_twice(spool), 60))
     release.set()
     assert ["KEY from /slow: there was no answer" in str(result) for result in results] == [True, True]

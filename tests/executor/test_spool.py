@@ -17,7 +17,7 @@ def test_old_output_is_removed_and_recent_output_stays(rig):
 
 def test_an_executor_refuses_a_journal_that_was_put_back_from_an_older_copy(rig):
     rig.up().crash()
-    shutil.copytree(rig.spool, rig.folder / "copy", ignore=shutil.ignore_patterns("unassigned"))
+    shutil.copytree(rig.spool, rig.folder / "copy", ignore=shutil.ignore_patterns("unassigned", "keepers"))
     rig.up()
     rig.run("true")
     rig.crash()

@@ -73,21 +73,12 @@ def test_a_try_whose_keeper_is_killed_lasts_as_long_as_its_command(agent):
     assert try_id not in agent.results
     release()
     ended = agent.result(try_id)
-    kernel = tuple(map(int, os.uname().release.split(".")[:2]))
-    assert (ended.outcome, ended.exit_code) == ("exited", 7) or (kernel < (6, 15) and ended.outcome == "lost")
+    assert (ended.outcome, ended.exit_code) == ("exited", 7)
 
 
-def test_a_kill_spares_what_an_earlier_try_of_the_same_keeper_left_running(rig):
-    rig.up().run("echo $PPID >first; sleep 600 & echo $! >daemon")
+def test_no_try_gets_the_keeper_of_one_that_left_a_process_running(rig):
+    rig.up().run("echo $PPID >first; sleep 600 >/dev/null 2>&1 & echo $! >daemon")
     keeper, daemon = rig.pid("first"), rig.pid("daemon")
-    command = f"[ $PPID = {keeper} ] || exit 0; echo $$ >again; sleep 600"
-    for _ in range(20):
-        try_id = rig.start(command)
-        rig.until(lambda try_id=try_id: try_id in rig.results or (rig.home / "again").exists())
-        if try_id not in rig.results:
-            break
-    shell = rig.pid("again")
-    rig.kill(try_id)
-    assert rig.result(try_id).outcome == "killed"
-    assert not is_alive(shell)
+    assert str(keeper) not in {rig.prints("echo $PPID").strip() for _ in range(20)}
+    assert rig.run("sleep 600", timeout="50ms").outcome == "timed_out"
     assert is_alive(daemon)

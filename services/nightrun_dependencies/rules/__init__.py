@@ -3,11 +3,12 @@
 from datetime import timedelta
 
 from nightrun.core import Core
-from nightrun.messages.agent import Ended, HandedBack, Started
+from nightrun.messages.agent import DiskLow, Ended, HandedBack, OutputMissing, Started
 from nightrun.messages.arbiter import (
     AgentBack,
     AgentMissed,
     AgentSilent,
+    AgentTooOld,
     BoxGranted,
     Granted,
     Lost,
@@ -75,8 +76,14 @@ def decide(state: Night, message: Message) -> None:
             outcomes.lost(state, message)
         case AgentSilent() | AgentBack():
             outcomes.agent_changed(state, message.agent, silent=isinstance(message, AgentSilent))
+        case AgentTooOld():
+            outcomes.agent_too_old(state, message)
         case AgentMissed():
             events.record_missed_agent(state, message)
+        case OutputMissing():
+            events.record_missing_output(state, message)
+        case DiskLow():
+            events.record_low_disk(state, message)
         case Due():
             due.time_came(state, message)
         case RetryIsDue():

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Literal, TypedDict
 
+from nightrun.messages.agent import DiskLow, OutputMissing
 from nightrun.messages.arbiter import AgentMissed
 from nightrun.messages.events import Event
 from nightrun.model.chain import chain_and_id, order_name
@@ -161,6 +162,45 @@ def record_missed_agent(state: Night, missed: AgentMissed) -> None:
         alarm=True,
         mail=run.definition.mail if run else (),
         **_order_of(state, run),
+    )
+    state.events.archive(event)
+
+
+def record_missing_output(state: Night, missing: OutputMissing) -> None:
+    """What a try left in the background may print after its run has ended. Only the agent then says whose it is."""
+    run = state.run_of(missing.try_id)
+    run = run if run and run.agent in (None, missing.agent) else None
+    whose = "Output" if run else f"On agent {missing.agent}, output of what {missing.job} left running"
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="output",
+        job=run.job if run else "",
+        status=run.status if run else Status.INACTIVE,
+        cause=Cause.BAD_OUTPUT,
+        run=run.id if run else None,
+        try_number=run.try_number if run else None,
+        agent=missing.agent,
+        message=f"{whose} is being left out: {missing.reason}",
+        alarm=True,
+        mail=run.definition.mail if run else (),
+        **_order_of(state, run),
+    )
+    state.events.archive(event)
+
+
+def record_low_disk(state: Night, low: DiskLow) -> None:
+    free, reserve = (f"{size / 2**20:,.0f} MiB" for size in (low.free, low.reserve))
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="disk",
+        job="",
+        status=Status.INACTIVE,
+        cause=Cause.BAD_OUTPUT,
+        agent=low.agent,
+        message=f"The disk of agent {low.agent} has {free} free. Below {reserve}, jobs' output is not kept",
+        alarm=True,
     )
     state.events.archive(event)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from nightrun.messages.agent import Ended, HandedBack, Outcome, Started
-from nightrun.messages.arbiter import Granted, Lost, Waits, Withdrawn
+from nightrun.messages.arbiter import AgentTooOld, Granted, Lost, Waits, Withdrawn
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules import boxes, retries, tries
 from nightrun_dependencies.rules.rows import Again, Ending, Run, SilentAgent, Stage
@@ -87,6 +87,13 @@ def handed_back(state: Night, message: HandedBack) -> None:
     else:
         run.again, run.stage = run.again and Again.REQUEUE, Stage.GRANTED
         tries.join_line(state, run, Cause.HANDED_BACK)
+
+
+def agent_too_old(state: Night, message: AgentTooOld) -> None:
+    """As if the agent had refused it."""
+    try_id, agent = message.try_id, message.agent
+    granted(state, Granted(try_id=try_id, agent=agent))
+    ended(state, Ended(agent=agent, try_id=try_id, outcome=Outcome.NOT_STARTED, at=state.now, detail=message.advice))
 
 
 def lost(state: Night, message: Lost) -> None:

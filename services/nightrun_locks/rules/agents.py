@@ -14,9 +14,9 @@ def greet(state: Ledger, hello: Hello) -> None:
     if agent.generation != hello.generation:
         for run in sorted(map(int, state.holders.get(Gate("slot", agent.name), ()))):
             state.send(topics.DEPENDENCIES, Lost(try_id=state.claims[run].try_id))
-    said = hello.generation, hello.slots, hello.answers_to, hello.draining
-    if said != (agent.generation, agent.reported_slots, agent.answers_to, agent.draining):
-        agent.generation, agent.reported_slots, agent.answers_to, agent.draining = said
+    said = hello.generation, hello.slots, hello.answers_to, hello.draining, hello.version
+    if said != (agent.generation, agent.reported_slots, agent.answers_to, agent.draining, agent.version):
+        agent.generation, agent.reported_slots, agent.answers_to, agent.draining, agent.version = said
         state.agents.put(agent)
         reconsider(state)
 

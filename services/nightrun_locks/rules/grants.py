@@ -5,8 +5,14 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from nightrun import topics
-from nightrun.messages.agent import Specification, Start
-from nightrun.messages.arbiter import BoxGranted, Granted, Waits
+from nightrun.messages.agent import (
+    FIRST_VERSION,
+    Specification,
+    Start,
+    unknown_to_first_version,
+    upgrade_advice,
+)
+from nightrun.messages.arbiter import AgentTooOld, BoxGranted, Granted, Waits
 from nightrun_locks.rules import absences, holdings, keeping, line
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.routes import Route
@@ -50,6 +56,11 @@ def report_wait(state: Ledger, claim: Claim) -> None:
 
 def start(state: Ledger, claim: Claim, closings: Sequence[datetime] = ()) -> None:
     assert claim.agent and claim.specification
+    is_first = state.agents[claim.agent].version == FIRST_VERSION
+    if is_first and (unknown := unknown_to_first_version(claim.specification)):
+        advice = upgrade_advice(claim.agent, FIRST_VERSION, unknown)
+        state.send(topics.DEPENDENCIES, AgentTooOld(try_id=claim.try_id, agent=claim.agent, advice=advice))
+        return
     message = Start(
         try_id=claim.try_id,
         specification=_with_units(claim.specification, claim.shares),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import PlainSerializer
 
-from nightrun.messages.agent import Specification
+from nightrun.messages.agent import FIRST_VERSION, Specification
 from nightrun.messages.arbiter import Needs
 from nightrun.model import capacity
 from nightrun.model.status import Status
@@ -47,6 +47,7 @@ class Agent:
     draining: bool = False
     turn: int = 0
     """Higher for the agent that was last chosen among several."""
+    version: str = FIRST_VERSION
 
     @property
     def slots(self) -> int:

@@ -47,6 +47,10 @@ def _consider(state: Notifier, event: Event) -> None:
             alarms.order_changed(state, event)
         case "calendar":
             warn(state, event, "calendar_runs_out", event.message or "")
+        case "output":
+            warn(state, event, "output_cut", event.message or "")
+        case "disk":
+            warn(state, event, "disk_low", event.message or "")
         case "agent":
             alarms.agent_missed(state, event)
         case _:

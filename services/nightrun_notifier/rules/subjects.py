@@ -26,6 +26,6 @@ def notification_of(event: Event, number: int, kind: NotificationType, reason: s
         run=event.run,
         chain=event.chain,
         order=event.order,
-        agent=event.agent if event.cause is Cause.AGENT_SILENT else None,
+        agent=event.agent if event.cause is Cause.AGENT_SILENT or event.type == "disk" else None,
         message=f"{message} ({', '.join(filter(None, about))})" if any(about) else message,
     )

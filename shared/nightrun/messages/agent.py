@@ -1,5 +1,6 @@
 """What an agent is told, and what it says."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, ClassVar, Literal
@@ -15,6 +16,8 @@ from nightrun.model.watch import Watch
 HEARTBEAT = timedelta(seconds=2)
 SILENT_AFTER = timedelta(seconds=15)
 LOG_CHUNK = 512 * 1024
+FIRST_VERSION = "0.1.0"
+"""Its agents do not tell their version, and drop a start that they cannot read."""
 
 TryId = Annotated[str, Field(pattern=r"^[0-9]+-[0-9]+-[0-9]+$", max_length=64)]
 """`generation-run-submission`. A try that is handed back comes again under a new id."""
@@ -24,8 +27,16 @@ def generation_of(try_id: str) -> int:
     return int(try_id.partition("-")[0])
 
 
+def upgrade_advice(agent: str, version: str, unknown: Iterable[str]) -> str:
+    fields = ", ".join(unknown)
+    return f"agent {agent} has Nightrun {version}, which cannot read this start's {fields}: upgrade the agent"
+
+
 class Specification(Frozen):
-    """All that an agent needs to run one try. It has no definitions of its own."""
+    """All that an agent needs to run one try. It has no definitions of its own.
+
+    A new field is None unless the job uses it. It is then left out, and older agents can run all other jobs.
+    """
 
     job: str
     run: int
@@ -57,6 +68,16 @@ class Specification(Frozen):
     grace: Duration = timedelta(seconds=15)
 
 
+_IN_FIRST_VERSION = {
+    *("job", "run", "try_number", "command", "watch", "token", "owner", "profile", "env", "globals", "units"),
+    *("secrets", "literal", "expanded_env", "stdin", "stdout", "stderr", "reports_stderr", "timeout", "grace"),
+}
+
+
+def unknown_to_first_version(specification: Specification) -> list[str]:
+    return [name for name, value in specification if value is not None and name not in _IN_FIRST_VERSION]
+
+
 class Start(Message):
     try_id: TryId
     specification: Specification
@@ -80,6 +101,7 @@ class Hello(FromAgent):
     slots: int = Field(ge=1, lt=2**31)
     answers_to: tuple[Text, ...] = ()
     draining: bool = False
+    version: str = Field(default=FIRST_VERSION, pattern=r"^[0-9][0-9A-Za-z.+!-]{0,63}$")
 
 
 class Started(FromAgent):
@@ -96,7 +118,7 @@ class Outcome(StrEnum):
     NOT_STARTED = "not_started"
     LOST = "lost"
     BAD_OUTPUT = "bad_output"
-    """It exited, but what it wrote to `$NIGHTRUN_OUTPUT` cannot be passed on."""
+    """It exited, but what it wrote to `$NIGHTRUN_OUTPUT` cannot be passed on, or its own output file is not whole."""
 
 
 class Ended(FromAgent):
@@ -118,6 +140,21 @@ class HandedBack(FromAgent):
     try_id: TryId
 
 
+class OutputMissing(FromAgent):
+    """Some of what a try printed has not been kept."""
+
+    try_id: TryId
+    job: Text
+    reason: Text
+
+
+class DiskLow(FromAgent):
+    """Once each time that the spool's disk comes near its reserve."""
+
+    free: int = Field(ge=0, lt=2**63)
+    reserve: int = Field(ge=0, lt=2**63)
+
+
 class LogRequest(Frozen):
     """Travels outside the links: a lost one is simply asked again."""
 
@@ -137,3 +174,5 @@ class LogReply(Frozen):
     """Of the whole stream, so far."""
     ended: bool = False
     error: str | None = None
+    resumes: int | None = None
+    """If the offset is in a part that was not kept: where the stream goes on. The data then only says so."""

@@ -175,6 +175,14 @@ class Lost(Message):
     try_id: TryId
 
 
+class AgentTooOld(Message):
+    """The try has been granted, but not sent, as its agent would drop it."""
+
+    try_id: TryId
+    agent: str
+    advice: str
+
+
 class AgentSilent(Message):
     agent: str
 

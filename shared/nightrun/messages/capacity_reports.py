@@ -62,3 +62,5 @@ class AgentReport(Contended):
     load: int
     max_load: int | None
     answers_to: tuple[str, ...]
+    version: str | None
+    """Of Nightrun, when the agent last connected."""

@@ -23,9 +23,9 @@ class Event(Message):
     id: int
     """Counts from 1 with no gaps, so a reader can tell what it has missed or seen twice."""
     time: AwareDatetime
-    type: Literal["status", "skipped", "late", "overdue", "due", "order", "agent", "calendar"]
+    type: Literal["status", "skipped", "late", "overdue", "due", "order", "agent", "calendar", "output", "disk"]
     job: str
-    """For an order, `CHAIN,ID`. Empty for an idle agent, and for a calendar."""
+    """For an order, `CHAIN,ID`. Empty for an idle agent, a disk and a calendar."""
     status: AnyStatus
     previous: AnyStatus | None = None
     cause: Cause
@@ -80,7 +80,7 @@ class Notification(Frozen):
     chain: Annotated[str | None, _IF_ANY] = None
     order: Annotated[str | None, _IF_ANY] = None
     agent: Annotated[str | None, _IF_ANY] = None
-    """The one that is silent."""
+    """The one that is silent, or whose disk is filling up."""
     message: str
 
     def properties(self) -> dict[str, object]:

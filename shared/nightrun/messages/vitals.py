@@ -29,6 +29,7 @@ class LinkVitals(Frozen):
 class AgentVitals(Frozen):
     agent: str
     state: Literal["online", "offline", "silent", "absent"]
+    version: str | None = None
     running: int
     clock_ahead: float | None
     """Seconds, judged by its recent starts. A report that is slow to arrive looks like a clock that is behind."""
@@ -73,5 +74,7 @@ class Vitals(Frozen):
 
 
 class GatewayVitals(Vitals):
+    version: str
+    """Of Nightrun, on the gateway that answered."""
     gateway_ahead: float
     """Seconds by which the clock of the gateway that answered is ahead of PostgreSQL's, at least."""

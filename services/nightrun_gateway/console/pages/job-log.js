@@ -41,7 +41,7 @@ export function logViewer(job, pageSignal) {
           continue;
         }
         if (hasSkipped) text.replaceChildren();
-        [offset, hasSkipped] = [offset + bytes.byteLength, false];
+        [offset, hasSkipped] = [Number(response.headers.get("Nightrun-Next")), false];
         const isOver = response.headers.get("Nightrun-Ended") === "1" && offset >= size;
         isCut = add(decoder.decode(bytes, { stream: !isOver })) || isCut;
         const length = `${size.toLocaleString()} bytes${isCut ? ", of which only the end is shown" : ""}`;

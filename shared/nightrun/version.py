@@ -1,0 +1,5 @@
+"""Which Nightrun this is."""
+
+from importlib.metadata import version
+
+VERSION = version("nightrun")
