@@ -90,6 +90,7 @@ class Shim:
         self._socket.close()
 
     def _ask(self, request: tuple[Any, ...] | str, descriptors: list[int]) -> int:
+        self._process.send_signal(signal.SIGCONT)  # A job may have stopped it.
         try:
             socket.send_fds(self._socket, [marshal.dumps(request)], descriptors)
             answer = marshal.loads(self._socket.recv(4096))

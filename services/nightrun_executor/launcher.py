@@ -7,13 +7,14 @@ from contextlib import suppress
 from nightrun.errors import NightrunError
 from nightrun.messages.agent import Start
 from nightrun.settings import ExecutorSettings
-from nightrun_executor import autosys, scratch, script, shells
+from nightrun_executor import autosys, processes, scratch, script, shells
 from nightrun_executor.accounts import Account, account_for, own_account
 from nightrun_executor.keeper import Keeper, Shim, prepare_process
 from nightrun_executor.spool import Spool
 from nightrun_executor.tries import CannotStartError, Launch
 
 _MOST_SPARES = 24
+_LEAVING_SECONDS = 1.0
 
 
 class Launcher:
@@ -83,9 +84,14 @@ class Launcher:
                 self._sound_shim().take_over(name)
 
     def close(self) -> None:
-        while self._spares:
-            self._spares.pop().let_go()
+        """Spare keepers get a moment to leave, as whoever stops the executor may remove the spool next."""
+        for spare in self._spares:
+            spare.let_go()
         self._shim.let_go()
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        for spare in self._spares:
+            while (found := processes.look_up(spare.identity.pid)) and found.is_alive and time.monotonic() < deadline:
+                time.sleep(0.002)
 
     def _keep(self, spare: Keeper) -> None:
         self._spares.append(spare)
@@ -103,7 +109,7 @@ class Launcher:
     def _new_keeper(self, account: Account, shell: str) -> Keeper:
         try:
             return Keeper(account, shell, self._sound_shim())
-        except ConnectionError:  # The shim has only just been killed, or is stopped.
+        except ConnectionError:  # The shim has only just been killed.
             return Keeper(account, shell, self._sound_shim())
 
     def _sound_shim(self) -> Shim:

@@ -22,6 +22,7 @@ _ASK_AGAIN_AFTER = 2.0
 _GIVE_UP_AFTER = 15.0
 _AT_ONCE = 4
 _LOOK_AGAIN_AFTER = 0.2
+_SMALL_BYTES = 64 * 1024
 _OVERHEAD_BYTES = 512
 """Of a reply, for its request and both records' headers."""
 
@@ -40,8 +41,10 @@ class _Replies:
     def add(self, offset: int, size: int) -> None:
         if self._kept and offset <= self._kept[-1][0]:  # Kafka has lost its data.
             self._kept, self.bytes_kept = deque(), 0
-        self._kept.append((offset, size))
         self.bytes_kept += size
+        if self._kept and self._kept[-1][1] < _SMALL_BYTES:  # Following a log makes very many small ones.
+            size += self._kept.pop()[1]
+        self._kept.append((offset, size))
 
     async def forget_deleted(self) -> None:
         last = self._kept[-1][0] if self._kept else 0

@@ -51,6 +51,11 @@ def test_a_try_is_in_the_agents_control_group_whatever_the_last_did(rig):
             group.rmdir()
 
 
+def test_a_job_that_stops_the_shim_holds_up_no_try(rig):
+    shim = rig.up().prints("shim=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $shim; echo $shim")
+    assert rig.prints("cut -d' ' -f4 /proc/$PPID/stat", shell="sh") == shim
+
+
 def test_a_shim_that_has_been_changed_starts_no_more_tries(rig):
     usual = rig.up().prints("nice")
     rig.prints("renice -n 19 -p $PPID $(cut -d' ' -f4 /proc/$PPID/stat)")
@@ -157,6 +162,13 @@ def test_another_owner_loses_nothing_either_and_has_its_own_rights(rig, request)
         rig.prints(BY_NAME, owner="nobody", stdout=f"{public}/log", stderr=f"{public}/log")
     assert ((public / "log").read_text(), (public / "log").owner()) == ("a\nb\nc\nd\ne\nf\n" * 2, "nobody")
     assert rig.run("kill -STOP $PPID", owner="nobody").exit_code == 1
+
+
+@pytest.mark.parametrize("fields", [{"stdout": "kept", "stderr": ">kept"}, {"stdout": ">kept", "stderr": "./kept"}])
+def test_a_file_that_either_stream_empties_is_served_from_its_beginning(agent, fields):
+    (agent.home / "kept").write_text("yesterday\n")
+    ended = agent.run("echo 1; echo 2 >&2", **fields)
+    assert {whole(agent, ended.try_id, stream) for stream in ("stdout", "stderr")} == {"1\n2\n"}
 
 
 def test_what_a_profile_prints_goes_to_the_spool_and_the_command_has_only_three_files(agent):

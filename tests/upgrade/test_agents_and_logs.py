@@ -33,10 +33,10 @@ def today(released_python, tmp_path_factory):
 def test_an_agent_of_the_release_runs_what_it_can_and_is_sent_nothing_else(today, released_python, tmp_path):
     jobs, old = Jobs(today, tmp_path), Installation(today.home.path, released_python)
     variables = dict(word.split("=", 1) for word in shlex.split(today.cli("add-agent", "elder")))
-    with today.home.log_file("elder").open("ab") as log:
+    with today.home.log_file("released").open("ab") as log:
         executor = old.begin("serve", "executor", stdout=log, stderr=log, **variables)
     try:
-        until(lambda: today.log("elder", event="service_ready"))
+        until(lambda: today.log("released", event="service_ready"))
         jobs.apply("""
 jobs:
   @modern: {command: "@MARK", agent: elder, shell: bash}
@@ -49,7 +49,7 @@ jobs:
             run["message"] == "agent elder has Nightrun 0.1.0, which cannot read this start's shell: upgrade the agent"
         )
         assert today.cli("logs", jobs.plain) == "plain\n"
-        assert today.log("elder", event="message_dropped") == []
+        assert today.log("released", event="message_dropped") == []
         assert {row["agent"]: row["version"] for row in today.json("agents")} == {
             "elder": "0.1.0",
             "localhost": VERSION,
