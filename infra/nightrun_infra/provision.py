@@ -30,7 +30,7 @@ from nightrun_infra.log_topics import keep_short
 
 MAX_COMMAND_BYTES = 1024 * 1024
 AGENT_MECHANISM = "SCRAM-SHA-512"
-_NEEDED = {"retention.ms", "retention.bytes", "message.timestamp.type"}
+_NEEDED = {"retention.ms", "message.timestamp.type"}
 """The settings of topics on someone else's broker. Managed ones refuse most others."""
 _REPLICAS = 3
 _CLUSTERS_DEFAULT = -1

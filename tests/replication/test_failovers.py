@@ -92,7 +92,7 @@ def test_topics_are_replicated_and_have_only_settings_that_managed_brokers_allow
         configs = admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name) for name in names])["topic"]
     assert replicas == {3}
     given = {key for own in configs.values() for key in own if own[key]["config_source"] == "DYNAMIC_TOPIC_CONFIG"}
-    assert {"retention.ms"} <= given <= {"retention.ms", "retention.bytes", "message.timestamp.type"}
+    assert {"retention.ms"} <= given <= {"retention.ms", "message.timestamp.type"}
 
 
 def test_doctor_warns_of_a_topic_with_one_replica(site):
