@@ -42,7 +42,9 @@ def test_a_huge_command_is_refused_and_the_next_is_answered(nightrun, jobs):
     until((jobs.folder / "token").exists)
     for token in ((jobs.folder / "token").read_text().strip(), nightrun.connection["token"]):
         answer = post_huge_resume(nightrun, token)
-        assert answer.status_code == 413 or answer.json()["accepted"] is False
+        assert answer.json()["accepted"] is False
+    operator = {"Authorization": f"Bearer {nightrun.token('operator')}"}
+    assert nightrun.http.post("commands", content=b" " * (16 * 2**20 + 1), headers=operator).status_code == 413
     jobs.open_gate()
     nightrun.wait(jobs.caller, "SUCCESS")
     nightrun.do("start", jobs.caller)
