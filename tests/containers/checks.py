@@ -18,11 +18,14 @@ from infra.support import until
 from nightrun_infra.config import SERVICES
 
 _KEPT_UP = ("postgres", "kafka", *SERVICES)
+# With Podman 4.3, Compose would replace every container at each `up`.
+_UP = ("up", "--detach", "--wait", "--no-recreate")
 _WITH_STANDBYS = ("calendar", "dependencies", "locks", "notifier")
 
 
 def example(stack: Stack) -> str:
-    """With nothing up before it, as in the manual."""
+    """As in the manual, with nothing up and no image. Compose builds it again, from the layers that Podman has kept."""
+    stack.podman("untag", "localhost/nightrun")
     assert "eod ended as SUCCESS" in stack.compose("run", "--rm", "demo").decode()
     assert stack.containers() == sorted(f"nightrun-{service}-1" for service in _KEPT_UP)
     assert [row["status"] for row in stack.rows("status", "eod*")] == ["SUCCESS"] * 25
@@ -102,13 +105,15 @@ def drain(stack: Stack) -> str:
         raise AssertionError("the executor was stopped under its job")
     stop.communicate(timeout=120)
     assert stack.podman.inspect("nightrun-executor-1")["State"]["ExitCode"] == 0
-    stack.compose("up", "--detach", "--wait")
+    stack.compose(*_UP)
     batch.finish()
     return "a stop waited for the running job"
 
 
 def standbys(stack: Stack) -> str:
-    stack.compose("up", "--detach", "--wait", *(f"--scale={service}=2" for service in _WITH_STANDBYS))
+    before = set(stack.podman("ps", "--quiet").split())
+    stack.compose(*_UP, *(f"--scale={service}=2" for service in _WITH_STANDBYS))
+    assert before < set(stack.podman("ps", "--quiet").split())
     first, second = ([f"nightrun-{service}-{number}" for service in _WITH_STANDBYS] for number in (1, 2))
     for log in map(stack.podman.logs, second):
         assert "standing_by" in log
@@ -127,13 +132,13 @@ def restore(stack: Stack) -> str:
     backup = stack.compose("run", "--rm", "-T", "cli", "backup", "-")
     stack.compose("down", "--volumes")
     assert not stack.podman("volume", "ls", "--quiet")
-    stack.compose("up", "--detach", "--wait", "postgres")
+    stack.compose(*_UP, "postgres")
     stack.compose("run", "--rm", "-T", "cli", "restore", "-", given=backup)
-    stack.compose("up", "--detach", "--wait")
+    stack.compose(*_UP)
     assert stack.rows("runs") == history
     until(lambda: not re.search(r"have not said.*\n(  .*\n)*  localhost", stack.nightrun("resume", status=1)))
     stack.nightrun("resume", "--confirm", re.search(r"--confirm (\w+)", stack.nightrun("resume", status=1))[1])
-    assert "eod ended as SUCCESS" in stack.compose("run", "--rm", "demo").decode()
+    assert "eod ended as SUCCESS" in stack.compose("run", "--rm", "--no-deps", "demo").decode()
     return f"{len(history)} tries came back into new volumes, and the example ran again"
 
 
