@@ -1,6 +1,7 @@
 """System calls that `os` lacks, at least in a Python built for old systems, as conda-forge's are."""
 
 import ctypes
+import errno
 import os
 from collections.abc import Iterable, Sequence
 
@@ -46,7 +47,12 @@ def adopt_orphans() -> None:
 def splice(pipe: int, file: int, offset: int, most: int) -> int:
     """Moves bytes in one step, so that no signal finds them in neither place."""
     at = ctypes.byref(ctypes.c_int64(offset))
-    return _checked(_LIBC.splice(pipe, None, file, at, ctypes.c_size_t(most), _SPLICE_F_NONBLOCK))
+    while (moved := _LIBC.splice(pipe, None, file, at, ctypes.c_size_t(most), _SPLICE_F_NONBLOCK)) < 0:
+        if ctypes.get_errno() == errno.EINVAL:  # The file system cannot splice.
+            return os.pwrite(file, os.read(pipe, most), offset)
+        if ctypes.get_errno() != errno.EINTR:
+            break
+    return _checked(moved)
 
 
 class Spawner:

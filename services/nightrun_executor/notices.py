@@ -19,7 +19,7 @@ class Notices:
         self._is_low = False
         self._reasons = {
             "cut": f"a stream passed {spool.limits.cap / 2**21:,g} MiB, so only its beginning and its end are kept",
-            "full": f"the disk of agent {agent} is nearly full",
+            "full": f"the disk of agent {agent} is nearly full, or cannot be written",
             "unwritten": "its own output or error file cannot be written, so the try will fail",
         }
 

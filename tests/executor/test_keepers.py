@@ -176,3 +176,10 @@ def test_what_a_profile_prints_goes_to_the_spool_and_the_command_has_only_three_
     ended = agent.run("ls /proc/$$/fd; true", profile="chatty", stdout="listing")
     assert (agent.home / "listing").read_text().split() == ["0", "1", "2"]
     assert next(agent.spool.rglob(f"{ended.try_id}.stdout")).read_text() == "hello\n"
+
+
+def test_signals_that_interrupt_a_keeper_cost_no_output(agent):
+    command = "(until [ -e calm ]; do kill -CHLD $PPID; done) & "
+    command += "for n in $(seq 60000); do echo $n; done; touch calm; wait"
+    is_whole = whole(agent, agent.run(command).try_id) == COUNTED
+    assert is_whole
