@@ -7,7 +7,7 @@ run: install
 	$(BIN)/nightrun up --detach --demo
 
 test: install
-	@sh infra/install-packages.sh kcat jdk chromium iproute2 compose curl systemd ksh
+	@sh infra/install-packages.sh kcat jdk chromium iproute2 nftables compose curl systemd ksh
 	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup
 
 test-system-python: install
@@ -15,7 +15,7 @@ test-system-python: install
 	.ci/on-python /usr/bin/python3
 
 test-containers: .venv/installed
-	@sh infra/install-packages.sh podman debootstrap iproute2
+	@sh infra/install-packages.sh podman debootstrap iproute2 nftables
 	PYTHONPATH=tests $(BIN)/python -m containers $(CONTAINERS)
 
 lint: .venv/installed
@@ -35,7 +35,7 @@ benchmark-console: install
 	$(BIN)/python benchmarks/console.py
 
 chaos: install
-	@sh infra/install-packages.sh iproute2
+	@sh infra/install-packages.sh iproute2 nftables
 	PYTHONPATH=tests $(BIN)/python -m chaos $(CHAOS)
 
 down:

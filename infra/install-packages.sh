@@ -9,6 +9,7 @@ has_postgres() { .venv/bin/python -c 'from nightrun_infra.tools import find_post
 has_jdk() { command -v javac >/dev/null; }
 has_kcat() { command -v kcat >/dev/null; }
 has_iproute2() { PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null; }
+has_nftables() { PATH=$PATH:/usr/sbin:/sbin command -v nft >/dev/null; }
 has_curl() { command -v curl >/dev/null; }
 has_ksh() { command -v ksh >/dev/null; }
 has_systemd() { command -v systemd-analyze >/dev/null; }
@@ -27,7 +28,7 @@ for need in "$@"; do
         postgres) missing="$missing postgresql" ;;
         compose) missing="$missing docker-compose" ;;
         podman) missing="$missing podman runc netavark aardvark-dns catatonit iptables" ;;
-        kcat | iproute2 | chromium | curl | systemd | ksh | debootstrap) missing="$missing $need" ;;
+        kcat | iproute2 | nftables | chromium | curl | systemd | ksh | debootstrap) missing="$missing $need" ;;
     esac
 done
 [ -n "$missing" ] || exit 0

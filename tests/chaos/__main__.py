@@ -38,7 +38,6 @@ def main() -> int:
     logging.disable()
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     chance = random.Random(options.seed)
-    # Not in /tmp, which is often in memory, where a commit would cost nothing.
     folder = Path(tempfile.mkdtemp(prefix="nightrun-chaos-", dir="/var/tmp"))
     passed = False
     try:

@@ -10,8 +10,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
+import psutil
+
 from chaos.sandbox import Disk
 from chaos.site import DECIDERS, FAR, Site, until
+from nightrun import topics
+from nightrun_infra.config import SERVICES_USER
+from nightrun_infra.provision import admin_of, settings_of
 
 _DECISIONS = {
     "calendar": "SELECT min(at) FROM calendar.timers",
@@ -105,6 +110,52 @@ async def fill(name: str, site: Site, strike: Strike, chance: random.Random) -> 
     return Over(time.monotonic())
 
 
+async def flood_output(site: Site, strike: Strike, chance: random.Random) -> Over:
+    """The job's spool is on the disk of PostgreSQL and Kafka. Its warning must get out, and its kill must get in."""
+    await site.define("flood", command="yes")
+    await strike()
+    run = (await site.give("start", "flood"))["run"]
+    query = "SELECT FROM notifier.notifications_view WHERE run = $1 AND reason = 'output_cut'"
+    await until("a warning of the flood", partial(site.ask, query, run))
+    await asyncio.sleep(chance.uniform(1, 3))
+    await site.give("kill", "flood")
+    await site.reaches("flood", "TERMINATED")
+    for output in site.installation.home.spools.glob(f"*/tries/*/*-{run}-*.stdout*"):
+        output.unlink()  # As an operator would, which leaves the next flood as much to fill.
+    return Over(time.monotonic())
+
+
+async def forget_connections(server: str, site: Site, strike: Strike, chance: random.Random) -> Over:
+    """All of Nightrun's connections to one server, whether idle or not."""
+    await strike()
+    own = {each.laddr.port for each in psutil.Process().net_connections("tcp4")}
+    served = psutil.Process(site.supervised(server)).net_connections("tcp4")
+    ports = {each.laddr.port for each in served if each.status == psutil.CONN_LISTEN}
+    theirs = {each.laddr.port for each in served}  # Kafka's broker and controller talk within one process.
+    accepted = (each for each in psutil.net_connections("tcp4") if each.raddr and each.laddr.port in ports)
+    site.balancer.forget((each.raddr.port, each.laddr.port) for each in accepted if each.raddr.port not in own | theirs)
+    return Over(time.monotonic())
+
+
+async def delete_topics(site: Site, strike: Strike, chance: random.Random) -> Over:
+    """Of an agent that has just been retired, and still counts as present. Then a job is sent to it."""
+    home, name = site.installation.home, f"retired{chance.getrandbits(32)}"
+    unit = await asyncio.to_thread(site.agent, name, home.path.parent / name, [])
+    await site.define(name, command="true", agent=name)
+    await site.give("start", name)
+    await site.reaches(name, "SUCCESS")
+    await strike()
+    unit.stop()
+
+    def delete() -> None:
+        with admin_of(settings_of(home.config().kafka_login(SERVICES_USER))) as admin:
+            admin.delete_topics([*topics.agent_reads(name), *topics.agent_writes(name)])
+
+    await asyncio.to_thread(delete)
+    await site.give("start", name)
+    return Over(time.monotonic())
+
+
 class Fault(NamedTuple):
     cause: Callable[[Site, Strike, random.Random], Awaitable[Over]]
     copies: int = 1
@@ -124,6 +175,11 @@ DECK = {
     "cut-agent": Fault(partial(cut_off_agent, (17, 22))),
     "fill-logs": Fault(partial(fill, "logs")),
     "fill-spool": Fault(partial(fill, "spool")),
+    "fill-disk": Fault(partial(fill, "disk")),
+    "flood-output": Fault(flood_output),
+    "forget-postgres": Fault(partial(forget_connections, "postgres")),
+    "forget-kafka": Fault(partial(forget_connections, "kafka")),
+    "delete-topics": Fault(delete_topics),
 }
 
 

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -48,11 +49,35 @@ class Disk:
     def free(self) -> None:
         self._ballast.unlink(missing_ok=True)
 
-    def unmount(self, keep_in: Path) -> None:
+    def unmount(self, keep_in: Path | None = None) -> None:
         self.free()
-        with suppress(shutil.Error):
-            shutil.copytree(self._folder, keep_in)
+        if keep_in:
+            with suppress(shutil.Error):
+                shutil.copytree(self._folder, keep_in)
         _do("umount", "--lazy", self._folder)
+
+
+class Balancer:
+    """Like a load balancer that forgets connections: their packets vanish, neither end is told, and new ones work."""
+
+    def __init__(self) -> None:
+        _do(
+            "nft",
+            """table inet balancer {
+                set forgotten { type inet_service . inet_service; flags dynamic; }
+                chain input {
+                    type filter hook input priority 0
+                    tcp flags syn / syn,ack delete @forgotten { tcp sport . tcp dport }
+                    tcp sport . tcp dport @forgotten drop
+                    tcp dport . tcp sport @forgotten drop
+                }
+            }""",
+        )
+
+    def forget(self, connections: Iterable[tuple[int, int]]) -> None:
+        """Each is the client's port and the server's."""
+        elements = ", ".join(f"{client} . {server}" for client, server in connections)
+        _do("nft", f"add element inet balancer forgotten {{ {elements} }}")
 
 
 class FarHost:

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,14 @@ from typing import Any
 import asyncpg
 import psutil
 
-from chaos.sandbox import Disk, FarHost
+from chaos.sandbox import Balancer, Disk, FarHost
 from live.installation import Installation
 from nightrun_infra.state import State
 
 DECIDERS = ("calendar", "dependencies", "locks", "notifier")
 NEAR, FAR = AGENTS = ("localhost", "far")
 PATIENCE = 120.0
+_HOME_MEGABYTES = 2048
 _RESTART_AFTER = 0.5
 
 
@@ -66,8 +68,9 @@ class Unit:
 
 
 class Site:
-    def __init__(self, installation: Installation, logs: Disk, spool: Disk, far_host: FarHost) -> None:
-        self.installation, self.logs, self.spool, self.far_host = installation, logs, spool, far_host
+    def __init__(self, installation: Installation, disk: Disk, logs: Disk, spool: Disk) -> None:
+        self.installation, self.disk, self.logs, self.spool = installation, disk, logs, spool
+        self.far_host, self.balancer = FarHost(), Balancer()
         self.units: dict[str, Unit] = {}
         self._url = installation.home.config().database_url
         self._connection: asyncpg.Connection | None = None
@@ -87,6 +90,22 @@ class Site:
             return await self._connection.fetch(query, *values)
         return []
 
+    async def give(self, verb: str, job: str | None = None, **fields: object) -> dict[str, Any]:
+        """A command that is part of a fault."""
+        return await asyncio.to_thread(self.installation.do, verb, job, **fields)
+
+    async def define(self, name: str, **keys: object) -> None:
+        origins = {"jobs": {name: {"file": f"/{name}", "line": 1}}}
+        await self.give("apply", load={"definitions": {"jobs": {name: keys}}, "origins": origins})
+
+    async def reaches(self, job: str, status: str) -> None:
+        query = "SELECT FROM dependencies.jobs_view WHERE job = $1 AND status = $2"
+        await until(f"{job} to be {status}", partial(self.ask, query, job, status))
+
+    def agent(self, name: str, spool: Path, host: list[str]) -> Unit:
+        variables = dict(word.split("=", 1) for word in shlex.split(self.installation.cli("add-agent", name)))
+        return Unit("executor", variables | {"NIGHTRUN_SPOOL": str(spool)}, self.installation.home.log_file(name), host)
+
     async def instances(self, service: str) -> list[int | None]:
         """The process that decides, and the one that stands by."""
         query = "SELECT application_name, client_port FROM pg_stat_activity WHERE application_name = ANY($1)"
@@ -105,18 +124,18 @@ class Site:
 async def built(folder: Path, jobs: int) -> AsyncIterator[Site]:
     installation = Installation(folder / "home")
     home = installation.home
-    home.path.mkdir(mode=0o700)
     async with AsyncExitStack() as stack:
         megabytes = 32 + jobs // 100
+        disk = Disk(home.path, _HOME_MEGABYTES)
+        stack.callback(disk.unmount)
         logs, spool = Disk(home.logs, megabytes), Disk(folder / "far-spool", megabytes)
         stack.callback(logs.unmount, folder / "logs")
         stack.callback(spool.unmount, folder / "spool")
         stack.callback(installation.cli, "down")
-        installation.up("--zone", "UTC")
-        site = Site(installation, logs, spool, FarHost())
-        variables = dict(word.split("=", 1) for word in shlex.split(installation.cli("add-agent", FAR)))
-        variables["NIGHTRUN_SPOOL"] = str(folder / "far-spool")
-        site.units[FAR] = Unit("executor", variables, home.log_file(FAR), site.far_host.enter)
+        # With no cap to speak of, only the reserve stands between a flood of output and the servers.
+        installation.up("--zone", "UTC", "--max-output", "1TiB")
+        site = Site(installation, disk, logs, spool)
+        site.units[FAR] = site.agent(FAR, folder / "far-spool", site.far_host.enter)
         for service in DECIDERS:
             site.units[service] = Unit(service, home.service_environment(service), home.log_file(f"{service}-2"), [])
         for unit in site.units.values():
