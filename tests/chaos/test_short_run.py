@@ -6,7 +6,7 @@ from pathlib import Path
 from chaos.faults import DECK
 
 # A wipe kills Kafka too, and tests/live has a silent agent.
-SLOW = ("kill-kafka", "cut-agent", "freeze-calendar", "freeze-locks", "freeze-notifier")
+SLOW = ("kill-kafka", "cut-agent", "freeze-calendar", "freeze-locks", "freeze-notifier", "forget-kafka")
 
 
 def test_no_fault_loses_or_repeats_a_job_or_a_command():
