@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from history import add_history
 from installation import fresh_home, nightrun
-from nightrun_infra.home import Home
+from nightrun_infra.home.folder import Home
 
 BOXES, MEMBERS, RUNS, LOADS = 100, 99, 100_000, 5
 PAGES = {

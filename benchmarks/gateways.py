@@ -13,7 +13,7 @@ from database import connected
 from history import add_history, copy_rows
 from installation import fresh_home, nightrun
 from nightrun_cli.api import Api
-from nightrun_infra.home import Home
+from nightrun_infra.home.folder import Home
 from waiting import wait_until
 
 JOBS, RUNS, WAITERS = 100_000, 1_000_000, 10_000

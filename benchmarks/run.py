@@ -14,7 +14,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from nightrun_infra.files import xdg_folder
+from nightrun_infra.home.files import xdg_folder
 from plan import PARTS, QUICK, ROWS, Sizes
 from report import SYSTEMS, Results, markdown
 from systems.peer import environment

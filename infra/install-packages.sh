@@ -4,8 +4,8 @@ set -eu
 
 has_python() { "${PYTHON:-python3}" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
 has_system_python() { [ -x /usr/bin/python3 ]; }
-has_java() { .venv/bin/python -c 'from nightrun_infra.tools import find_java; find_java()' 2>/dev/null; }
-has_postgres() { .venv/bin/python -c 'from nightrun_infra.tools import find_postgres; find_postgres(None)' 2>/dev/null; }
+has_java() { .venv/bin/python -c 'from nightrun_infra.programs.tools import find_java; find_java()' 2>/dev/null; }
+has_postgres() { .venv/bin/python -c 'from nightrun_infra.programs.tools import find_postgres; find_postgres(None)' 2>/dev/null; }
 has_jdk() { command -v javac >/dev/null; }
 has_kcat() { command -v kcat >/dev/null; }
 has_iproute2() { PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null; }

@@ -7,7 +7,7 @@ from aiokafka.conn import AIOKafkaConnection
 from aiokafka.errors import KafkaConnectionError
 from aiokafka.protocol.metadata import MetadataRequest
 
-import nightrun.runtime.kafka  # noqa: F401
+import nightrun.runtime.kafka.clients  # noqa: F401
 
 
 @pytest.mark.parametrize("is_known", [True, False])

@@ -3,7 +3,7 @@
 import pytest
 
 from nightrun.errors import NightrunError
-from nightrun.runtime.database_url import parse
+from nightrun.runtime.postgres.url import parse
 
 URL = "postgresql://ann:hush@db/night"
 

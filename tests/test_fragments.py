@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nightrun.runtime.feed import fitted
-from nightrun.runtime.fragments import Joiner, split
-from nightrun.runtime.kafka import MAX_RECORD_BYTES
+from nightrun.runtime.kafka.clients import MAX_RECORD_BYTES
+from nightrun.runtime.kafka.feed import fitted
+from nightrun.runtime.kafka.fragments import Joiner, split
 
 INBOX = "nightrun.inbox.locks"
 RECORDS = st.lists(st.binary(max_size=60), max_size=5)

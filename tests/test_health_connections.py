@@ -2,7 +2,7 @@ import asyncio
 
 from nightrun.runtime.health import probes
 from nightrun.settings import ProcessSettings
-from nightrun_infra import ports
+from nightrun_infra.home import ports
 
 
 async def test_idle_connections_to_the_health_port_make_way_for_a_probe():

@@ -1,6 +1,6 @@
 import logging
 
-from nightrun.runtime.no_repeats import NoRepeats
+from nightrun.runtime.kafka.log_filter import NoRepeats
 
 
 def test_a_complaint_is_logged_once_in_ten_seconds_and_hides_no_other():

@@ -1,5 +1,5 @@
 from nightrun.links import Header, Links
-from nightrun.runtime.seats import VACANT_AFTER, Seats
+from nightrun.runtime.leases import VACANT_AFTER, Seats
 
 PEER = "agent:srv1"
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from database import connected
 from installation import SLOTS, fresh_folder
-from nightrun_infra import ports
-from nightrun_infra.config import LOOPBACK
+from nightrun_infra.home import ports
+from nightrun_infra.home.config import LOOPBACK
 from systems.base import Service, Work, stamp
 from systems.peer import PEERS, PrivatePostgres, Started, environment, program, started
 from waiting import wait_until

@@ -9,8 +9,8 @@ from pathlib import Path
 from database import connected
 from installation import SLOTS, fresh_home, nightrun
 from nightrun_cli.api import Api
-from nightrun_infra.home import Home
-from nightrun_infra.state import State
+from nightrun_infra.home.folder import Home
+from nightrun_infra.supervisor.state import State
 from systems.base import Service, Work, stamp
 
 _SUCCEEDED = "SELECT count(*) FROM dependencies.jobs WHERE name = ANY($1) AND status = 'SUCCESS' AND started_at >= $2"

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import psutil
 
-from nightrun_infra.child import Command
-from nightrun_infra.config import Options
-from nightrun_infra.configure import configure, create_folders
-from nightrun_infra.files import xdg_folder
-from nightrun_infra.home import Home
-from nightrun_infra.postgres import Postgres
-from nightrun_infra.program import inherited
+from nightrun_infra.home.config import Options
+from nightrun_infra.home.configure import configure, create_folders
+from nightrun_infra.home.files import xdg_folder
+from nightrun_infra.home.folder import Home
+from nightrun_infra.postgres.server import Postgres
+from nightrun_infra.programs.child import Command
+from nightrun_infra.programs.program import inherited
 
 PEERS = Path(__file__).parents[1] / "peers"
 _PATIENCE = 600

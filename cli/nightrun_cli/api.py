@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.error import URLError
 from urllib.parse import urlencode
 
-from nightrun import job_tokens
 from nightrun.errors import NightrunError, Refused, Unreachable
-from nightrun.job_secrets import secret_in
-from nightrun_infra.home import Home
+from nightrun.job_process import job_tokens
+from nightrun.job_process.job_secrets import secret_in
+from nightrun_infra.home.folder import Home
 
 if TYPE_CHECKING:
     import click
@@ -146,7 +146,7 @@ class Api:
         if self._is_job:
             return _WITHIN_A_JOB
         if self._home:
-            from nightrun_infra.state import State
+            from nightrun_infra.supervisor.state import State
 
             state = State.read(self._home)
             return _IF_RESTARTING if state.is_supervised() and not state.stopping else 0

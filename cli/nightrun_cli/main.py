@@ -6,35 +6,17 @@ import sys
 import click
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean
-from nightrun_cli import (
-    access,
-    actions,
-    backups,
-    calendars,
-    capacity,
-    channels,
-    definitions,
-    doctor,
-    export,
-    folders,
-    forecast,
-    handover,
-    installation,
-    logs,
-    notifications,
-    orders,
-    reports,
-    serve,
-    simulate,
-    windows,
-)
-from nightrun_cli.text import printable
+from nightrun_cli.commands import access, actions, capacity, channels, notifications, orders
+from nightrun_cli.commands.definitions import files, folders, simulate
+from nightrun_cli.commands.installation import backups, doctor, lifecycle, serve
+from nightrun_cli.commands.reports import calendars, forecast, handover, jobs, logs, windows
+from nightrun_cli.display.text import printable
 
 _SECTIONS = {
-    "Run Nightrun": [*installation.COMMANDS, doctor.doctor, *serve.COMMANDS, *backups.COMMANDS],
-    "Define jobs": [*definitions.COMMANDS, export.export, folders.folders, simulate.simulate],
+    "Run Nightrun": [*lifecycle.COMMANDS, doctor.doctor, *serve.COMMANDS, *backups.COMMANDS],
+    "Define jobs": [*files.COMMANDS, files.export, folders.folders, simulate.simulate],
     "See what is going on": [
-        *reports.COMMANDS,
+        *jobs.COMMANDS,
         logs.logs,
         handover.report,
         windows.windows,

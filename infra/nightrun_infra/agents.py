@@ -7,11 +7,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean, in_plain_words
 from nightrun.model.values import AgentName
-from nightrun.runtime.database import Connection
-from nightrun_infra.authority import Authority
-from nightrun_infra.config import LOCAL_AGENT, KafkaLogin, agent_user
-from nightrun_infra.configure import new_secret
-from nightrun_infra.provision import AGENT_MECHANISM
+from nightrun.runtime.postgres.database import Connection
+from nightrun_infra.home.config import LOCAL_AGENT, KafkaLogin, agent_user
+from nightrun_infra.home.configure import new_secret
+from nightrun_infra.kafka.authority import Authority
+from nightrun_infra.kafka.provision import AGENT_MECHANISM
 from nightrun_infra.servers import Servers
 
 

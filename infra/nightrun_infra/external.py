@@ -9,10 +9,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from nightrun.errors import NewerSchema, NightrunError, Unreachable, in_plain_words
-from nightrun.runtime.database import schema_version
+from nightrun.runtime.postgres.database import schema_version
 from nightrun.settings import KafkaSettings
-from nightrun_infra.config import LOCAL_AGENT, Config, KafkaLogin
-from nightrun_infra.provision import create_topics, settings_of
+from nightrun_infra.home.config import LOCAL_AGENT, Config, KafkaLogin
+from nightrun_infra.kafka.provision import create_topics, settings_of
 from nightrun_infra.servers import Servers, connected
 
 

@@ -9,12 +9,12 @@ from typing import Self
 import asyncpg
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.runtime.database import Connection, migrate
-from nightrun.runtime.database_url import NO_SERVER, parse
-from nightrun.runtime.watched_connection import WatchedConnection
-from nightrun_infra.config import LOCAL_AGENT, SERVICES_USER, Config, KafkaLogin
-from nightrun_infra.provision import AgentLogin, create_topics, provision, settings_of
-from nightrun_infra.tools import OLDEST_POSTGRES
+from nightrun.runtime.postgres.database import Connection, migrate
+from nightrun.runtime.postgres.url import NO_SERVER, parse
+from nightrun.runtime.postgres.watched_connection import WatchedConnection
+from nightrun_infra.home.config import LOCAL_AGENT, SERVICES_USER, Config, KafkaLogin
+from nightrun_infra.kafka.provision import AgentLogin, create_topics, provision, settings_of
+from nightrun_infra.programs.tools import OLDEST_POSTGRES
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationEr
 
 from nightrun.errors import in_plain_words
 from nightrun.settings import ExecutorSettings, ServiceSettings
-from nightrun_infra.config import LOOPBACK
+from nightrun_infra.home.config import LOOPBACK
 
 _HOST = r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*"
 

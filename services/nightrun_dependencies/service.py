@@ -8,8 +8,8 @@ import structlog
 from nightrun import topics
 from nightrun.messages.events import Event
 from nightrun.model.status import Cause
-from nightrun.runtime import database
-from nightrun.runtime.feed import Feed, Record
+from nightrun.runtime.kafka.feed import Feed, Record
+from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.shell import Written, open_shell
 from nightrun.settings import ServiceSettings

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from nightrun_executor import processes
+from nightrun_executor.process import processes
 from nightrun_executor.tries import Identity
 
 Call = Callable[[], None]

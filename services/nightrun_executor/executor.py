@@ -9,7 +9,7 @@ from functools import partial
 
 import structlog
 
-from nightrun import owner_access
+from nightrun.job_process import owner_access
 from nightrun.links import Envelope
 from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Outcome, Start
 from nightrun.messages.base import decode
@@ -20,13 +20,13 @@ from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 from nightrun.version import VERSION
 from nightrun_executor.admission import Admission
 from nightrun_executor.agenda import Agenda
-from nightrun_executor.journal import Journal
-from nightrun_executor.output import serve
-from nightrun_executor.retention import prune_hourly
-from nightrun_executor.spool import Spool
+from nightrun_executor.secrets.vault import Vault
+from nightrun_executor.storage.journal import Journal
+from nightrun_executor.storage.output import serve
+from nightrun_executor.storage.retention import prune_hourly
+from nightrun_executor.storage.spool import Spool
 from nightrun_executor.supervisor import Supervisor
 from nightrun_executor.unreadable import unreadable_start
-from nightrun_executor.vault import Vault
 
 Publish = Callable[[Iterable[tuple[str, Envelope]]], None]
 

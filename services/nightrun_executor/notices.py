@@ -4,8 +4,8 @@ import structlog
 
 from nightrun.messages.agent import DiskLow, OutputMissing
 from nightrun.topics import DEPENDENCIES
-from nightrun_executor.journal import Journal
-from nightrun_executor.spool import Spool
+from nightrun_executor.storage.journal import Journal
+from nightrun_executor.storage.spool import Spool
 
 _WARN_BELOW, _FORGET_ABOVE = 2.0, 2.5
 """Times the reserve."""

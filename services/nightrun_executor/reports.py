@@ -8,7 +8,7 @@ import structlog
 from nightrun.messages.agent import Ended, HandedBack, Started, generation_of
 from nightrun.messages.restores import Recall, Recalled, Recollection
 from nightrun.topics import DEPENDENCIES
-from nightrun_executor.journal import Journal
+from nightrun_executor.storage.journal import Journal
 from nightrun_executor.tries import Ending, Launch, Output, Try
 
 log = structlog.get_logger()

@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaError
 
 from nightrun import topics
 from nightrun.messages.agent import LogRequest
-from nightrun.runtime import kafka, wire
+from nightrun.runtime.kafka import clients, wire
 from nightrun.runtime.process import announce_draining, announce_ready, run_service
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.executor import Executor
@@ -54,9 +54,9 @@ async def _drain_when_asked(executor: Executor, limit: timedelta) -> None:
 async def _serve_logs(executor: Executor, settings: ExecutorSettings) -> None:
     room = asyncio.Semaphore(_MAX_LOG_REQUESTS)
     async with (
-        kafka.producer(settings) as producer,
+        clients.producer(settings) as producer,
         # A topic that is lost with Kafka's data is found again only when the metadata is next read.
-        kafka.consumer(settings, topics.log_requests(settings.agent), metadata_max_age_ms=5000) as requests,
+        clients.consumer(settings, topics.log_requests(settings.agent), metadata_max_age_ms=5000) as requests,
         asyncio.TaskGroup() as tasks,
     ):
         while True:

@@ -15,23 +15,24 @@ from nightrun.messages.restores import Recall
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS
 from nightrun.version import VERSION
-from nightrun_executor import endings, processes, scratch
 from nightrun_executor.agenda import Agenda
-from nightrun_executor.fetcher import Fetched, Fetcher
-from nightrun_executor.journal import Journal
-from nightrun_executor.keeper import Keeper
-from nightrun_executor.launcher import Launcher
-from nightrun_executor.masks import Masks
 from nightrun_executor.notices import Notices
-from nightrun_executor.output import seal, stderr_size
-from nightrun_executor.record import Record, read_record
+from nightrun_executor.process import endings, processes
+from nightrun_executor.process.keeper import Keeper
+from nightrun_executor.process.launcher import Launcher
+from nightrun_executor.process.record import Record, read_record
+from nightrun_executor.process.stopping import Stopper
 from nightrun_executor.reports import Reports
+from nightrun_executor.secrets.fetcher import Fetched, Fetcher
+from nightrun_executor.secrets.masks import Masks
+from nightrun_executor.secrets.vault import Vault
 from nightrun_executor.shim import pipes
-from nightrun_executor.spool import Spool
-from nightrun_executor.stopping import Stopper
+from nightrun_executor.storage import scratch
+from nightrun_executor.storage.journal import Journal
+from nightrun_executor.storage.output import seal, stderr_size
+from nightrun_executor.storage.spool import Spool
 from nightrun_executor.tries import CannotStartError, Ending, Launch, Output, Stop, Try
 from nightrun_executor.values import with_values
-from nightrun_executor.vault import Vault
 
 BATCH = 8
 """Tries that share a commit. Between batches, kills and endings get their turn."""

@@ -7,8 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from nightrun.messages.agent import Outcome
 from nightrun.model.parameters import Parameters
-from nightrun_executor.masks import Masks
-from nightrun_executor.scratch import values_file
+from nightrun_executor.secrets.masks import Masks
+from nightrun_executor.storage.scratch import values_file
 from nightrun_executor.tries import Ending, Launch
 
 MAX_FILE_BYTES = 2**20

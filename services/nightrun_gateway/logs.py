@@ -15,7 +15,7 @@ from aiokafka.errors import KafkaError
 from nightrun import topics
 from nightrun.errors import NightrunError, Unreachable
 from nightrun.messages.agent import LogReply, LogRequest
-from nightrun.runtime import kafka
+from nightrun.runtime.kafka import clients
 from nightrun.settings import GatewaySettings
 
 _ASK_AGAIN_AFTER = 2.0
@@ -101,7 +101,7 @@ class LogPuller:
     async def _listen(self, agent: str) -> None:
         while True:
             with suppress(KafkaError):
-                async with kafka.consumer(self._settings) as consumer:
+                async with clients.consumer(self._settings) as consumer:
                     await self._hand_out(agent, consumer)
             await asyncio.sleep(1)
 

@@ -5,7 +5,7 @@ from typing import Any
 from nightrun.errors import NightrunError
 from nightrun.messages.commands import Acknowledge, OnNotifications
 from nightrun.messages.events import AcknowledgedNotification, Acknowledgement, Notification
-from nightrun.runtime.database import Pool
+from nightrun.runtime.postgres.database import Pool
 from nightrun.selectors import SelectorError, parse_selector
 from nightrun_gateway.rules.notifications import Raised
 

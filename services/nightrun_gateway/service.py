@@ -8,25 +8,26 @@ from pydantic_core import to_json
 from nightrun import topics
 from nightrun.errors import NightrunError
 from nightrun.messages.replies import Reply
-from nightrun.runtime import database, kafka
-from nightrun.runtime.feed import Feed, Record
+from nightrun.runtime.kafka import clients
+from nightrun.runtime.kafka.feed import Feed, Record
+from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.shell import Written, open_shell
 from nightrun.settings import GatewaySettings
-from nightrun_gateway.actors import Actors
-from nightrun_gateway.api import build_api
-from nightrun_gateway.backend import Backend
-from nightrun_gateway.command_topic import serve_commands
-from nightrun_gateway.dead_letters import forward_dead_letters
-from nightrun_gateway.intake import Intake
+from nightrun_gateway.api.app import build_api
+from nightrun_gateway.api.backend import Backend
+from nightrun_gateway.api.server import serve_http
+from nightrun_gateway.auth.actors import Actors
+from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.command_topic import serve_commands
+from nightrun_gateway.intake.dead_letters import forward_dead_letters
+from nightrun_gateway.intake.relay import Relay
+from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.logs import LogPuller
-from nightrun_gateway.relay import Relay
-from nightrun_gateway.reports import Reports
 from nightrun_gateway.rules import CORE
-from nightrun_gateway.server import serve_http
-from nightrun_gateway.turns import Turns
 from nightrun_gateway.watching.folders import Folders
-from nightrun_simulator.live_snapshot import LiveSnapshot
+from nightrun_queries.jobs import Reports
+from nightrun_queries.live_snapshot import LiveSnapshot
 
 
 def main() -> None:
@@ -38,7 +39,7 @@ async def _serve(settings: GatewaySettings) -> None:
     async with (
         database.connect(settings) as connection,
         database.readers(settings, 6) as pool,
-        kafka.producer(settings, acks=0) as producer,
+        clients.producer(settings, acks=0) as producer,
         asyncio.TaskGroup() as tasks,
     ):
         relay = Relay(connection, pool)

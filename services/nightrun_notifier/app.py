@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from nightrun import topics
-from nightrun.runtime.kafka import tls_context
+from nightrun.runtime.kafka.clients import tls_context
 from nightrun.settings import KafkaSettings
 
 

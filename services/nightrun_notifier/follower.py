@@ -15,11 +15,11 @@ from asyncpg import Record
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event
 from nightrun.runtime.decider import Decider
-from nightrun.runtime.store import Store
+from nightrun.runtime.postgres.store import Store
 from nightrun.tables import Table
-from nightrun_notifier.couriers import Couriers
+from nightrun_notifier.delivery import Couriers
 from nightrun_notifier.rules.dead_letters import LAST_LETTER, SetAside
-from nightrun_notifier.rules.delivery_rows import Routing
+from nightrun_notifier.rules.rows import Routing
 from nightrun_notifier.rules.state import Notifier
 
 _PAGE = 1000

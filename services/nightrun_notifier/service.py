@@ -5,14 +5,14 @@ from typing import Any
 
 from nightrun import topics
 from nightrun.messages.events import Notification
-from nightrun.runtime import database
 from nightrun.runtime.decider import Decider
-from nightrun.runtime.feed import Feed, Record
+from nightrun.runtime.kafka.feed import Feed, Record
+from nightrun.runtime.postgres import database
+from nightrun.runtime.postgres.takeover import deciding
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun.runtime.takeover import deciding
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.app import build_app, run_app
-from nightrun_notifier.couriers import Couriers
+from nightrun_notifier.delivery import Couriers
 from nightrun_notifier.follower import Follower
 from nightrun_notifier.rules import CORE
 from nightrun_notifier.rules.state import Notifier

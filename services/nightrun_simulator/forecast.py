@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 from nightrun.errors import NightrunError
 from nightrun.messages.agent import Kill
 from nightrun.messages.base import Message
-from nightrun.messages.forecast import ForecastRun
 from nightrun.messages.past_runs import PastRun
 from nightrun.model.job import Job
 from nightrun.model.status import Status
-from nightrun_dependencies.rules.rows import Run, Stage
+from nightrun.reports.forecast import ForecastRun
+from nightrun_dependencies.rules.state.rows import Run, Stage
 from nightrun_notifier.rules.state import Notifier
+from nightrun_queries.snapshot import Snapshot
 from nightrun_simulator.agents import Agents, Behaviour
-from nightrun_simulator.snapshot import Snapshot
 from nightrun_simulator.world import World
 
 MAX_RUNS = 250_000

@@ -15,17 +15,17 @@ from nightrun.errors import NightrunError
 from nightrun.messages.base import Message, decode
 from nightrun.messages.commands import Action
 from nightrun.messages.events import Event
-from nightrun.messages.forecast import ForecastRun, WhatIf
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Revision
 from nightrun.model.values import Frozen
-from nightrun.runtime.attachments import past_run_for, with_attachment
-from nightrun.runtime.database import Connection, open_connection, url_of
-from nightrun.runtime.store import load_state
+from nightrun.reports.forecast import ForecastRun, WhatIf
+from nightrun.runtime.postgres.attachments import past_run_for, with_attachment
+from nightrun.runtime.postgres.database import Connection, open_connection, url_of
+from nightrun.runtime.postgres.store import load_state
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.rules.state import Notifier
+from nightrun_queries.snapshot import read_snapshot
 from nightrun_simulator.forecast import Outlook, forecast
-from nightrun_simulator.snapshot import read_snapshot
 from nightrun_simulator.what_if import rehearse, what_if
 
 REFUSED = 4

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from nightrun.errors import NightrunError
-from nightrun.formats.files import text_of
-from nightrun.formats.findings import Findings
-from nightrun.formats.loading import load_or_refuse
-from nightrun.formats.source import Place, Source
+from nightrun.formats.common.files import text_of
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.source import Place, Source
+from nightrun.formats.load import load_or_refuse
 from nightrun.formats.yaml.nodes import locate
 from nightrun.formats.yaml.tree import documents
 from nightrun.messages.commands import Apply, Command, OnNotifications

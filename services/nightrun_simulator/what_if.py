@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from nightrun.messages.commands import Action, Resume
 from nightrun.messages.events import Notification
-from nightrun.messages.forecast import Missed, Moved, WhatIf
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer
 from nightrun.messages.spans import WINDOWS_REVISION
 from nightrun.model.estate import Revision
-from nightrun_dependencies.rules.rows import Run
+from nightrun.reports.forecast import Missed, Moved, WhatIf
+from nightrun_dependencies.rules.state.rows import Run
 from nightrun_simulator.forecast import Outlook, play_until, resume
 from nightrun_simulator.world import World
 

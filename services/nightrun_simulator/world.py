@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 from nightrun import topics
+from nightrun.changes.plans import applied, plan_change, summary_of
 from nightrun.core import Core, State
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
@@ -17,17 +18,15 @@ from nightrun.messages.past_runs import PastRun
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Effects, Perform, Propose, Revised
 from nightrun.model.estate import Definitions, Origin, Revision
-from nightrun.plans import applied, plan_change, summary_of
 from nightrun_calendar import rules as calendar
 from nightrun_dependencies import rules as dependencies
-from nightrun_dependencies.rules.order_rows import Order
-from nightrun_dependencies.rules.rows import Run, Try
+from nightrun_dependencies.rules.state.rows import Order, Run, Try
 from nightrun_locks import rules as locks
 from nightrun_notifier import rules as notifier
-from nightrun_notifier.rules.delivery_rows import Routing
+from nightrun_notifier.rules.rows import Routing
 from nightrun_notifier.rules.state import Notifier
+from nightrun_queries.snapshot import Snapshot
 from nightrun_simulator.agents import Agents
-from nightrun_simulator.snapshot import Snapshot
 
 _MAX_MESSAGES_AT_ONCE = 100_000
 _MORE_FOR_EACH_JOB = 1000

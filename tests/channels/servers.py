@@ -18,8 +18,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
-from nightrun_infra import jars, ports
-from nightrun_infra.tools import find_java
+from nightrun_infra.home import ports
+from nightrun_infra.kafka import jars
+from nightrun_infra.programs.tools import find_java
 
 PASSWORD = "s3cret/p@ss#word"
 HOST = "127.0.0.1"

@@ -4,8 +4,8 @@ from typing import Any
 
 from nightrun.messages.events import Notification
 from nightrun.model.channels import Channel
-from nightrun_notifier.rules.delivery_rows import Delivery, Notice
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
+from nightrun_notifier.rules.rows import Delivery, Notice
 from nightrun_notifier.senders import send
 
 NOW = datetime(2028, 5, 8, 2, 10, tzinfo=UTC)

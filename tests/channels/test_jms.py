@@ -5,7 +5,7 @@ import pytest
 
 from channels.servers import HOST, PASSWORD, activemq
 from channels.support import AWKWARD, attempt
-from nightrun_infra import ports
+from nightrun_infra.home import ports
 
 CLEAR = ports.pick()
 SECURE = ports.pick([CLEAR])

@@ -1,8 +1,8 @@
 from datetime import timedelta
 
 from channels.support import NOW, delivery
-from nightrun_notifier.rules.delivery_rows import Health
-from nightrun_notifier.rules.tries import Failure, seconds_to_next_try, settle
+from nightrun_notifier.rules.deliveries import Failure, seconds_to_next_try, settle
+from nightrun_notifier.rules.rows import Health
 
 DAY = timedelta(days=1)
 

@@ -14,7 +14,7 @@ import structlog
 from chaos import sandbox
 from chaos.faults import DECK, deal
 from chaos.run import run
-from nightrun_infra import jars
+from nightrun_infra.kafka import jars
 
 
 def positive(text: str) -> int:

@@ -14,8 +14,8 @@ from aiokafka.errors import KafkaError
 
 from live.installation import Installation
 from nightrun import topics
-from nightrun.runtime import kafka
-from nightrun_infra.provision import settings_of
+from nightrun.runtime.kafka import clients
+from nightrun_infra.kafka.provision import settings_of
 
 Route = Literal["http", "kafka"]
 ROUTES: tuple[Route, ...] = ("http", "kafka")
@@ -88,8 +88,8 @@ class Client:
             with suppress(KafkaError, TimeoutError):
                 async with (
                     asyncio.timeout(_SILENCE) as limit,
-                    kafka.producer(self._login) as producer,
-                    kafka.consumer(self._login) as consumer,
+                    clients.producer(self._login) as producer,
+                    clients.consumer(self._login) as consumer,
                 ):
                     await self._converse(producer, consumer, limit)
             await asyncio.sleep(0.2)

@@ -15,8 +15,8 @@ import psutil
 from chaos.sandbox import Disk
 from chaos.site import DECIDERS, FAR, Site, until
 from nightrun import topics
-from nightrun_infra.config import SERVICES_USER
-from nightrun_infra.provision import admin_of, settings_of
+from nightrun_infra.home.config import SERVICES_USER
+from nightrun_infra.kafka.provision import admin_of, settings_of
 
 _DECISIONS = {
     "calendar": "SELECT min(at) FROM calendar.timers",

@@ -18,7 +18,7 @@ from chaos.faults import DECK
 from chaos.judge import judge
 from chaos.ledger import Ledger
 from chaos.site import AGENTS, DECIDERS, Site, Stuck, built, until
-from nightrun.formats.loading import load_or_refuse
+from nightrun.formats.load import load_or_refuse
 
 _ERRAND_EVERY = 0.5
 _GROUP_EVERY = 0.25

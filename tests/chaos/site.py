@@ -18,7 +18,7 @@ import psutil
 
 from chaos.sandbox import Balancer, Disk, FarHost
 from live.installation import Installation
-from nightrun_infra.state import State
+from nightrun_infra.supervisor.state import State
 
 DECIDERS = ("calendar", "dependencies", "locks", "notifier")
 NEAR, FAR = AGENTS = ("localhost", "far")

@@ -15,7 +15,7 @@ import psutil
 from containers.batch import Batch
 from containers.stack import Stack
 from infra.support import until
-from nightrun_infra.config import SERVICES
+from nightrun_infra.home.config import SERVICES
 
 _KEPT_UP = ("postgres", "kafka", *SERVICES)
 # With Podman 4.3, Compose would replace every container at each `up`.

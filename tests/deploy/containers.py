@@ -19,7 +19,7 @@ from pathlib import Path
 
 from deploy import compose
 from infra.support import until
-from nightrun_infra.tools import find_postgres, postgres_account
+from nightrun_infra.programs.tools import find_postgres, postgres_account
 
 
 class Containers:

@@ -7,7 +7,7 @@ import pytest
 
 from deploy import compose
 from nightrun.model.values import parse_duration
-from nightrun_infra.config import SERVICES
+from nightrun_infra.home.config import SERVICES
 
 
 @pytest.fixture(scope="module")

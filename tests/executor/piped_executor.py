@@ -12,7 +12,7 @@ from nightrun.messages.agent import LogRequest
 from nightrun.runtime.process import run_service
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.executor import Executor
-from nightrun_executor.keeper import Keeper
+from nightrun_executor.process.keeper import Keeper
 
 
 def say(kind, text):

@@ -18,7 +18,7 @@ from nightrun.links import Envelope, Links
 from nightrun.messages.agent import Ended, HandedBack, Hello, Kill, LogReply, LogRequest, Specification, Start
 from nightrun.messages.base import decode
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
-from nightrun_executor.autosys import owners_folder
+from nightrun_executor.shell.autosys import owners_folder
 
 PEER = agent_peer("localhost")
 PATIENCE = 60

@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from nightrun.owner_access import owners_shut_out
+from nightrun.job_process.owner_access import owners_shut_out
 from nightrun.settings import ExecutorSettings
 from nightrun_executor import accounts
 from nightrun_executor.accounts import Account, account_for
 from nightrun_executor.tries import CannotStartError
-from nightrun_infra.checkup import check_owners
-from nightrun_infra.config import Options
+from nightrun_infra.doctor.home_checks import check_owners
+from nightrun_infra.home.config import Options
 
 
 @pytest.mark.parametrize(

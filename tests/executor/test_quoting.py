@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from nightrun_executor.quoting import rewrite_command, rewrite_path
+from nightrun_executor.shell.quoting import rewrite_command, rewrite_path
 from nightrun_executor.tries import CannotStartError
 
 EXTENDED = [["bash"], ["ksh"]]

@@ -9,7 +9,7 @@ import pytest
 
 from executor.rig import PEER, is_alive
 from nightrun.messages.agent import Kill
-from nightrun_executor.journal import Journal
+from nightrun_executor.storage.journal import Journal
 
 
 def keeper_of(rig, name):

@@ -11,18 +11,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from executor.rig import Rig
-from nightrun.job_secrets import NAMES_VARIABLE, secret_in
-from nightrun.job_tokens import token_of
+from nightrun.job_process.job_secrets import NAMES_VARIABLE, secret_in
+from nightrun.job_process.job_tokens import token_of
 from nightrun.messages.agent import LogRequest, Specification, Start
 from nightrun.model.secrets import Secret
 from nightrun.settings import ExecutorSettings
-from nightrun_executor import fetcher
 from nightrun_executor.agenda import Agenda
-from nightrun_executor.masks import Masks
-from nightrun_executor.output import serve
-from nightrun_executor.spool import Spool
+from nightrun_executor.secrets import fetcher
+from nightrun_executor.secrets.masks import Masks
+from nightrun_executor.secrets.vault import Vault
+from nightrun_executor.storage.output import serve
+from nightrun_executor.storage.spool import Spool
 from nightrun_executor.tries import Output
-from nightrun_executor.vault import Vault
 
 VALUE = "o'pen $(sesame) é"
 MASK = "*" * len(VALUE.encode())

@@ -17,7 +17,7 @@ from nightrun.messages.agent import HEARTBEAT, Ended, HandedBack, Hello, Kill, O
 from nightrun.messages.base import decode
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 from nightrun_executor.admission import Admission
-from nightrun_executor.journal import Journal
+from nightrun_executor.storage.journal import Journal
 from nightrun_executor.tries import Output, Try
 
 

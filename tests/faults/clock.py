@@ -13,8 +13,8 @@ MIDNIGHT = datetime(2028, 5, 8, tzinfo=UTC)
 _READ_A_CLOCK = (
     "nightrun.runtime.",
     "nightrun_notifier.follower",
-    "nightrun_gateway.intake",
-    "nightrun_executor.journal",
+    "nightrun_gateway.intake.submissions",
+    "nightrun_executor.storage.journal",
     "nightrun_executor.admission",
 )
 

@@ -7,7 +7,7 @@ from typing import Any
 from faults import wild
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
-from nightrun.model.schedule import Schedule
+from nightrun.model.times.schedule import Schedule
 
 AGENTS = ["localhost", "north"]
 STORM = 150

@@ -1,10 +1,10 @@
 """What the cores may still hold once a night is quiet. For the wild jobs, only they can say what is left to do."""
 
 from nightrun.model.status import RUNNING, Status
-from nightrun_dependencies.rules.moves import boxes_that_keep
-from nightrun_dependencies.rules.obstacles import obstacles
-from nightrun_dependencies.rules.rows import Stage
-from nightrun_dependencies.rules.state import Night
+from nightrun_dependencies.rules.boxes.moves import boxes_that_keep
+from nightrun_dependencies.rules.jobs.obstacles import obstacles
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Stage
 from nightrun_locks.rules.state import Arbiter
 
 

@@ -54,7 +54,7 @@ class Network:
 
 
 class Wire:
-    """One process's end of it, as `nightrun.runtime.wire.Wire`."""
+    """One process's end of it, as `nightrun.runtime.kafka.wire.Wire`."""
 
     def __init__(self, name: str, network: Network, fate: Fate) -> None:
         self._name, self._network, self._fate = name, network, fate

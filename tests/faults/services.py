@@ -14,13 +14,13 @@ from faults.network import Network, Wire
 from nightrun import topics
 from nightrun.links import Links
 from nightrun.runtime.decider import Decider
+from nightrun.runtime.postgres.store import Store, load_state
+from nightrun.runtime.postgres.stored_links import StoredLinks
 from nightrun.runtime.presence import Presence
 from nightrun.runtime.shell import Shell, Written
-from nightrun.runtime.store import Store, load_state
-from nightrun.runtime.stored_links import StoredLinks
 from nightrun.topics import CALENDAR, DEPENDENCIES, GATEWAY, LOCKS
-from nightrun_gateway.intake import Intake
-from nightrun_notifier.couriers import Couriers
+from nightrun_gateway.intake.submissions import Intake
+from nightrun_notifier.delivery import Couriers
 from nightrun_notifier.follower import Follower
 from rules.tangle import knowledge
 

@@ -2,8 +2,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from nightrun.formats.loading import check
-from nightrun.formats.reader import read
+from nightrun.formats.load import check, read
 from nightrun.model.estate import Load, Problem
 from nightrun.model.job import Job
 

@@ -6,8 +6,8 @@ import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
-from nightrun.formats.reader import read
-from nightrun.model.checks import check_estate
+from nightrun.checks.estate import check_estate
+from nightrun.formats.load import read
 from nightrun.model.values import GLOBAL_REFERENCE
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)

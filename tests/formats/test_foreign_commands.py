@@ -7,9 +7,9 @@ from xml.sax.saxutils import escape
 import pytest
 
 from formats.support import jil, jil_job, live, yaml
-from nightrun.formats.jil.amending import amended_job
+from nightrun.formats.common.microsoft import windows_line
+from nightrun.formats.jil.edits.amend import amended_job
 from nightrun.formats.jil.script import entries_of
-from nightrun.formats.microsoft import windows_line
 
 WINDOWS = [
     r"D:\batch\close.cmd",

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formats.support import Result, files, jil, yaml
+from nightrun.checks.estate import check_estate
 from nightrun.formats.jil.keywords import KEYWORDS, SUBCOMMANDS
-from nightrun.model.checks import check_estate
 from nightrun.model.estate import Load
 from nightrun.model.job import Job
 from nightrun.model.retry import Retry
-from nightrun.model.schedule import Schedule
+from nightrun.model.times.schedule import Schedule
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from formats.support import Result, files, jil
-from nightrun.formats.limits import MAX_ERRORS, MAX_FILE_BYTES
-from nightrun.formats.reader import read
+from nightrun.formats.common.limits import MAX_ERRORS, MAX_FILE_BYTES
+from nightrun.formats.load import read
 
 
 def test_a_folder_is_searched_for_definitions_alone(tmp_path, monkeypatch):
@@ -82,6 +82,6 @@ def test_a_flood_of_errors_is_cut_short():
 
 
 def test_too_many_definitions_are_refused(monkeypatch):
-    monkeypatch.setattr("nightrun.formats.findings.MAX_DEFINITIONS", 2)
+    monkeypatch.setattr("nightrun.formats.common.findings.MAX_DEFINITIONS", 2)
     assert jil("".join(f"insert_job: j{n} command: x\n" for n in range(5))).errors == [(0, "too-large")]
     assert jil("".join(f"insert_resource: r{n} amount: 1\n" for n in range(5))).errors == [(3, "too-large")]

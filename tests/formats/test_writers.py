@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from formats.support import files, jil, yaml
 from nightrun.formats.autocal.writer import write_autocal
+from nightrun.formats.common.selection import selected
+from nightrun.formats.common.support import with_unsupported_marked
 from nightrun.formats.jil.writer import write_jil
-from nightrun.formats.reader import read
-from nightrun.formats.selection import selected
-from nightrun.formats.support import with_unsupported_marked
+from nightrun.formats.load import read
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from nightrun.messages.commands import Acknowledge, Delete, ForceStart, Pause, Subscribe, Unsubscribe
 from nightrun.model.job import Job
-from nightrun_gateway.actors import Actor
+from nightrun_gateway.auth.actors import Actor
 from nightrun_gateway.rules import CORE
 from nightrun_gateway.rules.access import LIFE, MAX_PASSES, CreateToken, IssuePass, RedeemLink, RevokeToken
 from nightrun_gateway.rules.ids import given_id

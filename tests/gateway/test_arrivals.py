@@ -4,8 +4,8 @@ import pytest
 
 from nightrun_gateway.watching import arrivals
 from nightrun_gateway.watching.arrivals import Arrivals
+from nightrun_gateway.watching.debounce import Stillness
 from nightrun_gateway.watching.matching import BadPatternError, Matcher
-from nightrun_gateway.watching.stillness import Stillness
 
 
 def names(listing):

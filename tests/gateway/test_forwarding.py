@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from nightrun.messages.commands import Complete, Delete, MarkJobs, Resume, StartJob
-from nightrun_gateway.actors import Actor
+from nightrun_gateway.auth.actors import Actor
 from nightrun_gateway.rules import CORE
 from nightrun_gateway.rules.state import Gateway
 

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightrun.model.chain import Chain
-from nightrun_gateway.graph import MAX_NODES, Graph, of_chain, of_job
-from nightrun_gateway.graph_outline import Entry, Outline
+from nightrun_queries.graphs.outline import Entry, Outline
+from nightrun_queries.graphs.selection import MAX_NODES, Graph, of_chain, of_job
 
 
 def edges(graph: Graph) -> dict[tuple[str, str], str]:

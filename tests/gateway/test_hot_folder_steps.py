@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from nightrun.changes.plans import applied, plan_change
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Definitions, Origin
-from nightrun.plans import applied, plan_change
 from nightrun.settings import hot_folders
 from nightrun_gateway.rules.folders import InForce, next_step
 from nightrun_gateway.watching.reading import note_unfinished, read_folder, scan

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from nightrun.formats.loading import load_or_refuse
+from nightrun.formats.load import load_or_refuse
 from nightrun.messages.base import decode
 from nightrun.messages.commands import Apply, parse_command
-from nightrun_gateway.actors import Actor
-from nightrun_gateway.relay import line_of
+from nightrun_gateway.auth.actors import Actor
+from nightrun_gateway.intake.relay import line_of
 from nightrun_gateway.rules.access import RevokeToken
 from nightrun_gateway.rules.commands import Ping, Unreadable
 

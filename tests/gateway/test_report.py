@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nightrun_cli import actions
-from nightrun_cli.handover import as_markdown, parse_since
-from nightrun_cli.verbs import fields_of
-from nightrun_gateway.failures import attribute
+from nightrun_cli.commands import actions
+from nightrun_cli.commands.reports.handover import as_markdown, parse_since
+from nightrun_cli.commands.verbs import fields_of
+from nightrun_queries.failures import attribute
 
 NOW = datetime(2027, 3, 28, 8, tzinfo=UTC)
 

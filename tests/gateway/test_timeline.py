@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 from nightrun.model.job import Job
 from nightrun.model.status import Status
 from nightrun.windows.algebra import Windows
-from nightrun_gateway.graph_outline import Entry, Outline
-from nightrun_gateway.timeline import Standing, coming_deadlines, openings, ordered
+from nightrun_queries.graphs.outline import Entry, Outline
+from nightrun_queries.timeline import Standing, coming_deadlines, openings, ordered
 
 SINCE = datetime(2030, 6, 3, tzinfo=UTC)
 HOUR = timedelta(hours=1)

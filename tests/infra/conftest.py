@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from infra.support import nightrun
-from nightrun_infra import ports
-from nightrun_infra.home import Home
-from nightrun_infra.stop import stop
+from nightrun_infra.home import ports
+from nightrun_infra.home.folder import Home
+from nightrun_infra.supervisor.stop import stop
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from kafka.admin import KafkaAdminClient
 
-from nightrun.runtime.kafka import connection_options
-from nightrun_infra.config import KafkaLogin
-from nightrun_infra.home import Home
-from nightrun_infra.provision import settings_of
-from nightrun_infra.state import State
+from nightrun.runtime.kafka.clients import connection_options
+from nightrun_infra.home.config import KafkaLogin
+from nightrun_infra.home.folder import Home
+from nightrun_infra.kafka.provision import settings_of
+from nightrun_infra.supervisor.state import State
 
 STAND_INS = Path(__file__).parent / "stand_in"
 

@@ -12,9 +12,9 @@ from kafka.admin import ConfigResource, KafkaAdminClient
 
 from infra.support import add_agent, client_options, every_topic, login_in, nightrun, pids
 from nightrun import topics
-from nightrun.runtime import kafka
-from nightrun_infra.config import KafkaLogin
-from nightrun_infra.provision import settings_of
+from nightrun.runtime.kafka import clients
+from nightrun_infra.home.config import KafkaLogin
+from nightrun_infra.kafka.provision import settings_of
 from nightrun_infra.servers import Servers
 
 
@@ -88,7 +88,7 @@ async def test_a_client_may_use_any_group_but_a_services(running):
 
 
 async def test_a_command_may_be_idempotent_and_compressed_but_not_huge(running):
-    options = client_options(running.connection().kafka) | {"max_request_size": kafka.MAX_RECORD_BYTES}
+    options = client_options(running.connection().kafka) | {"max_request_size": clients.MAX_RECORD_BYTES}
     async with AIOKafkaProducer(**options, enable_idempotence=True, compression_type="gzip") as producer:
         await producer.send_and_wait(topics.COMMANDS, b"{}")
         with pytest.raises(errors.MessageSizeTooLargeError):
@@ -96,8 +96,8 @@ async def test_a_command_may_be_idempotent_and_compressed_but_not_huge(running):
 
 
 async def test_a_link_carries_large_records(running):
-    async with kafka.producer(settings_of(running.config().kafka_login("services"))) as producer:
-        await producer.send_and_wait(topics.inbox(topics.LOCKS), bytes(kafka.MAX_RECORD_BYTES - 1024))
+    async with clients.producer(settings_of(running.config().kafka_login("services"))) as producer:
+        await producer.send_and_wait(topics.inbox(topics.LOCKS), bytes(clients.MAX_RECORD_BYTES - 1024))
 
 
 async def test_kafka_refuses_whoever_lacks_credentials(running):

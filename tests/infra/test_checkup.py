@@ -4,10 +4,10 @@ import pytest
 import trustme
 from cryptography import x509
 
-from nightrun_infra.checkup import check_home
-from nightrun_infra.config import Options
-from nightrun_infra.configure import configure, create_folders
-from nightrun_infra.server_checks import expiry
+from nightrun_infra.doctor.home_checks import check_home
+from nightrun_infra.doctor.server_checks import expiry
+from nightrun_infra.home.config import Options
+from nightrun_infra.home.configure import configure, create_folders
 
 
 def faults(home):

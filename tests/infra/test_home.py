@@ -8,10 +8,11 @@ import pytest
 from infra.support import nightrun, states
 from nightrun.errors import NightrunError, Unreachable
 from nightrun.settings import ExecutorSettings, GatewaySettings
-from nightrun_infra import logs, ports
-from nightrun_infra.config import PROGRAMS, KafkaLogin, Options
-from nightrun_infra.configure import configure, create_folders
-from nightrun_infra.home import Home
+from nightrun_infra.home import ports
+from nightrun_infra.home.config import PROGRAMS, KafkaLogin, Options
+from nightrun_infra.home.configure import configure, create_folders
+from nightrun_infra.home.folder import Home
+from nightrun_infra.programs import logs
 
 
 def set_up(home, options):
@@ -30,7 +31,7 @@ def test_the_default_home_follows_xdg(monkeypatch, tmp_path):
 
 
 def test_importing_home_loads_only_the_standard_library():
-    script = "import sys; old = set(sys.modules); import nightrun_infra.home; print(*set(sys.modules) - old)"
+    script = "import sys; old = set(sys.modules); import nightrun_infra.home.folder; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"nightrun_infra"}
 

@@ -14,8 +14,8 @@ import pytest
 
 from infra.support import pids
 from live.installation import Installation
-from nightrun_infra import jars
-from nightrun_infra.tools import find_postgres
+from nightrun_infra.kafka import jars
+from nightrun_infra.programs.tools import find_postgres
 
 OUTPUT = "what-a-job-printed"
 

@@ -9,11 +9,11 @@ from aiokafka import AIOKafkaProducer, errors
 
 from infra.support import add_agent, client_options, every_topic, login_in, nightrun
 from nightrun import topics
-from nightrun.runtime.kafka import tls_context
-from nightrun_infra.authority import Authority
-from nightrun_infra.config import Options
-from nightrun_infra.configure import configure, create_folders
-from nightrun_infra.provision import create_topics, settings_of
+from nightrun.runtime.kafka.clients import tls_context
+from nightrun_infra.home.config import Options
+from nightrun_infra.home.configure import configure, create_folders
+from nightrun_infra.kafka.authority import Authority
+from nightrun_infra.kafka.provision import create_topics, settings_of
 
 
 @pytest.fixture(scope="module")

@@ -10,12 +10,12 @@ import pytest
 
 from infra.support import add_agent, begin, borrowing, login_in, nightrun, pids, states, until, until_replaced
 from nightrun import topics
-from nightrun.runtime import kafka
-from nightrun_infra.config import PROGRAMS, SERVICES
-from nightrun_infra.home import Home
-from nightrun_infra.processes import ProcessId
-from nightrun_infra.provision import settings_of
-from nightrun_infra.state import Entry, Phase, State
+from nightrun.runtime.kafka import clients
+from nightrun_infra.home.config import PROGRAMS, SERVICES
+from nightrun_infra.home.folder import Home
+from nightrun_infra.kafka.provision import settings_of
+from nightrun_infra.programs.processes import ProcessId
+from nightrun_infra.supervisor.state import Entry, Phase, State
 
 ON_EXTERNAL_SERVERS = {"postgres": "external", "kafka": "external"} | dict.fromkeys(SERVICES, "running")
 
@@ -61,7 +61,7 @@ async def test_a_wiped_kafka_gets_its_topics_and_users_back(running):
     shutil.rmtree(running.kafka_data)
     os.kill(before["kafka"], signal.SIGKILL)
     until_replaced(running, before, "kafka")
-    async with kafka.producer(settings_of(login_in(agent))) as producer:
+    async with clients.producer(settings_of(login_in(agent))) as producer:
         assert (await producer.send_and_wait(topics.log_replies("second"), b"x")).offset == 0
 
 

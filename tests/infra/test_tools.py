@@ -6,7 +6,8 @@ import pytest
 from jgo.maven import _core as maven
 
 from nightrun.errors import NightrunError
-from nightrun_infra import jars, tools
+from nightrun_infra.kafka import jars
+from nightrun_infra.programs import tools
 
 JAR = jars.Jar(hashlib.sha256(b"classes").hexdigest(), "org.example", "thing", "1")
 

@@ -20,8 +20,8 @@ import psutil
 
 from live.topics import Topics
 from live.waiting import PATIENCE, until
-from nightrun_infra.config import SERVICES_USER
-from nightrun_infra.home import Home
+from nightrun_infra.home.config import SERVICES_USER
+from nightrun_infra.home.folder import Home
 
 SLOTS = 4
 

@@ -4,7 +4,7 @@ import uuid
 from pathlib import Path
 
 from live.installation import Installation
-from nightrun.formats.loading import load_or_refuse
+from nightrun.formats.load import load_or_refuse
 
 
 class Jobs:

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightrun.calendars import days_of
-from nightrun.model.calendar import Calendar
-from nightrun.model.calendar_condition import parse_days
-from nightrun.model.checks import check_estate
+from nightrun.checks.estate import check_estate
 from nightrun.model.estate import Definitions, Origin
+from nightrun.model.times.calendar import Calendar
+from nightrun.model.times.calendar_condition import parse_days
 
 # May 2028 begins on a Monday, and the year on a Saturday.
 OTHERS = {

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightrun.model.days import Days
+from nightrun.model.times.days import Days
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightrun.model.calendar import Calendar
-from nightrun.model.window import Window
+from nightrun.model.times.calendar import Calendar
+from nightrun.model.times.window import Window
 from nightrun.windows.algebra import Unusable, Windows
 from nightrun.windows.common import Use, next_opening
 

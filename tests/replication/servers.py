@@ -12,8 +12,8 @@ import psutil
 from kafka.admin import KafkaAdminClient
 
 from live.waiting import until
-from nightrun_infra import jars
-from nightrun_infra.tools import find_java, find_postgres, postgres_account
+from nightrun_infra.kafka import jars
+from nightrun_infra.programs.tools import find_java, find_postgres, postgres_account
 
 _JAVA = ("-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
 

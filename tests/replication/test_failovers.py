@@ -14,11 +14,11 @@ from kafka.admin import ConfigResource, ConfigResourceType
 
 from live.installation import Installation
 from live.jobs import Jobs
-from live.test_large_messages import name_globals
+from live.resilience.test_large_messages import name_globals
 from live.topics import Topics
 from live.waiting import until
 from nightrun import topics
-from nightrun_infra.server_checks import check_kafka
+from nightrun_infra.doctor.server_checks import check_kafka
 from replication.servers import Brokers, Databases
 from upgrade.test_carrying_on import confirms
 

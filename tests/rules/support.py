@@ -12,10 +12,10 @@ import pytest
 import nightrun_cli.main  # noqa: F401 (it registers the verbs)
 from nightrun.errors import NightrunError
 from nightrun.messages.commands import Command, parse_command
-from nightrun_cli.verbs import fields_of
+from nightrun_cli.commands.verbs import fields_of
+from nightrun_queries.why import explain
 from nightrun_simulator.agents import Agents, Behaviour, Execution
 from nightrun_simulator.scenario import take_step
-from nightrun_simulator.why import explain
 from nightrun_simulator.world import World
 
 A_MONDAY = "2028-05-08"

@@ -1,4 +1,4 @@
-from nightrun.runtime.database import migrations
+from nightrun.runtime.postgres.database import migrations
 from upgrade.release import RELEASE, git
 
 FOLDER = f"{RELEASE}:shared/nightrun/migrations"

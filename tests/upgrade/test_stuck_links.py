@@ -6,7 +6,7 @@ import httpx
 
 from live.installation import Installation
 from live.jobs import Jobs
-from live.test_large_messages import name_globals, post_huge_resume
+from live.resilience.test_large_messages import name_globals, post_huge_resume
 from live.waiting import until
 
 STUCK = "SELECT count(*) FROM {}.outbox WHERE length(lines) > 8 * 1024 * 1024"

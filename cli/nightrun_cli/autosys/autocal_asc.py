@@ -7,7 +7,7 @@ from nightrun.errors import NightrunError, Refused
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing
 from nightrun_cli.autosys.program import Flags, Program, Usage, one_of, refuse
-from nightrun_cli.text import printable
+from nightrun_cli.display.text import printable
 
 _NOUNS = {"s": "standard calendar", "e": "extended calendar", "c": "cycle"}
 _HEAD = re.compile(r"^(?:extended_calendar|ext_calendar|calendar|cycle):[ \t]*(.*?)[ \t]*$", re.MULTILINE)
@@ -58,7 +58,7 @@ def _export(flags: Flags) -> None:
 
 
 def _import(path: Path, *, overwrite: bool) -> None:
-    from nightrun.formats.loading import load_or_refuse
+    from nightrun.formats.load import load_or_refuse
     from nightrun.model.estate import Problem
 
     warnings: list[Problem] = []

@@ -9,7 +9,7 @@ from nightrun_cli.autosys import choosing, statuses
 from nightrun_cli.autosys.choosing import Row
 from nightrun_cli.autosys.layout import clock, heading, row
 from nightrun_cli.autosys.program import Flags, Program, number, one_of, refuse
-from nightrun_cli.text import printable
+from nightrun_cli.display.text import printable
 
 _SUMMARY = {"Job Name": 64, "Last Start": 20, "Last End": 20, "ST/Ex": 5, "Run/Ntry": 8, "Pri/Xit": 7}
 _GLOBALS = {"Global Name": 27, "Value": 27, "Last Changed": 20}

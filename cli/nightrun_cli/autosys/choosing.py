@@ -6,7 +6,7 @@ from typing import Any
 from nightrun.errors import Refused
 from nightrun_cli.api import Api
 from nightrun_cli.autosys.program import Flags, Usage, number
-from nightrun_cli.tree import as_tree
+from nightrun_cli.display.tree import as_tree
 
 Row = dict[str, Any]
 _LABELS = {"B": "group", "I": "application"}

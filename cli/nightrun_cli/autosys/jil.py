@@ -5,7 +5,7 @@ import sys
 from nightrun.errors import NightrunError
 from nightrun_cli.api import Api
 from nightrun_cli.autosys.program import Flags, Program, Usage
-from nightrun_cli.text import printable
+from nightrun_cli.display.text import printable
 
 _MAX_BYTES = 64 * 2**20
 _RULE = "_" * 78

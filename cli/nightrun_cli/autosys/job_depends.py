@@ -8,7 +8,7 @@ from nightrun_cli.autosys import choosing, statuses
 from nightrun_cli.autosys.choosing import Row
 from nightrun_cli.autosys.layout import clock, heading, row
 from nightrun_cli.autosys.program import Flags, Program, moment, one_of, refuse
-from nightrun_cli.text import printable
+from nightrun_cli.display.text import printable
 
 _CURRENT = {"Job Name": 64, "Status": 15, "Date Cond?": 20, "Start Cond?": 11, "Dependent Jobs?": 15}
 _TESTS = {"Atomic Condition": 61, "Current Status": 15, "T/F": 3}

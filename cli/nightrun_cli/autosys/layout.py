@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from nightrun_cli.text import printable
+from nightrun_cli.display.text import printable
 
 Columns = Mapping[str, int]
 """Titles, each with its width."""

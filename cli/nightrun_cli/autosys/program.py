@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun_cli.text import printable
+from nightrun_cli.display.text import printable
 
 Flags = dict[str, str]
 """By letter. A switch has the empty text."""

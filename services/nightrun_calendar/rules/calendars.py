@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from nightrun import topics
-from nightrun.calendars.almanac import built_on
+from nightrun.calendars.calendar_days import built_on
 from nightrun.calendars.expiry import notice_of
 from nightrun.messages.services import CalendarDays, CalendarRunsOut
 from nightrun.model.estate import Revision
-from nightrun.model.schedule import DAY
+from nightrun.model.times.schedule import DAY
 from nightrun_calendar.rules.state import Calendar, DayHasPassed, NamedDays, Skipper
 
 _SENT_AHEAD = timedelta(days=800)

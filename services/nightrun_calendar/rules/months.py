@@ -5,15 +5,15 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from nightrun.calendars.almanac import Almanac, built_on
+from nightrun.calendars.calendar_days import Almanac, built_on
 from nightrun.calendars.expiry import end_of, notice_of
+from nightrun.clock import instant, wall_time
 from nightrun.errors import Refused, did_you_mean
-from nightrun.messages.calendar_reports import CalendarReport, DayReport, MonthsReport
-from nightrun.model import calendar as model
-from nightrun.model.clock import instant, wall_time
 from nightrun.model.estate import MAX_BOX_DEPTH, Definitions, Revision
 from nightrun.model.job import Job
-from nightrun.model.schedule import DAY
+from nightrun.model.times import calendar as model
+from nightrun.model.times.schedule import DAY
+from nightrun.reports.calendars import CalendarReport, DayReport, MonthsReport
 from nightrun.schedules.run_days import YEARS_SEARCHED
 from nightrun.schedules.terms import TICK, first_from
 from nightrun_calendar.rules import schedules

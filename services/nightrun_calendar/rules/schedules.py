@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from nightrun import topics
 from nightrun.messages.services import CheckDue, Due, DueChecked, Finished
 from nightrun.model.estate import Revision
-from nightrun.model.schedule import Schedule
+from nightrun.model.times.schedule import Schedule
 from nightrun.schedules.starts import next_after_pause, next_start
 from nightrun.schedules.terms import excluded_until, first_in, first_kept, first_opening
 from nightrun.schedules.timing import has_time, same_starts, same_times

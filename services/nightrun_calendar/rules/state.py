@@ -7,13 +7,13 @@ from datetime import datetime
 from typing import Literal
 
 from nightrun import topics
-from nightrun.calendars.almanac import Almanac
+from nightrun.calendars.calendar_days import Almanac
 from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.spans import WantSpans
-from nightrun.model import calendar as model
-from nightrun.model.schedule import Schedule
-from nightrun.model.window import Window
+from nightrun.model.times import calendar as model
+from nightrun.model.times.schedule import Schedule
+from nightrun.model.times.window import Window
 from nightrun.tables import Table
 
 Kind = Literal["jobs", "orders"]

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from nightrun.core import Core
 from nightrun.messages.agent import DiskLow, Ended, HandedBack, OutputMissing, Started
-from nightrun.messages.arbiter import (
+from nightrun.messages.base import Message, StartPaused, Undecidable
+from nightrun.messages.locks import (
     AgentBack,
     AgentMissed,
     AgentSilent,
@@ -19,7 +20,6 @@ from nightrun.messages.arbiter import (
     Waits,
     Withdrawn,
 )
-from nightrun.messages.base import Message, StartPaused, Undecidable
 from nightrun.messages.restores import CAUGHT_UP, Asking, Recalled, Recollection, Restored
 from nightrun.messages.services import (
     CalendarDays,
@@ -32,29 +32,24 @@ from nightrun.messages.services import (
     Propose,
     Synced,
 )
-from nightrun_dependencies.rules import (
-    boxes,
-    completion,
-    due,
-    events,
-    file_orders,
-    order_flow,
-    orders,
-    outcomes,
-    overdue,
-    pausing,
-    recovery,
-    requests,
-    retries,
-    skips,
-    start_command,
-    tries,
-)
-from nightrun_dependencies.rules.events import record_calendar
-from nightrun_dependencies.rules.order_rows import StepIsDue
-from nightrun_dependencies.rules.rows import BookedTimeCame, BoxRanTooLong, Mark, MayJoinLine, RetryIsDue, WaitIsLimited
+from nightrun_dependencies.rules.boxes import results
+from nightrun_dependencies.rules.commands import pausing, requests, start
+from nightrun_dependencies.rules.jobs import due, events, skips
+from nightrun_dependencies.rules.jobs.events import record_calendar
+from nightrun_dependencies.rules.orders import files, progress, steering
+from nightrun_dependencies.rules.restore import recovery
+from nightrun_dependencies.rules.runs import completion, outcomes, overdue, retries, tries
 from nightrun_dependencies.rules.settling import settle
-from nightrun_dependencies.rules.state import Night
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import (
+    BookedTimeCame,
+    BoxRanTooLong,
+    Mark,
+    MayJoinLine,
+    RetryIsDue,
+    StepIsDue,
+    WaitIsLimited,
+)
 
 
 def decide(state: Night, message: Message) -> None:
@@ -93,7 +88,7 @@ def decide(state: Night, message: Message) -> None:
         case WaitIsLimited():
             completion.limit_wait(state, state.runs[message.run])
         case BookedTimeCame():
-            start_command.booked_time_came(state, state.bookings[message.booking])
+            start.booked_time_came(state, state.bookings[message.booking])
         case DueChecked():
             due.checked(state, message)
         case Overdue():
@@ -107,17 +102,17 @@ def decide(state: Night, message: Message) -> None:
         case Unavailable():
             retries.found_no_unit(state, message)
         case BoxGranted() if state.run_number(message.try_id) in state.holds:
-            order_flow.locks_granted(state, state.run_number(message.try_id))
+            steering.locks_granted(state, state.run_number(message.try_id))
         case BoxGranted():
-            boxes.granted(state, message)
+            results.granted(state, message)
         case StepIsDue():
-            orders.go_to(state, state.orders[message.order], state.orders[message.order].step, timedelta(0))
+            progress.go_to(state, state.orders[message.order], state.orders[message.order].step, timedelta(0))
         case FilesFound():
-            file_orders.files_found(state, message)
+            files.files_found(state, message)
         case Operated():
             requests.operated(state, message.reply)
         case BoxRanTooLong():
-            boxes.ran_too_long(state, state.runs[message.run])
+            results.ran_too_long(state, state.runs[message.run])
         case Perform():
             requests.enqueue(state, message)
         case Propose():

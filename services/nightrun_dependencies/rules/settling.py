@@ -1,18 +1,11 @@
 """Follows one message's consequences until nothing more can start or end."""
 
-from nightrun_dependencies.rules import (
-    boxes,
-    completion,
-    earlier_dates,
-    marks,
-    order_flow,
-    order_outcomes,
-    order_runs,
-    orders,
-    starting,
-    turns,
-)
-from nightrun_dependencies.rules.state import Night
+from nightrun_dependencies.rules.boxes import results, turns
+from nightrun_dependencies.rules.commands import marks
+from nightrun_dependencies.rules.jobs import earlier_dates, starting
+from nightrun_dependencies.rules.orders import progress, steering, step_results, step_runs
+from nightrun_dependencies.rules.runs import completion
+from nightrun_dependencies.rules.state.night import Night
 
 
 def settle(state: Night) -> list[str]:
@@ -25,13 +18,13 @@ def settle(state: Night) -> list[str]:
         if agenda.earlier_dates:
             earlier_dates.ended(state, agenda.earlier_dates.popitem(last=False)[0])
         elif agenda.boxes:
-            boxes.review(state, agenda.boxes.popitem(last=False)[0])
+            results.review(state, agenda.boxes.popitem(last=False)[0])
         elif agenda.idle_boxes:
-            boxes.review_idle(state, agenda.idle_boxes.popitem(last=False)[0])
+            results.review_idle(state, agenda.idle_boxes.popitem(last=False)[0])
         elif agenda.jobs:
             name, cause = agenda.jobs.popitem(last=False)
             starting.start_if_ready(state, name, cause)
-            boxes.review_reopened(state, name)
+            results.review_reopened(state, name)
         elif agenda.stops:
             marks.stop_on_error(state, state.jobs[agenda.stops.popitem(last=False)[0]])
         elif agenda.turns:
@@ -40,17 +33,17 @@ def settle(state: Night) -> list[str]:
             completion.end_if_complete(state, agenda.parents.popitem(last=False)[0])
         elif agenda.orders:
             number, ending = agenda.orders.popleft()
-            order_outcomes.step_ended(state, state.orders[number], ending)
+            step_results.step_ended(state, state.orders[number], ending)
         elif agenda.steps:
-            order_flow.take_step(state, state.orders[agenda.steps.popleft()])
+            steering.take_step(state, state.orders[agenda.steps.popleft()])
         elif agenda.forks:
-            order_flow.review_fork(state, state.orders[agenda.forks.popitem(last=False)[0]])
+            steering.review_fork(state, state.orders[agenda.forks.popitem(last=False)[0]])
         elif agenda.standing:
-            orders.send_if_due(state, agenda.standing.popitem(last=False)[0])
+            progress.send_if_due(state, agenda.standing.popitem(last=False)[0])
         elif agenda.chains:
-            orders.admit(state, agenda.chains.popitem(last=False)[0])
+            progress.admit(state, agenda.chains.popitem(last=False)[0])
         elif agenda.stations:
-            order_runs.serve(state, agenda.stations.popitem(last=False)[0])
+            step_runs.serve(state, agenda.stations.popitem(last=False)[0])
         else:
             agenda.caller = None
             agenda.started.clear()

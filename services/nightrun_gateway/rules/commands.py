@@ -6,15 +6,16 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from nightrun import job_tokens, topics
+from nightrun import topics
+from nightrun.changes.plans import Plan, plan_change, summary_of
 from nightrun.errors import Refused
-from nightrun.job_rights import check_granted
+from nightrun.job_process import job_tokens
+from nightrun.job_process.job_rights import check_granted
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Action, Apply, Change, Command, OnNotifications, Override, Verb
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose
-from nightrun.plans import Plan, plan_change, summary_of
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from nightrun.model.checks import check_estate
+from nightrun.changes.plans import applied, changed_keys
+from nightrun.checks.estate import check_estate
 from nightrun.model.estate import Definitions, Load, Origin, Problem, Revision
-from nightrun.plans import applied, changed_keys
 from nightrun_gateway.rules.removals import Key, by_kind, still_needed
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from nightrun.model.calendar_uses import USER_KINDS, times_used
+from nightrun.changes.calendar_uses import USER_KINDS, times_used
 from nightrun.model.conditions import JobTest
 from nightrun.model.estate import Definitions
 

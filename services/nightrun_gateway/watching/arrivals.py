@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from nightrun_gateway.watching.debounce import Stillness, Versions, version_of
 from nightrun_gateway.watching.matching import Matcher
-from nightrun_gateway.watching.stillness import Stillness, Versions, version_of
 
 MAX_FILES = 5_000
 MAX_PATH_BYTES = 1_000_000

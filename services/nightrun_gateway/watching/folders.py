@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter
 
-from nightrun.runtime.database import Pool
+from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.shell import Written
-from nightrun_gateway.intake import Intake
-from nightrun_gateway.relay import Relay
-from nightrun_gateway.turns import Turns
+from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.relay import Relay
+from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.file_sources import FileSources
 from nightrun_gateway.watching.hot_folder import HotFolder

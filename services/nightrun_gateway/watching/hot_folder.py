@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 import structlog
 
 from nightrun.messages.commands import Apply
-from nightrun_gateway.intake import Intake
+from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules.commands import Submit
 from nightrun_gateway.rules.folders import InForce, Reading, next_step
 from nightrun_gateway.rules.removals import Key
-from nightrun_gateway.turns import Turns
+from nightrun_gateway.watching.debounce import Stillness
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.reading import note_unfinished, read_folder, scan
-from nightrun_gateway.watching.stillness import Stillness
 from nightrun_gateway.watching.watch import Watch
 
 _STILL_FOR = 1.0

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from nightrun.formats.limits import MAX_DEFINITIONS, MAX_FILE_BYTES
-from nightrun.formats.reader import read
-from nightrun.formats.source import Source
+from nightrun.formats.common.limits import MAX_DEFINITIONS, MAX_FILE_BYTES
+from nightrun.formats.common.source import Source
+from nightrun.formats.load import read
 from nightrun_gateway.rules.folders import Reading, problem_of
-from nightrun_gateway.watching.stillness import version_of
+from nightrun_gateway.watching.debounce import version_of
 
 
 def scan(folder: str) -> dict[str, str]:

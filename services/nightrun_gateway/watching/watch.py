@@ -12,7 +12,7 @@ import structlog
 
 from nightrun.model.estate import Problem
 from nightrun.model.values import Frozen
-from nightrun.runtime.database import UNAVAILABLE
+from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_gateway.rules.folders import problem_of
 
 _STALLED_AFTER = 15.0

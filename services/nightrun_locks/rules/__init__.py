@@ -3,22 +3,24 @@
 from nightrun import topics
 from nightrun.core import Core
 from nightrun.messages.agent import Hello
-from nightrun.messages.arbiter import Amend, Idle, NextTry, Operate, Paused, Promote, Ready, Release, Stop, Withdraw
 from nightrun.messages.base import Heard, Message, StartPaused, Unheard
+from nightrun.messages.locks import Amend, Idle, NextTry, Operate, Paused, Promote, Ready, Release, Stop, Withdraw
 from nightrun.messages.restores import Adopt, Confirmed, Restored
 from nightrun.messages.services import Revised, Sync, Synced
 from nightrun.messages.spans import Spans
-from nightrun_locks.rules import absences, agents, claims, definitions, grants, openings, operations, restores, spans
+from nightrun_locks.rules import absences, agents, commands, definitions, restores
 from nightrun_locks.rules.absences import StayedSilent, WaitedForAgent
+from nightrun_locks.rules.queueing import allocation, claims
+from nightrun_locks.rules.rows import EdgeHasCome, SpansRunLow
 from nightrun_locks.rules.state import Arbiter
-from nightrun_locks.rules.window_rows import EdgeHasCome, SpansRunLow
+from nightrun_locks.rules.windows import openings, spans
 
 
 def decide(state: Arbiter, message: Message) -> None:
     if isinstance(message, StartPaused):
         # Before any timer, which could open a window.
         if state.is_new("paused start", message.number):
-            operations.set_paused(state, True)
+            commands.set_paused(state, True)
         return
     is_timer = isinstance(message, EdgeHasCome | SpansRunLow | WaitedForAgent | StayedSilent)
     _catch_up(state, message if is_timer else state.take_timer(state.now))
@@ -40,9 +42,9 @@ def decide(state: Arbiter, message: Message) -> None:
         case Promote():
             claims.promote(state, message.run)
         case Operate():
-            operations.operate(state, message)
+            commands.operate(state, message)
         case Paused():
-            operations.set_paused(state, message.paused)
+            commands.set_paused(state, message.paused)
         case Hello():
             agents.greet(state, message)
             restores.recall(state, message.agent)
@@ -58,7 +60,7 @@ def decide(state: Arbiter, message: Message) -> None:
             agents.set_silent(state, message.agent, True)
         case Spans():
             spans.receive(state, message)
-            grants.serve(state, renewed=None)
+            allocation.serve(state, renewed=None)
         case Revised():
             definitions.revise(state, message)
         case Sync():
@@ -77,7 +79,7 @@ def _catch_up(state: Arbiter, timer: Message | None) -> None:
         elif isinstance(timer, WaitedForAgent | StayedSilent):
             absences.time_is_up(state, timer)
         timer = state.take_timer(state.now)
-    grants.serve(state, renewed=None)
+    allocation.serve(state, renewed=None)
 
 
 CORE = Core(Arbiter, decide)

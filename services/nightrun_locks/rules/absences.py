@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 from nightrun import topics
-from nightrun.messages.arbiter import AgentMissed
 from nightrun.messages.base import Message
+from nightrun.messages.locks import AgentMissed
 from nightrun_locks.rules.ledger import Ledger
-from nightrun_locks.rules.routes import Absent
+from nightrun_locks.rules.queueing.routes import Absent
+from nightrun_locks.rules.queueing.waits import assess
 from nightrun_locks.rules.rows import Agent, Claim, Gate
-from nightrun_locks.rules.waits import assess
 
 PATIENCE = timedelta(minutes=1)
 """Of a waiting run. Agents have as long to connect after the arbiter has started."""

@@ -2,10 +2,10 @@
 
 from nightrun import topics
 from nightrun.messages.agent import Hello
-from nightrun.messages.arbiter import AgentBack, AgentSilent, Lost
+from nightrun.messages.locks import AgentBack, AgentSilent, Lost
 from nightrun_locks.rules.absences import note_agent
-from nightrun_locks.rules.grants import reconsider
 from nightrun_locks.rules.ledger import Ledger
+from nightrun_locks.rules.queueing.allocation import reconsider
 from nightrun_locks.rules.rows import Agent, Gate
 
 

@@ -2,9 +2,10 @@
 
 from nightrun.messages.services import Revised
 from nightrun.model import capacity
-from nightrun_locks.rules import grants, holdings, keeping, spans
 from nightrun_locks.rules.ledger import Ledger
+from nightrun_locks.rules.queueing import allocation, holdings, kept_resources
 from nightrun_locks.rules.rows import Agent, Lock, Queue, Resource
+from nightrun_locks.rules.windows import spans
 
 _KINDS = ("agents", "locks", "queues", "resources")
 
@@ -13,7 +14,7 @@ def revise(state: Ledger, message: Revised) -> None:
     put, removed = message.content.put, message.content.removed
     spans.revise(state, message)
     for job in removed.get("jobs", ()):
-        keeping.set_kept(state, job, ())
+        kept_resources.set_kept(state, job, ())
     for name in removed.get("agents", ()):
         _define_agent(state, name, None)
     for name in removed.get("locks", ()):
@@ -33,9 +34,9 @@ def revise(state: Ledger, message: Revised) -> None:
         _define_resource(state, name, resource)
     if any(put.of_kind(kind) or removed.get(kind) for kind in _KINDS):
         state.index_queues()
-        grants.reconsider(state)
+        allocation.reconsider(state)
     else:
-        grants.serve(state)
+        allocation.serve(state)
 
 
 def _define_agent(state: Ledger, name: str, definition: capacity.Agent | None) -> None:

@@ -9,8 +9,21 @@ from nightrun import topics
 from nightrun.core import State
 from nightrun.model import capacity
 from nightrun.tables import Table
-from nightrun_locks.rules.rows import Agent, Claim, Gate, Kept, Lock, Place, Queue, Resource, Share
-from nightrun_locks.rules.window_rows import Opening, Timeline, name_of, of_queues
+from nightrun_locks.rules.rows import (
+    Agent,
+    Claim,
+    Gate,
+    Kept,
+    Lock,
+    Opening,
+    Place,
+    Queue,
+    Resource,
+    Share,
+    Timeline,
+    name_of,
+    of_queues,
+)
 
 Holder = int | str
 """A run's number, or the name of a job that has kept something."""

@@ -9,9 +9,9 @@ from nightrun.core import Counter
 from nightrun.messages.agent import generation_of
 from nightrun.messages.restores import BACKUP_AT, GATE, Adopt, Asking, Confirmed, Recall
 from nightrun.model.capacity import Site
-from nightrun_locks.rules import claims, grants
 from nightrun_locks.rules.ledger import Ledger
-from nightrun_locks.rules.routes import Closed, common_route, route_to
+from nightrun_locks.rules.queueing import allocation, claims
+from nightrun_locks.rules.queueing.routes import Closed, common_route, route_to
 from nightrun_locks.rules.rows import Claim, Gate
 
 
@@ -45,11 +45,11 @@ def adopt(state: Ledger, message: Adopt) -> None:
         takes |= common_route(state, forced).takes
     with suppress(Closed):
         takes |= route_to(state, forced, Site(message.agent)).takes
-    grants.take(state, claim, takes, message.agent)
-    grants.serve(state)
+    allocation.take(state, claim, takes, message.agent)
+    allocation.serve(state)
 
 
 def confirmed(state: Ledger, message: Confirmed) -> None:
     if message.generation == state.counted(GATE):
         state.counters.put(Counter(GATE, 0))
-        grants.reconsider(state)
+        allocation.reconsider(state)

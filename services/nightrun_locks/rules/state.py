@@ -1,8 +1,8 @@
 """The arbiter's state, with the indexes that follow from its rows."""
 
-from nightrun_locks.rules import holdings, line
 from nightrun_locks.rules.ledger import Ledger
-from nightrun_locks.rules.waits import assess
+from nightrun_locks.rules.queueing import holdings, line
+from nightrun_locks.rules.queueing.waits import assess
 
 
 class Arbiter(Ledger):

@@ -6,8 +6,8 @@ from nightrun.messages.events import Event
 from nightrun.model.status import Cause
 from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, undelivered
 from nightrun_notifier.rules.dead_letters import SetAside
-from nightrun_notifier.rules.delivery_rows import Remind, Routing
-from nightrun_notifier.rules.raising import warn
+from nightrun_notifier.rules.notifications import warn
+from nightrun_notifier.rules.rows import Remind, Routing
 from nightrun_notifier.rules.state import Alarm, Notifier
 from nightrun_notifier.rules.undelivered import GivenUp
 

@@ -4,7 +4,7 @@ from nightrun.messages.events import Event, NotificationType
 from nightrun.model.chain import order_name
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.values import is_among
-from nightrun_notifier.rules.raising import mail_error, notify, warn
+from nightrun_notifier.rules.notifications import mail_error, notify, warn
 from nightrun_notifier.rules.routing import wants_success
 from nightrun_notifier.rules.state import Failing, Notifier
 from nightrun_notifier.rules.subjects import subject_of

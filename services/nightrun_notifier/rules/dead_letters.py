@@ -4,7 +4,7 @@ from pydantic import AwareDatetime
 
 from nightrun.core import Counter
 from nightrun.messages.base import Message
-from nightrun_notifier.rules.raising import own_error
+from nightrun_notifier.rules.notifications import own_error
 from nightrun_notifier.rules.state import Notifier
 
 LAST_LETTER = "letter"

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from nightrun.messages.events import Event
 from nightrun.model.status import FINAL, Cause, Status
-from nightrun_notifier.rules.raising import take_alarm, warn
+from nightrun_notifier.rules.notifications import take_alarm, warn
 from nightrun_notifier.rules.state import Alarm, Deadlines, Notifier
 
 _UNMET = {"must_start": "started", "must_complete": "completed"}

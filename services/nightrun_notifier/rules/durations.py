@@ -7,7 +7,7 @@ from nightrun.messages.events import Event
 from nightrun.model.status import FINAL, Cause, Status
 from nightrun.model.values import MAX_DURATION, format_duration
 from nightrun.model.warnings import Threshold, threshold_text
-from nightrun_notifier.rules.raising import take_alarm, warn
+from nightrun_notifier.rules.notifications import take_alarm, warn
 from nightrun_notifier.rules.state import Alarm, History, LongRun, Notifier
 
 RUNS_IN_THE_MEAN = 100

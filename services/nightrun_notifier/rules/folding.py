@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from nightrun.messages.events import Event, Notification, NotificationType
-from nightrun_notifier.rules.delivery_rows import Audience, Delivery, Fold, Notice, Remind
+from nightrun_notifier.rules.rows import Audience, Delivery, Fold, Notice, Remind
 from nightrun_notifier.rules.state import Notifier
 
 

@@ -8,7 +8,7 @@ from nightrun.model.channels import JOBS_MAIL, jobs_mail_channel
 from nightrun.model.status import Status
 from nightrun.selectors import parse_selector
 from nightrun_notifier.rules import folding
-from nightrun_notifier.rules.delivery_rows import Audience, Told
+from nightrun_notifier.rules.rows import Audience, Told
 from nightrun_notifier.rules.state import Notifier
 from nightrun_notifier.rules.subjects import notification_of, subject_of
 

@@ -7,7 +7,7 @@ from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event, Notification
 from nightrun.tables import Table
-from nightrun_notifier.rules.delivery_rows import Delivery, Fold, Routing, StoredRouting, Told
+from nightrun_notifier.rules.rows import Delivery, Fold, Routing, StoredRouting, Told
 
 _IN_FORCE = "in force"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from nightrun.model.channels import JOBS_MAIL, Channel, Email, Jms, LogFile, Monitor, Webhook
 from nightrun.model.values import format_duration
-from nightrun_notifier.rules.delivery_rows import Delivery
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
+from nightrun_notifier.rules.rows import Delivery
 from nightrun_notifier.senders import command, jms, log_file, mail, webhook
 from nightrun_notifier.senders.access import Access
 

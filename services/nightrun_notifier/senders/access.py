@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from nightrun.model.channels import SECRET, is_schedulers_own, split_login
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
 
 
 class Endpoint(NamedTuple):

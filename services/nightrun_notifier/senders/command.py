@@ -6,11 +6,11 @@ import signal
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from nightrun.default_shell import bash_or_sh
+from nightrun.job_process.default_shell import bash_or_sh
 from nightrun.messages.events import NotificationType
 from nightrun.model.channels import SECRET, Monitor, is_schedulers_own
-from nightrun_notifier.rules.delivery_rows import Notice
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
+from nightrun_notifier.rules.rows import Notice
 from nightrun_notifier.senders.access import Access
 from nightrun_notifier.senders.wording import as_json
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 from urllib.parse import unquote
 
 from nightrun.model.channels import Jms
-from nightrun_notifier.rules.delivery_rows import Notice
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
+from nightrun_notifier.rules.rows import Notice
 from nightrun_notifier.senders.access import Access
 from nightrun_notifier.senders.wording import as_json
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from nightrun.model.channels import LogFile
-from nightrun_notifier.rules.delivery_rows import Notice
+from nightrun_notifier.rules.rows import Notice
 from nightrun_notifier.senders.access import Access
 from nightrun_notifier.senders.wording import as_json
 

@@ -13,8 +13,8 @@ from ipaddress import ip_address
 from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPHeloError, SMTPRecipientRefused
 
 from nightrun.model.channels import Email, is_address
-from nightrun_notifier.rules.delivery_rows import Delivery
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
+from nightrun_notifier.rules.rows import Delivery
 from nightrun_notifier.senders import wording
 from nightrun_notifier.senders.access import Access
 from nightrun_notifier.senders.smtp_replies import refuses_the_mailbox, refuses_the_text

@@ -10,8 +10,8 @@ import aiohttp
 from yarl import URL
 
 from nightrun.model.channels import Webhook
-from nightrun_notifier.rules.delivery_rows import Notice
-from nightrun_notifier.rules.tries import Failure
+from nightrun_notifier.rules.deliveries import Failure
+from nightrun_notifier.rules.rows import Notice
 from nightrun_notifier.senders.access import Access
 from nightrun_notifier.senders.wording import as_json
 

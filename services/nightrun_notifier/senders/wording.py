@@ -3,7 +3,7 @@
 import json
 
 from nightrun.messages.events import NotificationType
-from nightrun_notifier.rules.delivery_rows import Notice
+from nightrun_notifier.rules.rows import Notice
 
 _MAX_SUBJECT = 400
 

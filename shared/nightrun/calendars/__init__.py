@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from datetime import date
 
-from nightrun.calendars.almanac import Almanac
-from nightrun.model.calendar import Calendar
+from nightrun.calendars.calendar_days import Almanac
+from nightrun.model.times.calendar import Calendar
 
 
 def days_of(name: str, calendars: Mapping[str, Calendar], first: date, last: date) -> set[date]:

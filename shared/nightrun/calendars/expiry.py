@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-from nightrun.calendars.almanac import built_on
+from nightrun.calendars.calendar_days import built_on
 from nightrun.calendars.public import last_year_known
-from nightrun.model.calendar import Calendar
+from nightrun.model.times.calendar import Calendar
 
 NOTICE = timedelta(days=60)
 

@@ -5,8 +5,8 @@ from calendar import monthrange
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 
-from nightrun.model.calendar import Action, Calendar, CyclePeriod
-from nightrun.model.calendar_condition import MONTHS, WEEKDAYS, Joined, Keyword, Not, Rule, parse_days
+from nightrun.model.times.calendar import Action, Calendar, CyclePeriod
+from nightrun.model.times.calendar_condition import MONTHS, WEEKDAYS, Joined, Keyword, Not, Rule, parse_days
 
 _FURTHEST_MOVE = 62
 """Days. A date with no workday that near is dropped."""

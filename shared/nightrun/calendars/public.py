@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from nightrun.errors import did_you_mean
-from nightrun.model.calendar import Calendar
+from nightrun.model.times.calendar import Calendar
 
 if TYPE_CHECKING:
     from holidays import HolidayBase

@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from nightrun.errors import Unreachable
-from nightrun.runtime.kafka import connection_options
+from nightrun.runtime.kafka.clients import connection_options
 from nightrun.settings import KafkaSettings
 
 FAULTS = (KafkaError, OSError)

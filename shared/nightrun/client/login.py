@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nightrun import job_tokens
 from nightrun.errors import NightrunError, Unreachable, in_plain_words
+from nightrun.job_process import job_tokens
 from nightrun.settings import KafkaSettings
 
 

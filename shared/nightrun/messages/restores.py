@@ -5,8 +5,8 @@ from typing import Final
 from pydantic import AwareDatetime
 
 from nightrun.messages.agent import Ended, FromAgent, TryId
-from nightrun.messages.arbiter import Ready
 from nightrun.messages.base import Message
+from nightrun.messages.locks import Ready
 from nightrun.model.values import Text
 
 GATE: Final = "restored"

@@ -4,7 +4,7 @@ from pydantic import AwareDatetime
 
 from nightrun.messages.base import Message
 from nightrun.model.estate import Revision
-from nightrun.model.window import WindowReference
+from nightrun.model.times.window import WindowReference
 
 WINDOWS_REVISION = "windows revision"
 """Both services keep a counter of this name: the last revision in which `names_changed` found any."""

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from nightrun.model.times.window import WindowName
 from nightrun.model.values import AgentName, Frozen, Name, Text, Zone
-from nightrun.model.window import WindowName
 
 DEFAULT_PRIORITY = 50
 Priority = Annotated[int, Field(ge=1, le=100)]

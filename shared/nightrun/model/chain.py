@@ -10,10 +10,10 @@ from nightrun.errors import did_you_mean
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.formulas import Formula, is_number
 from nightrun.model.parameters import Parameters
-from nightrun.model.schedule import Schedule
 from nightrun.model.submission import WindowOrExpression
+from nightrun.model.times.schedule import Schedule
+from nightrun.model.times.window import WindowName
 from nightrun.model.values import Duration, ExitCodes, Frozen, Label, Name, Text, VariableName, Zone, is_among
-from nightrun.model.window import WindowName
 
 
 class Route(Frozen):

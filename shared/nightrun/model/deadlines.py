@@ -3,7 +3,7 @@
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from nightrun.model.clock import instant, wall_time
+from nightrun.clock import instant, wall_time
 from nightrun.model.job import Job
 
 

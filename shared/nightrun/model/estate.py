@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from nightrun.model.calendar import Calendar
 from nightrun.model.capacity import Agent, Lock, Queue, Resource
 from nightrun.model.chain import Chain, StandingOrder
 from nightrun.model.channels import Channel, Rules
 from nightrun.model.grants import CommonGrants
 from nightrun.model.job import CompactJob, Job
 from nightrun.model.retry import Retry
-from nightrun.model.schedule import Schedule
+from nightrun.model.times.calendar import Calendar
+from nightrun.model.times.schedule import Schedule
+from nightrun.model.times.window import Window, WindowName
 from nightrun.model.values import AgentName, Frozen, Label, Name, Text
-from nightrun.model.window import Window, WindowName
 
 MAX_BOX_DEPTH = 50
 SETTINGS: dict[str, type[Frozen]] = {"retry": Retry, "grants": CommonGrants}
@@ -68,7 +68,7 @@ class Origin(Frozen):
     """An absolute path, on the host that read it."""
     line: int
     source: Text | None = None
-    """Whose the definition is: see `nightrun.sources`. It is filled in when a load is applied."""
+    """Whose the definition is: see `nightrun.changes.sources`. It is filled in when a load is applied."""
 
 
 class Problem(Frozen):

@@ -12,7 +12,6 @@ from nightrun.model.conditions import Test, tests
 from nightrun.model.grants import Grant
 from nightrun.model.parameters import Parameters, can_be_defined
 from nightrun.model.retry import Retry
-from nightrun.model.schedule import Schedule, TimeOfDay
 from nightrun.model.secrets import Secret
 from nightrun.model.shells import Shell
 from nightrun.model.status import Status
@@ -25,6 +24,7 @@ from nightrun.model.submission import (
     StartTime,
     WindowOrExpression,
 )
+from nightrun.model.times.schedule import Schedule, TimeOfDay
 from nightrun.model.values import (
     AgentName,
     Duration,

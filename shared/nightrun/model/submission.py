@@ -9,10 +9,10 @@ from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 from nightrun import rel
 from nightrun.model.capacity import Priority
-from nightrun.model.days import in_range
-from nightrun.model.schedule import DAY, parse_time_of_day
+from nightrun.model.times.days import in_range
+from nightrun.model.times.schedule import DAY, parse_time_of_day
+from nightrun.model.times.window import Window, WindowName
 from nightrun.model.values import Duration, Text
-from nightrun.model.window import Window, WindowName
 
 OverdueAction = Literal["reschedule", "overdue", "cancel", "hold"]
 Completion = Literal["default", "external", "external_wait_children", "resilient"]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
 
-from nightrun.model.schedule import TimeOfDay
+from nightrun.model.times.schedule import TimeOfDay
 from nightrun.model.values import Duration, ExitCodes, Frozen, Text, format_duration, parse_duration
 
 

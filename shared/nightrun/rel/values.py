@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from nightrun.model.clock import instant
+from nightrun.clock import instant
 
 MAX_RESULT = 10_000
 ARITHMETIC = decimal.Context(prec=34, Emin=-99, Emax=99)

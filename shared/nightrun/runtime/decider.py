@@ -10,7 +10,7 @@ import structlog
 
 from nightrun.core import Core, S
 from nightrun.messages.base import Message, Undecidable
-from nightrun.runtime.store import UNSTORABLE, Store, load_state
+from nightrun.runtime.postgres.store import UNSTORABLE, Store, load_state
 from nightrun.tables import Table
 
 _TIMERS_IN_A_BATCH = 2000

@@ -17,8 +17,8 @@ import uvloop
 
 from nightrun.errors import NameInUse, NightrunError
 from nightrun.runtime.health import Phase, probes
+from nightrun.runtime.kafka.log_filter import NoRepeats
 from nightrun.runtime.log_stream import LogStream
-from nightrun.runtime.no_repeats import NoRepeats
 from nightrun.settings import ProcessSettings
 
 DO_NOT_RESTART = 4

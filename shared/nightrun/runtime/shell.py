@@ -12,15 +12,15 @@ from nightrun.core import Core, S
 from nightrun.links import Envelope, Links
 from nightrun.messages.agent import FromAgent
 from nightrun.messages.base import Message, StartPaused, decode
-from nightrun.runtime import wire
-from nightrun.runtime.attachments import with_attachment
 from nightrun.runtime.decider import Decider
+from nightrun.runtime.kafka import wire
+from nightrun.runtime.leases import Seats
+from nightrun.runtime.postgres.attachments import with_attachment
+from nightrun.runtime.postgres.promotions import wait_until_whole
+from nightrun.runtime.postgres.store import UNSTORABLE, Store
+from nightrun.runtime.postgres.stored_links import StoredLinks
+from nightrun.runtime.postgres.takeover import deciding
 from nightrun.runtime.presence import Presence
-from nightrun.runtime.promotions import wait_until_whole
-from nightrun.runtime.seats import Seats
-from nightrun.runtime.store import UNSTORABLE, Store
-from nightrun.runtime.stored_links import StoredLinks
-from nightrun.runtime.takeover import deciding
 from nightrun.settings import ServiceSettings
 
 _LONGEST_SLEEP = 1.0

@@ -5,8 +5,8 @@ from copy import copy
 from datetime import date, timedelta
 from itertools import tee
 
-from nightrun.calendars.almanac import Almanac
-from nightrun.model.schedule import Schedule, WhenHoliday
+from nightrun.calendars.calendar_days import Almanac
+from nightrun.model.times.schedule import Schedule, WhenHoliday
 
 YEARS_SEARCHED = 10
 _FURTHEST_MOVE = 62

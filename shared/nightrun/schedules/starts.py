@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from nightrun.calendars.almanac import Almanac
-from nightrun.model.clock import instant, instants, wall_time
-from nightrun.model.days import Days
-from nightrun.model.schedule import DAY, Schedule, Times
+from nightrun.calendars.calendar_days import Almanac
+from nightrun.clock import instant, instants, wall_time
+from nightrun.model.times.days import Days
+from nightrun.model.times.schedule import DAY, Schedule, Times
 from nightrun.schedules.run_days import RunDays
 
 _SECOND = timedelta(seconds=1)

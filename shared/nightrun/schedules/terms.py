@@ -5,9 +5,9 @@ from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from nightrun.calendars.almanac import Almanac
-from nightrun.model.clock import instant, wall_time
-from nightrun.model.schedule import DAY, Schedule
+from nightrun.calendars.calendar_days import Almanac
+from nightrun.clock import instant, wall_time
+from nightrun.model.times.schedule import DAY, Schedule
 from nightrun.schedules.starts import next_after_pause, next_start
 
 TICK = timedelta(microseconds=1)

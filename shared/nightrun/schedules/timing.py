@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from nightrun.model.schedule import Schedule
+from nightrun.model.times.schedule import Schedule
 from nightrun.schedules.starts import next_after_pause
 from nightrun.schedules.terms import TICK, Term, first_from, first_in
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from zoneinfo import ZoneInfo
 
 from nightrun.calendars import days_of
-from nightrun.model.calendar import Calendar
-from nightrun.model.window import MAX_WINDOW_DEPTH, Window, WindowReference
+from nightrun.model.times.calendar import Calendar
+from nightrun.model.times.window import MAX_WINDOW_DEPTH, Window, WindowReference
 from nightrun.windows import periods
 from nightrun.windows.spans import Span, complement, intersection, union
 

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from nightrun.model.capacity import Queue, Site
-from nightrun.model.window import WindowReference
+from nightrun.model.times.window import WindowReference
 from nightrun.windows.algebra import Windows
 from nightrun.windows.spans import Span, intersection, leaving, union
 

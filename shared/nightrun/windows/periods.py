@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
-from nightrun.model.clock import instant, instants, wall_time
-from nightrun.model.schedule import DAY
-from nightrun.model.window import Window
+from nightrun.clock import instant, instants, wall_time
+from nightrun.model.times.schedule import DAY
+from nightrun.model.times.window import Window
 from nightrun.windows.spans import Span
 
 

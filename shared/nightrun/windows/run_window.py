@@ -4,9 +4,9 @@ from datetime import datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from nightrun.model.schedule import DAY
 from nightrun.model.submission import edges_of
-from nightrun.model.window import Window
+from nightrun.model.times.schedule import DAY
+from nightrun.model.times.window import Window
 from nightrun.windows.periods import of_periods
 
 

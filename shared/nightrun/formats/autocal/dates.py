@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from nightrun.formats.autocal.entries import Line
-from nightrun.model.days import in_range
+from nightrun.model.times.days import in_range
 
 _DATE = re.compile(
     r"([0-9]{1,4})[/.-]([0-9]{1,2})[/.-]([0-9]{1,4})(?:\s+([0-9]{1,2})\\?:([0-9]{2})(?:\\?:([0-9]{2}))?)?"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nightrun.formats.source import Fault
+from nightrun.formats.common.source import Fault
 
 HEADS = ("calendar", "cycle", "extended_calendar", "ext_calendar")
 ROW = "row"

@@ -7,10 +7,10 @@ from typing import Any
 from nightrun.errors import did_you_mean
 from nightrun.formats.autocal.dates import proof_of_day_first, wall_of
 from nightrun.formats.autocal.entries import HEADS, ROW, Entry, Line, entries
-from nightrun.formats.files import after
-from nightrun.formats.findings import Findings
-from nightrun.formats.source import Place, Source
-from nightrun.formats.validation import KeyPath, define, is_valid_name
+from nightrun.formats.common.files import after
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.source import Place, Source
+from nightrun.formats.common.validation import KeyPath, define, is_valid_name
 
 _OPENING = re.compile(rf"(?:{'|'.join(HEADS)})\s*:", re.IGNORECASE)
 _COMMENTS = re.compile(r"(?:\s+|#[^\n]*|/\*.*?\*/){1,1000}", re.DOTALL)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from nightrun.formats.autocal.reader import AutocalReader
-from nightrun.formats.findings import Enough, Findings
-from nightrun.formats.source import Fault, Source
-from nightrun.model.calendar import Calendar
+from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.source import Fault, Source
+from nightrun.model.times.calendar import Calendar
 
 _ACTIONS = {"only": "O", "keep": "S", "next_day": "N", "next_workday": "W", "previous_workday": "P"}
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")

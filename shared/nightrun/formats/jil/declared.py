@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, Literal, TypeVar
 
 from nightrun.errors import did_you_mean
-from nightrun.formats.findings import Findings
+from nightrun.formats.common.findings import Findings
 from nightrun.formats.jil.pairs import Pair, Statement
 
 T = TypeVar("T")

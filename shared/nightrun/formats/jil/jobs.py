@@ -3,15 +3,15 @@
 from contextlib import suppress
 
 from nightrun.errors import did_you_mean
-from nightrun.formats.findings import Enough, Findings
-from nightrun.formats.jil import alarms, values, watchers
-from nightrun.formats.jil.attributes import JOB_KEYS, REPEATABLE, RULES
-from nightrun.formats.jil.draft import Draft
+from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.support import with_unsupported_marked
+from nightrun.formats.common.validation import define, warn_of_lookalikes
+from nightrun.formats.jil.attributes import alarms, values, watchers
+from nightrun.formats.jil.attributes.draft import Draft
+from nightrun.formats.jil.attributes.table import JOB_KEYS, REPEATABLE, RULES
+from nightrun.formats.jil.attributes.times import DEADLINES, apply_times
 from nightrun.formats.jil.keywords import KEYWORDS, is_slip
 from nightrun.formats.jil.pairs import Statement
-from nightrun.formats.jil.times import DEADLINES, apply_times
-from nightrun.formats.support import with_unsupported_marked
-from nightrun.formats.validation import define, warn_of_lookalikes
 from nightrun.model.job import Job
 from nightrun.model.watch import Watch
 

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from nightrun.formats.jil.attributes import JOB_KEYS
+from nightrun.formats.jil.attributes.table import JOB_KEYS
 
 SUBCOMMANDS = frozenset(
     {"override_job", "rename_job", "delete_box"}

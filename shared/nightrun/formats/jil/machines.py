@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from nightrun.formats.findings import Findings
-from nightrun.formats.jil import values
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.source import Place
+from nightrun.formats.common.validation import define, is_valid_name
+from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.declared import Declared
 from nightrun.formats.jil.pairs import Pair, Statement
-from nightrun.formats.source import Place
-from nightrun.formats.validation import define, is_valid_name
 
 _PLAIN = ("a", "n", "l", "r", "c")
 _POOLS = ("v", "w", "p")

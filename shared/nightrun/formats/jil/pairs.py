@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nightrun.formats.source import Place
+from nightrun.formats.common.source import Place
 
 
 class Pair(NamedTuple):

@@ -8,17 +8,17 @@ from typing import Literal
 from pydantic import ValidationError
 
 from nightrun.errors import in_plain_words
-from nightrun.formats.findings import Findings, check_count
-from nightrun.formats.jil import values
-from nightrun.formats.jil.draft import Draft
+from nightrun.formats.common.findings import Findings, check_count
+from nightrun.formats.common.source import Source
+from nightrun.formats.common.validation import is_valid_name
+from nightrun.formats.jil.attributes import values
+from nightrun.formats.jil.attributes.draft import Draft
 from nightrun.formats.jil.jobs import check_update, define_job, job_type
 from nightrun.formats.jil.machines import Machines
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.resources import Resources
 from nightrun.formats.jil.scanner import scan
 from nightrun.formats.jil.statements import statements
-from nightrun.formats.source import Source
-from nightrun.formats.validation import is_valid_name
 from nightrun.model.estate import Deletion, Update
 
 

@@ -7,12 +7,12 @@ judged: it must neither cut a command short nor let a mistyped key pass as part 
 import re
 from collections.abc import Iterator
 
-from nightrun.formats.findings import Findings
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.limits import MAX_JIL_PIECES
+from nightrun.formats.common.source import Fault, Place, Source
+from nightrun.formats.jil.attributes.owners import CommentedOwners
 from nightrun.formats.jil.keywords import KEYWORDS, ONE_WORD, SUBCOMMANDS, has_stem, is_slip
-from nightrun.formats.jil.owners import CommentedOwners
 from nightrun.formats.jil.pairs import Pair
-from nightrun.formats.limits import MAX_JIL_PIECES
-from nightrun.formats.source import Fault, Place, Source
 
 # What follows a repeat never matches what it repeats, so a match that fails takes linear time.
 _TOKEN = re.compile(

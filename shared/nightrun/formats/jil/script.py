@@ -4,14 +4,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nightrun.formats.findings import Enough, Findings
-from nightrun.formats.jil import values
+from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.source import Fault
+from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.keywords import SUBCOMMANDS
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.scanner import scan
-from nightrun.formats.jil.spelling import SOURCE
 from nightrun.formats.jil.statements import is_meant_as_subcommand, statements
-from nightrun.formats.source import Fault
+from nightrun.formats.jil.writer import SOURCE
 
 _CUT_SHORT = "the script was not read beyond this statement"
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from nightrun.errors import did_you_mean
-from nightrun.formats.findings import Findings
-from nightrun.formats.jil.attributes import JOB_KEYS
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.limits import MAX_JIL_ATTRIBUTES
+from nightrun.formats.common.source import Fault
+from nightrun.formats.jil.attributes.table import JOB_KEYS
 from nightrun.formats.jil.keywords import SUBCOMMANDS, is_slip
 from nightrun.formats.jil.pairs import Pair, Statement
-from nightrun.formats.limits import MAX_JIL_ATTRIBUTES
-from nightrun.formats.source import Fault
 
 _NOT_IN_JIL = {
     "insert_global": "; a global is set with `nightrun set NAME=VALUE`",

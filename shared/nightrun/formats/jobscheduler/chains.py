@@ -4,13 +4,13 @@ import os
 import re
 from typing import Any
 
+from nightrun.formats.common.microsoft import is_windows_path
+from nightrun.formats.common.source import Fault
 from nightrun.formats.jobscheduler.draft import Draft, bad, flag, number, only, required, seconds
 from nightrun.formats.jobscheduler.includes import blamed_on, is_inside, parameters
 from nightrun.formats.jobscheduler.run_time import read_run_time, single_start
 from nightrun.formats.jobscheduler.scripts import word
 from nightrun.formats.jobscheduler.tree import Element, root_of
-from nightrun.formats.microsoft import is_windows_path
-from nightrun.formats.source import Fault
 from nightrun.model.capacity import DEFAULT_PRIORITY
 
 _NODES = ("job_chain_node", "job_chain_node.job_chain", "job_chain_node.end", "file_order_sink")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nightrun.formats.findings import Findings, singular
+from nightrun.formats.common.findings import Findings, singular
+from nightrun.formats.common.source import Fault, Place
+from nightrun.formats.common.validation import KeyPath
 from nightrun.formats.jobscheduler.permits import Permits
 from nightrun.formats.jobscheduler.tree import Element
-from nightrun.formats.source import Fault, Place
-from nightrun.formats.validation import KeyPath
 
 _BOOLEANS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from nightrun.formats.findings import singular
+from nightrun.formats.common.findings import singular
 from nightrun.formats.jobscheduler.draft import Draft, bad, required
 from nightrun.formats.jobscheduler.includes import blamed_on, checked_root, included
 from nightrun.formats.jobscheduler.tree import Element
-from nightrun.model.days import Days
+from nightrun.model.times.days import Days
 
 _WHEN_HOLIDAY = {
     "suppress": "suppress",

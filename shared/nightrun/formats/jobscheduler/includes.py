@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nightrun.formats.common.limits import MAX_XML_INCLUDES
+from nightrun.formats.common.source import Fault
 from nightrun.formats.jobscheduler.draft import Draft, required
 from nightrun.formats.jobscheduler.tree import Element, root_of
 from nightrun.formats.jobscheduler.vocabulary import unknown_words
-from nightrun.formats.limits import MAX_XML_INCLUDES
-from nightrun.formats.source import Fault
 
 _ALL_PARAMETERS = (None, "params", "params/*", "params/param")
 

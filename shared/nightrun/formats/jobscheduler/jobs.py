@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from nightrun.errors import did_you_mean
+from nightrun.formats.common.source import Fault
 from nightrun.formats.jobscheduler.draft import Draft, flag, number, only, required, seconds
 from nightrun.formats.jobscheduler.includes import parameters
 from nightrun.formats.jobscheduler.run_time import read_run_time
 from nightrun.formats.jobscheduler.scripts import read_command
 from nightrun.formats.jobscheduler.tree import Element
-from nightrun.formats.source import Fault
 
 _MAX_TRIES = 1_000_000
 """As good as for ever, and the most that `retry` takes."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from nightrun.model.schedule import DAY, parse_time_of_day
+from nightrun.model.times.schedule import DAY, parse_time_of_day
 
 WHOLE_DAY = {"from": "00:00:00", "to": "24:00:00"}
 

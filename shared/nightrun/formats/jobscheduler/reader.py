@@ -8,7 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from nightrun.formats.findings import Findings, singular
+from nightrun.formats.common.findings import Findings, singular
+from nightrun.formats.common.limits import MAX_XML_ERRORS
+from nightrun.formats.common.source import Fault, Place, Source
+from nightrun.formats.common.validation import define, is_valid_name
 from nightrun.formats.jobscheduler.capacity import read_lock, read_process_class
 from nightrun.formats.jobscheduler.chains import read_chain, read_order
 from nightrun.formats.jobscheduler.draft import Draft
@@ -17,9 +20,6 @@ from nightrun.formats.jobscheduler.references import Spellings, settle
 from nightrun.formats.jobscheduler.run_time import read_schedule
 from nightrun.formats.jobscheduler.tree import Element, root_of
 from nightrun.formats.jobscheduler.vocabulary import unknown_words
-from nightrun.formats.limits import MAX_XML_ERRORS
-from nightrun.formats.source import Fault, Place, Source
-from nightrun.formats.validation import define, is_valid_name
 from nightrun.model.chain import chain_and_id, order_name
 
 

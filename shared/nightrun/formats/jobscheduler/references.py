@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from nightrun.formats.findings import Findings
+from nightrun.formats.common.findings import Findings
 from nightrun.formats.jobscheduler.draft import Draft
 from nightrun.formats.jobscheduler.run_time import limit
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from nightrun.formats.common.source import Fault
+from nightrun.formats.common.validation import KeyPath
 from nightrun.formats.jobscheduler.draft import Draft, bad, flag, required, seconds
 from nightrun.formats.jobscheduler.holidays import read_holidays, when_holiday
 from nightrun.formats.jobscheduler.permits import WHOLE_DAY, Permits
 from nightrun.formats.jobscheduler.tree import Element
-from nightrun.formats.source import Fault
-from nightrun.formats.validation import KeyPath
-from nightrun.model.days import Days
-from nightrun.model.schedule import parse_wall_time
+from nightrun.model.times.days import Days
+from nightrun.model.times.schedule import parse_wall_time
 
 _REPEATS = ("repeat", "absolute_repeat")
 _DAY_RULES = ("weekdays", "monthdays", "ultimos")

@@ -3,12 +3,12 @@
 import re
 import shlex
 
-from nightrun.formats.files import bytes_of
+from nightrun.formats.common.files import bytes_of
+from nightrun.formats.common.limits import MAX_XML_BYTES
+from nightrun.formats.common.source import Fault
 from nightrun.formats.jobscheduler.draft import Draft, bad, flag, only, required
 from nightrun.formats.jobscheduler.includes import blamed_on, included
 from nightrun.formats.jobscheduler.tree import Element
-from nightrun.formats.limits import MAX_XML_BYTES
-from nightrun.formats.source import Fault
 
 _CLASSES = ("java_class", "com_class", "dotnet_class")
 _VARIABLE = re.compile(r"\$(?:[A-Za-z_]\w*|\{[A-Za-z_]\w*\})", re.ASCII)

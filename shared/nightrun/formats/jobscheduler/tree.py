@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from nightrun.formats.files import bytes_of
-from nightrun.formats.limits import MAX_XML_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
-from nightrun.formats.source import Fault
+from nightrun.formats.common.files import bytes_of
+from nightrun.formats.common.limits import MAX_XML_BYTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
+from nightrun.formats.common.source import Fault
 
 _XINCLUDE = "http://www.w3.org/2001/XInclude"
 _TAKEN_WHOLE = ("script", "payload", "xml_payload")

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from nightrun.formats.common.source import Fault
 from nightrun.formats.js7.jobs import JobDraft, formula_of, formulas_of, read_job
 from nightrun.formats.js7.tree import Node
-from nightrun.formats.source import Fault
 
 _MAX_STEPS = 10_000
 _Step = dict[str, Any]

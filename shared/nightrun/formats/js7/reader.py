@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from nightrun.formats.findings import Findings
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.source import Place, Source
+from nightrun.formats.common.validation import KeyPath, define, is_valid_name
 from nightrun.formats.js7.instructions import Compiler
 from nightrun.formats.js7.jobs import JobDraft, read_job
 from nightrun.formats.js7.preparation import parameters_of
 from nightrun.formats.js7.tree import Node, root_of
-from nightrun.formats.source import Place, Source
-from nightrun.formats.validation import KeyPath, define, is_valid_name
 
 _KINDS = (".workflow.json", ".lock.json")
 _OTHERS = tuple(f".{kind}.json" for kind in ("schedule", "calendar", "noticeboard", "jobresource", "fileordersource"))

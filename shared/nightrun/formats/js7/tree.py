@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from nightrun.formats.source import Fault
+from nightrun.formats.common.source import Fault
 
 MAX_CHARACTERS = 2**21
 MAX_DEPTH = 100

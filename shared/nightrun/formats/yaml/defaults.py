@@ -1,7 +1,7 @@
 """Lays a file's `defaults` beneath each of its jobs."""
 
 from nightrun.formats.yaml.tree import Mapping
-from nightrun.model.schedule import TRIGGERS
+from nightrun.model.times.schedule import TRIGGERS
 
 _NOT_FOR_BOXES = frozenset(
     {"command", "agent", "owner", "shell", "profile", "env", "stdin", "stdout", "stderr"}

@@ -7,11 +7,11 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from nightrun.errors import NightrunError
-from nightrun.formats.files import text_of
-from nightrun.formats.findings import Enough, Findings
-from nightrun.formats.shapes import shape_of
-from nightrun.formats.source import Fault, Place, Source
-from nightrun.formats.validation import flaws_in
+from nightrun.formats.common.files import text_of
+from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.shapes import shape_of
+from nightrun.formats.common.source import Fault, Place, Source
+from nightrun.formats.common.validation import flaws_in
 from nightrun.formats.yaml.nodes import locate, plain
 from nightrun.formats.yaml.tree import documents
 

@@ -1,8 +1,8 @@
 """Between a YAML tree and a model: the data to validate, and the line of what is at fault."""
 
-from nightrun.formats.shapes import Shape
-from nightrun.formats.source import Place
-from nightrun.formats.validation import KeyPath
+from nightrun.formats.common.shapes import Shape
+from nightrun.formats.common.source import Place
+from nightrun.formats.common.validation import KeyPath
 from nightrun.formats.yaml.tree import Mapping, Null, Sequence
 
 

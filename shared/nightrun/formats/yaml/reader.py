@@ -4,17 +4,17 @@ import re
 from functools import partial
 
 from nightrun.errors import did_you_mean
-from nightrun.formats.files import after
-from nightrun.formats.findings import Findings, check_count
-from nightrun.formats.shapes import shape_of
-from nightrun.formats.source import Fault, Place, Source
-from nightrun.formats.validation import define, is_valid_name, validate
+from nightrun.formats.common.files import after
+from nightrun.formats.common.findings import Findings, check_count
+from nightrun.formats.common.shapes import shape_of
+from nightrun.formats.common.source import Fault, Place, Source
+from nightrun.formats.common.validation import define, is_valid_name, validate
 from nightrun.formats.yaml.defaults import with_defaults
 from nightrun.formats.yaml.nodes import locate, plain
 from nightrun.formats.yaml.rules import define_rules
 from nightrun.formats.yaml.tree import Mapping, Null, check_weight, documents
 from nightrun.model.estate import KINDS, Definitions
-from nightrun.model.schedule import NO_TRIGGER
+from nightrun.model.times.schedule import NO_TRIGGER
 
 _SECTIONS = ("defaults", *KINDS)
 _ANCHORS = "x-"

@@ -1,9 +1,9 @@
 """Reads a file's `notify` list."""
 
-from nightrun.formats.findings import Findings
-from nightrun.formats.shapes import shape_of
-from nightrun.formats.source import Place
-from nightrun.formats.validation import validate
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.shapes import shape_of
+from nightrun.formats.common.source import Place
+from nightrun.formats.common.validation import validate
 from nightrun.formats.yaml.nodes import locate, plain
 from nightrun.formats.yaml.tree import Null, Sequence
 from nightrun.model.channels import Rules

@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from nightrun.formats.findings import Findings
-from nightrun.formats.limits import MAX_YAML_DEPTH, MAX_YAML_WEIGHT, NODE_WEIGHT
-from nightrun.formats.source import Fault, Place, Source
+from nightrun.formats.common.findings import Findings
+from nightrun.formats.common.limits import MAX_YAML_DEPTH, MAX_YAML_WEIGHT, NODE_WEIGHT
+from nightrun.formats.common.source import Fault, Place, Source
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"values are nested more than {MAX_YAML_DEPTH} deep"

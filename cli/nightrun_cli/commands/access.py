@@ -1,0 +1,134 @@
+"""Commands for who may do what, and who did."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from nightrun.errors import Refused
+from nightrun_cli.api import Api
+from nightrun_cli.commands.reports.jobs import last_option, pattern_argument
+from nightrun_cli.display.output import json_option, moment, print_json, print_table
+from nightrun_cli.display.text import printable
+
+_PAGE = 5000
+_comment_option = click.option("--comment", metavar="TEXT", help="Why, for the audit trail.")
+
+
+def sign_in_link(api: Api) -> dict[str, str]:
+    made = api.post("sign-in-links", {})
+    return {"url": api.url + made["path"], "expires": made["expires"]}
+
+
+@click.command()
+@json_option
+def console(as_json: bool) -> None:
+    """Print a link that signs a browser in to the console.
+
+    It stands for your own token, and works once, within 10 minutes.
+    """
+    link = sign_in_link(Api.current())
+    if as_json:
+        print_json(link)
+    else:
+        click.echo(link["url"])
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke named tokens."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--role",
+    required=True,
+    type=click.Choice(["viewer", "operator", "admin"]),
+    help="A viewer only looks, an operator also acts on jobs, and an admin also changes definitions and tokens.",
+)
+@_comment_option
+@json_option
+def create(name: str, role: str, comment: str | None, as_json: bool) -> None:
+    """Make a token, and print it this once."""
+    reply = _accepted(Api.current().post("tokens", {"name": name, "role": role, "comment": comment}))
+    if as_json:
+        print_json({"name": name, "role": role, "token": reply["token"]})
+    else:
+        click.echo(f"{reply['message']}; it will not be shown again", err=True)
+        click.echo(reply["token"])
+
+
+@token.command("list")
+@json_option
+def list_tokens(as_json: bool) -> None:
+    """List the named tokens."""
+    rows = Api.current().get("tokens")
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo("There are no named tokens.")
+    else:
+        lines = ([row["name"], row["role"], moment(row["created"]), row["by"], row["comment"]] for row in rows)
+        print_table(["name", "role", "created", "by", "comment"], lines)
+
+
+@token.command()
+@click.argument("name")
+@_comment_option
+@json_option
+def revoke(name: str, comment: str | None, as_json: bool) -> None:
+    """Revoke a token, and end its sessions."""
+    if not name or "/" in name:
+        raise Refused(f"there is no token {name!r}")
+    reply = _accepted(Api.current().delete(f"tokens/{quote(name, errors='replace')}", comment=comment))
+    if as_json:
+        print_json({key: reply[key] for key in ("id", "accepted", "message")})
+    else:
+        click.echo(printable(reply["message"]))
+
+
+def _accepted(reply: dict[str, Any]) -> dict[str, Any]:
+    if not reply["accepted"]:
+        raise Refused(reply["message"])
+    return reply
+
+
+@click.command()
+@pattern_argument
+@click.option("--actor", metavar="NAME", help="Only what NAME asked for.")
+@last_option
+@json_option
+def audit(pattern: str | None, actor: str | None, last: int | None, as_json: bool) -> None:
+    """Show who asked for what, accepted or refused, oldest first."""
+    api = Api.current()
+    rows: list[dict[str, Any]] = []
+    while wanted := min(_PAGE, last - len(rows)) if last else _PAGE:
+        page = api.get("audit", job=pattern, actor=actor, limit=wanted, before=rows[-1]["position"] if rows else None)
+        rows += page
+        if len(page) < wanted:
+            break
+    rows.reverse()
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo("No command matches." if pattern or actor else "No command has been given.")
+    else:
+        outcomes = {True: "accepted", False: "refused", None: "undecided"}
+        lines = (
+            [moment(r["at"]), r["actor"], _asked(r), outcomes[r["accepted"]], r["comment"], r["message"]] for r in rows
+        )
+        print_table(["time", "who", "command", "outcome", "comment", "message"], lines)
+
+
+def _asked(row: dict[str, Any]) -> str:
+    fields = (
+        f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in row["fields"].items()
+        if value or (name == "hold" and value is False)
+    )
+    return " ".join(filter(None, [row["command"], row["job"], *fields]))
+
+
+COMMANDS: list[click.Command] = [console, token, audit]

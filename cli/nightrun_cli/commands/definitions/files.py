@@ -1,0 +1,124 @@
+"""Commands that check, load, print and remove definitions."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nightrun.errors import Refused
+from nightrun_cli.api import Api, complete_job
+from nightrun_cli.commands.verbs import Fields, Verb
+from nightrun_cli.display.output import counted, json_option, print_json, print_table
+from nightrun_cli.display.text import printable
+
+if TYPE_CHECKING:
+    from nightrun.model.estate import Problem
+
+_CHANGES_SHOWN = 200
+_COLOURS = {"error": "red", "warning": "yellow", "note": None}
+
+paths_argument = click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+
+
+def _print_problems(problems: "Sequence[Problem]", *, to_stderr: bool) -> None:
+    for problem in problems:
+        is_error = problem.severity == "error"
+        click.secho(printable(str(problem)), fg=_COLOURS[problem.severity], err=to_stderr or is_error)
+
+
+@click.command()
+@paths_argument
+@json_option
+def check(paths: tuple[Path, ...], as_json: bool) -> None:
+    """Validate files or folders of definitions. It needs no running scheduler."""
+    from nightrun.formats import load as loading
+
+    load, problems = loading.check(paths)
+    severities = Counter(problem.severity for problem in problems)
+    if as_json:
+        print_json({"jobs": list(load.definitions.jobs), "problems": problems})
+    else:
+        _print_problems(problems, to_stderr=False)
+        kinds = {kind[:-1]: len(named) for kind, named in load.definitions if named and kind.endswith("s")}
+        counts = {"job": 0, **kinds, "error": severities["error"], "warning": severities["warning"]}
+        counts = {"update": len(load.updates), **counts} if load.updates else counts
+        click.echo(", ".join(counted(number, noun) for noun, number in counts.items()))
+        if blocked := sum(bool(job.unsupported) for job in load.definitions.jobs.values()):
+            click.echo(f"{counted(blocked, 'job')} would load, but fail when started: see [unsupported] above")
+    if severities["error"]:
+        sys.exit(1)
+
+
+def _send(fields: Fields, options: dict[str, Any]) -> None:
+    from nightrun.formats.load import as_named
+    from nightrun.model.estate import Problem
+
+    reply = Api.current().command(fields)
+    found = as_named(map(Problem.model_validate, reply["problems"]), options.get("paths", ()))
+    problems = sorted([*click.get_current_context().meta.get("warnings", []), *found], key=lambda p: (p.file, p.line))
+    if options["as_json"]:
+        shown = ("id", "accepted", "message", "changes", "starts", "moves_later")
+        print_json({key: reply[key] for key in shown} | {"problems": problems})
+    else:
+        _print_problems(problems, to_stderr=True)
+    if not reply["accepted"]:
+        raise Refused(reply["message"])
+    if not options["as_json"]:
+        _print_changes(reply["changes"], everything=options.get("dry_run", False))
+        if reply["starts"]:
+            print_table(["would start" if options.get("dry_run") else "started"], ([name] for name in reply["starts"]))
+        click.echo(printable(reply["message"]))
+
+
+def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
+    shown = changes if everything else changes[:_CHANGES_SHOWN]
+    if shown:
+        rows = ([c["change"], c["kind"].removesuffix("s"), c["name"], ", ".join(c["keys"])] for c in shown)
+        print_table(["change", "kind", "name", "keys"], rows)
+    if len(changes) > len(shown):
+        click.echo(f"... and {len(changes) - len(shown)} more")
+
+
+@click.command(cls=Verb, send=_send)
+@paths_argument
+@click.option("--dry-run", is_flag=True, help="Print what would change, and change nothing.")
+@click.option("--source", metavar="NAME", help="Whose these definitions are, from build to build. Default: the path.")
+@click.option("--prune", is_flag=True, help="Remove what was loaded from this source and is no longer in it.")
+@click.option("--force", is_flag=True, help="Prune even what a remaining definition names.")
+@click.pass_context
+def apply(context: click.Context, /, paths: tuple[Path, ...], **flags: bool | str | None) -> Fields:
+    """Load files or folders of definitions, all or none.
+
+    Statuses, holds and ice stay as they are, and the reply names each job that the change itself starts.
+    """
+    from nightrun.formats.load import load_or_refuse
+
+    load = load_or_refuse(paths, context.meta.setdefault("warnings", []))
+    return {"load": load.model_dump(mode="json"), **flags}
+
+
+@click.command(cls=Verb, send=_send)
+@click.argument("jobs", metavar="JOB...", nargs=-1, required=True, shell_complete=complete_job)
+@click.option("--force", is_flag=True, help="Delete even a job that a remaining condition names.")
+def delete(jobs: tuple[str, ...], force: bool) -> Fields:
+    """Remove jobs' definitions. Their history stays."""
+    return {"jobs": jobs, "force": force}
+
+
+COMMANDS = [check, apply, delete]
+
+
+@click.command()
+@click.argument("pattern", required=False, shell_complete=complete_job)
+@click.option("--format", "form", type=click.Choice(["yaml", "jil"]), default="yaml", help="The default is yaml.")
+def export(pattern: str | None, form: str) -> None:
+    """Print definitions as text that loads back the same. A box brings its members."""
+    text = Api.current().get_bytes("export", format=form, pattern=pattern)[0]
+    if pattern and text.strip() in (b"", b"jobs: {}"):
+        raise Refused(f"no definition matches {pattern}")
+    click.echo(text, nl=False)

@@ -1,0 +1,182 @@
+"""What the API's vital signs say is wrong, and what to do about it."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from nightrun.errors import NightrunError, Unreachable
+from nightrun.messages.agent import FIRST_VERSION
+from nightrun_cli.api import Api
+from nightrun_cli.commands.pausing import signed
+from nightrun_cli.display.output import counted
+from nightrun_infra.doctor.findings import Finding, fault, ok, warning
+
+Row = dict[str, Any]
+
+_LATE = 60.0
+_SKEWED = 5.0
+_ON_THE_ROUND_TRIP = ("gateway", "dependencies", "locks", "calendar")
+_SET_CLOCKS = "Keep each host's clock by NTP."
+
+
+def check_api(api: Api) -> Iterator[Finding]:
+    try:
+        before, vitals, after = datetime.now(UTC), api.get("vitals"), datetime.now(UTC)
+        yield ok("gateway", f"{api.url} answers")
+        yield from services(vitals)
+        if all(row["active"] for row in vitals["services"] if row["service"] in _ON_THE_ROUND_TRIP):
+            yield _round_trip(api)
+        yield from lag(vitals)
+        yield from agents(vitals)
+        yield from versions(vitals)
+        yield from clocks(vitals, before, after)
+        yield from dead_letters(vitals)
+        yield from channels(vitals)
+        yield _pause(api.get("pause")["paused"])
+        yield from _calendars(api.get("calendars"))
+        yield from _folders(api.get("folders", errors_only=True))
+    except Unreachable as error:
+        cure = "Check the address, that a gateway runs and reaches PostgreSQL, and that gateway's log."
+        yield fault("gateway", str(error).removesuffix(" Run `nightrun up`.").removesuffix("."), cure)
+    except NightrunError as error:
+        yield fault("gateway", str(error), "Check NIGHTRUN_URL and NIGHTRUN_TOKEN. A viewer's token is enough.")
+    except ValueError:
+        yield fault("gateway", f"what answers at {api.url} is not Nightrun", "Check NIGHTRUN_URL.")
+
+
+def _or_ok(check: str, message: str, found: Iterable[Finding]) -> list[Finding]:
+    return list(found) or [ok(check, message)]
+
+
+def services(vitals: Row) -> list[Finding]:
+    standbys = counted(sum(row["standbys"] for row in vitals["services"]), "standby")
+    missing = (
+        fault("services", f"no instance of {name} is active", f"Start it, or read its log: `nightrun serve {name}`.")
+        for name in (row["service"] for row in vitals["services"] if not row["active"])
+    )
+    return _or_ok("services", f"each has an active instance, with {standbys} in all", missing)
+
+
+def _round_trip(api: Api) -> Finding:
+    began = time.monotonic()
+    try:
+        reply = api.post("ping", {})
+    except Unreachable as error:
+        stuck = sorted({link["receiver"] for link in api.get("vitals")["links"] if link["unacknowledged"]})
+        where = " and ".join(stuck) or "the deciding gateway"
+        cure = f"Check that Kafka is up, and read the log of {where}. Restarting a service disturbs no job."
+        return fault("round trip", f"{error}: messages wait for {where}", cure)
+    if not reply["accepted"]:
+        return fault("round trip", reply["message"], "Read the logs of the gateway and dependencies.")
+    return ok("round trip", f"{reply['message']} in {(time.monotonic() - began) * 1000:,.0f} ms")
+
+
+def lag(vitals: Row) -> list[Finding]:
+    delays = [(row["service"], "a timer", row["timer_seconds"]) for row in vitals["services"]]
+    delays.append(("notifier", "an event", vitals["unnotified_seconds"]))
+    delays.append(("dependencies", "a command", vitals["command_seconds"]))
+    late = (
+        fault("lag", f"{what} has waited {seconds:,.0f} s for {name}", f"Read the log of {name}, and check its load.")
+        for name, what, seconds in delays
+        if seconds > _LATE
+    )
+    return _or_ok("lag", f"no timer, event or command is over {_LATE:.0f} s late", late)
+
+
+def agents(vitals: Row) -> list[Finding]:
+    found = []
+    for row in vitals["agents"]:
+        name = row["agent"]
+        if row["state"] == "silent":
+            cure = f"Start its executor, and see that it reaches Kafka. To retire it: `nightrun agent offline {name}`."
+            found.append(fault("agents", f"{name} is silent, with {counted(row['running'], 'run')} on it", cure))
+        elif row["state"] == "absent":
+            cure = f"Start an executor with the variables of `nightrun add-agent {name}`."
+            found.append(warning("agents", f"{name} is defined, and has never been heard", cure))
+    if not (online := sum(row["state"] == "online" for row in vitals["agents"])):
+        found.append(fault("agents", "no agent is online, so no job can run", "See `nightrun agents`."))
+    return _or_ok("agents", f"{online:,} online, and none silent", found)
+
+
+def versions(vitals: Row) -> list[Finding]:
+    own = vitals.get("version", FIRST_VERSION)
+    others = (
+        warning(
+            "versions",
+            f"agent {row['agent']} has Nightrun {row['version']}, and the scheduler has {own}",
+            "Upgrade the older one, and restart it. A job that needs what its agent lacks fails to start.",
+        )
+        for row in vitals["agents"]
+        if row.get("version") not in (None, own)
+    )
+    return _or_ok("versions", f"the scheduler and its agents have Nightrun {own}", others)
+
+
+def clocks(vitals: Row, before: datetime, after: datetime) -> list[Finding]:
+    """PostgreSQL read its clock between the two times, which are by this host's."""
+    now = datetime.fromisoformat(vitals["now"])
+    leads = [
+        ("this host", "PostgreSQL's", (min(max(now, before), after) - now).total_seconds()),
+        ("the gateway", "PostgreSQL's", vitals["gateway_ahead"]),
+        *((f"agent {row['agent']}", "the scheduler's", row["clock_ahead"] or 0) for row in vitals["agents"]),
+    ]
+    skewed = (
+        warning(
+            "clocks",
+            f"the clock of {name} seems {abs(lead):,.0f} s {'ahead of' if lead > 0 else 'behind'} {other}",
+            _SET_CLOCKS,
+        )
+        for name, other, lead in leads
+        if abs(lead) > _SKEWED
+    )
+    return _or_ok("clocks", f"none is seen to differ by over {_SKEWED:.0f} s", skewed)
+
+
+def dead_letters(vitals: Row) -> list[Finding]:
+    found = [
+        warning(
+            "dead letters",
+            f"{row['service']} set {counted(row['dead_letters'], 'message')} aside in the last day",
+            f"Read {row['service']}.dead_letters, and check the jobs it names. It is a fault in Nightrun: report it.",
+        )
+        for row in vitals["services"]
+        if row["dead_letters"]
+    ]
+    if junk := vitals["junk_commands"]:
+        message = f"{counted(junk, 'record')} on nightrun.commands could not be answered in the last day"
+        found.append(warning("dead letters", message, "Read gateway.junk, and mend the program that wrote there."))
+    return _or_ok("dead letters", "none in the last day", found)
+
+
+def channels(vitals: Row) -> list[Finding]:
+    failing = (
+        (fault if row["backlog"] else warning)(
+            "channels",
+            f"{row['channel']} failed at its latest try, and has a backlog of {row['backlog']:,}",
+            "`nightrun channels` shows the error. Mend the server, or the channel's definition.",
+        )
+        for row in vitals["channels"]
+        if row["failing"]
+    )
+    return _or_ok("channels", "none is failing", failing)
+
+
+def _pause(paused: Row | None) -> Finding:
+    if paused:
+        return warning("pause", f"no job starts: it was paused {signed(paused)}", "`nightrun resume` ends that.")
+    return ok("pause", "not paused")
+
+
+def _calendars(rows: list[Row]) -> list[Finding]:
+    notices = dict.fromkeys(notice for row in rows for notice in row["warnings"])
+    ending = (warning("calendars", notice, "Mend its file, and apply it.") for notice in notices)
+    return _or_ok("calendars", "none runs out soon", ending)
+
+
+def _folders(rows: list[Row]) -> list[Finding]:
+    faulty = (
+        fault("folders", f"{row['folder']} has {counted(len(row['problems']), 'error')}", "See `nightrun folders`.")
+        for row in rows
+    )
+    return _or_ok("folders", "no watched folder has an error", faulty)

@@ -1,0 +1,63 @@
+"""Commands on a local installation."""
+
+from dataclasses import asdict
+
+import click
+
+from nightrun.errors import Unreachable
+from nightrun_cli.commands.installation.agent_logins import add_agent, revoke_agent
+from nightrun_cli.commands.installation.home import say, using
+from nightrun_cli.commands.installation.up import up
+from nightrun_cli.display.output import json_option, print_json, print_table
+from nightrun_infra.home.folder import Home
+
+
+@click.command()
+def down() -> None:
+    """Stop the local installation.
+
+    Running jobs go on, and the next `up` picks them up.
+    """
+    from nightrun_infra.supervisor.stop import stop
+
+    home = Home.current()
+    with using(home):
+        say("Nightrun is down." if stop(home) else f"Nothing is running in {home.path}")
+
+
+@click.command()
+@json_option
+def ps(as_json: bool) -> None:
+    """List the local installation's processes."""
+    from nightrun_infra.supervisor.state import State
+
+    home = Home.current()
+    with using(home):
+        state = State.read(home)
+    rows = [(name, e.process.pid if e.process else None, e.phase.value) for name, e in state.observed().items()]
+    if as_json:
+        print_json([{"service": service, "pid": pid, "state": phase} for service, pid, phase in rows])
+    else:
+        print_table(["service", "pid", "state"], rows)
+    if not state.is_supervised():
+        what = "has lost its supervisor" if any(pid for _, pid, _ in rows) else "is not running"
+        raise Unreachable(f"Nightrun {what} in {home.path}. Run `nightrun up`.")
+
+
+@click.command()
+@json_option
+def connection(as_json: bool) -> None:
+    """Show what a client needs to reach the API and the public topics."""
+    found = Home.current().connection()
+    kafka = {name: value for name, value in asdict(found.kafka).items() if value or name not in ("ca_file", "ca")}
+    if as_json:
+        print_json({"url": found.url, "token": found.token, "kafka": kafka})
+        return
+    # Not a table, which might fold or cut a value that is there to be copied.
+    lines = {"url": found.url, "token": found.token} | {f"kafka.{name}": value for name, value in kafka.items()}
+    for name, value in lines.items():
+        if value:
+            click.echo(f"{name:<25}{value}")
+
+
+COMMANDS: list[click.Command] = [up, down, ps, connection, add_agent, revoke_agent]

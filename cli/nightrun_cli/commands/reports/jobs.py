@@ -1,0 +1,138 @@
+"""Commands that show what is going on."""
+
+from typing import Any
+
+import click
+
+from nightrun_cli.api import Api, complete_job
+from nightrun_cli.commands.definitions.folders import hint_at_errors
+from nightrun_cli.commands.pausing import hint_at_pause
+from nightrun_cli.display.output import cell, coloured, json_option, moment, print_json, print_table, took
+from nightrun_cli.display.text import printable
+from nightrun_cli.display.tree import as_tree
+
+Row = dict[str, Any]
+
+pattern_argument = click.argument("pattern", required=False, shell_complete=complete_job)
+last_option = click.option("--last", type=click.IntRange(1), metavar="N", help="Only the latest N.")
+
+
+@click.command()
+@pattern_argument
+@click.option("--monitored", is_flag=True, help="Only jobs with `monitor: true`.")
+@json_option
+def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
+    """Show each job's status and latest run. The table shows a box with its contents."""
+    api = Api.current()
+    rows = [row for row in api.get("jobs", pattern=pattern) if row["monitor"] or not monitored]
+    if as_json:
+        print_json(rows)
+    elif not rows and monitored:
+        click.echo(f"No job {f'that matches {pattern} ' if pattern else ''}has `monitor: true`.")
+    elif not rows:
+        click.echo(f"No job matches {pattern}." if pattern else "No jobs are defined. Load some with `nightrun apply`.")
+    else:
+        has_box = (pattern or monitored) and any(row["type"] == "box" for row in rows)
+        print_status(api.get("jobs", pattern=pattern, contents=True) if has_box else rows, {row["job"] for row in rows})
+    hint_at_pause(api, err=as_json)
+    hint_at_errors(api)
+
+
+def print_status(rows: list[Row], wanted: set[str]) -> None:
+    lines = [
+        [
+            "  " * depth + row["job"] + (" (noexec)" if row["noexec"] and row["status"] != "ON_NOEXEC" else ""),
+            *(row[key] for key in ("status", "run")),
+            row["try"] if row["type"] != "box" else None,
+            moment(row["start"]),
+            took(row),
+            row["exit_code"],
+            _next_start(row),
+        ]
+        for depth, row in as_tree(rows, wanted)
+    ]
+    print_table(["job", "status", "run", "try", "start", "took", "exit", "next start"], lines)
+
+
+def _next_start(row: Row) -> str:
+    upcoming, booked = moment(row["next_start"]), [moment(booking["at"]) for booking in row["booked"]]
+    if not booked:
+        return cell(upcoming)
+    more = f" and {len(booked) - 1} more" if booked[1:] else ""
+    return ("" if upcoming == booked[0] else f"{cell(upcoming)}; ") + f"booked {cell(booked[0])}{more}"
+
+
+@click.command()
+@pattern_argument
+@last_option
+@click.option("--date", metavar="DAY", help="Only those for this business date.")
+@json_option
+def runs(pattern: str | None, last: int | None, date: str | None, as_json: bool) -> None:
+    """Show the history, one row for each try, oldest first."""
+    rows = Api.current().get("runs", pattern=pattern, limit=last, date=date)
+    if as_json:
+        print_json(rows)
+    elif not rows and date:
+        click.echo(printable(f"No {'such ' if pattern else ''}job has run a process for {date}."))
+    elif not rows:
+        click.echo("No process has run yet." if pattern is None else f"No job matching {pattern} has run a process.")
+    else:
+        lines = (
+            [
+                r["job"],
+                r["run"],
+                f"{r['try']} ({r['again']})" if r["again"] else r["try"],
+                r["date"],
+                r["agent"],
+                moment(r["start"]),
+                took(r),
+                r["exit_code"],
+                r["status"],
+                _cause(r),
+            ]
+            for r in rows
+        )
+        print_table(["job", "run", "try", "date", "agent", "start", "took", "exit", "status", "cause"], lines)
+
+
+def _cause(row: Row) -> str | None:
+    lead = f"{row['cause']}: "
+    return None if row["cause"] in (None, "exit") else lead + str(row["message"]).removeprefix(lead)
+
+
+@click.command()
+@click.argument("job", shell_complete=complete_job)
+@json_option
+def why(job: str, as_json: bool) -> None:
+    """Say all that keeps a job from starting, traced to the root."""
+    answer = Api.current().get("why", job=job)
+    if as_json:
+        print_json(answer)
+    else:
+        print_why(answer)
+
+
+def print_why(answer: Row) -> None:
+    click.echo(f"{answer['job']} is {coloured(answer['status'])}")
+    for reason in answer["reasons"]:
+        click.echo(f"{'  ' * min(reason['depth'] + 1, 20)}- {printable(reason['message'])}")
+        if reason["cure"]:
+            click.secho(f"{'  ' * min(reason['depth'] + 2, 21)}$ {printable(reason['cure'])}", bold=True)
+
+
+@click.command("globals")
+@json_option
+def global_values(as_json: bool) -> None:
+    """Show the globals."""
+    rows = Api.current().get("globals")
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo("No global is set. Set one with `nightrun set NAME=VALUE`.")
+    else:
+        print_table(
+            ["name", "value", "set", "by"], ([r["name"], r["value"], moment(r["set_at"]), r["set_by"]] for r in rows)
+        )
+
+
+COMMANDS = [status, runs, why, global_values]

@@ -1,0 +1,1 @@
+"""Tables, trees and text for a terminal."""

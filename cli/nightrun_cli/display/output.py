@@ -1,0 +1,73 @@
+"""Tables for people, and JSON for programs."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import click
+
+from nightrun_cli.display.text import printable
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+
+_COLOURS = {
+    "green": "SUCCESS RECOVERED running added",
+    "red": "FAILURE TERMINATED UNKNOWN OVERDUE ERROR stopped removed",
+    "cyan": "STARTING RUNNING WAITING",
+    "blue": "ON_HOLD ON_ICE ON_NOEXEC",
+    "yellow": "RESTART QUE_WAIT RESWAIT PEND_MACH WINDOW_WAIT LOCK_WAIT CANCELED WARNING changed",
+}
+_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words.split()}
+
+
+def print_json(value: object) -> None:
+    from pydantic_core import to_json
+
+    sys.stdout.buffer.write(to_json(value, indent=2, by_alias=True) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def coloured(word: str) -> str:
+    return click.style(word, fg=_COLOUR_OF[word]) if word in _COLOUR_OF else word
+
+
+def cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case datetime():
+            return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
+        case timedelta() if value < timedelta(minutes=1):
+            return f"{value.total_seconds():.1f}s"
+        case timedelta():
+            return str(timedelta(seconds=round(value.total_seconds())))
+        case _:
+            return printable(str(value))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Nothing is cut or wrapped, so that a row stays one line for grep."""
+    table = [[header.upper() for header in headers], *([cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = [
+        "  ".join(coloured(text) + " " * (width - len(text)) for text, width in zip(row, widths, strict=True)).rstrip()
+        for row in table
+    ]
+    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def moment(stamp: str | None) -> datetime | None:
+    return datetime.fromisoformat(stamp) if stamp else None
+
+
+def took(row: dict[str, Any]) -> timedelta | None:
+    """How long a row's run or try lasted, or has lasted so far."""
+    start, end = moment(row["start"]), moment(row["end"])
+    if start and row["status"] in ("RUNNING", "UNKNOWN", "RESTART"):
+        return datetime.now(UTC) - start
+    return end - start if start and end and end >= start else None

@@ -1,0 +1,1 @@
+"""The folder of a local installation, and what it remembers."""

@@ -1,0 +1,1 @@
+"""Nightrun's own broker, and its topics, users and certificates."""

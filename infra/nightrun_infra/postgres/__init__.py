@@ -1,0 +1,1 @@
+"""Nightrun's own database server, and reaching it without the services."""

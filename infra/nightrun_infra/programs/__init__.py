@@ -1,0 +1,1 @@
+"""Finding, starting and recognising the programs of an installation."""

@@ -1,0 +1,1 @@
+"""The process that runs a home's programs, and how `up` and `down` deal with it."""

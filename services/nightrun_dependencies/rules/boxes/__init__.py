@@ -1,0 +1,1 @@
+"""How a box runs its members."""

@@ -1,0 +1,1 @@
+"""Operators' commands. Each rule raises Refused before it changes anything."""

@@ -1,0 +1,131 @@
+"""An operator's commands on runs, statuses and globals. Each raises Refused before it changes anything."""
+
+from typing import NamedTuple
+
+from nightrun.errors import Refused, did_you_mean
+from nightrun.messages.commands import Complete
+from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.boxes import results
+from nightrun_dependencies.rules.commands import bookings, marks
+from nightrun_dependencies.rules.jobs import circles, dates, dropped, triggers
+from nightrun_dependencies.rules.jobs.conditions import holds
+from nightrun_dependencies.rules.jobs.obstacles import clock
+from nightrun_dependencies.rules.jobs.statuses import change, conclude, deactivate_contents, finish
+from nightrun_dependencies.rules.runs import completion, tries
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Ending, Global, JobState, Mark, Run, Stage
+
+
+class Done(NamedTuple):
+    message: str
+    run: int | None = None
+    order: int | None = None
+
+
+def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage not in (Stage.IN_LINE, Stage.PARKED)]):
+        raise Refused(f"{job.name} is {job.status} and has not started: use cancel")
+    for run in runs:
+        results.terminate(state, run, Cause.KILL, f"killed {mark}")
+    return _ended("killed" if runs[0].stage is Stage.OVER else "killing", runs)
+
+
+def cancel(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    booked = [booking for booking in state.bookings_of(job.name) if number in (None, booking.id)]
+    if booked and number is None and (booked[1:] or job.run in state.runs):
+        unfinished = f"its run {job.run} is {job.status}, and " if job.run in state.runs else ""
+        choices = f"{unfinished}it is booked to start: {bookings.in_words(state, job.name)}"
+        raise Refused(f"name what to cancel of {job.name} with --run: {choices}")
+    if booked:
+        bookings.drop(state, booked[0], Cause.CANCEL, f"it was canceled {mark}")
+        return Done(f"canceled run {booked[0].id} of {job.name}, booked for {clock(state, booked[0].at)}", booked[0].id)
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage is Stage.PARKED]):
+        raise Refused(f"{job.name} is {job.status}, which counts as running: use kill")
+    for run in runs:
+        finish(state, run, Ending(Status.CANCELED, Cause.CANCEL, f"canceled {mark}"))
+    return _ended("canceled", runs)
+
+
+def abandon(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    if not (runs := [run for run in _unfinished(state, job, number) if run.status is Status.UNKNOWN]):
+        raise Refused(f"{job.name} is {job.status}: only an UNKNOWN run can be abandoned")
+    for run in runs:
+        # Should the agent return after all, the try must not go on beside the run that takes its place.
+        tries.stop(state, run, Cause.ABANDON, f"abandoned {mark}")
+        tries.end_last_try(state, run, Ending(Status.FAILURE, Cause.LOST, f"abandoned {mark}"))
+    return _ended("abandoned", runs)
+
+
+def _unfinished(state: Night, job: JobState, number: int | None) -> list[Run]:
+    if not (runs := [run for run in state.runs_of(job.name) if number in (None, run.id)]):
+        booked = "; `cancel` drops a booked start" if state.booked.get(job.name) else ""
+        raise Refused(f"{job.name} is {job.status}, and has no unfinished run{f' {number}' if number else ''}{booked}")
+    return runs
+
+
+def _ended(verb: str, runs: list[Run]) -> Done:
+    which = f"run {runs[0].id}" if len(runs) == 1 else f"{len(runs)} runs"
+    return Done(f"{verb} {which} of {runs[0].job}" + ("" if runs[1:] else f", for {runs[0].date}"), runs[0].id)
+
+
+def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
+    """It ends a hold or ice, and a waiting run. The end of a hold starts nothing."""
+    marks.refuse_if_running(job)
+    if job.held:
+        job.held = None
+        for forget in (dropped.forget_times, dropped.forget_condition):
+            forget(state, job, Cause.SET_STATUS, f"its status was set {mark}")
+    if job.iced:
+        marks.thaw(state, job, Cause.SET_STATUS)
+    job.owed_by, job.sits_out = None, False
+    dates.follow_box(state, job.name)
+    ending = Ending(status, Cause.SET_STATUS, f"set {mark}")
+    for run in state.runs_of(job.name):
+        finish(state, run, Ending(Status.CANCELED, Cause.SET_STATUS, ending.message), phase=Status.INACTIVE)
+    conclude(state, job, ending)
+    deactivate_contents(state, job.name)
+    for name in state.contents(job.name, into_running=False) if status is Status.INACTIVE else ():
+        if not state.unfinished_run(name):
+            change(state, state.jobs[name], Status.INACTIVE, Cause.BOX)
+    apart = f" in the run for {state.jobs[job.ordinary.scope].date}, and not tonight" if job.ordinary else ""
+    return Done(f"{job.name} is {status}{apart}")
+
+
+def complete(state: Night, command: Complete, mark: Mark, caller: Run | None) -> Done:
+    run = completion.run_meant(state, command, caller)
+    return Done(completion.complete(state, run, command.status, mark), run.id)
+
+
+def raise_event(state: Night, event: str) -> Done:
+    if listeners := store_raise(state, event):
+        return Done(f"raised {event} for {', '.join(listeners[:20])}" + (" and more" if listeners[20:] else ""))
+    known = [name for name, jobs in state.listeners.items() if jobs and name != event]
+    return Done(f"raised {event}, which no job waits for{did_you_mean(event, known)}")
+
+
+def set_global(state: Night, name: str, value: str, mark: Mark) -> Done:
+    state.globals.put(Global(name, value, mark.at, mark.by))
+    for run in (state.runs[number] for number in sorted(state.readers.get(name, ()))):
+        if run.stage is Stage.IN_LINE:
+            tries.amend(state, run)
+    for dependant, tests in state.global_tests.get(name, {}).items():
+        if any(holds(state, test, dependant) for test in tests):
+            triggers.trigger(state, dependant, state.agenda.caller)
+    return Done(f"set {name}")
+
+
+def unset_global(state: Night, name: str) -> Done:
+    if name not in state.globals:
+        raise Refused(f"the global {name} is not set")
+    state.globals.delete(name)
+    return Done(f"unset {name}")
+
+
+def store_raise(state: Night, event: str) -> list[str]:
+    """Returns the jobs that stored the raise. One on ice discards it."""
+    listeners = [name for name in state.in_order(state.listeners.get(event, set())) if not state.jobs[name].iced]
+    for name in listeners:
+        state.jobs.put(state.jobs[name]).raises += 1
+        circles.blame(state, state.jobs[name], state.agenda.caller)
+        state.agenda.jobs.setdefault(name, Cause.EVENT)
+    return listeners

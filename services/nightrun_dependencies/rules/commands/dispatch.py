@@ -1,0 +1,162 @@
+"""Finds the jobs that a command names, and the rule that it asks for."""
+
+from nightrun import topics
+from nightrun.errors import Refused
+from nightrun.messages.commands import (
+    ArbiterAction,
+    CancelOrder,
+    Complete,
+    EndRun,
+    ForceStart,
+    MarkJobs,
+    OffHold,
+    OnJob,
+    Override,
+    Pause,
+    RaiseEvent,
+    Rerun,
+    Resume,
+    ResumeOrder,
+    SendOrder,
+    SetGlobal,
+    SetStatus,
+    StartJob,
+    SuspendOrder,
+    UnsetGlobal,
+)
+from nightrun.messages.locks import Operate
+from nightrun.messages.services import Perform
+from nightrun.model.patterns import is_pattern, matching, no_such_job
+from nightrun_dependencies.rules.commands import actions, marks, order_commands, pausing, permissions, reruns, start
+from nightrun_dependencies.rules.commands.actions import Done
+from nightrun_dependencies.rules.jobs.overrides import set_override
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import JobState, Mark, Run, Stage
+
+_NAMED_IN_A_REPLY = 20
+_DEPENDS_ON_THE_LINE = {"hold", "ice", "noexec", "cancel", "set-status", "kill", "force-start"}
+_MARK_CLEARED_BY = {"off-hold": "held", "off-ice": "iced", "off-noexec": "noexec"}
+
+
+def runs_in_line(state: Night, request: Perform) -> list[Run]:
+    """The submitted runs that a command acts on. Only the arbiter knows whether they still wait."""
+    action = request.action
+    if isinstance(action, Resume):
+        if state.restore and (action.confirm is None or action.confirm != state.restore.code):
+            return []
+        return [run for run in pausing.runs_to_skip(state, action.skip) if run.stage is Stage.IN_LINE]
+    if isinstance(action, Complete):
+        named = filter(None, [state.runs.get(action.run or request.as_run or 0)])
+        runs = state.runs_of(action.job) if action.job else named
+        return [run for run in runs if run.stage is Stage.IN_LINE]
+    if isinstance(action, SuspendOrder | CancelOrder):
+        return [run for run in order_commands.runs_of_order(state, action) if run.stage is Stage.IN_LINE]
+    if not isinstance(action, OnJob) or action.command not in _DEPENDS_ON_THE_LINE:
+        return []
+    names = matching(action.job, state.jobs) if isinstance(action, MarkJobs) else [action.job]
+    names = [name for name in names if name in state.jobs]
+    if action.command in ("ice", "noexec"):
+        names += [member for name in names for member in state.contents(name)]
+    in_line = [run for name in dict.fromkeys(names) for run in state.runs_of(name) if run.stage is Stage.IN_LINE]
+    # A run that is being dropped with its box cannot be promoted: a forced start waits until it is gone.
+    return [run for run in in_line if run.leaving or not isinstance(action, ForceStart)]
+
+
+def perform(state: Night, request: Perform) -> Done:
+    action, mark = request.action, Mark(request.by, state.now, request.action.comment)
+    caller = permissions.run_behind(state, request.as_run, action) if request.as_run else None
+    state.agenda.caller = caller.job if caller else None
+    if isinstance(action, ArbiterAction):
+        state.send(topics.LOCKS, Operate(id=request.id, by=request.by, action=action))
+        return Done("passed to the arbiter, whose reply replaces this one")
+    match action:
+        case SendOrder():
+            return order_commands.send_order(state, action, caller)
+        case SuspendOrder():
+            return order_commands.suspend_order(state, action, mark)
+        case ResumeOrder():
+            return order_commands.resume_order(state, action)
+        case CancelOrder():
+            return order_commands.cancel_order(state, action, mark)
+        case Pause():
+            return pausing.pause(state, mark)
+        case Resume():
+            return pausing.resume(state, action.skip, action.confirm)
+        case Complete():
+            return actions.complete(state, action, mark, caller)
+        case RaiseEvent():
+            return actions.raise_event(state, action.event)
+        case SetGlobal():
+            return actions.set_global(state, action.name, action.value, mark)
+        case UnsetGlobal():
+            return actions.unset_global(state, action.name)
+        case MarkJobs() | OffHold() if is_pattern(action.job):
+            return _mark_all(state, action, mark)
+    if action.job not in state.jobs:
+        raise no_such_job(action.job, state.jobs)
+    job = state.jobs[action.job]
+    match action:
+        case StartJob():
+            return start.start(state, job, action, caller, mark)
+        case ForceStart():
+            return start.force_start(state, job, action)
+        case Override():
+            return Done(set_override(state, job, {str(key): value for key, value in action.keys.items()}))
+        case Rerun():
+            return reruns.rerun(state, job, action, request.past_run)
+        case EndRun():
+            end = {"kill": actions.kill, "cancel": actions.cancel, "abandon": actions.abandon}[action.command]
+            return end(state, job, action.run, mark)
+        case SetStatus():
+            return actions.set_status(state, job, action.status, mark)
+        case MarkJobs() | OffHold():
+            _mark(state, job, action, mark)
+            return Done(f"{job.name} is {_in_words(action)}")
+
+
+def _mark(state: Night, job: JobState, action: MarkJobs | OffHold, mark: Mark) -> None:
+    match action:
+        case OffHold():
+            marks.off_hold(state, job, start=not action.no_start)
+        case MarkJobs(command="hold"):
+            marks.hold(state, job, mark)
+        case MarkJobs(command="ice"):
+            marks.ice(state, job, mark)
+        case MarkJobs(command="off-ice"):
+            marks.off_ice(state, job)
+        case MarkJobs(command="noexec"):
+            marks.noexec(state, job, mark)
+        case MarkJobs(command="off-noexec"):
+            marks.off_noexec(state, job)
+
+
+def _mark_all(state: Night, action: MarkJobs | OffHold, mark: Mark) -> Done:
+    """Marks every job that can be marked, and names those that cannot."""
+    jobs = [state.jobs[name] for name in state.in_order(matching(action.job, state.jobs))]
+    if cleared := _MARK_CLEARED_BY.get(action.command):
+        jobs = [job for job in jobs if getattr(job, cleared)]
+    if not jobs:
+        raise Refused(
+            f"no job {'that is ' + action.command.replace('off-', 'on ') + ' ' if cleared else ''}matches {action.job}"
+        )
+    done, refusals = [], []
+    for job in jobs:
+        try:
+            if not cleared or getattr(job, cleared):  # Its box may have cleared it by now.
+                _mark(state, job, action, mark)
+            done.append(job.name)
+        except Refused as refusal:
+            refusals.append(str(refusal))
+    if not done:
+        raise Refused(_some(refusals, "; "))
+    left = f". Left alone: {_some(refusals, '; ')}" if refusals else ""
+    return Done(f"{_in_words(action)}: {_some(done, ', ')}{left}")
+
+
+def _in_words(action: MarkJobs | OffHold) -> str:
+    return action.command.replace("-", " ") if action.command in _MARK_CLEARED_BY else f"on {action.command}"
+
+
+def _some(items: list[str], separator: str) -> str:
+    more = len(items) - _NAMED_IN_A_REPLY
+    return separator.join(items[:_NAMED_IN_A_REPLY]) + (f" and {more} more" if more > 0 else "")

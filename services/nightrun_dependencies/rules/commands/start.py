@@ -1,0 +1,169 @@
+"""`start` with its overrides, and `force-start`. Each raises Refused before it changes anything."""
+
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+from nightrun import rel, topics
+from nightrun.errors import Refused
+from nightrun.messages.commands import ForceStart, StartJob, Submits
+from nightrun.messages.locks import Promote
+from nightrun.model.job import Job
+from nightrun.model.parameters import can_be_variable
+from nightrun.model.patterns import no_such_job
+from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.commands import bookings, marks
+from nightrun_dependencies.rules.commands.actions import Done
+from nightrun_dependencies.rules.jobs import circles, dates, starting
+from nightrun_dependencies.rules.jobs.events import is_backdated
+from nightrun_dependencies.rules.jobs.obstacles import clock, obstacles
+from nightrun_dependencies.rules.jobs.skips import outside_run_window
+from nightrun_dependencies.rules.jobs.statuses import change
+from nightrun_dependencies.rules.runs import expressions, tries
+from nightrun_dependencies.rules.runs.specification import effective_definition
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Booking, JobState, Mark, Run, Stage, Submission
+
+_OVERRIDES = ("priority", "queue", "window", "zone", "min_open", "overdue", "resources")
+
+
+def start(state: Night, job: JobState, command: StartJob, caller: Run | None, mark: Mark) -> Done:
+    definition, context = _definition_for(state, job, command)
+    wanted = command.at or definition.start_at
+    at, is_tomorrow = expressions.start_time(wanted, context) if wanted else (state.now, False)
+    parent = _parent(state, command, caller)
+    submission = _dated(state, job, command, definition, state.runs.get(parent or 0), max(at, state.now))
+    if at <= state.now:
+        return _submitted(state, _submit(state, job, command, replace(submission, parent=parent)))
+    bookings.refuse_if_too_many(state, job.name)
+    number = state.count("run")
+    bookings.book(state, Booking(number, job.name, at, mark, command, parent, submission.date, submission.backdated))
+    day = _for_date(submission.date or dates.business_date(state, definition, at), submission.backdated)
+    when = f"{'tomorrow, as that time has passed, ' if is_tomorrow else ''}at {clock(state, at)}"
+    return Done(f"booked run {number} of {job.name} {day}, to start {when} if nothing is in its way then", number)
+
+
+def booked_time_came(state: Night, booking: Booking) -> None:
+    job, parent = state.jobs[booking.job], booking.parent if booking.parent in state.runs else None
+    given = Submission(params=booking.command.params, date=booking.date, backdated=booking.backdated)
+    bookings.close(state, booking)
+    try:
+        _definition_for(state, job, booking.command)
+        run = _submit(state, job, booking.command, replace(given, parent=parent, due_at=booking.at, booking=booking.id))
+    except Refused as refusal:
+        bookings.tell_of_drop(state, booking, Cause.START, str(refusal).removeprefix(f"cannot start {job.name}: "))
+    else:
+        booking.run = run.id
+
+
+def _definition_for(state: Night, job: JobState, command: StartJob) -> tuple[Job, rel.Context]:
+    definition = effective_definition(state, job.name, _overrides(command))
+    context = expressions.context_of(state, definition, command.params)
+    most = expressions.resolved(definition, context).highest_priority
+    if command.priority and command.priority > most:
+        raise Refused(f"priority {command.priority} is above the maximum of {job.name}, {most}")
+    return definition, context
+
+
+def _overrides(command: StartJob) -> dict[str, Any]:
+    return {key: getattr(command, key) for key in _OVERRIDES} | {"hold_on_run": command.hold}
+
+
+def _submit(state: Night, job: JobState, command: StartJob, given: Submission) -> Run:
+    reasons = [reason.message for reason in obstacles(state, job.name)]
+    if not (command.at or command.window or given.booking) and (late := outside_run_window(state, job.name)):
+        reasons.append(late)
+    if reasons:
+        raise Refused(f"cannot start {job.name}: {'; '.join(reasons[:5])}")
+    given = _fitted_to_its_box(state, job, command, given)
+    _refuse_if_circling(state, job)
+    return starting.submit(state, job.name, Cause.START, replace(given, overrides=_overrides(command)))
+
+
+def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
+    marks.refuse_if_running(job)
+    if state.restore:
+        raise Refused("nothing starts after a restore, not even by force, until `nightrun resume` is confirmed")
+    if state.unfinished_run(job.name) and (command.date or command.params):
+        raise Refused(f"{job.name} has a waiting run, which keeps its date and parameters: cancel it first")
+    submission = _dated(state, job, command, effective_definition(state, job.name, {}), None, state.now)
+    submission = _fitted_to_its_box(state, job, command, submission)
+    if not state.unfinished_run(job.name):
+        _refuse_if_circling(state, job)
+    job.held = None
+    if job.iced:
+        marks.thaw(state, job, Cause.FORCE_START)
+    if (run := state.unfinished_run(job.name)) is None:
+        return _submitted(state, starting.submit(state, job.name, Cause.FORCE_START, submission))
+    state.runs.put(run).cause = Cause.FORCE_START
+    for each in state.runs_of(job.name):
+        if each.stage is Stage.PARKED and (each is run or each.status is not Status.OVERDUE):
+            tries.join_line(state, each, Cause.FORCE_START)
+        elif each is run:
+            state.send(topics.LOCKS, Promote(run=run.id))
+    change(state, job, job.phase, Cause.FORCE_START)
+    return Done(f"promoted run {run.id} of {job.name} for {run.date}, which was waiting", run.id)
+
+
+def _refuse_if_circling(state: Night, job: JobState) -> None:
+    """This refusal leaves the circle on hold, and only a person can force a job out of that."""
+    if state.agenda.caller and job.held and job.held.by == circles.HELD_BY:
+        raise Refused(f"{job.name} is on hold, as {job.held.comment}")
+    circles.blame(state, job, state.agenda.caller)
+    if circles.is_stopped(state, job):
+        raise Refused(f"{job.name} is in a circle of jobs that start each other too often, and has been put on hold")
+
+
+def _submitted(state: Night, run: Run) -> Done:
+    job = state.jobs[run.job]
+    if run.status is Status.FAILURE:
+        return Done(f"run {run.id} of {run.job} for {run.date} failed at once: {run.message}", run.id)
+    message = f"submitted run {run.id} of {run.job} {_for_date(run.date, job.ordinary is not None)}"
+    if job.held:
+        message += ", on hold"
+    if state.pause and (run.definition.is_box or run.cause is not Cause.FORCE_START):
+        message += f"; {'its members wait' if run.stage is Stage.OPEN else 'it waits'}, as the scheduler is paused"
+    if booked := bookings.in_words(state, run.job):
+        message += f"; it is also booked to start: {booked}"
+    return Done(message, run.id)
+
+
+def _for_date(day: date | None, is_backdated: bool) -> str:
+    return f"for {day}" + (", which releases nothing outside it" if is_backdated else "")
+
+
+def _dated(
+    state: Night, job: JobState, command: Submits, definition: Job, parent: Run | None, at: datetime
+) -> Submission:
+    if definition.dialect == "nightrun" and (unfit := [key for key in command.params if not can_be_variable(key)]):
+        raise Refused(f"a parameter cannot set {unfit[0]}, which is no variable's name or a protected one")
+    if command.date is None and parent:
+        return Submission(params=command.params, date=parent.date, backdated=is_backdated(state, parent))
+    if command.date is None:
+        return Submission(params=command.params)
+    dates.refuse_if_far_ahead(command.date, dates.business_date(state, definition, at))
+    is_apart = dates.is_apart_from_tonight(state, job, definition, command.date, at)
+    return Submission(params=command.params, date=command.date, backdated=is_apart)
+
+
+def _fitted_to_its_box(state: Night, job: JobState, command: Submits, given: Submission) -> Submission:
+    boxes = dates.boxes_it_belongs_to(state, job.name)
+    if boxes and (command.date is None or boxes[-1].date == command.date):
+        return replace(given, date=command.date, backdated=False)
+    if running := next((box for box in boxes if box.run in state.runs), None):
+        raise Refused(f"{job.name} is in box {running.name}, which is running for {running.date}")
+    if given.backdated and (busy := next(filter(state.unfinished_run, state.contents(job.name)), None)):
+        raise Refused(f"{busy} has an unfinished run, whose result would count for {given.date}")
+    return given
+
+
+def _parent(state: Night, command: StartJob, caller: Run | None) -> int | None:
+    if caller and command.parent in (None, caller.job):
+        return caller.id
+    if command.parent is None:
+        return None
+    if command.parent not in state.jobs:
+        raise no_such_job(command.parent, state.jobs)
+    if (parent := state.unfinished_run(command.parent)) is None:
+        raise Refused(f"{command.parent} has no unfinished run to be the parent")
+    return parent.id

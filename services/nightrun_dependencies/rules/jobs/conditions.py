@@ -1,0 +1,96 @@
+"""Whether a condition holds."""
+
+import re
+from collections.abc import Callable
+
+from nightrun.model.conditions import COMPARISONS, Condition, GlobalTest, JobTest, Join, Test
+from nightrun.model.status import FINAL, Status
+from nightrun_dependencies.rules.jobs.dates import is_hidden_from
+from nightrun_dependencies.rules.state.night import Night
+
+_SATISFIED_BY = {
+    "s": {Status.SUCCESS},
+    "f": {Status.FAILURE},
+    "t": {Status.TERMINATED, Status.CANCELED},
+    "d": FINAL,
+    "e": FINAL,
+}
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+
+
+Assumption = Callable[[Test], bool | None]
+"""What to take a test for, or None to work it out."""
+
+
+def holds(state: Night, condition: Condition, dependant: str, assume: Assumption | None = None) -> bool:
+    if isinstance(condition, Join):
+        parts = (holds(state, part, dependant, assume) for part in condition.parts)
+        return all(parts) if condition.operator == "&" else any(parts)
+    if assume and (assumed := assume(condition)) is not None:
+        return assumed
+    return _job_test(state, condition, dependant) if isinstance(condition, JobTest) else _global_test(state, condition)
+
+
+def unmet(state: Night, condition: Condition, dependant: str) -> list[Test]:
+    """The tests that keep a job from starting.
+
+    A test of another instance keeps nothing back, since it would do so for ever: the job starts, and fails for it.
+    """
+    if holds(state, condition, dependant, lambda test: is_foreign(test) or None):
+        return []
+    if isinstance(condition, Join):
+        return [test for part in condition.parts for test in unmet(state, part, dependant)]
+    return [condition]
+
+
+def is_foreign(test: Test) -> bool:
+    return isinstance(test, JobTest) and test.instance is not None
+
+
+def is_guard(test: Test) -> bool:
+    return isinstance(test, JobTest) and test.kind == "n"
+
+
+def _job_test(state: Night, test: JobTest, dependant: str) -> bool:
+    job = None if test.instance else state.jobs.get(test.job)
+    if job is None or (job.held and not job.iced):
+        return test.kind == "n"
+    if job.iced:
+        return test.kind in "sdn"
+    if test.kind == "n":
+        return job.run not in state.runs
+    seen = job.ordinary if job.ordinary and is_hidden_from(state, job, dependant) else job
+    if (seen is job and job.run in state.runs) or seen.phase not in _SATISFIED_BY[test.kind]:
+        return False
+    if is_of_another_run(state, job.name, dependant):
+        return False
+    if test.kind == "e" and (seen.exit_code is None or not COMPARISONS[test.comparison](seen.exit_code, test.code)):
+        return False
+    if test.look_back is None:
+        return True
+    if not test.look_back:
+        # A run for an earlier date uses up no occurrence that tonight's needs.
+        own = state.jobs[dependant]
+        last_end = own.ordinary.ended_in if own.ordinary and not job.ordinary else own.ended_in
+        return seen.ended_in > last_end or not last_end
+    return seen.ended_at is not None and state.now - seen.ended_at <= test.look_back
+
+
+def is_of_another_run(state: Night, name: str, dependant: str) -> bool:
+    """Whether the dependant is in a box that has yet to give the job its turn, so that its result is from before."""
+    for each in (name, *state.boxes_around(name)):
+        move = state.definitions[each].move
+        if owing := {state.jobs[each].owed_by, move and move.awaited_by} - {None}:
+            around = {dependant, *state.boxes_around(dependant)}
+            if each not in around and owing & around:
+                return True
+    return False
+
+
+def _global_test(state: Night, test: GlobalTest) -> bool:
+    if test.name not in state.globals:
+        return False
+    value, compare = state.globals[test.name].value, COMPARISONS[test.comparison]
+    if _INTEGER.fullmatch(value) and _INTEGER.fullmatch(test.value):
+        return compare(int(value), int(test.value))
+    return compare(value, test.value)

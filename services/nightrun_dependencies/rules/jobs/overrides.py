@@ -1,0 +1,34 @@
+"""Keys that stand in for a job's own, for its next run alone."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from nightrun.errors import Refused, in_plain_words
+from nightrun.model.job import Job
+from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import JobState
+
+
+def overridden(job: Job, keys: dict[str, Any]) -> Job:
+    if not keys:
+        return job
+    try:
+        return Job.model_validate(job.model_dump(mode="json", exclude_defaults=True) | keys)
+    except ValidationError as error:
+        raise Refused(f"the override does not fit the job: {in_plain_words(error)}") from None
+
+
+def set_override(state: Night, job: JobState, keys: dict[str, Any]) -> str:
+    """In place of any earlier one."""
+    checked = overridden(state.job(job.name), keys).model_dump(mode="json", include=set(keys))
+    if job.override or checked:
+        state.unindex(job.name)
+        state.jobs.put(job).override = checked
+        state.index(job.name)
+    if "condition" in checked and job.phase is Status.ACTIVATED:
+        state.agenda.jobs.setdefault(job.name, Cause.BOX)
+    if not checked:
+        return f"the next run of {job.name} has no override"
+    return f"the next run of {job.name} has another {', '.join(checked)}"

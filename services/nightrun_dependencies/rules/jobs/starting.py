@@ -1,0 +1,144 @@
+"""When a job starts, and how a run begins."""
+
+from nightrun.errors import Refused
+from nightrun.formats.common.support import with_unsupported_marked
+from nightrun.model.job import Job
+from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.boxes import results
+from nightrun_dependencies.rules.jobs import circles, dates, triggers
+from nightrun_dependencies.rules.jobs.obstacles import obstacles
+from nightrun_dependencies.rules.jobs.overrides import set_override
+from nightrun_dependencies.rules.jobs.skips import reason_to_skip
+from nightrun_dependencies.rules.jobs.statuses import change, finish, skip
+from nightrun_dependencies.rules.orders.variables import missing_order
+from nightrun_dependencies.rules.runs import expressions, tries
+from nightrun_dependencies.rules.runs.specification import effective_definition
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Ending, Excused, JobState, Mark, Run, Submission
+
+
+def start_if_ready(state: Night, name: str, cause: Cause) -> None:
+    job, definition = state.jobs[name], state.job(name)
+    is_triggered, by = name in state.agenda.triggered, state.agenda.triggered.pop(name, None)
+    if definition.box and job.phase is not Status.ACTIVATED:
+        return  # A member has one turn in each run of its box.
+    if not definition.box and name in state.moving:
+        return  # It is on its way into a box.
+    if not (definition.box or definition.schedule or name in state.conditions or definition.on_event):
+        return
+    needs_time, needs_raise = (bool(key) and not job.excused for key in (definition.schedule, definition.on_event))
+    if (
+        (needs_time and not job.due)
+        or (needs_raise and not job.raises)
+        or (state.pause and (needs_time or needs_raise))
+    ):
+        return
+    by_condition_alone = not (needs_time or needs_raise or definition.box)
+    if definition.box or (needs_time and not needs_raise):
+        circles.blame(state, job, None)
+    elif is_triggered and by_condition_alone:
+        circles.blame(state, job, by)
+    # Jobs that end without a process, and name each other, would go round for ever.
+    has_just_started = by_condition_alone and name in state.agenda.started
+    if has_just_started or name in state.agenda.stops or next(obstacles(state, name), None):
+        if by_condition_alone:
+            triggers.cannot_start(state, job, is_triggered=is_triggered)
+        return
+    if circles.is_stopped(state, job):
+        return
+    if needs_raise:
+        job.raises, cause = job.raises - 1, Cause.EVENT
+    elif needs_time:
+        cause = Cause.SCHEDULE
+    elif job.condition_came and cause is Cause.SCHEDULE:
+        cause = Cause.CONDITION
+    if job.excused in (None, Excused.TIMES) and (reason := reason_to_skip(state, name)):
+        state.agenda.started.add(name)
+        job.condition_came = False
+        skip(state, job, reason)
+    else:
+        # Only a time that has just arrived can have been delayed by an outage, rather than by a hold or a condition.
+        submit(state, name, cause, Submission(due_at=job.due[0] if name in state.agenda.came_due and job.due else None))
+
+
+def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: Submission) -> Run:
+    boxes_around = dates.boxes_it_belongs_to(state, job.name)
+    reopens = job.excused is Excused.REOPENS
+    if given.backdated:
+        dates.backdate(state, job.name, scope=job.name)
+    elif given.date and not (boxes_around and boxes_around[-1].date == given.date):
+        dates.make_ordinary(state, job)
+    elif not reopens:
+        dates.follow_box(state, job.name)
+    uses_its_time = job.due and given.order is None and not (job.ordinary or job.excused)
+    due = job.due.pop(0) if uses_its_time else None
+    if given.order is None and not job.ordinary:
+        job.condition_came, job.merges_told_at = False, None
+    if not reopens:
+        scheduled_for = due if cause in (Cause.SCHEDULE, Cause.EVENT) else given.due_at
+        inherited = boxes_around[-1].date if boxes_around else None
+        day = given.date or inherited or dates.business_date(state, definition, scheduled_for or state.now)
+        if day != job.date and not job.ordinary:
+            dates.keep_for_a_rerun(state, job)
+        job.date, job.began_in = day, state.counted("event") + 1
+        job.params = dict(given.params) if definition.is_box else {}
+    box_run = state.jobs[definition.box].run if definition.box and state.is_running_box(definition.box) else None
+    params = dates.inherited_params(state, job.name) | given.params
+    # A job's runs are numbered in the order in which they began, so a booking that was overtaken gets a new number.
+    booked = given.booking if (given.booking or 0) > (job.run or 0) else None
+    number = job.run if reopens and job.run else booked or state.count("run")
+    run = Run(number, job.name, definition, box_run, cause, state.now, given.order, params, given.parent)
+    run.due_at, run.date, run.reopened = given.due_at, job.date, reopens
+    run.started_at = job.started_at if reopens else None
+    run.generation = run.known_in = state.generation
+    return run
+
+
+def submit(state: Night, name: str, cause: Cause, given: Submission | None = None) -> Run:
+    given = given or Submission()
+    if not given.backdated:
+        state.jobs[name].sits_out = False
+    job, definition, fault = state.jobs[name], effective_definition(state, name, given.overrides), None
+    if is_foreign := "^" in (definition.condition or ""):
+        definition = with_unsupported_marked(definition)
+    context = expressions.context_of(state, definition, dates.inherited_params(state, name) | given.params)
+    run = _new_run(state, job, definition, cause, given)
+    try:
+        run.definition = definition = expressions.resolved(definition, context)
+        run.gate = expressions.window_of(given.gate, context)
+    except Refused as error:
+        fault = str(error)
+    state.index_run(state.runs.put(run))
+    if job.override:
+        set_override(state, job, {})
+    state.agenda.started.add(name)
+    state.agenda.submitted.append(name)
+    job.run, job.ended_at, job.exit_code, job.message = run.id, None, None, None
+    is_paused = state.pause is not None and cause is not Cause.FORCE_START
+    # Nothing tells when the other instance's job has ended, so a bypass would release successors too soon.
+    is_bypassed = job.noexec and not (is_foreign and definition.unsupported and cause is not Cause.FORCE_START)
+    if is_bypassed and not definition.is_box:
+        run.started_at = state.now
+        finish(state, run, Ending(Status.SUCCESS, Cause.NOEXEC, "bypassed, as it is on noexec", exit_code=0))
+    elif is_bypassed:
+        results.open_box(state, run)
+    elif definition.unsupported:
+        tries.fail_to_start(state, run, Cause.UNSUPPORTED, "unsupported: " + "; ".join(definition.unsupported))
+    elif fault or (fault := _missing_calendar(state, run) or missing_order(state, run)):
+        tries.fail_to_start(state, run, Cause.NOT_STARTED, fault)
+    elif definition.hold_on_run and cause is not Cause.FORCE_START and not run.reopened:
+        job.held, run.due_at = Mark("hold_on_run", state.now, with_run=True), None
+        job.try_number, job.started_at = run.try_number, None
+        change(state, job, Status.QUE_WAIT, Cause.HOLD_ON_RUN, run=run)
+    elif definition.is_box and not (definition.needs_the_arbiter or is_paused):
+        results.open_box(state, run)
+    else:
+        tries.join_line(state, run, cause)
+    return run
+
+
+def _missing_calendar(state: Night, run: Run) -> str | None:
+    """Running on a day that was meant to be skipped would be worse than not running."""
+    name = run.definition.skip_on
+    is_missing = name and name not in state.calendars and run.cause not in (Cause.START, Cause.FORCE_START)
+    return f"its calendar {name} is not defined" if is_missing else None

@@ -1,0 +1,72 @@
+"""Which changes start a job that has a condition, and what becomes of one that finds the job kept back."""
+
+from nightrun.model.conditions import JobTest, Test, as_text, tests
+from nightrun.model.status import Cause
+from nightrun_dependencies.rules.jobs import dropped
+from nightrun_dependencies.rules.jobs.conditions import holds, is_foreign, is_guard
+from nightrun_dependencies.rules.jobs.dates import is_hidden_from
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import JobState
+
+
+def trigger(state: Night, name: str, by: str | None) -> None:
+    state.agenda.jobs.setdefault(name, Cause.CONDITION)
+    state.agenda.triggered[name] = by
+
+
+def wake_dependants(state: Night, job: JobState, *, was_busy: bool, is_news: bool) -> None:
+    for name, named in state.job_tests.get(job.name, {}).items():
+        # `n` holds for nearly every status, so it counts only when it turns true. Else a hold could start a job.
+        if not (true := [test for test in named if (was_busy or test.kind != "n") and holds(state, test, name)]):
+            continue
+        dependant, is_seen = state.jobs[name], is_news and (job.iced or not is_hidden_from(state, job, name))
+        if is_seen and (not all(map(is_guard, true)) or _is_more_than_a_guard(state, name, true)):
+            trigger(state, name, job.name)
+        elif dependant.due or dependant.raises or dependant.condition_came or state.job(name).box:
+            state.agenda.jobs.setdefault(name, Cause.CONDITION)
+
+
+def _is_more_than_a_guard(state: Night, name: str, turned_true: list[JobTest]) -> bool:
+    """`n` starts a job if the condition has nothing else, or if `n` alone has just made it true."""
+    condition = state.conditions[name]
+    if not holds(state, condition, name, lambda test: None if is_guard(test) else False):
+        return False
+    held_before = holds(state, condition, name, lambda test: False if test in turned_true else None)
+    return not held_before or all(map(is_guard, tests(condition)))
+
+
+def cannot_start(state: Night, job: JobState, *, is_triggered: bool) -> None:
+    """For a job that its condition alone starts. The start is remembered for as long as it can still happen."""
+    if job.iced or job.name not in state.conditions:
+        return
+    holds_but_for_guards = holds(state, state.conditions[job.name], job.name, _apart_from_guards)
+    run = state.unfinished_run(job.name)
+    if not holds_but_for_guards:
+        if not (job.held or run):
+            dropped.forget_condition(state, job, Cause.CONDITION, "it no longer holds")
+    elif not is_triggered:
+        return
+    elif run and not job.ordinary:
+        message = f"its condition came true, but its run {run.id} is unfinished: it is {job.status}"
+        dropped.warn(state, job, Cause.CONDITION, message)
+    elif job.name in state.agenda.started:
+        dropped.warn(state, job, Cause.CONDITION, "its condition came true again in the instant of its last start")
+    elif job.condition_came:
+        dropped.merge(state, job, Cause.CONDITION, "its condition came true before")
+    else:
+        state.jobs.put(job).condition_came = True
+
+
+def _apart_from_guards(test: Test) -> bool | None:
+    return is_guard(test) or is_foreign(test) or None
+
+
+def warn_if_foreign(state: Night, job: JobState) -> None:
+    """If another instance alone could start the job, no start will come here that could fail and so be noticed."""
+    definition, condition = state.job(job.name), state.conditions.get(job.name)
+    if condition is None or definition.box or definition.schedule or definition.on_event:
+        return
+    foreign = next(filter(is_foreign, tests(condition)), None)
+    if foreign and holds(state, condition, job.name, lambda test: is_guard(test) or is_foreign(test)):
+        message = f"{as_text(foreign)} names a job of another instance, which is not supported and will never start it"
+        dropped.warn(state, job, Cause.UNSUPPORTED, message)

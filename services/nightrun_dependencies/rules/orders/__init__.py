@@ -1,0 +1,1 @@
+"""How an order passes through its chain."""

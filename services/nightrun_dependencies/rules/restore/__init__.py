@@ -1,0 +1,1 @@
+"""Between a restore and the `resume` that confirms it."""

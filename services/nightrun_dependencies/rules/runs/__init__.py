@@ -1,0 +1,1 @@
+"""A run's way from its submission to its result."""

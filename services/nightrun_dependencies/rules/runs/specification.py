@@ -1,0 +1,137 @@
+"""What a run asks of the arbiter, and what its agent is told."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from nightrun.errors import Refused
+from nightrun.job_process.job_tokens import token_of
+from nightrun.messages.agent import Specification
+from nightrun.messages.locks import Needs
+from nightrun.model.capacity import DEFAULT_PRIORITY
+from nightrun.model.job import Job
+from nightrun.model.parameters import can_be_defined, can_be_variable
+from nightrun.model.status import Cause
+from nightrun_dependencies.rules.jobs.overrides import overridden
+from nightrun_dependencies.rules.jobs.skips import as_window
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Again, Run
+
+
+def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> Job:
+    """The job as a run keeps it: beneath what was given at submission, and over its boxes' and the installation's."""
+    try:
+        job = overridden(state.job(name), state.jobs[name].override)
+    except Refused as refusal:  # The job has been redefined since.
+        job = state.job(name).model_copy(update={"unsupported": (str(refusal),)})
+    inherited: dict[str, Any] = {}
+    for box in map(state.job, state.boxes_around(name)):
+        for key in ("queue", "priority", "zone", "rollover"):
+            if getattr(job, key) is None and getattr(box, key) is not None:
+                inherited.setdefault(key, getattr(box, key))
+        if box.params:
+            inherited["params"] = box.params | inherited.get("params", job.params)
+    if overrides.get("window"):
+        inherited["run_window"] = None
+    if not job.is_box and (default := state.defaults.get("retry")):
+        inherited["retry"] = job.retry.over(default.retry)
+    changes = inherited | {key: value for key, value in overrides.items() if value is not None}
+    return job.model_copy(update=changes) if changes else job
+
+
+def needs_of(state: Night, run: Run) -> Needs:
+    job, policy = run.definition, run.definition.retry
+    boxes = list(state.boxes_around(run.job))
+    return Needs(
+        agents=(job.agent,) if job.agent else job.agents,
+        queue=job.queue,
+        priority=min(job.priority or DEFAULT_PRIORITY, job.highest_priority),
+        locks=job.locks,
+        shared_locks=job.shared_locks,
+        resources=job.resources,
+        box_resources=tuple(dict.fromkeys(name for box in boxes for name in state.job(box).resources)),
+        load=job.load,
+        load_check=job.load_check,
+        forced=run.cause is Cause.FORCE_START,
+        # A run that is only being put back in line has passed this test already.
+        waits_for_units=run.was_in_line
+        or bool(policy.wait_in_queue if run.again is Again.REQUEUE else policy.queue_on_error),
+        within=(*(box_run.id for box_run in map(state.unfinished_run, boxes) if box_run), *_ancestors(state, run)),
+        takes_slot=job.watch is None,
+        zone=job.zone,
+        window=job.window or as_window(job),
+        min_open=job.min_open,
+        stays_when_overdue=stays_when_overdue(run),
+        gate=run.gate,
+    )
+
+
+def stays_when_overdue(run: Run) -> bool:
+    return run.definition.overdue == "reschedule" and run.definition.run_window is None
+
+
+def _ancestors(state: Night, run: Run) -> Iterator[int]:
+    """Its parents, their boxes, and its order's claim on locks."""
+    yield from _claims_of_order(state, run)
+    yield from claims_above(state, run.parent)
+
+
+def claims_above(state: Night, number: int | None) -> Iterator[int]:
+    """Those that may last until a child of this run has ended."""
+    while parent := state.runs.get(number or 0):
+        yield from filter(None, (parent.id, parent.box_run, *_claims_of_order(state, parent)))
+        number = parent.parent
+
+
+def _claims_of_order(state: Night, run: Run) -> Iterator[int]:
+    if run.order:
+        yield from (order.hold.claim for order in state.lineage(state.orders[run.order]) if order.hold)
+
+
+def specification_of(state: Night, run: Run) -> Specification:
+    job = run.definition
+    order = state.lineage(state.orders[run.order])[-1] if run.order else None
+    defined, given = job.params, run.params
+    if job.dialect == "jobscheduler":
+        env = {"SCHEDULER_JOB_NAME": run.job.rpartition("/")[2], "SCHEDULER_TASK_ID": str(run.id)}
+        if order:
+            env |= {"SCHEDULER_ORDER_ID": order.id, "SCHEDULER_JOB_CHAIN": order.chain.rpartition("/")[2]}
+        env |= _prefixed(given)
+        # Only what a definition says is expanded. A value that an operator or a job gave stays as it is.
+        expanded = {name: value for name, value in _prefixed(defined).items() if name not in env}
+    else:
+        env, expanded = {name: value for name, value in defined.items() if can_be_defined(name)}, {}
+        env |= {name: value for name, value in given.items() if can_be_variable(name)}
+    if order:
+        env |= {"NIGHTRUN_CHAIN": order.chain, "NIGHTRUN_ORDER": order.id}
+    return Specification(
+        job=run.job,
+        run=run.id,
+        try_number=run.try_number,
+        command=job.command or "",
+        watch=job.watch,
+        token=token_of(run.id, state.secret),
+        owner=job.owner,
+        shell=job.shell,
+        profile=job.profile,
+        env=env | job.env | {"NIGHTRUN_DATE": str(run.date)},
+        secrets=job.secrets,
+        expanded_env=expanded,
+        literal=job.dialect == "jobscheduler",
+        globals={name: state.globals[name].value for name in job.globals_used()},
+        stdin=job.stdin,
+        stdout=job.stdout,
+        stderr=job.stderr,
+        reports_stderr=bool(job.warn and job.warn.stderr),
+        timeout=time_limit(job),
+        grace=job.grace,
+    )
+
+
+def _prefixed(params: dict[str, str]) -> dict[str, str]:
+    return {"SCHEDULER_PARAM_" + re.sub(r"[^A-Z0-9_]", "_", name.upper()): value for name, value in params.items()}
+
+
+def time_limit(job: Job) -> timedelta | None:
+    return min(filter(None, (job.timeout, job.terminate_after)), default=None)

@@ -1,0 +1,66 @@
+"""Works out how a try ended, from what it left behind."""
+
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+
+from nightrun.messages.agent import Outcome
+from nightrun_executor.process import processes
+from nightrun_executor.process.record import Record
+from nightrun_executor.secrets.masks import Masks
+from nightrun_executor.storage.spooled import Spooled
+from nightrun_executor.tries import Ending, Launch
+
+_TAIL_BYTES = 500
+_SHELL_PREFIX = re.compile(r"^((/\S*sh[0-9.-]*|/proc/self/fd/3|\.|eval)(\[\d+\])?: ((line )?\d+: )?)+")
+
+
+def never_passed_gate(launch: Launch, record: Record) -> bool:
+    """Records are not synced, so after a reboot an empty one proves nothing."""
+    return record.shell is None and record.written_at is not None and launch.keeper.boot == processes.boot()
+
+
+def exit_code_of(wait_status: int) -> int:
+    code = os.waitstatus_to_exitcode(wait_status)
+    return code if code >= 0 else 128 - code
+
+
+def ending(launch: Launch, record: Record, exit_code: int | None, at: float, stderr: Path, masks: Masks) -> Ending:
+    at = max(at, launch.at)
+    if never_passed_gate(launch, record):
+        if launch.stop:
+            return Ending(launch.stop.outcome, at)
+        reason = record.complaint or "is the spool's disk full?"
+        return Ending(Outcome.NOT_STARTED, at, detail=_printable(f"the shell did not start: {reason}", masks))
+    if launch.stop:
+        return Ending(launch.stop.outcome, at, launch.at, exit_code)
+    if exit_code is None or (record.shell is None and record.written_at is not None):
+        rebooted = launch.keeper.boot != processes.boot()
+        cause = "the host was restarted" if rebooted else "its keeper was killed"
+        return Ending(Outcome.LOST, at, launch.at, detail=f"the process is gone and left no exit code: {cause}")
+    if record.shell is not None and not record.reached_command:
+        reason = _SHELL_PREFIX.sub("", _last_line(stderr, masks)) or f"the shell exited with code {exit_code}"
+        return Ending(
+            Outcome.NOT_STARTED, at, detail=_printable(f"cannot {record.step or 'set variables'}: {reason}", masks)
+        )
+    if record.unwritten:
+        return Ending(Outcome.BAD_OUTPUT, at, launch.at, exit_code, _printable(record.unwritten, masks))
+    return Ending(Outcome.EXITED, at, launch.at, exit_code)
+
+
+def _last_line(path: Path, masks: Masks) -> str:
+    try:
+        with closing(Spooled(path)) as spooled:
+            offset = spooled.first_kept(max(spooled.size - _TAIL_BYTES, 0), masks.reach)
+            while (gap := spooled.next_gap(offset, masks.reach)) is not None:
+                offset = spooled.first_kept(gap, masks.reach)
+            first = max(offset - masks.reach, 0)
+            tail = masks.hide(spooled.read(first, spooled.size - first))[offset - first :]
+        return os.fsdecode(tail).strip().rpartition("\n")[2]
+    except OSError:
+        return ""
+
+
+def _printable(text: str, masks: Masks) -> str:
+    return masks.hide(os.fsencode(text)).decode(errors="replace").replace("\0", "")[:5000]

@@ -1,0 +1,121 @@
+"""Gives each try a keeper. Some are kept in reserve, as starting one takes longer than all else that a start needs."""
+
+import time
+from collections import deque
+from contextlib import suppress
+
+from nightrun.errors import NightrunError
+from nightrun.messages.agent import Start
+from nightrun.settings import ExecutorSettings
+from nightrun_executor.accounts import Account, account_for, own_account
+from nightrun_executor.process import processes
+from nightrun_executor.process.keeper import Keeper, Shim, prepare_process
+from nightrun_executor.shell import autosys, script, shells
+from nightrun_executor.storage import scratch
+from nightrun_executor.storage.spool import Spool
+from nightrun_executor.tries import CannotStartError, Launch
+
+_MOST_SPARES = 24
+_LEAVING_SECONDS = 1.0
+
+
+class Launcher:
+    def __init__(self, settings: ExecutorSettings, spool: Spool) -> None:
+        self._settings, self._spool = settings, spool
+        self._capacity = prepare_process()
+        try:
+            self._shell = shells.default_shell(settings.shell)
+        except CannotStartError as error:
+            raise NightrunError(f"{error}: install it, or change --shell or NIGHTRUN_SHELL") from None
+        self._autosys = autosys.Folders(spool.folder)
+        self._spares: deque[Keeper] = deque()
+        self._shim = Shim(spool)
+
+    def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, Keeper]:
+        """Nothing of the job runs until the keeper's gate is opened."""
+        if running >= self._capacity:
+            raise CannotStartError(f"the agent can watch only {self._capacity} jobs: raise its limit on open files")
+        specification, settings = start.specification, self._settings
+        account, shell = account_for(specification.owner, settings), shells.shell_for(specification.shell, self._shell)
+        files = self._spool.files(start.try_id)
+        stem = scratch.place(account, files.record)
+        host = script.Host(account, shell, stem, settings.url, settings.profile, self._autosys.variables(account))
+        (text, program), keeper = script.build(specification, host, secrets), None
+        try:
+            keeper = self._keeper_for(account, shell)
+            keeper.assign(text, files)
+            scratch.create(stem, account, program)
+        except OSError as error:
+            scratch.remove(stem)
+            if keeper:
+                keeper.let_go()
+            raise CannotStartError(f"the agent cannot start a process: {error}") from None
+        launch = Launch(
+            keeper=keeper.identity,
+            mark=keeper.mark,
+            at=time.time(),
+            owner=account.name if account.switch else None,
+            uid=account.uid,
+            scratch=stem,
+            timeout=specification.timeout.total_seconds() if specification.timeout else None,
+            grace=specification.grace.total_seconds(),
+            reports_stderr=specification.reports_stderr,
+            pipes=keeper.name,
+        )
+        return launch, keeper
+
+    def replenish(self) -> None:
+        # If this fails, so will the next launch, which has someone to tell.
+        if not any(spare.kind == (own_account(), self._shell) for spare in self._spares):
+            with suppress(OSError):
+                self._keep(self._new_keeper(own_account(), self._shell))
+
+    def take_back(self, keeper: Keeper) -> None:
+        """One that is between tries, and that the journal no longer names."""
+        with suppress(OSError, ValueError):
+            if keeper.is_unchanged():
+                keeper.renew()
+                self._keep(keeper)
+                return
+        keeper.let_go()
+
+    def relieve(self, only: str | None = None) -> None:
+        """Finds a keeper for pipes that have lost theirs and its shim too. Meanwhile, a job that fills one waits."""
+        for name in self._spool.abandoned_pipes(only):
+            with suppress(OSError):
+                self._sound_shim().take_over(name)
+
+    def close(self) -> None:
+        """Spare keepers get a moment to leave, as whoever stops the executor may remove the spool next."""
+        for spare in self._spares:
+            spare.let_go()
+        self._shim.let_go()
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        for spare in self._spares:
+            while (found := processes.look_up(spare.identity.pid)) and found.is_alive and time.monotonic() < deadline:
+                time.sleep(0.002)
+
+    def _keep(self, spare: Keeper) -> None:
+        self._spares.append(spare)
+        if len(self._spares) > _MOST_SPARES:
+            self._spares.popleft().let_go()
+
+    def _keeper_for(self, account: Account, shell: str) -> Keeper:
+        while spare := next((spare for spare in self._spares if spare.kind == (account, shell)), None):
+            self._spares.remove(spare)
+            if spare.is_waiting():
+                return spare
+            spare.let_go()
+        return self._new_keeper(account, shell)
+
+    def _new_keeper(self, account: Account, shell: str) -> Keeper:
+        try:
+            return Keeper(account, shell, self._sound_shim())
+        except ConnectionError:  # The shim has only just been killed.
+            return Keeper(account, shell, self._sound_shim())
+
+    def _sound_shim(self) -> Shim:
+        if not self._shim.is_unchanged():
+            self._shim.let_go()
+            self._shim = Shim(self._spool)
+        return self._shim

@@ -1,0 +1,1 @@
+"""The script that a try's shell runs."""

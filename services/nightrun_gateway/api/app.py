@@ -1,0 +1,97 @@
+"""Puts the HTTP API and the console together."""
+
+import json
+from importlib.resources import files
+
+from fastapi import FastAPI, Request, Response
+from fastapi.encoders import jsonable_encoder
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
+
+from nightrun.errors import NightrunError, Refused, Unreachable
+from nightrun.runtime.postgres.database import UNAVAILABLE
+from nightrun_gateway.api.backend import API, Backend
+from nightrun_gateway.api.routes import (
+    audit,
+    autosys,
+    calendars,
+    capacity,
+    channels,
+    commands,
+    console,
+    definitions,
+    docs,
+    folders,
+    forecast,
+    graphs,
+    jobs,
+    logs,
+    monitoring,
+    pulse,
+    sessions,
+    shift,
+    timeline,
+    tokens,
+    windows,
+)
+from nightrun_gateway.auth.middleware import Gate
+
+ROUTERS = [
+    audit.router,
+    autosys.router,
+    calendars.router,
+    capacity.router,
+    channels.router,
+    commands.router,
+    definitions.router,
+    docs.router,
+    console.router,
+    folders.router,
+    forecast.router,
+    graphs.router,
+    timeline.router,
+    logs.router,
+    pulse.router,
+    jobs.router,
+    sessions.router,
+    shift.router,
+    tokens.router,
+    monitoring.router,
+    windows.router,
+]
+
+
+def build_api(backend: Backend) -> FastAPI:
+    app = FastAPI(title="Nightrun", version="1", openapi_url=None)
+    app.state.backend = backend
+    app.add_middleware(Gate, actors=backend.actors)
+    for router in ROUTERS:
+        app.include_router(router, prefix=API)
+    app.include_router(sessions.site)
+    app.mount("/console", StaticFiles(directory=str(files("nightrun_gateway") / "console"), html=True))
+
+    @app.get(f"{API}/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    async def plainly(request: Request, error: Exception) -> JSONResponse:
+        if not isinstance(error, NightrunError):
+            error = Unreachable("the database does not answer")
+        status = 503 if isinstance(error, Unreachable) else 404 if isinstance(error, Refused) else 400
+        return JSONResponse({"detail": str(error)}, status)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        """As FastAPI answers, but in ASCII, for the input that it quotes may not be valid Unicode."""
+        return Response(json.dumps({"detail": jsonable_encoder(error.errors())}), 422, media_type="application/json")
+
+    @app.exception_handler(ClientDisconnect)
+    async def cut_short(request: Request, error: ClientDisconnect) -> Response:
+        """Nobody hears it, and a traceback for each would let a stranger fill the log."""
+        return Response(status_code=400)
+
+    for kind in (NightrunError, *UNAVAILABLE):
+        app.add_exception_handler(kind, plainly)
+    return app

@@ -1,0 +1,50 @@
+"""What the routes of the HTTP API share."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from nightrun.messages.commands import JobReference
+from nightrun.runtime.postgres.database import Pool
+from nightrun_gateway.auth.actors import Actor, Actors
+from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.relay import Relay
+from nightrun_gateway.intake.submissions import Intake
+from nightrun_gateway.logs import LogPuller
+from nightrun_gateway.watching.folders import Folders
+from nightrun_queries.jobs import Reports
+from nightrun_queries.live_snapshot import LiveSnapshot
+
+API = "/api/v1"
+
+
+@dataclass
+class Backend:
+    relay: Relay
+    turns: Turns
+    actors: Actors
+    reports: Reports
+    logs: LogPuller
+    pool: Pool
+    zone: str
+    snapshot: LiveSnapshot
+    folders: Folders | None = None
+    intake: Intake | None = None
+    """Like `folders`, of the gateway that decides."""
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+async def _actor(request: Request) -> Actor:
+    actor: Actor = request.state.actor
+    return actor
+
+
+Uses = Annotated[Backend, Depends(_backend)]
+Caller = Annotated[Actor, Depends(_actor)]
+Pattern = Annotated[JobReference | None, Query(description="A shell glob over job names")]
+Number = Annotated[int | None, Query(ge=1, lt=2**31)]

@@ -1,0 +1,158 @@
+"""The part of the HTTP API that prints definitions, and changes them by JIL's statements."""
+
+import asyncio
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.responses import PlainTextResponse
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from nightrun.changes.plans import plan_change
+from nightrun.errors import NightrunError, in_plain_words
+from nightrun.formats.autocal.writer import write_autocal
+from nightrun.formats.common.limits import MAX_FILE_BYTES
+from nightrun.formats.common.selection import selected
+from nightrun.formats.jil.script import entries_of
+from nightrun.formats.jil.writer import write_jil
+from nightrun.formats.yaml.writer import write_yaml
+from nightrun.messages.commands import Apply, Override
+from nightrun.messages.replies import FullReply
+from nightrun.model.channel_masks import masked
+from nightrun.model.channels import Channel
+from nightrun.model.estate import KINDS, Definitions, Origin
+from nightrun.model.values import Frozen
+from nightrun.runtime.postgres.database import Pool
+from nightrun_gateway.api.backend import Backend, Caller, Pattern, Uses
+from nightrun_gateway.api.routes.commands import answered_by, read_body
+from nightrun_gateway.auth.actors import Actor
+from nightrun_gateway.intake.jil_scripts import Gone, Outcome, ScriptRun
+from nightrun_gateway.rules.removals import Key
+from nightrun_queries.jobs import names_for
+
+Bodies = dict[str, dict[str, Any]]
+
+_EXPIRES_AFTER = timedelta(seconds=50)
+_STORED = """
+    SELECT kind, name, body, origin FROM gateway.definitions
+    LEFT JOIN dependencies.jobs_view ON kind = 'jobs' AND job = name
+    WHERE kind = ANY($1) AND ($2::text[] IS NULL OR name = ANY($2))
+    ORDER BY position, origin ->> 'file', (origin ->> 'line')::bigint, name
+"""
+_NAMES = "SELECT name FROM gateway.definitions WHERE kind = ANY($1)"
+_MARKED = "SELECT job FROM dependencies.jobs_view WHERE status IN ('ON_HOLD', 'ON_ICE', 'ON_NOEXEC')"
+_OVERRIDES = "SELECT job, override FROM dependencies.overrides_view"
+
+router = APIRouter()
+
+
+class Script(Frozen):
+    text: str
+    dry_run: bool = False
+
+
+def _kinds(kind: str | None) -> Sequence[str]:
+    if kind and kind not in KINDS:
+        raise NightrunError(f"kind must be one of {', '.join(KINDS)}")
+    return [kind] if kind else KINDS
+
+
+async def _names(pool: Pool, kinds: Sequence[str], pattern: str | None) -> list[str] | None:
+    return await names_for(pattern or None, pool, _NAMES, kinds)
+
+
+def _bodies(kinds: Sequence[str], rows: Sequence[Any]) -> Bodies:
+    bodies: Bodies = {kind: {} for kind in kinds}
+    for row in rows:
+        bodies[row["kind"]][row["name"]] = from_json(row["body"])
+    return bodies
+
+
+def _shown(bodies: Bodies, actor: Actor) -> Bodies:
+    if actor.role != "admin":
+        for name, body in bodies.get("channels", {}).items():
+            bodies["channels"][name] = masked(Channel.model_validate(body)).model_dump(
+                mode="json", exclude_defaults=True
+            )
+    return bodies
+
+
+async def _in_force(backend: Backend) -> tuple[Definitions, dict[Key, Origin]]:
+    if backend.intake:
+        return backend.intake.in_force()
+    rows = await backend.pool.fetch(_STORED, KINDS, None)
+
+    def parsed() -> tuple[Definitions, dict[Key, Origin]]:
+        origins = {(row["kind"], row["name"]): Origin(**row["origin"]) for row in rows}
+        return Definitions.model_validate(_bodies(KINDS, rows)), origins
+
+    return await asyncio.to_thread(parsed)
+
+
+@router.get("/definitions")
+async def definitions(backend: Uses, actor: Caller, kind: str | None = None, pattern: Pattern = None) -> Bodies:
+    """By kind and name, with the keys of the YAML format. Keys that have their default are left out."""
+    kinds = _kinds(kind)
+    rows = await backend.pool.fetch(_STORED, kinds, await _names(backend.pool, kinds, pattern))
+    return _shown(_bodies(kinds, rows), actor)
+
+
+@router.get("/export", response_class=PlainTextResponse)
+async def export(
+    backend: Uses,
+    actor: Caller,
+    format: Literal["yaml", "jil", "autocal"] = "yaml",
+    pattern: Pattern = None,
+    kind: str | None = None,
+) -> str:
+    """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
+    implied = "calendars" if format == "autocal" else "jobs" if format == "jil" and pattern else None
+    pool, kinds = backend.pool, _kinds(kind or implied)
+    names = await _names(pool, kinds, pattern)
+    rows = await pool.fetch(_STORED, kinds, names and await backend.reports.with_contents(names))
+
+    def text() -> str:
+        chosen = selected(Definitions.model_validate(_shown(_bodies(kinds, rows), actor)), pattern)
+        if format == "autocal":
+            return write_autocal(chosen.calendars)
+        return write_jil(chosen) if format == "jil" else write_yaml(chosen)
+
+    return await asyncio.to_thread(text)
+
+
+@router.post("/jil")
+async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
+    """Takes `{"text": ..., "dry_run": false}`, and answers for each statement. A failure does not stop the rest."""
+    if actor.role != "admin":
+        raise HTTPException(403, "only an admin's token may change definitions")
+    try:
+        script = Script.model_validate_json(await read_body(request, MAX_FILE_BYTES))
+    except ValidationError as error:
+        raise NightrunError(in_plain_words(error)) from None
+    if (place := script.text.find("\0")) >= 0:
+        raise NightrunError(f"line {len(script.text[: place + 1].splitlines())}: holds a NUL character")
+    entries, loop = await asyncio.to_thread(entries_of, script.text), asyncio.get_running_loop()
+
+    async def submit(command: Apply | Override, gone: Gone) -> FullReply:
+        deadline = datetime.now(UTC) + _EXPIRES_AFTER
+        message = actor.submits(uuid.uuid4().hex, command, deadline)
+        async with answered_by(deadline, "no answer came in time: see `nightrun audit` for how far the script got"):
+            return await backend.relay.ask(message.model_copy(update={"gone": gone}))
+
+    def ask(command: Apply | Override, gone: Gone) -> FullReply:
+        if not script.dry_run:
+            return asyncio.run_coroutine_threadsafe(submit(command, gone), loop).result()
+        if isinstance(command, Override):
+            return FullReply(id="", accepted=True, message="the override is valid")
+        plan = plan_change(running.estate, running.origins, command, gone, now=datetime.now(UTC), zone=backend.zone)
+        return FullReply(id="", accepted=not plan.refusal, message=plan.refusal or "", problems=tuple(plan.problems))
+
+    async with backend.turns.take():
+        estate, origins = await _in_force(backend)
+        marked = {row["job"] for row in await backend.pool.fetch(_MARKED)}
+        overrides = {row["job"]: row["override"] for row in await backend.pool.fetch(_OVERRIDES)}
+        running = ScriptRun(estate, origins, marked, overrides, ask)
+        return await asyncio.to_thread(running.run, entries)

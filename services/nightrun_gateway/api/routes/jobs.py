@@ -1,0 +1,101 @@
+"""The part of the HTTP API that reports on jobs, runs, orders, globals and notifications."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path
+
+from nightrun.messages.commands import JobReference
+from nightrun.messages.events import AcknowledgedNotification, Notification
+from nightrun.model.submission import BusinessDate
+from nightrun.reports.jobs import GlobalReport, JobReport, OrderReport, RunReport, TryReport, Why
+from nightrun_gateway.api.backend import Caller, Number, Pattern, Uses
+from nightrun_gateway.api.paging import LAST, Cursor, Pages
+from nightrun_gateway.auth.middleware import NOT_FOR_JOBS
+from nightrun_gateway.notifications import listed
+from nightrun_queries import orders as order_reports
+from nightrun_queries.why import explain
+
+router = APIRouter()
+
+
+@router.get("/jobs")
+async def jobs(
+    backend: Uses,
+    pages: Pages,
+    pattern: Pattern = None,
+    limit: Number = None,
+    after: Cursor | None = None,
+    contents: bool = False,
+) -> list[JobReport]:
+    """In the order in which they were defined. With `contents`, a box that matches brings all that is inside it."""
+    found, last = await backend.reports.jobs(pattern, limit, after, contents=contents)
+    if last is not None:
+        pages.next(after=last)
+    return found
+
+
+@router.get("/runs")
+async def runs(
+    backend: Uses,
+    pages: Pages,
+    pattern: Pattern = None,
+    limit: Number = None,
+    date: BusinessDate | None = None,
+    before: Cursor = LAST,
+    before_try: Cursor = 0,
+) -> list[TryReport]:
+    """One row for each try, oldest first. `date` is a business date. `limit` keeps the latest before run `before`."""
+    found, first = await backend.reports.tries(pattern, limit, date, (before, before_try))
+    if first:
+        pages.next(before=first[0], before_try=first[1])
+    return found
+
+
+@router.get("/runs/{number}")
+async def run(backend: Uses, actor: Caller, number: Annotated[int, Path(lt=2**63, ge=1)]) -> RunReport:
+    if actor.run not in (None, number) and await backend.reports.parent_of(number) != actor.run:
+        raise HTTPException(403, NOT_FOR_JOBS)
+    return await backend.reports.run(number)
+
+
+@router.get("/orders")
+async def orders(
+    backend: Uses, pages: Pages, pattern: Pattern = None, limit: Number = None, before: Cursor | None = None
+) -> list[OrderReport]:
+    """`pattern` is over chains. `limit` keeps the latest of those that have ended. Later pages have no others."""
+    found, first = await order_reports.orders(backend.pool, pattern, limit, before)
+    if first:
+        pages.next(before=first)
+    return found
+
+
+@router.get("/orders/{number}")
+async def order(backend: Uses, number: Annotated[int, Path(lt=2**63, ge=1)]) -> OrderReport:
+    return await order_reports.order(backend.pool, number)
+
+
+@router.get("/why")
+async def why(backend: Uses, job: JobReference) -> Why:
+    return await backend.snapshot.ask(lambda snapshot: explain(snapshot, job))
+
+
+@router.get("/globals")
+async def global_values(backend: Uses) -> list[GlobalReport]:
+    return await backend.reports.globals()
+
+
+@router.get("/notifications")
+async def notifications(
+    backend: Uses,
+    pages: Pages,
+    selector: str = "",
+    unacknowledged: bool = False,
+    limit: Number = None,
+    before: Cursor = LAST,
+) -> list[AcknowledgedNotification | Notification]:
+    """Oldest first. `limit` keeps the latest of those that match. The command `ack` acknowledges them."""
+    found = await listed(backend.pool, selector, unacknowledged, limit and limit + 1, before)
+    if limit and len(found) > limit:
+        del found[0]
+        pages.next(before=found[0].id)
+    return found

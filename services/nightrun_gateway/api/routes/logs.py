@@ -1,0 +1,34 @@
+"""The part of the HTTP API that gives jobs' output."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from nightrun.errors import Refused
+from nightrun.messages.commands import JobReference
+from nightrun_gateway.api.backend import Number, Uses
+
+router = APIRouter()
+
+
+@router.get("/logs", response_class=Response)
+async def logs(
+    backend: Uses,
+    job: JobReference,
+    run: Number = None,
+    try_number: Annotated[int | None, Query(alias="try", ge=1, lt=2**31)] = None,
+    stream: Literal["stdout", "stderr"] = "stdout",
+    offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
+) -> Response:
+    """Up to 512 KiB of a try's output.
+
+    Headers name the run and try, the size so far, whether the try has ended, and the offset to ask for next.
+    """
+    found = await backend.reports.last_try(job, run, try_number)
+    if found["start"] is None:
+        raise Refused(f"run {found['run']} of {job} started no process: {found['message']}")
+    reply = await backend.logs.pull(found["agent"], found["id"], stream, offset)
+    headers = {"Run": found["run"], "Try": found["try"], "Size": reply.size, "Ended": int(reply.ended)}
+    headers["Next"] = reply.resumes or offset + len(reply.data)
+    named = {f"Nightrun-{name}": str(value) for name, value in headers.items()}
+    return Response(reply.data, headers=named, media_type="application/octet-stream")

@@ -1,0 +1,43 @@
+"""The part of the HTTP API for monitoring."""
+
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from nightrun.messages.replies import Reply
+from nightrun.reports.vitals import GatewayVitals
+from nightrun.version import VERSION
+from nightrun_gateway.api.backend import Caller, Uses
+from nightrun_gateway.api.metrics import Metrics
+from nightrun_gateway.api.routes.commands import answered_by
+from nightrun_gateway.rules.commands import Ping
+from nightrun_queries.vitals import read_vitals
+
+_ROUND_TRIP = timedelta(seconds=8)
+
+router = APIRouter()
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(backend: Uses) -> Response:
+    """For Prometheus. Every gateway gives the same."""
+    return Response(generate_latest(Metrics(await read_vitals(backend.pool))), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/vitals")
+async def vitals(backend: Uses) -> GatewayVitals:
+    """What `metrics` gives, as JSON, with the clocks."""
+    before = datetime.now(UTC)
+    found = await read_vitals(backend.pool)
+    nearest = min(max(found.now, before), datetime.now(UTC))
+    ahead = nearest - found.now
+    return GatewayVitals(**dict(found), version=VERSION, gateway_ahead=ahead.total_seconds())
+
+
+@router.post("/ping")
+async def ping(backend: Uses, actor: Caller) -> Reply:
+    """Goes through the deciding gateway, dependencies, locks and calendar, and changes nothing. 503 after 10 s."""
+    async with answered_by(datetime.now(UTC) + _ROUND_TRIP, "a round trip through the services did not end in 10 s"):
+        return await backend.relay.ask(actor.submits(uuid.uuid4().hex, Ping(), None))

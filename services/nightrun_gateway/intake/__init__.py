@@ -1,0 +1,1 @@
+"""How commands reach the gateway's rules, by HTTP or by the topic."""

@@ -1,0 +1,102 @@
+"""Lets each command id through to the rules once, and brings the answers back to whoever waits."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import structlog
+
+from nightrun.changes.plans import applied, plan_change
+from nightrun.errors import NightrunError
+from nightrun.messages.base import Message
+from nightrun.messages.commands import Apply, OnNotifications
+from nightrun.messages.replies import FullReply, Reply
+from nightrun.messages.services import Answer
+from nightrun.model.estate import Definitions, Origin, Revision
+from nightrun.runtime.postgres.database import Pool
+from nightrun.runtime.shell import Shell, Written
+from nightrun_gateway.notifications import raised_for
+from nightrun_gateway.rules.commands import Repeat, Submit
+from nightrun_gateway.rules.removals import Key
+from nightrun_gateway.rules.state import Audited, Gateway
+from nightrun_simulator.forecast_worker import Question
+from nightrun_simulator.lookahead import look_ahead
+
+log = structlog.get_logger()
+
+
+class Intake:
+    def __init__(self, shell: Shell[Gateway], pool: Pool) -> None:
+        self._shell, self._pool = shell, pool
+        self._one_at_a_time = asyncio.Lock()
+        self._waiting: dict[str, list[asyncio.Future[FullReply]]] = {}
+        shell.after_commit.append(self._hand_out)
+
+    def in_force(self) -> tuple[Definitions, dict[Key, Origin]]:
+        """A copy, which a thread may work on. It shares the definitions themselves, as none ever changes."""
+        state = self._shell.state
+        return applied(state.estate, Revision()), state.origins()
+
+    async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
+        """Returns once the messages are stored, with the replies that repeated ids already had."""
+        messages = [await self._rehearsed(each) if isinstance(each, Submit) else each for each in messages]
+        # Shielded, or a caller that gives up would free the lock while its ids are not yet in the table.
+        return await asyncio.shield(self._take(messages))
+
+    async def _take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
+        async with self._one_at_a_time:
+            ids = [message.id for message in messages if isinstance(message, Submit)]
+            rows = await self._pool.fetch("SELECT id, reply FROM gateway.commands WHERE id = ANY($1)", ids)
+            seen = {row["id"] for row in rows}
+            answered = {row["id"]: FullReply.model_validate(row["reply"]) for row in rows if row["reply"]}
+            new: list[Message] = []
+            for message in messages:
+                if not isinstance(message, Submit):
+                    new.append(message)
+                elif message.id in answered:
+                    new.append(Repeat(reply=answered[message.id]))
+                elif message.id not in seen:
+                    seen.add(message.id)
+                    new.append(await self._informed(message))
+            await self._shell.submit(new)
+            return answered
+
+    async def _rehearsed(self, message: Submit) -> Submit:
+        """Only the live state can tell what a dry run would start, or that a run is in its way."""
+        command, now, zone = message.command, datetime.now(UTC), self._shell.state.zone
+        if not (isinstance(command, Apply) and command.dry_run and message.role == "admin") or message.is_impostor:
+            return message
+        plan = await asyncio.to_thread(plan_change, *self.in_force(), command, message.gone, now=now, zone=zone)
+        if plan.refusal or not plan.changes:
+            return message
+        try:
+            answer = Answer.model_validate_json(await look_ahead(Question(until=now, revision=plan.revision)))
+        except NightrunError as error:
+            answer = Answer(reply=Reply(id=message.id, accepted=False, message=f"the dry run failed: {error}"))
+        return message.model_copy(update={"rehearsal": answer})
+
+    async def _informed(self, message: Submit) -> Submit:
+        if not isinstance(message.command, OnNotifications):
+            return message
+        return message.model_copy(update={"raised": await raised_for(self._pool, message.command)})
+
+    async def ask(self, message: Submit) -> FullReply:
+        answer: asyncio.Future[FullReply] = asyncio.get_running_loop().create_future()
+        waiting = self._waiting.setdefault(message.id, [])
+        waiting.append(answer)
+        try:
+            return (await self.take([message])).get(message.id) or await answer
+        finally:
+            waiting.remove(answer)
+            if not waiting:
+                del self._waiting[message.id]
+
+    def _hand_out(self, written: Written) -> None:
+        commands: list[Audited] = written.get("commands", [])
+        for command in commands:
+            if reply := command.reply:
+                verb, job = command.command["command"], command.command.get("job")
+                log.info("answered", command=verb, job=job, run=reply.run, by=command.actor, accepted=reply.accepted)
+                for answer in self._waiting.get(command.id, ()):
+                    if not answer.done():
+                        answer.set_result(reply)

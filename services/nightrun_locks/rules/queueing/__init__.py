@@ -1,0 +1,1 @@
+"""How runs wait in line for locks, resources, queues and agents, and get them."""

@@ -1,0 +1,1 @@
+"""When the windows in use are open."""

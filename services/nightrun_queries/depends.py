@@ -1,0 +1,51 @@
+"""What a job's condition tests, and which conditions test the job."""
+
+from nightrun.model.condition_parser import parse_condition
+from nightrun.model.conditions import JobTest, Test, as_text, tests
+from nightrun.model.patterns import no_such_job
+from nightrun.model.values import Frozen
+from nightrun_dependencies.rules.jobs.conditions import holds
+from nightrun_dependencies.rules.state.night import Night
+
+
+class Tested(Frozen):
+    text: str
+    job: str | None
+    """None for a global, and for a job that is not defined here."""
+    current: str | None
+    """The job's status, or the global's value."""
+    holds: bool
+
+
+class Depends(Frozen):
+    condition: str | None
+    holds: bool
+    scheduled: bool
+    tests: list[Tested]
+    dependants: dict[str, list[str]]
+    """Each with its tests of this job."""
+    resources: dict[str, int | str]
+
+
+def depends(night: Night, name: str) -> Depends:
+    if name not in night.jobs:
+        raise no_such_job(name, night.jobs)
+    job = night.job(name)
+    condition = parse_condition(job.condition).condition if job.condition else None
+    return Depends(
+        condition=job.condition,
+        holds=condition is None or holds(night, condition, name),
+        scheduled=job.schedule is not None,
+        tests=[_tested(night, test, name) for test in tests(condition)] if condition else [],
+        dependants={other: list(map(as_text, found)) for other, found in night.job_tests.get(name, {}).items()},
+        resources=dict(job.resources),
+    )
+
+
+def _tested(night: Night, test: Test, dependant: str) -> Tested:
+    job = current = None
+    if not isinstance(test, JobTest):
+        current = night.globals[test.name].value if test.name in night.globals else None
+    elif test.job in night.jobs and not test.instance:
+        job, current = test.job, night.jobs[test.job].status.value
+    return Tested(text=as_text(test), job=job, current=current, holds=holds(night, test, dependant))

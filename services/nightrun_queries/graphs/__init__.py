@@ -1,0 +1,1 @@
+"""Pictures of boxes, chains and a job's neighbourhood."""

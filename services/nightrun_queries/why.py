@@ -1,0 +1,334 @@
+"""Says why a job is not starting, by the checks that the services decide by, and follows each reason to its root."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from nightrun.calendars.calendar_days import built_on
+from nightrun.model.condition_parser import parse_condition
+from nightrun.model.patterns import no_such_job
+from nightrun.model.status import FAILED, FINAL, Status
+from nightrun.model.values import format_duration
+from nightrun.reports.jobs import Reason, Why
+from nightrun.windows.algebra import Unusable, Windows
+from nightrun.windows.common import YEARS_SEARCHED, Use, next_opening, of_site
+from nightrun_calendar.rules.spans import windows_of
+from nightrun_calendar.rules.state import Calendar, Scheduled
+from nightrun_calendar.rules.substitutes import terms_of
+from nightrun_dependencies.rules.jobs.obstacles import clock, obstacles, unmet_reasons
+from nightrun_dependencies.rules.jobs.statuses import timer_of
+from nightrun_dependencies.rules.runs.tries import next_try_allowed_at
+from nightrun_dependencies.rules.state.rows import Run, Stage
+from nightrun_locks.rules.ledger import Demand
+from nightrun_locks.rules.queueing.line import likeness
+from nightrun_locks.rules.queueing.routes import common_windows, sites_of, title
+from nightrun_locks.rules.queueing.waits import assess, fits
+from nightrun_locks.rules.rows import EXCLUSIVE, Claim, name_of
+from nightrun_locks.rules.state import Arbiter
+from nightrun_queries.cures import cure_for
+from nightrun_queries.snapshot import Snapshot
+
+MAX_REASONS = 2000
+_MEMBERS_NAMED = 10
+
+
+def explain(snapshot: Snapshot, name: str) -> Why:
+    if name not in snapshot.night.jobs:
+        raise no_such_job(name, snapshot.night.jobs)
+    reasons: list[Reason] = []
+    if pause := snapshot.night.pause:
+        message = f"the scheduler was paused at {clock(snapshot.night, pause.at)} {pause}"
+        reasons.append(Reason(job=name, kind="pause", message=message))
+    seen, trail = {name}, [(0, _reasons(snapshot, name))]
+    while trail and len(reasons) < MAX_REASONS:
+        depth, remaining = trail[-1]
+        if (reason := next(remaining, None)) is None:
+            trail.pop()
+            continue
+        reasons.append(reason.model_copy(update={"depth": depth}))
+        unseen = [job for job in reason.waits_for if job not in seen and job in snapshot.night.jobs]
+        seen.update(unseen)
+        trail += [(depth + 1, _reasons(snapshot, job)) for job in reversed(unseen)]
+    reasons = [reason.model_copy(update={"cure": cure_for(snapshot.night, reason)}) for reason in reasons]
+    return Why(job=name, status=snapshot.night.jobs[name].status, reasons=tuple(reasons))
+
+
+def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    night = snapshot.night
+    job, definition, run = night.jobs[name], night.job(name), night.unfinished_run(name)
+    if job.status in FAILED:
+        message = f"{name} ended as {job.status}: {job.message or 'so it was defined'}"
+        failed = night.in_order(night.members[name].failed) if definition.is_box else []
+        yield Reason(job=name, kind="failed", message=message, waits_for=tuple(failed[:_MEMBERS_NAMED]))
+    yield from _of_bookings(snapshot, name)
+    yield from _of_membership(snapshot, name)
+    if job.sits_out and run is None and night.is_running_box(definition.box):
+        return
+    if (
+        run is None
+        and definition.box
+        and night.is_running_box(definition.box)
+        and job.status in (*FINAL, Status.INACTIVE)
+    ):
+        yield Reason(job=name, kind="box", message=f"{name} has had its turn in this run of box {definition.box}")
+        return
+    found = [reason for reason in obstacles(night, name) if reason.kind != "run"]
+    yield from found
+    for each in night.runs_of(name):
+        yield from _of_run(snapshot, each)
+        yield from _of_step(snapshot, each)
+    yield from (orders := list(_of_orders(snapshot, name)))
+    if definition.on_event and (job.raises or not (run or orders)):
+        yield _of_event(name, definition.on_event, job.raises)
+    if run or orders:
+        return
+    if definition.schedule:
+        yield _of_time(snapshot, name)
+    elif job.condition_came:
+        yield Reason(job=name, kind="remembered", message=f"{name} starts once nothing keeps it back any more")
+    elif not (found or definition.on_event or night.booked.get(name)):
+        how = "has no times and no condition: it starts on request"
+        if definition.condition or definition.box:
+            how = "waits for its condition to occur anew, or for `start`"
+        yield Reason(job=name, kind="request", message=f"{name} {how}")
+    for what in definition.unsupported:
+        yield Reason(job=name, kind="unsupported", message=f"{name} will fail when it is started: {what}")
+    for unset in (used for used in definition.globals_used() if used not in night.globals):
+        yield Reason(
+            job=name,
+            kind="global",
+            message=f"{name} will fail when it is started: the global {unset} is not set",
+            clears=("set", f"{unset}=VALUE"),
+        )
+
+
+def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    for booking in snapshot.night.bookings_of(name)[:_MEMBERS_NAMED]:
+        when = f"{clock(snapshot.night, booking.at)} {booking.mark}"
+        undo = f"`nightrun cancel {name} --run {booking.id}` drops it"
+        yield Reason(job=name, kind="booked", message=f"{name} has a start booked for {when}; {undo}")
+
+
+def _of_membership(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    night = snapshot.night
+    job, box, move = night.jobs[name], night.job(name).box, night.definitions[name].move
+    if job.owed_by and night.is_live_box(box):
+        message = f"run {job.run} of {name} began before box {job.owed_by} did; its turn comes when that has ended"
+        yield Reason(job=name, kind="turn", message=message)
+    if job.sits_out and night.is_running_box(box):
+        message = f"{name} was moved into box {box} during its run, and takes part from the next one"
+        yield Reason(job=name, kind="moved", message=message)
+    if move and move.awaited_by and night.is_live_box(move.to):
+        message = f"{name} has been moved to box {move.to}, and gets its turn there once box {box} is done with it"
+        yield Reason(job=name, kind="moved", message=message, waits_for=(box,) if box else ())
+    elif move:
+        place = f"to box {move.to}" if move.to else "out of its box"
+        yield Reason(job=name, kind="moved", message=f"{name} has been moved {place}, but stays in this run of {box}")
+
+
+def _of_event(name: str, event: str, raises: int) -> Reason:
+    message = f"{name} waits for the event {event}"
+    if raises:
+        message = f"{name} has yet to serve {raises:,} stored raise{'' if raises == 1 else 's'} of the event {event}"
+    return Reason(job=name, kind="event", message=message)
+
+
+def _of_time(snapshot: Snapshot, name: str) -> Reason:
+    night, scheduled = snapshot.night, snapshot.calendar.schedules.get(name)
+    if due := night.jobs[name].due:
+        message = f"{name} was due at {clock(night, due[0])}, which is remembered"
+    elif scheduled and scheduled.next_run:
+        message = f"{name} is next due at {clock(night, scheduled.next_run)}"
+    elif scheduled and (missing := _undefined_in(snapshot.calendar, scheduled)):
+        message = f"{name} is not due while {missing} is not defined"
+    else:
+        message = f"{name} is never due again"
+    return Reason(job=name, kind="time", message=message)
+
+
+def _undefined_in(calendar: Calendar, scheduled: Scheduled) -> str | None:
+    if (shared := scheduled.schedule.use) and shared not in calendar.shared:
+        return f"the schedule {shared}"
+    named = (name for term in terms_of(calendar, scheduled) for name in term.schedule.calendars)
+    needed = (each for name in named for each in built_on(name, calendar.calendars))
+    return next((f"the calendar {name}" for name in needed if name not in calendar.calendars), None)
+
+
+def _of_run(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
+    night, name = snapshot.night, run.job
+    if run.stage is Stage.OPEN:
+        yield from _of_box(snapshot, run)
+    elif run.stage is Stage.RESTING:
+        timer = night.timers.get(timer_of(run))
+        when = f"at {clock(night, timer.at)}" if timer else "on resume"
+        message = f"{name} failed in try {run.try_number}, and tries again {when}"
+        yield Reason(job=name, kind="retry", message=message)
+    elif run.stage is Stage.WAITING:
+        yield from _of_completion(snapshot, run)
+    elif run.stage is Stage.PARKED:
+        yield from _of_parked(snapshot, run)
+    elif run.status is Status.UNKNOWN:
+        what = "has not said what became of it since the backup" if night.is_in_doubt(run) else "is silent"
+        yield Reason(job=name, kind="agent", message=f"{name} was sent to agent {run.agent}, which {what}")
+    elif run.stage is Stage.GRANTED:
+        since = f" since {clock(night, run.try_started_at)}" if run.try_started_at else ""
+        ending = ", and is being killed" if run.stopping else ""
+        yield Reason(job=name, kind="running", message=f"{name} is {run.status} on {run.agent}{since}{ending}")
+    elif (claim := snapshot.arbiter.claims.get(run.id)) and not claim.granted:
+        yield from _of_windows(snapshot, claim)
+        yield from _of_line(snapshot.arbiter, claim)
+
+
+def _of_parked(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
+    night, name = snapshot.night, run.job
+    if (held := night.jobs[name].held) and held.with_run:
+        cause = "it has missed its window" if held.by == "overdue" else "each of its runs begins on hold"
+        yield Reason(job=name, kind="hold", message=f"{name} waits for `nightrun off-hold {name}`, as {cause}")
+    if run.status is Status.OVERDUE:
+        cure = f"`nightrun force-start {name}` or `nightrun cancel {name}` settles it"
+        yield Reason(job=name, kind="overdue", message=f"{name} is OVERDUE, as it has missed its window: {cure}")
+
+
+def _of_completion(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
+    night, name = snapshot.night, run.job
+    if run.completion is None:
+        message = f"the process of {name} has ended, and the run waits for `nightrun complete {name} --status STATUS`"
+        yield Reason(job=name, kind="completion", message=message)
+    if run.definition.completion == "external_wait_children" and (children := night.children.get(run.id)):
+        jobs = list(dict.fromkeys((night.runs.get(child) or night.bookings[child]).job for child in sorted(children)))
+        message = f"{name} waits for its children: {_some(jobs)}"
+        yield Reason(job=name, kind="children", message=message, waits_for=tuple(jobs))
+    if run.definition.completion == "external_wait_children" and (sent := night.sent_orders.get(run.id)):
+        orders = [f"{night.orders[number].id} of {night.orders[number].chain}" for number in sorted(sent)]
+        yield Reason(job=name, kind="children", message=f"{name} waits for the orders that it sent: {_some(orders)}")
+
+
+def _some(jobs: list[str]) -> str:
+    more = f" and {len(jobs) - _MEMBERS_NAMED} more" if len(jobs) > _MEMBERS_NAMED else ""
+    return ", ".join(jobs[:_MEMBERS_NAMED]) + more
+
+
+def _of_box(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
+    night, box = snapshot.night, run.job
+    if members := night.in_order(night.members[box].open):
+        message = f"box {box} is open for {_some(members)}"
+        yield Reason(job=box, kind="members", message=message, waits_for=tuple(members))
+        return
+    for kind, text in (("box_success", run.definition.box_success), ("box_failure", run.definition.box_failure)):
+        if text:
+            message = f"all members of box {box} have ended, but {kind} did not hold then: {text}"
+            yield Reason(job=box, kind=kind, message=message)
+            yield from unmet_reasons(night, parse_condition(text).condition, box, kind)
+
+
+_ORDERS_NAMED = 10
+
+
+def _of_step(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
+    night = snapshot.night
+    if run.order:
+        order = night.orders[run.order]
+        message = f"run {run.id} of {run.job} is step {order.step} of order {order.id} in {order.chain}"
+        yield Reason(job=run.job, kind="order", message=message)
+    if run.stage in (Stage.PARKED, Stage.RESTING) and (allowed := next_try_allowed_at(night, run)) > night.now:
+        tries = run.definition.retry.per_period
+        message = f"{run.job} has had its {tries} failed tries in this period, and may queue at {clock(night, allowed)}"
+        yield Reason(job=run.job, kind="per_period", message=message)
+
+
+def _of_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    if line := snapshot.night.at_job.get(name):
+        named = [snapshot.night.orders[place[-1]] for place in line[:_ORDERS_NAMED]]
+        more = f" and {len(line) - len(named)} more" if len(line) > len(named) else ""
+        waiting = ", ".join(f"{order.id} of {order.chain}" for order in named) + more
+        yield Reason(job=name, kind="orders", message=f"orders wait for {name}, in this order: {waiting}")
+
+
+_NAMED = 5
+
+
+def _of_line(arbiter: Arbiter, claim: Claim) -> Iterator[Reason]:
+    found = assess(arbiter, claim)
+    for demand in dict.fromkeys(found.blocked):
+        yield _of_demand(arbiter, claim, demand)
+    for closed in found.closed:
+        if closed.kind not in ("window", "pause"):  # More is said of those elsewhere.
+            kind = {"offer": "resource", "spans": "window"}.get(closed.kind, closed.kind)
+            yield Reason(
+                job=claim.job, kind=kind, message=f"{claim.job} waits, as {closed.message}", clears=closed.clears
+            )
+
+
+def _of_demand(arbiter: Arbiter, claim: Claim, demand: Demand) -> Reason:
+    gate, used = demand.gate, arbiter.used[demand.gate]
+    ahead = sorted(
+        (stand.demand.amount, place)
+        for stand, places in arbiter.lines.get(gate, {}).items()
+        if not (claim.is_child and stand.is_stalled)
+        for place in places[: bisect_left(places, claim.place)]
+    )
+    alike = (arbiter.alike[likeness(arbiter, arbiter.claims[place[2]])] for _, place in ahead)
+    number = 1 + sum(bisect_left(places, claim.place) for places in alike)
+    holders = sorted({arbiter.claims[h].job if isinstance(h, int) else h for h in arbiter.holders.get(gate, ())})
+    named = ", ".join(holders[:_NAMED]) + (f" and {len(holders) - _NAMED:,} more" if len(holders) > _NAMED else "")
+    causes, followed = [f"{_taken(demand, used)} by {named}"] if holders else [], holders[:_NAMED]
+    if fits(demand, used):
+        first = arbiter.claims[min(place for amount, place in ahead if not fits(demand, used + amount))[2]].job
+        causes.append(f"{first} is ahead of it for {title(gate)}")
+        followed = [first, *followed]
+    message = f"{claim.job} waits, as {', and '.join(causes)}; it is number {number} in line"
+    keeper = next((holder for holder in arbiter.holders.get(gate, ()) if isinstance(holder, str)), None)
+    clears = ("release", keeper) if keeper else ()
+    return Reason(job=claim.job, kind=gate.kind, message=message, clears=clears, waits_for=tuple(followed))
+
+
+def _taken(demand: Demand, used: int) -> str:
+    what = title(demand.gate)
+    match demand.gate.kind:
+        case "lock" if used >= EXCLUSIVE:
+            return f"{what} is held"
+        case "lock":
+            return f"{what} is shared" + (f", up to its cap of {demand.limit}," if used >= demand.limit else "")
+        case "resource":
+            return f"it needs {demand.amount} of {what}, and {used} of {demand.limit} are held"
+        case "load":
+            return f"its load is {demand.amount}, and {used} of the max_load {demand.limit} of {what} are taken"
+        case "slot":
+            return f"all {demand.limit} slots of {what} are taken"
+        case _:
+            return f"{used} of the {demand.limit} places of {what} are taken"
+
+
+def _of_windows(snapshot: Snapshot, claim: Claim) -> Iterator[Reason]:
+    if claim.needs.forced:
+        return
+    arbiter, windows = snapshot.arbiter, windows_of(snapshot.calendar)
+    common = list(common_windows(arbiter, claim.needs))
+    sites = [] if claim.is_box else sites_of(arbiter, claim.needs)
+    ways = [[*common, *of_site(site, arbiter.queue_named)] for site in sites] or [common]
+    openings = {use: arbiter.openings[name_of(use)] for way in ways for use in way}
+    closed = [use for use, opening in openings.items() if opening.is_known and opening.closes is None]
+    if not closed:
+        return
+    faults = {use: fault for use in openings if (fault := _fault(snapshot, windows, use))}
+    causes = [f"{use} counts as closed ({faults[use]})" if use in faults else _closed(use) for use in closed]
+    message = f"{claim.job} waits, as {', and '.join(causes)}"
+    if usable := [way for way in ways if faults.keys().isdisjoint(way)]:
+        opening = "common opening" if len(openings) > 1 else "opening"
+        if (found := next_opening(windows, usable, snapshot.night.now)) is None:
+            message += f"; there is no {opening} in the coming {YEARS_SEARCHED} years"
+        elif found[0] > snapshot.night.now:
+            message += f"; the next {opening} is at {clock(snapshot.night, found[0])}"
+    yield Reason(job=claim.job, kind="window", message=message)
+
+
+def _closed(use: Use) -> str:
+    too_soon = f" or closes within its min_open of {format_duration(use.min_open)}" if use.min_open else ""
+    return f"{use} is closed{too_soon}"
+
+
+def _fault(snapshot: Snapshot, windows: Windows, use: Use) -> str | None:
+    try:
+        windows.spans(use.window, use.zone, (snapshot.night.now, snapshot.night.now))
+    except Unusable as fault:
+        return str(fault)
+    return None

@@ -1,0 +1,1 @@
+"""What `check` finds across definitions: faults that no single one shows."""

@@ -1,0 +1,146 @@
+"""Rules that span definitions: what one job cannot get wrong alone."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Literal
+
+from nightrun.checks.calendars import check_calendars
+from nightrun.checks.capacity import check_capacity
+from nightrun.checks.chains import check_chains
+from nightrun.checks.channels import check_channels
+from nightrun.checks.flow import check_flow
+from nightrun.checks.retries import check_retries
+from nightrun.checks.schedules import check_schedules
+from nightrun.checks.windows import check_windows
+from nightrun.errors import did_you_mean
+from nightrun.model.condition_parser import parse_condition
+from nightrun.model.conditions import JobTest, Test, tests
+from nightrun.model.estate import MAX_BOX_DEPTH, Definitions, Origin, Problem
+from nightrun.model.job import Job
+
+_SUGGESTION_BUDGET = 30_000
+"""Names compared in one check. A suggestion for each of many faults in a large estate would take hours."""
+
+
+def check_estate(
+    definitions: Definitions,
+    origins: Mapping[str, Mapping[str, Origin]],
+    *,
+    whole: bool,
+    now: datetime,
+    zone: str = "UTC",
+) -> list[Problem]:
+    """The problems that the definitions named in `origins`, which were just loaded, bring to the estate.
+
+    Unless it is `whole`, the estate may hold more than `definitions`. A name that has an origin and no definition
+    was refused by its reader, and nothing is said about those that refer to it.
+    """
+    check = _Check(definitions.jobs, origins.get("jobs", {}), whole)
+    problems = [*check.memberships(), *check.nesting(), *check.loaded_jobs()]
+    problems += check_flow(definitions.jobs, origins.get("jobs", {}))
+    problems += check_chains(definitions, origins, whole=whole)
+    problems += (of_calendars := list(check_calendars(definitions, origins, whole=whole, today=now.date())))
+    if not any(problem.severity == "error" for problem in of_calendars):
+        problems += check_schedules(definitions, origins, now=now, zone=zone)
+    problems += check_retries(definitions, origins, whole=whole)
+    problems += check_capacity(definitions, origins, whole=whole)
+    problems += check_windows(definitions, origins, whole=whole, now=now, zone=zone)
+    problems += check_channels(definitions, origins, whole=whole)
+    return sorted(problems, key=lambda problem: (problem.file, problem.line))
+
+
+class _Check:
+    def __init__(self, jobs: Mapping[str, Job], loaded: Mapping[str, Origin], whole: bool) -> None:
+        self.jobs, self.loaded, self.whole = jobs, loaded, whole
+        self.budget = _SUGGESTION_BUDGET
+
+    def memberships(self) -> Iterator[Problem]:
+        stranded: dict[str, list[str]] = {}
+        for name, job in self.jobs.items():
+            if job.box is None:
+                continue
+            if (box := self.jobs.get(job.box)) is None:
+                if name in self.loaded and job.box not in self.loaded:
+                    message = f"its box {job.box} {self._absent(job.box, name)}"
+                    yield self._problem(name, "error" if self.whole else "warning", "undefined-box", message)
+            elif not box.is_box and name in self.loaded:
+                yield self._problem(name, "error", "not-a-box", f"{job.box} is not a box, so no job can be in it")
+            elif not box.is_box and job.box in self.loaded:
+                stranded.setdefault(job.box, []).append(name)
+        for name, members in stranded.items():
+            yield self._problem(name, "error", "not-a-box", f"it must stay a box while it holds {_some(members)}")
+
+    def nesting(self) -> Iterator[Problem]:
+        """Climbs from each box to one that is measured already, so that every box is visited once."""
+        depths: dict[str, int | None] = {}
+        """Counts the box itself. None is in or under a cycle."""
+        blamed: dict[str, str | None] = {}
+        """The nearest loaded box at or above each."""
+        for start in self.jobs if any(map(self._is_box, self.loaded)) else ():
+            trail: dict[str, None] = {}
+            above: str | None = start
+            while above and above not in depths and above not in trail and self._is_box(above):
+                trail[above] = None
+                above = self.jobs[above].box
+            if above in trail:
+                names = list(trail)
+                yield from self._cycle(names[names.index(above) :])
+                depths |= trail
+                continue
+            depth, culprit = depths.get(above or "", 0), blamed.get(above or "")
+            for name in reversed(trail):
+                depth = depths[name] = None if depth is None else depth + 1
+                culprit = blamed[name] = name if name in self.loaded else culprit
+                if depth == MAX_BOX_DEPTH + 1 and culprit:
+                    message = f"boxes are nested more than {MAX_BOX_DEPTH} deep, from {name} down"
+                    yield self._problem(culprit, "error", "too-deep", message)
+
+    def loaded_jobs(self) -> Iterator[Problem]:
+        for name in self.loaded:
+            if (job := self.jobs.get(name)) is None:
+                continue
+            for reason in job.unsupported:
+                yield self._problem(name, "warning", "unsupported", f"{reason}; starting it will fail")
+            named = _jobs_named(job.all_tests())
+            for other in named:
+                if other not in self.jobs and other not in self.loaded:
+                    message = f"a condition names {other}, which {self._absent(other, name)}"
+                    yield self._problem(name, "warning", "undefined-job", message)
+            if job.condition and any(map(self._is_box, named)):
+                boxes, awaited = self._boxes_around(job), _jobs_named(tests(parse_condition(job.condition).condition))
+                if box := next((other for other in awaited if other in boxes), None):
+                    message = f"it waits for its own box {box}, which is running whenever the job could start"
+                    yield self._problem(name, "warning", "waits-for-own-box", message)
+
+    def _cycle(self, names: list[str]) -> Iterator[Problem]:
+        if culprit := next((name for name in names if name in self.loaded), None):
+            at = names.index(culprit)
+            through = f", through {_some(names[at + 1 :] + names[:at])}" if len(names) > 1 else ""
+            yield self._problem(culprit, "error", "box-cycle", f"this box is inside itself{through}")
+
+    def _is_box(self, name: str) -> bool:
+        return name in self.jobs and self.jobs[name].is_box
+
+    def _boxes_around(self, job: Job) -> set[str]:
+        boxes: set[str] = set()
+        while job.box and job.box not in boxes and self._is_box(job.box) and len(boxes) < MAX_BOX_DEPTH:
+            boxes.add(job.box)
+            job = self.jobs[job.box]
+        return boxes
+
+    def _absent(self, name: str, wanted_by: str) -> str:
+        self.budget -= len(self.jobs)
+        hint = did_you_mean(name, self.jobs.keys() - {wanted_by}) if self.budget >= 0 else ""
+        return ("is not defined" if self.whole else "is not in these files, so it must be loaded already") + hint
+
+    def _problem(self, name: str, severity: Literal["error", "warning"], code: str, message: str) -> Problem:
+        at = self.loaded[name]
+        return Problem(file=at.file, line=at.line, severity=severity, code=code, message=f"job {name}: {message}")
+
+
+def _jobs_named(among: Iterable[Test]) -> list[str]:
+    return list(dict.fromkeys(test.job for test in among if isinstance(test, JobTest) and not test.instance))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -1,0 +1,97 @@
+"""What the readers of one load have found so far: definitions, deletions and problems."""
+
+from typing import Any, Literal
+
+from nightrun.formats.common.limits import MAX_DEFINITIONS, MAX_ERRORS
+from nightrun.formats.common.source import Fault, Place
+from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Problem, Update
+
+_MAX_MESSAGE = 600
+
+
+class Enough(Exception):
+    """A limit of the whole load was reached, and has been reported."""
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.errors = 0
+        self.deletions: list[Deletion] = []
+        self.updates: list[Update] = []
+        self._problems: dict[Problem, None] = {}
+        self._places: dict[str, dict[str, Place]] = {kind: {} for kind in KINDS}
+        self._definitions: dict[str, Any] = {kind: {} for kind in KINDS}
+
+    def error(self, place: Place, code: str, message: str) -> None:
+        self._report(place, "error", code, message)
+        self.errors += 1
+        if self.errors >= MAX_ERRORS:
+            self._report(place, "error", "too-many-errors", f"reading stopped here, after {MAX_ERRORS:,} errors")
+            raise Enough
+
+    def warning(self, place: Place, code: str, message: str) -> None:
+        self._report(place, "warning", code, message)
+
+    def note(self, place: Place, code: str, message: str) -> None:
+        self._report(place, "note", code, message)
+
+    def claim(self, kind: str, name: str, place: Place) -> bool:
+        """Takes a name for a definition; False if it was taken."""
+        places = self._places[kind]
+        if first := places.get(name):
+            self.error(place, "duplicate", f"{singular(kind)} {name} is defined twice: at {first} and at {place}")
+            return False
+        if len(places) >= MAX_DEFINITIONS:
+            self.error(place, "too-large", f"one load has at most {MAX_DEFINITIONS:,} {kind}")
+            raise Enough
+        places[name] = place
+        return True
+
+    def place_of(self, kind: str, name: str) -> Place | None:
+        return self._places[kind].get(name)
+
+    def names(self, kind: str) -> list[str]:
+        return list(self._places[kind])
+
+    def release(self, kind: str, name: str) -> None:
+        del self._places[kind][name]
+
+    def define(self, kind: str, name: str, definition: object) -> None:
+        """Gives a claimed name its validated definition."""
+        self._definitions[kind][name] = definition
+
+    def withdraw(self, kind: str, name: str) -> None:
+        """The definition has turned out faulty. Its name stays claimed."""
+        self._definitions[kind].pop(name, None)
+
+    def load(self, paths: tuple[str, ...]) -> Load:
+        """A faulty definition has an origin and nothing else, so that others are not blamed for naming it."""
+        return Load.model_construct(
+            paths=paths,
+            definitions=Definitions.model_construct(None, **self._definitions),
+            origins={kind: {name: at.origin for name, at in places.items()} for kind, places in self._places.items()},
+            deletions=tuple(self.deletions),
+            updates=tuple(self.updates),
+        )
+
+    def problems(self) -> list[Problem]:
+        return sorted(self._problems, key=lambda problem: (problem.file, problem.line))
+
+    def _report(self, place: Place, severity: Literal["error", "warning", "note"], code: str, message: str) -> None:
+        if len(message) > _MAX_MESSAGE:
+            # The cause follows the quoted value, so it is the middle that goes.
+            message = f"{message[: _MAX_MESSAGE // 2]} ... {message[-_MAX_MESSAGE // 2 :]}"
+        if not message.isprintable():
+            message = "".join(char if char.isprintable() else repr(char)[1:-1] for char in message)
+        problem = Problem(file=place.source.name, line=place.line, severity=severity, code=code, message=message)
+        self._problems[problem] = None
+
+
+def check_count(text: str, *spellings: str) -> None:
+    """Refuses a file by the word that marks each job in it, as parsing up to the limit would take many seconds."""
+    if sum(map(text.lower().count, spellings)) > MAX_DEFINITIONS:
+        raise Fault(0, "too-large", f"one load has at most {MAX_DEFINITIONS:,} jobs, and this file alone has more")
+
+
+def singular(kind: str) -> str:
+    return kind.removesuffix("s")

@@ -1,0 +1,39 @@
+"""What the model can express, in any format, but the services do not honour."""
+
+from collections.abc import Iterator
+
+from nightrun.formats.common.microsoft import is_windows_path, windows_line
+from nightrun.model.conditions import JobTest
+from nightrun.model.job import Job
+from nightrun.model.shells import is_bourne
+
+
+def with_unsupported_marked(job: Job) -> Job:
+    if not (reasons := list(_reasons(job))):
+        return job
+    return job.model_copy(update={"unsupported": tuple(dict.fromkeys((*job.unsupported, *reasons)))})
+
+
+def unmarked(job: Job) -> Job:
+    """Without the reasons that follow from its keys, so that they go when those are changed."""
+    reasons = set(_reasons(job))
+    return job.model_copy(update={"unsupported": tuple(each for each in job.unsupported if each not in reasons)})
+
+
+def _reasons(job: Job) -> Iterator[str]:
+    if job.is_box and job.retry.allows_after(1):
+        yield "retrying a whole box is not supported: give its members the retries"
+    if any("^" in text for text in (job.condition, job.box_success, job.box_failure) if text):
+        for test in job.all_tests():
+            if isinstance(test, JobTest) and test.instance:
+                yield f"a condition on {test.job}^{test.instance}, a job of another instance, is not supported"
+    if job.profile and job.shell and not job.is_box and not is_bourne(job.shell):
+        yield f"a profile for {job.shell[:400]} is not supported: read it in the command"
+    if job.command and (line := windows_line(job.command)):
+        yield f"a Windows command ({line[:80]}) is not supported"
+    elif job.watch and is_windows_path(job.watch.file):
+        yield f"a Windows path as watch_file ({job.watch.file[:400]}) is not supported"
+    elif not job.is_box:
+        for key in ("profile", "stdin", "stdout", "stderr"):
+            if (path := getattr(job, key)) and is_windows_path(path):
+                yield f"a Windows path as {key} ({path[:400]}) is not supported"

@@ -1,0 +1,1 @@
+"""How each attribute of a job becomes a key of the model."""

@@ -1,0 +1,54 @@
+"""Every attribute of a job, and what becomes of it."""
+
+from nightrun.formats.jil.attributes import alarms, converters, needs, times, values, watchers
+from nightrun.formats.jil.attributes.converters import Rule, cannot_run, field, runs_without
+
+UNSUPPORTED = "nightrun_unsupported"
+"""Not AutoSys's: with it, an export keeps a job from starting that would run wrongly."""
+LABELS = ("group", "application", "permission", "avg_runtime", "job_class", "elevated", "interactive")
+_NOT_SENT = ("notification_template", "notification_id", "service_desk")
+_SERVICE_DESK = tuple(f"svcdesk_{what}" for what in ("attr", "desc", "imp", "pri", "sev"))
+
+RULES: dict[str, Rule] = {
+    "box_name": field("box", values.name),
+    "description": field("description"),
+    "condition": converters.condition,
+    "box_success": converters.condition,
+    "box_failure": converters.condition,
+    "status": converters.status,
+    "command": field("command"),
+    "machine": converters.machine,
+    "owner": converters.owner,
+    "profile": field("profile"),
+    "envvars": converters.envvars,
+    "shell": converters.shell,
+    "std_in_file": converters.std_file("stdin"),
+    "std_out_file": converters.std_file("stdout"),
+    "std_err_file": converters.std_file("stderr"),
+    "max_exit_success": converters.max_exit_success,
+    "success_codes": field("success_codes"),
+    "fail_codes": field("fail_codes"),
+    "n_retrys": converters.n_retrys,
+    "term_run_time": converters.term_run_time,
+    **{
+        key: field(key, values.flag)
+        for key in ("box_terminator", "job_terminator", "auto_hold", "alarm_if_fail", "alarm_if_terminated")
+    },
+    **dict.fromkeys(LABELS, converters.label),
+    UNSUPPORTED: lambda draft, pair: draft.cannot_run(values.text(pair.value)),
+    "resources": needs.resources,
+    "chk_files": cannot_run("free disk space would not be checked"),
+    "ulimit": cannot_run("the limits would not be set"),
+    "blob_input": cannot_run("the job would get no input"),
+    "blob_file": cannot_run("the job would get no input"),
+    "max_run_alarm": alarms.run_alarm("longer_than"),
+    "min_run_alarm": alarms.run_alarm("shorter_than"),
+    "heartbeat_interval": runs_without("no heartbeat is expected of it", values.number),
+    "priority": needs.priority,
+    "job_load": needs.job_load,
+    "auto_delete": runs_without("is not deleted afterwards"),
+    **dict.fromkeys((*_NOT_SENT, *_SERVICE_DESK), runs_without("this has no effect on its messages")),
+}
+
+REPEATABLE = frozenset({"envvars", "ulimit", UNSUPPORTED, *alarms.ADDRESS_KEYS})
+JOB_KEYS = frozenset({"job_type", *RULES, *alarms.MAIL_KEYS, *times.KEYS, *watchers.KEYS})

@@ -1,0 +1,1 @@
+"""Statements that change definitions which are loaded already."""

@@ -1,0 +1,164 @@
+"""Reads files and folders of definitions, in any format, into one load for `check` and `apply`."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Protocol
+
+from nightrun.checks.estate import check_estate
+from nightrun.errors import NightrunError
+from nightrun.formats.autocal.reader import AutocalReader
+from nightrun.formats.common.files import files_under, text_of
+from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.source import Fault, Place, Source
+from nightrun.formats.jil.edits.updates import updated
+from nightrun.formats.jil.reader import JilReader
+from nightrun.formats.jobscheduler.reader import LiveFolderReader
+from nightrun.formats.js7.reader import Js7Reader
+from nightrun.formats.yaml.reader import YamlReader
+from nightrun.garbage_collection import uncollected
+from nightrun.model.estate import Load, Origin, Problem, Update
+
+
+class Reader(Protocol):
+    """One format. An instance sees all the files of a load that are in that format, in order."""
+
+    suffixes: tuple[str, ...]
+    """Endings of the names of its files, in lower case. A folder is searched for these."""
+
+    def recognises(self, name: str, text: str) -> bool:
+        """Whether a file that has no format's suffix is in this one."""
+
+    def read(self, source: Source, text: str) -> bool:
+        """False if the file holds only blanks and comments. May raise `Fault`."""
+
+    def finish(self) -> None:
+        """Defines whatever later files could still have changed."""
+
+
+READERS: tuple[Callable[[Findings], Reader], ...] = (Js7Reader, YamlReader, AutocalReader, JilReader)
+"""The last takes the files that none recognises, and explains what is wrong with them."""
+
+
+def read(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
+    """Never raises. A load that comes with an error is incomplete, and must not be applied.
+
+    Rules that span definitions are left to `check_estate`.
+    """
+    reading = _Reading()
+    with suppress(Enough):
+        for path in paths:
+            reading.path(path)
+        for reader in reading.readers:
+            reader.finish()
+        reading.live.finish()
+        reading.update_own()
+    absolute = tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
+    return reading.findings.load(absolute), reading.findings.problems()
+
+
+class _Reading:
+    def __init__(self) -> None:
+        self.findings = Findings()
+        self.readers = [reader(self.findings) for reader in READERS]
+        self.live = LiveFolderReader(self.findings)
+        """Apart from the others, as it reads bytes, and names what it finds by its path."""
+        self._had_content: dict[str, bool] = {}
+        self._sources: dict[str, Source] = {}
+
+    def path(self, path: Path) -> None:
+        errors = self.findings.errors
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+            files = files_under(path, self._report)
+            found = [self._file(file, path) for file in files if self._by_suffix(file) or self.live.takes(file)]
+            suffixes = ", ".join([*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes])
+            complaint = f"this folder holds no definitions in files that end in {suffixes}"
+        else:
+            found, complaint = [self._file(path, path.parent)], "this file holds no definitions"
+        if not any(found) and self.findings.errors == errors:
+            self.findings.error(Place(Source.at(path)), "no-definitions", complaint)
+
+    def update_own(self) -> None:
+        """Plays the updates of what other formats define in this load. The rest wait for what is loaded."""
+        findings = self.findings
+        if not findings.updates:
+            return
+        own, updates, findings.updates = findings.load(()).definitions, findings.updates, []
+        playable = []
+        for update in updates:
+            if any(update.name in own.of_kind(kind) for kind in update.kinds):
+                playable.append(update)
+            elif not any(findings.place_of(kind, update.name) for kind in update.kinds):
+                findings.updates.append(update)
+        result = updated(own, playable)
+        for (kind, name), definition in result.definitions.items():
+            if findings.place_of(kind, name) or findings.claim(kind, name, self._place(result.origins[kind, name])):
+                findings.define(kind, name, definition)
+        for problem in result.problems:
+            report = findings.error if problem.severity == "error" else findings.warning
+            report(self._place(problem), problem.code, problem.message)
+        # As for any other fault, a hot folder then keeps the version that is in force.
+        faulty = {(problem.file, problem.line) for problem in result.problems if problem.severity == "error"}
+        for update in playable:
+            for kind in update.kinds if (update.origin.file, update.origin.line) in faulty else ():
+                findings.withdraw(kind, update.name)
+
+    def _place(self, at: Origin | Problem) -> Place:
+        return Place(self._sources[at.file], at.line)
+
+    def _file(self, path: Path, root: Path) -> bool:
+        source = Source.at(path)
+        if source.absolute not in self._had_content:
+            self._had_content[source.absolute], self._sources[source.absolute] = True, source
+            try:
+                if path.suffix.lower() == ".xml":
+                    self.live.read(path, root)
+                else:
+                    text = text_of(path)
+                    reader = self._by_suffix(path) or self._by_content(path, text)
+                    self._had_content[source.absolute] = reader.read(source, text)
+            except Fault as fault:
+                self._report(path, fault)
+        return self._had_content[source.absolute]
+
+    def _by_suffix(self, path: Path) -> Reader | None:
+        return next((reader for reader in self.readers if path.name.lower().endswith(reader.suffixes)), None)
+
+    def _by_content(self, path: Path, text: str) -> Reader:
+        return next((reader for reader in self.readers if reader.recognises(path.name.lower(), text)), self.readers[-1])
+
+    def _report(self, path: Path, fault: Fault) -> None:
+        self.findings.error(Place(Source.at(path), fault.line), fault.code, str(fault))
+
+
+@uncollected()
+def check(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
+    """All that can be found without knowing what is loaded already."""
+    load, problems = read(paths)
+    found = check_estate(load.definitions, load.origins, whole=False, now=datetime.now(UTC))
+    problems += as_named([*found, *map(_needs_loaded, load.updates)], paths)
+    return load, sorted(problems, key=lambda problem: (problem.file, problem.line))
+
+
+@uncollected()
+def load_or_refuse(paths: Sequence[Path], warnings: list[Problem] | None = None) -> Load:
+    load, problems = read(paths)
+    if errors := [str(problem) for problem in problems if problem.severity == "error"]:
+        raise NightrunError("\n".join([*errors, "Nothing was loaded."]))
+    if warnings is not None:
+        warnings += problems
+    return load
+
+
+def _needs_loaded(update: Update) -> Problem:
+    at, noun = update.origin, update.noun
+    message = f"update_{noun} {update.name}: it is not in these files, so this needs the loaded {noun}s"
+    return Problem(file=at.file, line=at.line, severity="note", code="needs-loaded", message=message)
+
+
+def as_named(problems: Iterable[Problem], paths: Sequence[Path]) -> list[Problem]:
+    """Gives files the relative names that the user knows them by."""
+    here = f"{Path.cwd()}/" if not all(path.is_absolute() for path in paths) else ""
+    return [problem.model_copy(update={"file": problem.file.removeprefix(here)}) for problem in problems]

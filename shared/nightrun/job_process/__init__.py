@@ -1,0 +1,1 @@
+"""What the agent, the services and the CLI must agree on about a job's process."""

@@ -1,0 +1,1 @@
+"""The definitions that say when: schedules, calendars and windows."""
