@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,6 +14,6 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Tests that share servers go to one worker."""
     for item in items:
-        folder = item.path.parent.name
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
         is_shared = folder in ("infra", "channels") or "nightrun" in item.fixturenames
         item.add_marker(pytest.mark.xdist_group(folder if is_shared else f"{folder}.{item.path.stem}"))

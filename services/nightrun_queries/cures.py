@@ -45,7 +45,7 @@ def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
 
 def _again(night: Night, name: str) -> tuple[str, ...]:
     """In a box, a rerun repeats nothing that succeeded."""
-    outermost = next((box for box in reversed(list(night.boxes_around(name))) if night.jobs[box].started_at), None)
+    outermost = next((box for box in reversed(list(night.boxes.around(name))) if night.jobs[box].started_at), None)
     if outermost is None:
         return "force-start", name
     box = night.jobs[outermost]

@@ -4,7 +4,7 @@ from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, Test, as_text, tests
 from nightrun.model.patterns import no_such_job
 from nightrun.model.values import Frozen
-from nightrun_dependencies.rules.jobs.conditions import holds
+from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.state.night import Night
 
 
@@ -34,10 +34,12 @@ def depends(night: Night, name: str) -> Depends:
     condition = parse_condition(job.condition).condition if job.condition else None
     return Depends(
         condition=job.condition,
-        holds=condition is None or holds(night, condition, name),
+        holds=condition is None or is_true(night, condition, name),
         scheduled=job.schedule is not None,
         tests=[_tested(night, test, name) for test in tests(condition)] if condition else [],
-        dependants={other: list(map(as_text, found)) for other, found in night.job_tests.get(name, {}).items()},
+        dependants={
+            other: list(map(as_text, found)) for other, found in night.triggers.job_tests.get(name, {}).items()
+        },
         resources=dict(job.resources),
     )
 
@@ -48,4 +50,4 @@ def _tested(night: Night, test: Test, dependant: str) -> Tested:
         current = night.globals[test.name].value if test.name in night.globals else None
     elif test.job in night.jobs and not test.instance:
         job, current = test.job, night.jobs[test.job].status.value
-    return Tested(text=as_text(test), job=job, current=current, holds=holds(night, test, dependant))
+    return Tested(text=as_text(test), job=job, current=current, holds=is_true(night, test, dependant))

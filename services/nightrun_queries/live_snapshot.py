@@ -25,12 +25,11 @@ class _Night(Night):
         self.inherited = frozenset(same)
         for name in old.definitions.keys() - self.inherited:
             old.unindex(name)
-        self.listeners, self.conditions, self.members = old.listeners, old.conditions, old.members
-        self.job_tests, self.global_tests = old.job_tests, old.global_tests
+        self.triggers, self.boxes.members, self.boxes.moving = old.triggers, old.boxes.members, old.boxes.moving
 
     def index(self, name: str) -> None:
         if name in self.inherited:
-            self.tally(self.jobs[name])
+            self.boxes.tally(self.jobs[name])
         else:
             super().index(name)
 

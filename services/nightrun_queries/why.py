@@ -57,23 +57,23 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     job, definition, run = night.jobs[name], night.job(name), night.unfinished_run(name)
     if job.status in FAILED:
         message = f"{name} ended as {job.status}: {job.message or 'so it was defined'}"
-        failed = night.in_order(night.members[name].failed) if definition.is_box else []
+        failed = night.in_order(night.boxes.members[name].failed) if definition.is_box else []
         yield Reason(job=name, kind="failed", message=message, waits_for=tuple(failed[:_MEMBERS_NAMED]))
     yield from _of_bookings(snapshot, name)
     yield from _of_membership(snapshot, name)
-    if job.sits_out and run is None and night.is_running_box(definition.box):
+    if job.sits_out and run is None and night.boxes.is_running(definition.box):
         return
     if (
         run is None
         and definition.box
-        and night.is_running_box(definition.box)
+        and night.boxes.is_running(definition.box)
         and job.status in (*FINAL, Status.INACTIVE)
     ):
         yield Reason(job=name, kind="box", message=f"{name} has had its turn in this run of box {definition.box}")
         return
     found = [reason for reason in obstacles(night, name) if reason.kind != "run"]
     yield from found
-    for each in night.runs_of(name):
+    for each in night.runs.of_job(name):
         yield from _of_run(snapshot, each)
         yield from _of_step(snapshot, each)
     yield from (orders := list(_of_orders(snapshot, name)))
@@ -85,7 +85,7 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield _of_time(snapshot, name)
     elif job.condition_came:
         yield Reason(job=name, kind="remembered", message=f"{name} starts once nothing keeps it back any more")
-    elif not (found or definition.on_event or night.booked.get(name)):
+    elif not (found or definition.on_event or night.bookings.by_job.get(name)):
         how = "has no times and no condition: it starts on request"
         if definition.condition or definition.box:
             how = "waits for its condition to occur anew, or for `start`"
@@ -102,7 +102,7 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
 
 
 def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
-    for booking in snapshot.night.bookings_of(name)[:_MEMBERS_NAMED]:
+    for booking in snapshot.night.bookings.of_job(name)[:_MEMBERS_NAMED]:
         when = f"{clock(snapshot.night, booking.at)} {booking.mark}"
         undo = f"`nightrun cancel {name} --run {booking.id}` drops it"
         yield Reason(job=name, kind="booked", message=f"{name} has a start booked for {when}; {undo}")
@@ -111,13 +111,13 @@ def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
 def _of_membership(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     night = snapshot.night
     job, box, move = night.jobs[name], night.job(name).box, night.definitions[name].move
-    if job.owed_by and night.is_live_box(box):
+    if job.owed_by and night.boxes.is_live(box):
         message = f"run {job.run} of {name} began before box {job.owed_by} did; its turn comes when that has ended"
         yield Reason(job=name, kind="turn", message=message)
-    if job.sits_out and night.is_running_box(box):
+    if job.sits_out and night.boxes.is_running(box):
         message = f"{name} was moved into box {box} during its run, and takes part from the next one"
         yield Reason(job=name, kind="moved", message=message)
-    if move and move.awaited_by and night.is_live_box(move.to):
+    if move and move.awaited_by and night.boxes.is_live(move.to):
         message = f"{name} has been moved to box {move.to}, and gets its turn there once box {box} is done with it"
         yield Reason(job=name, kind="moved", message=message, waits_for=(box,) if box else ())
     elif move:
@@ -175,7 +175,7 @@ def _of_run(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
         yield Reason(job=name, kind="running", message=f"{name} is {run.status} on {run.agent}{since}{ending}")
     elif (claim := snapshot.arbiter.claims.get(run.id)) and not claim.granted:
         yield from _of_windows(snapshot, claim)
-        yield from _of_line(snapshot.arbiter, claim)
+        yield from of_claim(snapshot.arbiter, claim)
 
 
 def _of_parked(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
@@ -193,11 +193,11 @@ def _of_completion(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
     if run.completion is None:
         message = f"the process of {name} has ended, and the run waits for `nightrun complete {name} --status STATUS`"
         yield Reason(job=name, kind="completion", message=message)
-    if run.definition.completion == "external_wait_children" and (children := night.children.get(run.id)):
+    if run.definition.completion == "external_wait_children" and (children := night.runs.children.get(run.id)):
         jobs = list(dict.fromkeys((night.runs.get(child) or night.bookings[child]).job for child in sorted(children)))
         message = f"{name} waits for its children: {_some(jobs)}"
         yield Reason(job=name, kind="children", message=message, waits_for=tuple(jobs))
-    if run.definition.completion == "external_wait_children" and (sent := night.sent_orders.get(run.id)):
+    if run.definition.completion == "external_wait_children" and (sent := night.orders.by_sender.get(run.id)):
         orders = [f"{night.orders[number].id} of {night.orders[number].chain}" for number in sorted(sent)]
         yield Reason(job=name, kind="children", message=f"{name} waits for the orders that it sent: {_some(orders)}")
 
@@ -209,7 +209,7 @@ def _some(jobs: list[str]) -> str:
 
 def _of_box(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
     night, box = snapshot.night, run.job
-    if members := night.in_order(night.members[box].open):
+    if members := night.in_order(night.boxes.members[box].open):
         message = f"box {box} is open for {_some(members)}"
         yield Reason(job=box, kind="members", message=message, waits_for=tuple(members))
         return
@@ -236,7 +236,7 @@ def _of_step(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
 
 
 def _of_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
-    if line := snapshot.night.at_job.get(name):
+    if line := snapshot.night.orders.at_job.get(name):
         named = [snapshot.night.orders[place[-1]] for place in line[:_ORDERS_NAMED]]
         more = f" and {len(line) - len(named)} more" if len(line) > len(named) else ""
         waiting = ", ".join(f"{order.id} of {order.chain}" for order in named) + more
@@ -246,7 +246,7 @@ def _of_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
 _NAMED = 5
 
 
-def _of_line(arbiter: Arbiter, claim: Claim) -> Iterator[Reason]:
+def of_claim(arbiter: Arbiter, claim: Claim) -> Iterator[Reason]:
     found = assess(arbiter, claim)
     for demand in dict.fromkeys(found.blocked):
         yield _of_demand(arbiter, claim, demand)

@@ -72,7 +72,7 @@ def _adopt_tries(snapshot: Snapshot, agents: Agents) -> list[tuple[str, Message]
     """Nothing is known of when a silent agent's tries will end, so they do not."""
     night, reports = snapshot.night, []
     for claim in snapshot.arbiter.claims.values():
-        run = night.run_of(claim.try_id)
+        run = night.runs.of_try(claim.try_id)
         has_process = run and run.stage in (Stage.IN_LINE, Stage.GRANTED) and run.status is not Status.UNKNOWN
         if run and has_process and claim.agent and claim.specification:
             began = run.try_started_at or night.now

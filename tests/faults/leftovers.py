@@ -18,7 +18,7 @@ def check_leftovers(night: Night, arbiter: Arbiter) -> None:
     for run in night.runs.values():
         if run.stage is Stage.OPEN:
             has_own_rule = run.definition.box_success or run.definition.box_failure
-            assert night.members[run.job].open or has_own_rule, f"box {run.job} is open for nothing"
+            assert night.boxes.members[run.job].open or has_own_rule, f"box {run.job} is open for nothing"
         else:
             awaits_operator = night.jobs[run.job].held or run.status is Status.OVERDUE
             assert run.stage is Stage.PARKED and awaits_operator, f"run {run.id} is stranded"
@@ -27,16 +27,18 @@ def check_leftovers(night: Night, arbiter: Arbiter) -> None:
             is_taken = night.jobs[order.awaits].held or night.unfinished_run(order.awaits)
             assert is_taken, f"an order waits for {order.awaits}, which is free"
         else:
-            assert order.suspended or order.run in night.runs or len(night.inside["flow"]) == 2, "an order is stranded"
+            assert order.suspended or order.run in night.runs or len(night.orders.inside["flow"]) == 2, (
+                "an order is stranded"
+            )
     for name, job in night.jobs.items():
         assert job.status is job.shown_status()
         assert job.phase not in RUNNING or night.unfinished_run(name), f"{name} is running without a run"
         assert not job.owed_by or night.unfinished_run(name), f"{name} is owed a turn for nothing"
         assert not job.ordinary or night.unfinished_run(job.ordinary.scope), f"{name} shows an earlier date's status"
-        if name in night.moving and not job.ordinary:
+        if name in night.boxes.moving and not job.ordinary:
             to = night.definitions[name].move.to
-            is_in_the_way = to and name in night.boxes_around(to)
+            is_in_the_way = to and name in night.boxes.around(to)
             assert is_in_the_way or boxes_that_keep(night, name, for_a_rerun=True), f"{name} never moves"
         if job.phase is Status.ACTIVATED:
-            assert night.is_live_box(night.job(name).box), f"{name} waits for no box"
+            assert night.boxes.is_live(night.job(name).box), f"{name} waits for no box"
             assert next(obstacles(night, name), None), f"{name} is ready, but did not start"

@@ -18,6 +18,10 @@ from nightrun.messages.services import Answer, Perform, Propose
 from nightrun.model.estate import Revision
 from nightrun_calendar import rules as calendar
 from nightrun_dependencies import rules as dependencies
+from nightrun_dependencies.rules.state.boxes import Boxes
+from nightrun_dependencies.rules.state.orders import Orders
+from nightrun_dependencies.rules.state.runs import Bookings, Runs
+from nightrun_dependencies.rules.state.triggers import Triggers
 from nightrun_locks import rules as locks
 
 AGENT = "localhost"
@@ -56,7 +60,12 @@ class Service:
 
 def knowledge(state: State) -> dict[str, Any]:
     known: dict[str, Any] = {table.name: table.rows for table in state.tables()}
-    for name, index in vars(state).items():
+    indexes = dict(vars(state))
+    for owner, part in vars(state).items():
+        if isinstance(part, Runs | Bookings | Orders | Boxes | Triggers):
+            own = vars(part).keys() - {"rows", "written", "deleted"}
+            indexes |= {f"{owner}.{name}": getattr(part, name) for name in own}
+    for name, index in indexes.items():
         if isinstance(index, defaultdict):
             known[name] = {key: value for key, value in index.items() if value != index.default_factory()}
         elif isinstance(index, dict | set | deque):

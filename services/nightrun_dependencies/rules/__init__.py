@@ -50,6 +50,7 @@ from nightrun_dependencies.rules.state.rows import (
     StepIsDue,
     WaitIsLimited,
 )
+from nightrun_dependencies.rules.state.runs import run_number
 
 
 def decide(state: Night, message: Message) -> None:
@@ -101,8 +102,8 @@ def decide(state: Night, message: Message) -> None:
             retries.unit_went_down(state, message)
         case Unavailable():
             retries.found_no_unit(state, message)
-        case BoxGranted() if state.run_number(message.try_id) in state.holds:
-            steering.locks_granted(state, state.run_number(message.try_id))
+        case BoxGranted() if run_number(message.try_id) in state.orders.by_claim:
+            steering.locks_granted(state, run_number(message.try_id))
         case BoxGranted():
             results.granted(state, message)
         case StepIsDue():

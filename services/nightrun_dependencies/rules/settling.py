@@ -17,37 +17,37 @@ def settle(state: Night) -> list[str]:
     while True:
         if agenda.earlier_dates:
             earlier_dates.ended(state, agenda.earlier_dates.popitem(last=False)[0])
-        elif agenda.boxes:
-            results.review(state, agenda.boxes.popitem(last=False)[0])
-        elif agenda.idle_boxes:
-            results.review_idle(state, agenda.idle_boxes.popitem(last=False)[0])
+        elif agenda.boxes.running:
+            results.review(state, agenda.boxes.running.popitem(last=False)[0])
+        elif agenda.boxes.idle:
+            results.review_idle(state, agenda.boxes.idle.popitem(last=False)[0])
         elif agenda.jobs:
             name, cause = agenda.jobs.popitem(last=False)
             starting.start_if_ready(state, name, cause)
             results.review_reopened(state, name)
         elif agenda.stops:
             marks.stop_on_error(state, state.jobs[agenda.stops.popitem(last=False)[0]])
-        elif agenda.turns:
-            turns.review(state, agenda.turns.popitem(last=False)[0])
+        elif agenda.boxes.turns:
+            turns.review(state, agenda.boxes.turns.popitem(last=False)[0])
         elif agenda.parents:
             completion.end_if_complete(state, agenda.parents.popitem(last=False)[0])
-        elif agenda.orders:
-            number, ending = agenda.orders.popleft()
+        elif agenda.orders.ended_steps:
+            number, ending = agenda.orders.ended_steps.popleft()
             step_results.step_ended(state, state.orders[number], ending)
-        elif agenda.steps:
-            steering.take_step(state, state.orders[agenda.steps.popleft()])
-        elif agenda.forks:
-            steering.review_fork(state, state.orders[agenda.forks.popitem(last=False)[0]])
-        elif agenda.standing:
-            progress.send_if_due(state, agenda.standing.popitem(last=False)[0])
-        elif agenda.chains:
-            progress.admit(state, agenda.chains.popitem(last=False)[0])
-        elif agenda.stations:
-            step_runs.serve(state, agenda.stations.popitem(last=False)[0])
+        elif agenda.orders.steering:
+            steering.take_step(state, state.orders[agenda.orders.steering.popleft()])
+        elif agenda.orders.forks:
+            steering.review_fork(state, state.orders[agenda.orders.forks.popitem(last=False)[0]])
+        elif agenda.orders.standing:
+            progress.send_if_due(state, agenda.orders.standing.popitem(last=False)[0])
+        elif agenda.orders.chains:
+            progress.admit(state, agenda.orders.chains.popitem(last=False)[0])
+        elif agenda.orders.awaited_jobs:
+            step_runs.serve(state, agenda.orders.awaited_jobs.popitem(last=False)[0])
         else:
             agenda.caller = None
             agenda.started.clear()
             agenda.came_due.clear()
-            agenda.passes.clear()
+            agenda.orders.passes.clear()
             submitted, agenda.submitted = agenda.submitted, []
             return submitted

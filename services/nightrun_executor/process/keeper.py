@@ -56,7 +56,7 @@ class Shim:
         self.spool = spool
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._socket.settimeout(_SHIM_PATIENCE)
-        arguments = ("nightrun-shim", Path(__file__).parents[1], spool.folder, *spool.limits)
+        arguments = ("nightrun-shim", Path(__file__).parents[2], spool.folder, *spool.limits)
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-X", "utf8", "-c", _SHIM, *map(str, arguments)],

@@ -2,6 +2,7 @@
 
 from nightrun import topics
 from nightrun.messages.agent import Ended, Outcome
+from nightrun_dependencies.rules.state.runs import try_id_of
 from rules.support import daily, parse
 
 
@@ -15,7 +16,7 @@ def variables(batch, job):
 
 def writes(batch, job, **values):
     night, now = batch.world.night, batch.world.now
-    try_id = night.try_id(night.unfinished_run(job))
+    try_id = try_id_of(night.unfinished_run(job))
     ended = Ended(agent="localhost", try_id=try_id, outcome=Outcome.EXITED, at=now, exit_code=0, values=values)
     batch.world.tell(topics.DEPENDENCIES, ended)
 

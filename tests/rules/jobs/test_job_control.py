@@ -5,6 +5,7 @@ import pytest
 from nightrun import topics
 from nightrun.messages.agent import Ended, Outcome
 from nightrun.messages.services import Perform
+from nightrun_dependencies.rules.state.runs import try_id_of
 from rules.support import daily, parse
 
 
@@ -136,7 +137,7 @@ def test_only_a_resilient_job_runs_again_when_it_is_lost(batch, completion, star
     batch.at("01:00", "start a")
     night = batch.world.night
     while run := night.unfinished_run("a"):
-        lost = Ended(agent="localhost", try_id=night.try_id(run), outcome=Outcome.LOST, at=batch.world.now)
+        lost = Ended(agent="localhost", try_id=try_id_of(run), outcome=Outcome.LOST, at=batch.world.now)
         batch.world.tell(topics.DEPENDENCIES, lost)
     assert (len(batch.starts("a")), batch.notices("a")) == (starts, ["01:00 ERROR lost"])
 

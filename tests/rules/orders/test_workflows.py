@@ -162,11 +162,11 @@ def test_whatever_an_operator_does_nothing_is_left_behind(batch, seed):
             continue
     batch.at("09:00")
     for order in list(night.orders.values()):
-        assert order.suspended or order.number in night.branches or (order.hold and not order.hold.granted)
+        assert order.suspended or order.number in night.orders.branches or (order.hold and not order.hold.granted)
     for order in [each.id for each in night.orders.values() if not each.parent]:
         batch.do(f"cancel-order w {order}")
     batch.at("20:00")
-    assert not (night.orders or night.holds or night.branches or batch.world.arbiter.claims)
+    assert not (night.orders or night.orders.by_claim or night.orders.branches or batch.world.arbiter.claims)
 
 
 def test_an_order_is_suspended_when_its_workflow_becomes_unsupported(batch):

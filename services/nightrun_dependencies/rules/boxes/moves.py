@@ -20,7 +20,7 @@ def redefined(state: Night, revision: Revision) -> list[Definition]:
         return box not in removed and revision.put.jobs.get(box, state.job(box)).is_box
 
     def row_of(name: str, wanted: Job) -> Definition:
-        old, box = state.definitions[name], next(filter(remains, state.boxes_around(name)), None)
+        old, box = state.definitions[name], next(filter(remains, state.boxes.around(name)), None)
         if wanted.box == box:
             return Definition(name, old.position, wanted)
         is_new = old.move is None or old.move.to != wanted.box
@@ -33,7 +33,7 @@ def redefined(state: Night, revision: Revision) -> list[Definition]:
         )
 
     rows = [row_of(name, job) for name, job in revision.put.jobs.items() if name in state.jobs]
-    for name in sorted(state.moving - removed - revision.put.jobs.keys()):
+    for name in sorted(state.boxes.moving - removed - revision.put.jobs.keys()):
         if (box := state.job(name).box) and not remains(box):
             rows.append(row_of(name, _moved(state.definitions[name])))
     return rows
@@ -42,9 +42,9 @@ def redefined(state: Night, revision: Revision) -> list[Definition]:
 def move_if_free(state: Night, name: str, *, at_a_start: bool = False) -> bool:
     if (move := state.definitions[name].move) is None or state.jobs[name].ordinary:
         return False
-    if move.to and name in (move.to, *state.boxes_around(move.to)):
+    if move.to and name in (move.to, *state.boxes.around(move.to)):
         return False  # The new box has yet to move out of this one.
-    is_awaited = move.awaited_by is not None and state.is_live_box(move.to)
+    is_awaited = move.awaited_by is not None and state.boxes.is_live(move.to)
     kept_by = boxes_that_keep(state, name, for_a_rerun=bool(move.to) and not (at_a_start or is_awaited))
     if kept_by and not (is_awaited and not at_a_start and _has_had_its_turn(state, name, kept_by)):
         return False
@@ -54,7 +54,7 @@ def move_if_free(state: Night, name: str, *, at_a_start: bool = False) -> bool:
 
 def boxes_that_keep(state: Night, name: str, *, for_a_rerun: bool) -> list[str]:
     """Those around it whose run began before the move and is under way, or has failed and may yet be mended."""
-    move, boxes = state.definitions[name].move, (state.jobs[box] for box in state.boxes_around(name))
+    move, boxes = state.definitions[name].move, (state.jobs[box] for box in state.boxes.around(name))
     return [
         box.name
         for box in boxes
@@ -65,36 +65,36 @@ def boxes_that_keep(state: Night, name: str, *, for_a_rerun: bool) -> list[str]:
 
 def box_starts(state: Night, box: str, outermost: str) -> None:
     """Members that have been moved out leave it. Those that have been moved in come, or are waited for."""
-    if not state.moving or state.jobs[outermost].ordinary:
+    if not state.boxes.moving or state.jobs[outermost].ordinary:
         return
-    for name in state.members_of(box):
+    for name in state.boxes.members_of(box):
         move_if_free(state, name, at_a_start=True)
-    for name in state.in_order(state.members[box].arriving):
+    for name in state.in_order(state.boxes.members[box].arriving):
         row = state.definitions[name]
         if move_if_free(state, name, at_a_start=True) or row.move is None:
             continue
-        around = {box, *state.boxes_around(box)}
+        around = {box, *state.boxes.around(box)}
         if name in around:
             continue
         if around.isdisjoint(boxes_that_keep(state, name, for_a_rerun=False)):
             _replace(state, replace(row, move=replace(row.move, awaited_by=outermost)))
-            state.agenda.turns[name] = None
+            state.agenda.boxes.turns[name] = None
         elif state.jobs[row.job.box or box].phase is not Status.ACTIVATED:  # Else that may be waiting for this box.
             _replace(state, replace(row, move=replace(row.move, counts_there=True)))
 
 
 def _has_had_its_turn(state: Night, name: str, kept_by: list[str]) -> bool:
-    members = state.members[state.job(name).box or ""]
-    is_in_their_runs = set(kept_by) <= set(filter(state.is_running_box, state.boxes_sharing_its_run(name)))
+    members = state.boxes.members[state.job(name).box or ""]
+    is_in_their_runs = set(kept_by) <= set(filter(state.boxes.is_running, state.boxes.sharing_its_run(name)))
     is_done = is_in_their_runs and name not in members.open and name not in members.failed
     return is_done and not _is_tested_in(state, name, kept_by)
 
 
 def _is_tested_in(state: Night, name: str, boxes: list[str]) -> bool:
     """A second turn elsewhere would change what these boxes' conditions see."""
-    moved = {name, *state.contents(name)}
-    dependants = {dependant for each in moved for dependant in state.job_tests.get(each, ())} - moved
-    if any(box in boxes for dependant in dependants for box in state.boxes_around(dependant)):
+    moved = {name, *state.boxes.contents(name)}
+    dependants = {dependant for each in moved for dependant in state.triggers.job_tests.get(each, ())} - moved
+    if any(box in boxes for dependant in dependants for box in state.boxes.around(dependant)):
         return True
     running = (run.definition for run in map(state.unfinished_run, boxes) if run)
     return any(isinstance(test, JobTest) and test.job in moved for box in running for test in box.all_tests())
@@ -103,13 +103,13 @@ def _is_tested_in(state: Night, name: str, boxes: list[str]) -> bool:
 def _move(state: Night, name: str, owed_by: str | None) -> None:
     job, row = state.jobs.put(state.jobs[name]), state.definitions[name]
     review_boxes(state, name)
-    state.agenda.turns.update(dict.fromkeys(box for box in state.boxes_around(name) if box in state.moving))
+    state.agenda.boxes.turns.update(dict.fromkeys(box for box in state.boxes.around(name) if box in state.boxes.moving))
     _replace(state, Definition(name, row.position, _moved(row)))
     if state.job(name).box:
         dropped.forget_condition(state, job, Cause.DEFINED, "it has been moved into a box")
     job.owed_by = owed_by
-    job.sits_out = not owed_by and any(state.jobs[box].run for box in state.boxes_around(name))
-    state.tally(job)
+    job.sits_out = not owed_by and any(state.jobs[box].run for box in state.boxes.around(name))
+    state.boxes.tally(job)
     review_boxes(state, name)
     if job.phase is Status.ACTIVATED:
         change(state, job, Status.INACTIVE, Cause.DEFINED)

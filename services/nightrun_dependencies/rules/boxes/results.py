@@ -9,7 +9,7 @@ from nightrun.model.conditions import JobTest, tests
 from nightrun.model.status import FAILED, Cause, Status
 from nightrun_dependencies.rules.boxes import turns
 from nightrun_dependencies.rules.jobs import dropped
-from nightrun_dependencies.rules.jobs.conditions import holds
+from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.jobs.statuses import advance, change, conclude, finish, timer_of
 from nightrun_dependencies.rules.runs import tries
 from nightrun_dependencies.rules.runs.specification import time_limit
@@ -21,17 +21,17 @@ def open_box(state: Night, run: Run) -> None:
     run.stage, run.started_at = Stage.OPEN, run.started_at or state.now
     advance(state, run, Status.RUNNING, run.cause)
     if run.reopened:
-        state.agenda.jobs.update(dict.fromkeys(state.members_of(run.job), Cause.RERUN))
+        state.agenda.jobs.update(dict.fromkeys(state.boxes.members_of(run.job), Cause.RERUN))
     else:
         turns.give_turns(state, run.job)
-    if not state.members[run.job].open:
-        state.agenda.boxes[run.job] = None
+    if not state.boxes.members[run.job].open:
+        state.agenda.boxes.running[run.job] = None
     if limit := time_limit(run.definition):
         state.set_timer(timer_of(run), state.now + limit, BoxRanTooLong(run=run.id))
 
 
 def granted(state: Night, message: BoxGranted) -> None:
-    if (run := state.run_of(message.try_id)) is None:
+    if (run := state.runs.of_try(message.try_id)) is None:
         return
     if run.leaving:
         tries.park(state, run)
@@ -47,7 +47,7 @@ def review(state: Night, box: str) -> None:
 
 
 def _result(state: Night, run: Run) -> Ending | None:
-    box, members = run.definition, state.members[run.job]
+    box, members = run.definition, state.boxes.members[run.job]
     if (fatal := members.fatal) and not _awaits_rerun(state, run, fatal):
         return Ending(Status.TERMINATED, Cause.TERMINATOR, f"its member {min(fatal)} failed, and is a box terminator")
     if _ends(state, run, box.box_failure):
@@ -73,19 +73,19 @@ def _awaits_rerun(state: Night, run: Run, deciding: Iterable[str]) -> bool:
     ends = (state.jobs[name].ended_at for name in deciding if name in state.jobs)
     if not run.reopened or any(end and end > run.submitted_at for end in ends):
         return False
-    return any(name in state.agenda.jobs or state.unfinished_run(name) for name in state.contents(run.job))
+    return any(name in state.agenda.jobs or state.unfinished_run(name) for name in state.boxes.contents(run.job))
 
 
 def review_reopened(state: Night, member: str) -> None:
     """The member may have been the last that such a box waited for."""
-    for box in state.boxes_around(member):
+    for box in state.boxes.around(member):
         if (run := state.unfinished_run(box)) and run.reopened:
-            state.agenda.boxes[box] = None
+            state.agenda.boxes.running[box] = None
 
 
 def review_idle(state: Night, name: str) -> None:
     """After a member of a box that is not running was forced or overruled."""
-    job, box, members = state.jobs[name], state.job(name), state.members[name]
+    job, box, members = state.jobs[name], state.job(name), state.boxes.members[name]
     if job.held or job.iced or job.phase not in (Status.INACTIVE, Status.SUCCESS, Status.FAILURE):
         return
     taking_part = (each for each in map(state.jobs.__getitem__, members.all) if not each.sits_out)
@@ -103,11 +103,11 @@ def review_idle(state: Night, name: str) -> None:
 
 
 def _is_met(state: Night, box: str, condition: str | None) -> bool:
-    return condition is not None and holds(state, parse_condition(condition).condition, box)
+    return condition is not None and is_true(state, parse_condition(condition).condition, box)
 
 
 def _failure(state: Night, box: str) -> Ending:
-    failed = state.in_order(state.members[box].failed)
+    failed = state.in_order(state.boxes.members[box].failed)
     more = f" and {len(failed) - 5} more" if len(failed) > 5 else ""
     return Ending(Status.FAILURE, Cause.MEMBERS, f"{', '.join(failed[:5])}{more} did not succeed")
 
@@ -120,7 +120,7 @@ def close_box(state: Night, run: Run, ending: Ending) -> None:
     """Running members carry on, unless they ask to end with a box that fails. Waiting ones never start."""
     run.params = run.params | state.jobs[run.job].params
     tries.end_run(state, run, ending)
-    for name in state.contents(run.job, into_running=False):
+    for name in state.boxes.contents(run.job, into_running=False):
         job, member_run = state.jobs[name], state.unfinished_run(name)
         if job.sits_out:
             continue
@@ -148,8 +148,8 @@ def terminate(state: Night, run: Run, cause: Cause, message: str) -> None:
 def drop_member_run(state: Night, run: Run) -> None:
     ending = Ending(Status.CANCELED, Cause.BOX, "its box ended before it could start")
     job, box = state.jobs[run.job], state.job(run.job).box
-    if state.is_running_box(box) and not job.sits_out:
+    if state.boxes.is_running(box) and not job.sits_out:
         job.owed_by = job.owed_by or box  # It has been reopened while this run was being withdrawn.
     finish(state, run, ending, phase=Status.INACTIVE)
-    if not job.owed_by and not any(state.jobs[each].phase in FAILED for each in state.boxes_around(run.job)):
+    if not job.owed_by and not any(state.jobs[each].phase in FAILED for each in state.boxes.around(run.job)):
         dropped.warn(state, job, Cause.BOX, f"its box ended before its run {run.id} could start")

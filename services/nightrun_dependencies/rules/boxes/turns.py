@@ -12,7 +12,7 @@ from nightrun_dependencies.rules.state.rows import Excused, JobState, Mark
 def give_turns(state: Night, box: str) -> None:
     """When a box starts."""
     _give_contents(state, box, box)
-    for name in state.members_of(box):
+    for name in state.boxes.members_of(box):
         _skip_if_excluded(state, state.jobs[name])
 
 
@@ -24,10 +24,10 @@ def give_turn(state: Night, name: str, outermost: str) -> None:
         if state.job(name).is_box:
             _give_contents(state, name, outermost)
         return
-    if job.owed_by not in set(state.boxes_around(outermost)):
+    if job.owed_by not in set(state.boxes.around(outermost)):
         job.owed_by = outermost
     job.sits_out = False
-    state.tally(job)
+    state.boxes.tally(job)
 
 
 def activate(state: Night, name: str, cause: Cause = Cause.BOX) -> None:
@@ -36,7 +36,7 @@ def activate(state: Night, name: str, cause: Cause = Cause.BOX) -> None:
     follow_box(state, name)
     # Tonight's times and events are not for an earlier date to wait for, or to use up.
     job.exit_code, job.message, job.excused = None, None, Excused.TIMES if job.ordinary else None
-    if state.is_running_box(definition.box) and not job.iced:
+    if state.boxes.is_running(definition.box) and not job.iced:
         state.agenda.jobs.setdefault(name, cause)
         if definition.auto_hold and not job.held:
             job.held = Mark("auto_hold", state.now)
@@ -49,13 +49,13 @@ def review(state: Night, name: str) -> None:
     job = state.jobs[name]
     if job.owed_by is None or state.unfinished_run(name):
         return
-    if state.is_live_box(state.job(name).box):
-        give_turn(state, name, job.owed_by if job.owed_by in state.boxes_around(name) else name)
+    if state.boxes.is_live(state.job(name).box):
+        give_turn(state, name, job.owed_by if job.owed_by in state.boxes.around(name) else name)
         _skip_if_excluded(state, job)
     else:
         # The box's run has ended without it, like any member that did not get its turn.
         job.owed_by = None
-        for each in (name, *state.contents(name, into_running=False)):
+        for each in (name, *state.boxes.contents(name, into_running=False)):
             if not state.unfinished_run(each):
                 change(state, state.jobs[each], Status.INACTIVE, Cause.BOX)
     review_boxes(state, name)
@@ -63,7 +63,7 @@ def review(state: Night, name: str) -> None:
 
 def _give_contents(state: Night, box: str, outermost: str) -> None:
     moves.box_starts(state, box, outermost)
-    for name in state.members_of(box):
+    for name in state.boxes.members_of(box):
         if not _has_run_in_an_outer_box(state, state.jobs[name], outermost):
             give_turn(state, name, outermost)
 
@@ -72,12 +72,12 @@ def _has_run_in_an_outer_box(state: Night, job: JobState, starting: str) -> bool
     """Of a job that has been moved: whether it has run, wherever that was, since a box further out started."""
     if not job.sits_out:
         return False
-    outer = (state.jobs[box] for box in state.boxes_around(starting) if state.is_running_box(box))
+    outer = (state.jobs[box] for box in state.boxes.around(starting) if state.boxes.is_running(box))
     return any(box.began_in < job.began_in for box in outer)
 
 
 def _skip_if_excluded(state: Night, job: JobState) -> None:
     """Judged as its turn begins, so that a member that sits this run out does not keep the box open."""
-    is_its_turn = job.phase is Status.ACTIVATED and state.is_running_box(state.job(job.name).box)
+    is_its_turn = job.phase is Status.ACTIVATED and state.boxes.is_running(state.job(job.name).box)
     if is_its_turn and not job.iced and (reason := reason_to_skip(state, job.name)):
         skip(state, job, reason)

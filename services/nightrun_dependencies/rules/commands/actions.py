@@ -8,7 +8,7 @@ from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import bookings, marks
 from nightrun_dependencies.rules.jobs import circles, dates, dropped, triggers
-from nightrun_dependencies.rules.jobs.conditions import holds
+from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.jobs.statuses import change, conclude, deactivate_contents, finish
 from nightrun_dependencies.rules.runs import completion, tries
@@ -31,7 +31,7 @@ def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
 
 
 def cancel(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
-    booked = [booking for booking in state.bookings_of(job.name) if number in (None, booking.id)]
+    booked = [booking for booking in state.bookings.of_job(job.name) if number in (None, booking.id)]
     if booked and number is None and (booked[1:] or job.run in state.runs):
         unfinished = f"its run {job.run} is {job.status}, and " if job.run in state.runs else ""
         choices = f"{unfinished}it is booked to start: {bookings.in_words(state, job.name)}"
@@ -57,8 +57,8 @@ def abandon(state: Night, job: JobState, number: int | None, mark: Mark) -> Done
 
 
 def _unfinished(state: Night, job: JobState, number: int | None) -> list[Run]:
-    if not (runs := [run for run in state.runs_of(job.name) if number in (None, run.id)]):
-        booked = "; `cancel` drops a booked start" if state.booked.get(job.name) else ""
+    if not (runs := [run for run in state.runs.of_job(job.name) if number in (None, run.id)]):
+        booked = "; `cancel` drops a booked start" if state.bookings.by_job.get(job.name) else ""
         raise Refused(f"{job.name} is {job.status}, and has no unfinished run{f' {number}' if number else ''}{booked}")
     return runs
 
@@ -80,11 +80,11 @@ def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
     job.owed_by, job.sits_out = None, False
     dates.follow_box(state, job.name)
     ending = Ending(status, Cause.SET_STATUS, f"set {mark}")
-    for run in state.runs_of(job.name):
+    for run in state.runs.of_job(job.name):
         finish(state, run, Ending(Status.CANCELED, Cause.SET_STATUS, ending.message), phase=Status.INACTIVE)
     conclude(state, job, ending)
     deactivate_contents(state, job.name)
-    for name in state.contents(job.name, into_running=False) if status is Status.INACTIVE else ():
+    for name in state.boxes.contents(job.name, into_running=False) if status is Status.INACTIVE else ():
         if not state.unfinished_run(name):
             change(state, state.jobs[name], Status.INACTIVE, Cause.BOX)
     apart = f" in the run for {state.jobs[job.ordinary.scope].date}, and not tonight" if job.ordinary else ""
@@ -99,17 +99,17 @@ def complete(state: Night, command: Complete, mark: Mark, caller: Run | None) ->
 def raise_event(state: Night, event: str) -> Done:
     if listeners := store_raise(state, event):
         return Done(f"raised {event} for {', '.join(listeners[:20])}" + (" and more" if listeners[20:] else ""))
-    known = [name for name, jobs in state.listeners.items() if jobs and name != event]
+    known = [name for name, jobs in state.triggers.listeners.items() if jobs and name != event]
     return Done(f"raised {event}, which no job waits for{did_you_mean(event, known)}")
 
 
 def set_global(state: Night, name: str, value: str, mark: Mark) -> Done:
     state.globals.put(Global(name, value, mark.at, mark.by))
-    for run in (state.runs[number] for number in sorted(state.readers.get(name, ()))):
+    for run in (state.runs[number] for number in sorted(state.runs.by_global.get(name, ()))):
         if run.stage is Stage.IN_LINE:
             tries.amend(state, run)
-    for dependant, tests in state.global_tests.get(name, {}).items():
-        if any(holds(state, test, dependant) for test in tests):
+    for dependant, tests in state.triggers.global_tests.get(name, {}).items():
+        if any(is_true(state, test, dependant) for test in tests):
             triggers.trigger(state, dependant, state.agenda.caller)
     return Done(f"set {name}")
 
@@ -123,7 +123,9 @@ def unset_global(state: Night, name: str) -> Done:
 
 def store_raise(state: Night, event: str) -> list[str]:
     """Returns the jobs that stored the raise. One on ice discards it."""
-    listeners = [name for name in state.in_order(state.listeners.get(event, set())) if not state.jobs[name].iced]
+    listeners = [
+        name for name in state.in_order(state.triggers.listeners.get(event, set())) if not state.jobs[name].iced
+    ]
     for name in listeners:
         state.jobs.put(state.jobs[name]).raises += 1
         circles.blame(state, state.jobs[name], state.agenda.caller)

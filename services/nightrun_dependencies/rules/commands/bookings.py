@@ -12,19 +12,19 @@ _NAMED = 5
 
 
 def refuse_if_too_many(state: Night, job: str) -> None:
-    if len(state.booked.get(job, ())) >= MOST_FOR_A_JOB:
+    if len(state.bookings.by_job.get(job, ())) >= MOST_FOR_A_JOB:
         raise Refused(f"{job} has {MOST_FOR_A_JOB:,} booked starts, which is the most: give it a schedule instead")
 
 
 def book(state: Night, booking: Booking) -> None:
-    state.index_booking(state.bookings.put(booking))
+    state.bookings.index(state.bookings.put(booking))
     state.set_timer(_timer_of(booking), booking.at, BookedTimeCame(booking=booking.id))
 
 
 def close(state: Night, booking: Booking) -> None:
     booking.ended_at = state.now
     state.bookings.archive(booking)
-    state.unindex_booking(booking)
+    state.bookings.unindex(booking)
     state.timers.delete(_timer_of(booking))
     if booking.parent:
         state.agenda.parents[booking.parent] = None
@@ -43,7 +43,7 @@ def tell_of_drop(state: Night, booking: Booking, cause: Cause, reason: str) -> N
 
 
 def in_words(state: Night, job: str) -> str:
-    booked = state.bookings_of(job)
+    booked = state.bookings.of_job(job)
     named = ", ".join(f"run {booking.id} at {clock(state, booking.at)}" for booking in booked[:_NAMED])
     return named + (f" and {len(booked) - _NAMED} more" if booked[_NAMED:] else "")
 

@@ -47,7 +47,7 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
         return [run for run in pausing.runs_to_skip(state, action.skip) if run.stage is Stage.IN_LINE]
     if isinstance(action, Complete):
         named = filter(None, [state.runs.get(action.run or request.as_run or 0)])
-        runs = state.runs_of(action.job) if action.job else named
+        runs = state.runs.of_job(action.job) if action.job else named
         return [run for run in runs if run.stage is Stage.IN_LINE]
     if isinstance(action, SuspendOrder | CancelOrder):
         return [run for run in order_commands.runs_of_order(state, action) if run.stage is Stage.IN_LINE]
@@ -56,8 +56,8 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
     names = matching(action.job, state.jobs) if isinstance(action, MarkJobs) else [action.job]
     names = [name for name in names if name in state.jobs]
     if action.command in ("ice", "noexec"):
-        names += [member for name in names for member in state.contents(name)]
-    in_line = [run for name in dict.fromkeys(names) for run in state.runs_of(name) if run.stage is Stage.IN_LINE]
+        names += [member for name in names for member in state.boxes.contents(name)]
+    in_line = [run for name in dict.fromkeys(names) for run in state.runs.of_job(name) if run.stage is Stage.IN_LINE]
     # A run that is being dropped with its box cannot be promoted: a forced start waits until it is gone.
     return [run for run in in_line if run.leaving or not isinstance(action, ForceStart)]
 

@@ -35,7 +35,7 @@ def off_hold(state: Night, job: JobState, *, start: bool = True) -> None:
     if not job.held:
         raise Refused(f"{job.name} is {job.status}, not ON_HOLD")
     job.held = None
-    runs = state.runs_of(job.name)
+    runs = state.runs.of_job(job.name)
     if runs and (start or any(run.stage is not Stage.PARKED for run in runs)):
         for run in runs:
             if run.stage is Stage.PARKED and run.status is not Status.OVERDUE:
@@ -52,7 +52,7 @@ def off_hold(state: Night, job: JobState, *, start: bool = True) -> None:
 
 
 def ice(state: Night, job: JobState, mark: Mark) -> None:
-    contents = [state.jobs[name] for name in state.contents(job.name)]
+    contents = [state.jobs[name] for name in state.boxes.contents(job.name)]
     for each in (job, *contents):
         refuse_if_running(each)
     job.held = None
@@ -82,7 +82,7 @@ def thaw(state: Night, job: JobState, cause: Cause) -> None:
     """Ends the ice of a job and of what was iced with it. The caller records the job's own change."""
     source = job.iced and (job.iced.through or job.name)
     job.iced, job.phase = None, Status.INACTIVE
-    for member in (state.jobs[name] for name in state.contents(job.name)):
+    for member in (state.jobs[name] for name in state.boxes.contents(job.name)):
         if member.iced and member.iced.through == source:
             member.iced = None
             change(state, member, Status.INACTIVE, cause)
@@ -92,7 +92,7 @@ def thaw(state: Night, job: JobState, cause: Cause) -> None:
 def noexec(state: Night, job: JobState, mark: Mark) -> None:
     if job.iced:
         raise Refused(f"{job.name} is on ice")
-    contents = [state.jobs[name] for name in state.contents(job.name)]
+    contents = [state.jobs[name] for name in state.boxes.contents(job.name)]
     for each in (job, *contents):
         refuse_if_running(each)
     was_held, job.held = job.held, None
@@ -100,7 +100,7 @@ def noexec(state: Night, job: JobState, mark: Mark) -> None:
         each.noexec = mark if each is job else each.noexec or replace(mark, through=job.name)
         if state.unfinished_run(each.name) and each.held:
             _rejoin(state, each, Cause.NOEXEC)
-        elif runs := state.runs_of(each.name):
+        elif runs := state.runs.of_job(each.name):
             for run in runs:
                 finish(state, run, Ending(Status.SUCCESS, Cause.NOEXEC, "bypassed, as it is on noexec", exit_code=0))
         elif each.phase in (Status.SUCCESS, Status.ACTIVATED):
@@ -117,7 +117,7 @@ def off_noexec(state: Night, job: JobState) -> None:
     if not job.noexec:
         raise Refused(f"{job.name} is not on noexec")
     source = job.noexec.through or job.name
-    for each in (job, *(state.jobs[name] for name in state.contents(job.name))):
+    for each in (job, *(state.jobs[name] for name in state.boxes.contents(job.name))):
         if each is job or (each.noexec and each.noexec.through == source):
             each.noexec = None
             change(state, each, each.phase, Cause.OFF_NOEXEC)
@@ -125,7 +125,7 @@ def off_noexec(state: Night, job: JobState) -> None:
 
 def _rejoin(state: Night, job: JobState, cause: Cause) -> None:
     """In a running box, a job that has not yet succeeded gets its turn; one that has is not run twice."""
-    if job.sits_out or not state.is_live_box(state.job(job.name).box):
+    if job.sits_out or not state.boxes.is_live(state.job(job.name).box):
         _reset(state, job, Status.INACTIVE, cause)
     elif job.phase is Status.SUCCESS:
         change(state, job, Status.SUCCESS, cause)
@@ -135,7 +135,7 @@ def _rejoin(state: Night, job: JobState, cause: Cause) -> None:
 
 
 def _reset(state: Night, job: JobState, phase: Status, cause: Cause, message: str | None = None) -> None:
-    runs = state.runs_of(job.name)
+    runs = state.runs.of_job(job.name)
     for run in runs:
         finish(state, run, Ending(Status.CANCELED, cause, message), phase=phase)
     if not runs:

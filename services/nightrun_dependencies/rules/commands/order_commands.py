@@ -25,7 +25,7 @@ def send_order(state: Night, command: SendOrder, caller: Run | None) -> Done:
         raise Refused(f"there is no chain named {command.chain}{did_you_mean(command.chain, state.chains)}")
     if command.order and command.order.startswith("#"):
         raise Refused("ids that begin with # are for the orders that Nightrun names itself")
-    if command.order and (number := state.orders_by_name.get(order_name(command.chain, command.order))):
+    if command.order and (number := state.orders.by_name.get(order_name(command.chain, command.order))):
         raise Refused(f"order {command.order} is in {command.chain} already, at step {state.orders[number].step}")
     _refuse_unknown_step(state, command.chain, command.step)
     names = [step.job for step in state.chain(command.chain).steps.values() if step.job in state.jobs]
@@ -56,7 +56,7 @@ def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
     order, going = _unfinished(state, command), None
     if order.status is OrderStatus.FAILURE:
         raise Refused(f"order {order.id} has failed, and waits to be resumed or canceled")
-    for each in state.family(order):
+    for each in state.orders.family(order):
         if each.status is OrderStatus.FAILURE:
             continue
         progress.leave_line(state, each)
@@ -72,7 +72,7 @@ def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
 
 def resume_order(state: Night, command: ResumeOrder) -> Done:
     order = _unfinished(state, command)
-    family = state.family(order)
+    family = state.orders.family(order)
     if not any(each.suspended for each in family):
         raise Refused(f"order {order.id} is not suspended")
     if command.step and len(family) > 1:
@@ -98,10 +98,10 @@ def _resume(state: Night, order: Order) -> None:
     progress.tell_parent(state, order)
     if not order.entered:
         progress.change(state, order, OrderStatus.WAITING, Cause.RESUME_ORDER)
-        insort(state.outside[order.chain], order.number)
-        state.agenda.chains[order.chain] = None
-    elif order.number in state.branches:
-        state.agenda.forks[order.number] = None
+        insort(state.orders.outside[order.chain], order.number)
+        state.agenda.orders.chains[order.chain] = None
+    elif order.number in state.orders.branches:
+        state.agenda.orders.forks[order.number] = None
     elif order.run is None:
         order.setbacks = 0
         progress.change(state, order, OrderStatus.WAITING, Cause.RESUME_ORDER)
@@ -110,21 +110,21 @@ def _resume(state: Night, order: Order) -> None:
 
 def cancel_order(state: Night, command: CancelOrder, mark: Mark) -> Done:
     order, going = _unfinished(state, command), None
-    for each in state.family(order):
+    for each in state.orders.family(order):
         progress.leave_line(state, each)
         each.canceled = mark
         if run := _run_that_goes_on(state, each, mark):
             going = run
             if command.kill:
                 tries.stop(state, run, Cause.KILL, f"killed {mark}")
-        elif each.run is None and each.number not in state.branches:
+        elif each.run is None and each.number not in state.orders.branches:
             progress.end(state, each, OrderStatus.CANCELED, f"canceled {mark}", Cause.CANCEL_ORDER)
     return Done(f"order {order.id} will be canceled when {going.job} ends" if going else f"canceled order {order.id}")
 
 
 def runs_of_order(state: Night, command: OnOrder) -> list[Run]:
-    number = state.orders_by_name.get(order_name(command.chain, command.order))
-    family = state.family(state.orders[number]) if number else []
+    number = state.orders.by_name.get(order_name(command.chain, command.order))
+    family = state.orders.family(state.orders[number]) if number else []
     return [state.runs[each.run] for each in family if each.run and each.run in state.runs]
 
 
@@ -138,7 +138,7 @@ def _run_that_goes_on(state: Night, order: Order, mark: Mark) -> Run | None:
 
 
 def _unfinished(state: Night, command: OnOrder) -> Order:
-    if (number := state.orders_by_name.get(order_name(command.chain, command.order))) is None:
+    if (number := state.orders.by_name.get(order_name(command.chain, command.order))) is None:
         raise Refused(f"chain {command.chain} has no unfinished order {command.order}")
     return state.orders[number]
 

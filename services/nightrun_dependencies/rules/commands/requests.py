@@ -135,7 +135,7 @@ def _has_expired(state: Night, request: Request) -> bool:
 
 def _put_back_withdrawn(state: Night) -> None:
     """Runs that were withdrawn for a command that then left them alone return to their places."""
-    withdrawn, state.withdrawn = state.withdrawn, set()
+    withdrawn, state.runs.withdrawn = state.runs.withdrawn, set()
     for run in [state.runs[number] for number in sorted(withdrawn)]:
         if run.stage is Stage.PARKED and not state.jobs[run.job].held:
             tries.join_line(state, run, Cause.WAITS)

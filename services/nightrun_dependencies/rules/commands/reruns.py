@@ -31,11 +31,11 @@ def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> 
     for name in state.in_order(around | {box.name}):
         if state.jobs[name].owed_by:
             raise Refused(f"box {name} is still in a run from before, and gets its turn when that has ended")
-        if state.unfinished_run(name) and not state.is_running_box(name):
+        if state.unfinished_run(name) and not state.boxes.is_running(name):
             raise Refused(f"box {name} has a run that has not started: it is {state.jobs[name].status}")
     had_run = state.jobs[first].phase in FINAL
     turns = list(_turns(state, box.name, again, around))
-    if not state.is_running_box(box.name):
+    if not state.boxes.is_running(box.name):
         box.excused = Excused.REOPENS
         starting.submit(state, box.name, Cause.RERUN)
     for job, excused in turns:
@@ -52,7 +52,7 @@ def _refuse_unless_member(state: Night, box: JobState, first: str) -> None:
         raise Refused(f"{box.name} is not a box: use force-start")
     if first not in state.jobs:
         raise no_such_job(first, state.jobs)
-    if box.name not in state.boxes_around(first):
+    if box.name not in state.boxes.around(first):
         raise Refused(f"{first} is not in box {box.name}")
     if box.held or box.iced:
         raise Refused(f"box {box.name} is {box.status}")
@@ -60,7 +60,7 @@ def _refuse_unless_member(state: Night, box: JobState, first: str) -> None:
 
 def _run_to_bring_back(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> PastRun | None:
     """None if the box has the run that is meant."""
-    day, inside = command.date, [state.jobs[name] for name in (box.name, *state.contents(box.name))]
+    day, inside = command.date, [state.jobs[name] for name in (box.name, *state.boxes.contents(box.name))]
     if box.ordinary and day == box.date:
         return None
     if borrowed := next((job for job in inside if job.ordinary), None):
@@ -72,7 +72,7 @@ def _run_to_bring_back(state: Night, box: JobState, command: Rerun, past: PastRu
         raise Refused(f"no run of {box.name} for {day} is on record: `start {box.name} --date {day}` makes one")
     if past.box != box.name:
         raise Refused(f"{box.name} ran in {past.box}: use `rerun {past.box} --from {command.first} --date {day}`")
-    for job in (*inside, *(state.jobs[name] for name in state.boxes_around(box.name))):
+    for job in (*inside, *(state.jobs[name] for name in state.boxes.around(box.name))):
         if run := state.unfinished_run(job.name):
             raise Refused(f"{job.name} has an unfinished run for {run.date}: let it end before you rerun {day}")
     return past
@@ -80,30 +80,30 @@ def _run_to_bring_back(state: Night, box: JobState, command: Rerun, past: PastRu
 
 def _downstream(state: Night, box: str, first: str) -> set[str]:
     """The job, what waits for it or for a box around it, and so on. `n` only keeps jobs apart, and is not followed."""
-    inside = set(state.contents(box))
+    inside = set(state.boxes.contents(box))
     again: set[str] = set()
     followed, pending = set(), [first]
     while pending:
         if (name := pending.pop()) in again:
             continue
         again.add(name)
-        pending += state.members_of(name)
-        for changed in (name, *state.boxes_around(name)):
+        pending += state.boxes.members_of(name)
+        for changed in (name, *state.boxes.around(name)):
             if changed in inside and changed not in followed:
                 followed.add(changed)
-                for dependant, tests in state.job_tests.get(changed, {}).items():
+                for dependant, tests in state.triggers.job_tests.get(changed, {}).items():
                     if dependant in inside and any(test.kind != "n" for test in tests):
                         pending.append(dependant)
     return again
 
 
 def _boxes_between(state: Night, box: str, names: set[str]) -> set[str]:
-    return {around for name in names for around in state.boxes_around(name)} & set(state.contents(box))
+    return {around for name in names for around in state.boxes.around(name)} & set(state.boxes.contents(box))
 
 
 def _turns(state: Night, box: str, again: set[str], around: set[str]) -> Iterator[tuple[JobState, Excused | None]]:
     """A box on the way to a job that runs again is reopened, so that what has succeeded in it is not repeated."""
-    for job in (state.jobs[name] for name in state.members_of(box)):
+    for job in (state.jobs[name] for name in state.boxes.members_of(box)):
         if job.iced:
             continue
         if job.name in around and job.phase in (*FINAL, Status.RUNNING) and job.started_at and not job.sits_out:
@@ -111,7 +111,7 @@ def _turns(state: Night, box: str, again: set[str], around: set[str]) -> Iterato
                 yield job, Excused.REOPENS
             yield from _turns(state, job.name, again, around)
         elif job.name in again or job.name in around or (job.phase is Status.INACTIVE and not job.sits_out):
-            for each in (state.jobs[name] for name in (job.name, *state.contents(job.name, into_running=False))):
+            for each in (state.jobs[name] for name in (job.name, *state.boxes.contents(job.name, into_running=False))):
                 if not state.unfinished_run(each.name):
                     yield each, Excused.TIMES if each.phase in FINAL else each.excused
 
@@ -125,6 +125,6 @@ def _summary(state: Night, box: JobState, again: set[str], first_turns: list[str
         notes.append(f"{', '.join(first_turns[:_NAMED])}{more} never ran in it, and will too")
     if box.ordinary:
         notes.append("it releases nothing outside the box")
-    stuck = [state.jobs[name] for name in state.contents(box.name)]
+    stuck = [state.jobs[name] for name in state.boxes.contents(box.name)]
     notes += [f"{job.name} is still {job.status}" for job in stuck if job.status in (*FAILED, Status.ON_HOLD)][:_NAMED]
     return "; ".join(notes)

@@ -96,7 +96,7 @@ def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
     if (run := state.unfinished_run(job.name)) is None:
         return _submitted(state, starting.submit(state, job.name, Cause.FORCE_START, submission))
     state.runs.put(run).cause = Cause.FORCE_START
-    for each in state.runs_of(job.name):
+    for each in state.runs.of_job(job.name):
         if each.stage is Stage.PARKED and (each is run or each.status is not Status.OVERDUE):
             tries.join_line(state, each, Cause.FORCE_START)
         elif each is run:
@@ -152,7 +152,7 @@ def _fitted_to_its_box(state: Night, job: JobState, command: Submits, given: Sub
         return replace(given, date=command.date, backdated=False)
     if running := next((box for box in boxes if box.run in state.runs), None):
         raise Refused(f"{job.name} is in box {running.name}, which is running for {running.date}")
-    if given.backdated and (busy := next(filter(state.unfinished_run, state.contents(job.name)), None)):
+    if given.backdated and (busy := next(filter(state.unfinished_run, state.boxes.contents(job.name)), None)):
         raise Refused(f"{busy} has an unfinished run, whose result would count for {given.date}")
     return given
 

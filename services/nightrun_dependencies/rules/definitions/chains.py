@@ -26,11 +26,13 @@ def revise(state: Night, revision: Revision) -> None:
         state.files.delete(key)
     if new := revision.put.chains.keys() - state.chains.keys():
         waiting = (name for name, order in state.standing.items() if order.due and chain_and_id(name)[0] in new)
-        state.agenda.standing.update(dict.fromkeys(waiting))
+        state.agenda.orders.standing.update(dict.fromkeys(waiting))
     for name, chain in revision.put.chains.items():
         state.chains.put(DefinedChain(name, chain))
-        state.agenda.chains[name] = None
-        for order in [each for number in sorted(state.inside[name]) for each in state.family(state.orders[number])]:
+        state.agenda.orders.chains[name] = None
+        for order in [
+            each for number in sorted(state.orders.inside[name]) for each in state.orders.family(state.orders[number])
+        ]:
             step = chain.steps.get(order.step)
             if order.awaits and order.awaits != (step and step.job):
                 progress.leave_line(state, order)

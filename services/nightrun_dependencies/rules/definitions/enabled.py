@@ -17,4 +17,4 @@ def follow_enabled(state: Night, job: JobState, old: Job) -> None:
         job.held = Mark("its definition", state.now)
         change(state, job, job.phase, Cause.HOLD, str(job.held))
     elif old.initial_status is Status.ON_HOLD and new.initial_status is None and job.held:
-        off_hold(state, job, start=bool(state.runs_of(job.name)))
+        off_hold(state, job, start=bool(state.runs.of_job(job.name)))

@@ -8,7 +8,7 @@ from nightrun_dependencies.rules.state.rows import Definition
 
 def carry_over(state: Night, old: str, new: str) -> None:
     """Neither the job nor a box around it has an unfinished run."""
-    members = state.members[old]
+    members = state.boxes.members[old]
     rows = [state.definitions[name] for name in (old, *state.in_order(members.all | members.arriving))]
     for row in rows:
         state.unindex(row.name)
@@ -17,10 +17,10 @@ def carry_over(state: Night, old: str, new: str) -> None:
     state.definitions.delete(old)
     for row in rows:
         state.index(state.definitions.put(_following(row, old, new)).name)
-    for booking in state.bookings_of(old):
-        state.unindex_booking(booking)
+    for booking in state.bookings.of_job(old):
+        state.bookings.unindex(booking)
         booking.job, booking.command = new, booking.command.model_copy(update={"job": new})
-        state.index_booking(state.bookings.put(booking))
+        state.bookings.index(state.bookings.put(booking))
 
 
 def _following(row: Definition, old: str, new: str) -> Definition:

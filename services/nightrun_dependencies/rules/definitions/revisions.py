@@ -38,7 +38,7 @@ def accept(state: Night, proposal: Propose) -> Done:
         state.unindex(name)
     for name in removed:
         dropped.forget_all(state, state.jobs[name], Cause.DELETED, "it has been deleted")
-        for booking in state.bookings_of(name):
+        for booking in state.bookings.of_job(name):
             bookings.drop(state, booking, Cause.DELETED, "the job has been deleted")
         state.definitions.delete(name)
         state.jobs.delete(name)
@@ -49,17 +49,17 @@ def accept(state: Night, proposal: Propose) -> Done:
         state.definitions.put(Definition(name, state.count("position"), revision.put.jobs[name]))
         state.index(state.jobs.put(JobState(name)).name)
     # Outer boxes come first, as members inherit from them.
-    for name in sorted(added, key=lambda name: sum(1 for _ in state.boxes_around(name))):
+    for name in sorted(added, key=lambda name: sum(1 for _ in state.boxes.around(name))):
         _introduce(state, state.jobs[name], Mark(proposal.by, state.now))
     for row in redefined:
         moves.move_if_free(state, row.name)
         _redefine(state, state.jobs[row.name], before[row.name].job)
         if row.move:
-            state.agenda.turns[row.name] = None  # Its new box may have had to move first.
+            state.agenda.boxes.turns[row.name] = None  # Its new box may have had to move first.
     for old in before.values():
         if old.name not in state.jobs or old.move != state.definitions[old.name].move:
-            for box in (box for box in old.boxes if box in state.jobs and state.is_running_box(box)):
-                state.agenda.boxes[box] = None
+            for box in (box for box in old.boxes if box in state.jobs and state.boxes.is_running(box)):
+                state.agenda.boxes.running[box] = None
     for name in revision.removed.get("installation", ()):
         state.defaults.delete(name)
     for name, setting in revision.put.installation.items():
@@ -75,7 +75,7 @@ def _refuse_if_in_use(state: Night, revision: Revision) -> None:
         if run := state.unfinished_run(name):
             raise Refused(f"{name} cannot be deleted: its run {run.id} is unfinished")
     for name in revision.renamed:
-        if run := next(filter(None, map(state.unfinished_run, state.boxes_around(name))), None):
+        if run := next(filter(None, map(state.unfinished_run, state.boxes.around(name))), None):
             raise Refused(f"{name} cannot be renamed while it is in run {run.id} of box {run.job}")
     for name, job in revision.put.jobs.items():
         if name in state.jobs and job.type != state.job(name).type and (run := state.unfinished_run(name)):
@@ -84,8 +84,8 @@ def _refuse_if_in_use(state: Night, revision: Revision) -> None:
 
 def _warn_if_its_box_loses_it(state: Night, job: JobState) -> None:
     box = state.job(job.name).box or ""
-    members = state.members.get(box)
-    if members and state.is_live_box(box) and (job.name in members.open or job.name in members.failed):
+    members = state.boxes.members.get(box)
+    if members and state.boxes.is_live(box) and (job.name in members.open or job.name in members.failed):
         message = f"it was {job.status} when it was deleted, and box {box} goes on without it"
         dropped.warn(state, job, Cause.DELETED, message)
 
@@ -104,9 +104,9 @@ def _introduce(state: Night, job: JobState, mark: Mark) -> None:
     if status in FINAL:
         job.phase, job.ended_at = status, state.now
     job.status = job.shown_status()
-    state.tally(job)
+    state.boxes.tally(job)
     triggers.warn_if_foreign(state, job)
-    if status not in FINAL and state.is_live_box(definition.box):
+    if status not in FINAL and state.boxes.is_live(definition.box):
         turns.activate(state, job.name)  # A job that is added to a running box takes part in that run.
 
 
@@ -134,5 +134,5 @@ def later_moves(state: Night, revision: Revision) -> list[str]:
     return [
         name
         for name, job in revision.put.jobs.items()
-        if name in state.moving or (state.jobs[name].sits_out and state.is_live_box(job.box))
+        if name in state.boxes.moving or (state.jobs[name].sits_out and state.boxes.is_live(job.box))
     ]

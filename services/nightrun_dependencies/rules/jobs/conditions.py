@@ -22,9 +22,9 @@ Assumption = Callable[[Test], bool | None]
 """What to take a test for, or None to work it out."""
 
 
-def holds(state: Night, condition: Condition, dependant: str, assume: Assumption | None = None) -> bool:
+def is_true(state: Night, condition: Condition, dependant: str, assume: Assumption | None = None) -> bool:
     if isinstance(condition, Join):
-        parts = (holds(state, part, dependant, assume) for part in condition.parts)
+        parts = (is_true(state, part, dependant, assume) for part in condition.parts)
         return all(parts) if condition.operator == "&" else any(parts)
     if assume and (assumed := assume(condition)) is not None:
         return assumed
@@ -36,7 +36,7 @@ def unmet(state: Night, condition: Condition, dependant: str) -> list[Test]:
 
     A test of another instance keeps nothing back, since it would do so for ever: the job starts, and fails for it.
     """
-    if holds(state, condition, dependant, lambda test: is_foreign(test) or None):
+    if is_true(state, condition, dependant, lambda test: is_foreign(test) or None):
         return []
     if isinstance(condition, Join):
         return [test for part in condition.parts for test in unmet(state, part, dependant)]
@@ -78,10 +78,10 @@ def _job_test(state: Night, test: JobTest, dependant: str) -> bool:
 
 def is_of_another_run(state: Night, name: str, dependant: str) -> bool:
     """Whether the dependant is in a box that has yet to give the job its turn, so that its result is from before."""
-    for each in (name, *state.boxes_around(name)):
+    for each in (name, *state.boxes.around(name)):
         move = state.definitions[each].move
         if owing := {state.jobs[each].owed_by, move and move.awaited_by} - {None}:
-            around = {dependant, *state.boxes_around(dependant)}
+            around = {dependant, *state.boxes.around(dependant)}
             if each not in around and owing & around:
                 return True
     return False

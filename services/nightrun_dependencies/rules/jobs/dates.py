@@ -42,7 +42,7 @@ def is_apart_from_tonight(state: Night, job: JobState, definition: Job, day: dat
 
 def boxes_it_belongs_to(state: Night, name: str) -> list[JobState]:
     """Outermost first, those whose run a member's would be part of: under way, or ended badly and being mended."""
-    boxes = [state.jobs[box] for box in state.boxes_sharing_its_run(name)]
+    boxes = [state.jobs[box] for box in state.boxes.sharing_its_run(name)]
     is_current = [box.run in state.runs or box.phase in (Status.FAILURE, Status.TERMINATED) for box in boxes]
     return [box for box, counts in zip(boxes, is_current, strict=True) if counts and box.date][::-1]
 
@@ -60,14 +60,16 @@ def result_of(source: JobState | Result) -> dict[str, Any]:
 
 def backdate(state: Night, name: str, scope: str) -> None:
     """Sets aside the results of a job and its contents, for conditions outside `scope` to go on seeing."""
-    for job in (state.jobs[each] for each in (name, *state.contents(name))):
+    for job in (state.jobs[each] for each in (name, *state.boxes.contents(name))):
         state.jobs.put(job).ordinary = Ordinary(**result_of(job.ordinary or job), scope=scope)
 
 
 def keep_for_a_rerun(state: Night, box: JobState) -> None:
     """Before the results of its last run give way to those of another date."""
     if box.run and box.date and box.phase in FINAL and box.started_at and state.job(box.name).is_box:
-        results = {name: _result_so_far(state, state.jobs[name]) for name in (box.name, *state.contents(box.name))}
+        results = {
+            name: _result_so_far(state, state.jobs[name]) for name in (box.name, *state.boxes.contents(box.name))
+        }
         state.past_runs.archive(PastRun(box.run, box.name, box.date, results))
 
 
@@ -100,6 +102,6 @@ def is_hidden_from(state: Night, job: JobState, dependant: str) -> bool:
     """Whether the job's latest result is a backdated one that this dependant does not see."""
     return (
         job.ordinary is not None
-        and job.ordinary.scope not in state.boxes_around(dependant)
-        and not (dependant == job.ordinary.scope and state.is_running_box(dependant))
+        and job.ordinary.scope not in state.boxes.around(dependant)
+        and not (dependant == job.ordinary.scope and state.boxes.is_running(dependant))
     )

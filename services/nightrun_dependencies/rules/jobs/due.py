@@ -115,7 +115,7 @@ def _look_at(state: Night, kind: str, name: str) -> None:
     if kind == "jobs":
         state.agenda.jobs.setdefault(name, Cause.SCHEDULE)
     else:
-        state.agenda.standing[name] = None
+        state.agenda.orders.standing[name] = None
 
 
 def _find(state: Night, kind: str, name: str) -> _Scheduled | None:
@@ -127,7 +127,7 @@ def _find(state: Night, kind: str, name: str) -> _Scheduled | None:
         skip = partial(record_skip, state, job.name, job.status)
         return _Scheduled(job, schedule.missed, f"run {run.id}" if run and not is_apart else None, skip)
     if kind == "orders" and (order := state.standing.get(name)) and (schedule := order.definition.schedule):
-        busy = order.name in state.orders_by_name
+        busy = order.name in state.orders.by_name
         skip = partial(record_skip, state, order.name, Status.RUNNING if busy else Status.INACTIVE)
         return _Scheduled(state.standing.put(order), schedule.missed, "its last pass" if busy else None, skip)
     return None

@@ -23,7 +23,7 @@ def _give_back(state: Night, job: JobState) -> None:
     if result := job.ordinary:
         job.ordinary = None
         _take(state, job, result, "the run for another date is over")
-    for name in state.members_of(job.name):
+    for name in state.boxes.members_of(job.name):
         _give_back(state, state.jobs[name])
 
 
@@ -31,7 +31,7 @@ def reopen(state: Night, past: PastRun) -> None:
     """Puts the box and its contents back as they were for that date. Members that have come since sit out."""
     dates.backdate(state, past.box, scope=past.box)
     reason = f"run {past.run}, for {past.date}, is reopened"
-    for job in (state.jobs[name] for name in (past.box, *state.contents(past.box))):
+    for job in (state.jobs[name] for name in (past.box, *state.boxes.contents(past.box))):
         if result := past.results.get(job.name):
             _take(state, job, result, reason)
         else:

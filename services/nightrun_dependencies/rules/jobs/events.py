@@ -23,7 +23,7 @@ class _InChain(TypedDict, total=False):
 
 
 def _in_chain(state: Night, order: Order) -> _InChain:
-    return {"chain": order.chain, "order": state.lineage(order)[-1].id, "step": order.step}
+    return {"chain": order.chain, "order": state.orders.lineage(order)[-1].id, "step": order.step}
 
 
 def _order_of(state: Night, run: Run | None) -> _InChain:
@@ -102,7 +102,7 @@ def record_skip(
     kind: Literal["skipped", "late", "overdue"] = "skipped",
 ) -> None:
     """A start that did not happen, or not on time. `name` may be a standing order's."""
-    run = state.runs.get(next(iter(state.open_runs.get(name, ())), 0))
+    run = state.runs.get(next(iter(state.runs.by_job.get(name, ())), 0))
     chain, order = chain_and_id(name)
     in_chain: _InChain = {"chain": chain, "order": order} if order and name not in state.jobs else {}
     event = Event(
@@ -129,7 +129,7 @@ def record_order(
         id=state.count("event"),
         time=state.now,
         type="order",
-        job=order_name(order.chain, (state.lineage(order)[-1] if alarm else order).id),
+        job=order_name(order.chain, (state.orders.lineage(order)[-1] if alarm else order).id),
         status=order.status,
         previous=previous,
         cause=cause,
@@ -145,7 +145,7 @@ def record_order(
 
 
 def record_missed_agent(state: Night, missed: AgentMissed) -> None:
-    run = state.run_of(missed.try_id) if missed.try_id else None
+    run = state.runs.of_try(missed.try_id) if missed.try_id else None
     if missed.try_id and run is None:
         return
     event = Event(
@@ -167,7 +167,7 @@ def record_missed_agent(state: Night, missed: AgentMissed) -> None:
 
 def record_missing_output(state: Night, missing: OutputMissing) -> None:
     """What a try left in the background may print after its run has ended. Only the agent then says whose it is."""
-    run = state.run_of(missing.try_id)
+    run = state.runs.of_try(missing.try_id)
     run = run if run and run.agent in (None, missing.agent) else None
     whose = "Output" if run else f"On agent {missing.agent}, output of what {missing.job} left running"
     event = Event(

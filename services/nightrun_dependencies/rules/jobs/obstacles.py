@@ -23,11 +23,11 @@ def obstacles(state: Night, name: str) -> Iterator[Reason]:
     if run := state.unfinished_run(name):
         yield Reason(job=name, kind="run", message=f"run {run.id} of {name} is unfinished: it is {job.status}")
         return
-    if box and not state.is_running_box(box):
+    if box and not state.boxes.is_running(box):
         message = f"{name} is in box {box}, which is {state.jobs[box].status}, not RUNNING"
         yield Reason(job=name, kind="box", message=message, waits_for=(box,))
-    if name in state.conditions and job.excused in (None, Excused.TIMES):
-        yield from unmet_reasons(state, state.conditions[name], name, "condition")
+    if name in state.triggers.conditions and job.excused in (None, Excused.TIMES):
+        yield from unmet_reasons(state, state.triggers.conditions[name], name, "condition")
 
 
 def unmet_reasons(state: Night, condition: Condition, name: str, kind: str) -> Iterator[Reason]:

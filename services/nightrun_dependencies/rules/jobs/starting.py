@@ -22,9 +22,9 @@ def start_if_ready(state: Night, name: str, cause: Cause) -> None:
     is_triggered, by = name in state.agenda.triggered, state.agenda.triggered.pop(name, None)
     if definition.box and job.phase is not Status.ACTIVATED:
         return  # A member has one turn in each run of its box.
-    if not definition.box and name in state.moving:
+    if not definition.box and name in state.boxes.moving:
         return  # It is on its way into a box.
-    if not (definition.box or definition.schedule or name in state.conditions or definition.on_event):
+    if not (definition.box or definition.schedule or name in state.triggers.conditions or definition.on_event):
         return
     needs_time, needs_raise = (bool(key) and not job.excused for key in (definition.schedule, definition.on_event))
     if (
@@ -82,7 +82,7 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
             dates.keep_for_a_rerun(state, job)
         job.date, job.began_in = day, state.counted("event") + 1
         job.params = dict(given.params) if definition.is_box else {}
-    box_run = state.jobs[definition.box].run if definition.box and state.is_running_box(definition.box) else None
+    box_run = state.jobs[definition.box].run if definition.box and state.boxes.is_running(definition.box) else None
     params = dates.inherited_params(state, job.name) | given.params
     # A job's runs are numbered in the order in which they began, so a booking that was overtaken gets a new number.
     booked = given.booking if (given.booking or 0) > (job.run or 0) else None
@@ -108,7 +108,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         run.gate = expressions.window_of(given.gate, context)
     except Refused as error:
         fault = str(error)
-    state.index_run(state.runs.put(run))
+    state.runs.index(state.runs.put(run))
     if job.override:
         set_override(state, job, {})
     state.agenda.started.add(name)

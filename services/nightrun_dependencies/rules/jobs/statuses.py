@@ -23,11 +23,13 @@ def change(
     if phase is not Status.ACTIVATED:
         job.excused = None
     state.jobs.put(job)
-    state.tally(job)
+    state.boxes.tally(job)
     if job.owed_by:
-        state.agenda.turns[job.name] = None
-    if state.moving:
-        state.agenda.turns.update(dict.fromkeys(n for n in (job.name, *state.contents(job.name)) if n in state.moving))
+        state.agenda.boxes.turns[job.name] = None
+    if state.boxes.moving:
+        state.agenda.boxes.turns.update(
+            dict.fromkeys(n for n in (job.name, *state.boxes.contents(job.name)) if n in state.boxes.moving)
+        )
     # Overruling a success with a success is news: it releases dependants once more.
     if job.status is previous and cause is not Cause.SET_STATUS and run is None:
         return
@@ -52,7 +54,7 @@ def advance(state: Night, run: Run, status: Status, cause: Cause, message: str |
     """A change in a run that goes on."""
     job, previous = state.jobs.put(state.jobs[run.job]), run.status
     state.runs.put(run).status = status
-    if len(state.open_runs[run.job]) > 1:
+    if len(state.runs.by_job[run.job]) > 1:
         if status is not previous or cause is Cause.ORDER:
             record_status(state, job.name, status, previous, cause, message, run)
         _show_one_of_several(state, job)
@@ -64,8 +66,8 @@ def advance(state: Night, run: Run, status: Status, cause: Cause, message: str |
 
 def _show_one_of_several(state: Night, job: JobState) -> None:
     """A job that serves several orders is running if any of its runs is."""
-    runs = (state.runs[number] for number in state.open_runs[job.name])
-    shown = next((run for run in runs if run.status in RUNNING), state.runs[next(iter(state.open_runs[job.name]))])
+    runs = (state.runs[number] for number in state.runs.by_job[job.name])
+    shown = next((run for run in runs if run.status in RUNNING), state.runs[next(iter(state.runs.by_job[job.name]))])
     job.run, job.phase, job.try_number, job.started_at = shown.id, shown.status, shown.try_number, shown.started_at
     state.jobs.put(job).status = job.shown_status()
 
@@ -76,12 +78,12 @@ def finish(state: Night, run: Run, ending: Ending, *, phase: Status | None = Non
     run.stage, run.status, run.ended_at = Stage.OVER, ending.status, ending.at or state.now
     run.exit_code, run.message = ending.exit_code, ending.message
     state.runs.archive(run)
-    state.unindex_run(run)
+    state.runs.unindex(run)
     state.timers.delete(timer_of(run))
     _tell_those_who_wait(state, run, ending if phase is None else None)
-    if state.open_runs[run.job]:
+    if state.runs.by_job[run.job]:
         record_status(state, job.name, run.status, previous, ending.cause, ending.message, run)
-        if not is_backdated(state, run) and any(is_backdated(state, other) for other in state.runs_of(run.job)):
+        if not is_backdated(state, run) and any(is_backdated(state, other) for other in state.runs.of_job(run.job)):
             _set_aside(state, job, run, phase or run.status)
         _show_one_of_several(state, job)
         return
@@ -115,7 +117,7 @@ def _tell_those_who_wait(state: Night, run: Run, result: Ending | None) -> None:
     if run.parent:
         state.agenda.parents[run.parent] = None
     if run.order:
-        state.agenda.orders.append((run.order, result))
+        state.agenda.orders.ended_steps.append((run.order, result))
     elif run.definition.schedule and not state.jobs[run.job].ordinary:
         state.send(topics.CALENDAR, Finished(kind="jobs", job=run.job, at=state.now))
     if result and result.status is Status.FAILURE and run.definition.stop_on_error:
@@ -132,7 +134,7 @@ def skip(state: Night, job: JobState, why: Skip) -> None:
             job.due.clear()
         else:
             dropped.forget_times(state, job, Cause.CALENDAR, reason)
-    for each in (job, *(state.jobs[name] for name in state.contents(job.name, into_running=False))):
+    for each in (job, *(state.jobs[name] for name in state.boxes.contents(job.name, into_running=False))):
         if not state.unfinished_run(each.name):
             change(state, each, Status.INACTIVE, Cause.CALENDAR, reason)
     review_boxes(state, job.name)
@@ -140,7 +142,7 @@ def skip(state: Night, job: JobState, why: Skip) -> None:
 
 def deactivate_contents(state: Night, box: str) -> None:
     """Members that waited for this box to start would now wait in vain."""
-    for name in state.contents(box, into_running=False):
+    for name in state.boxes.contents(box, into_running=False):
         if state.jobs[name].phase is Status.ACTIVATED:
             change(state, state.jobs[name], Status.INACTIVE, Cause.BOX)
 
@@ -155,17 +157,17 @@ def conclude(state: Night, job: JobState, ending: Ending, run: Run | None = None
     box = state.job(job.name).box
     is_alone = job.owed_by or job.sits_out or (job.ordinary is not None and job.ordinary.scope == job.name)
     by_hand = run is None or run.cause in (Cause.FORCE_START, Cause.RERUN)
-    if box and not state.is_running_box(box) and by_hand and not is_alone:
-        state.agenda.idle_boxes[box] = None
+    if box and not state.boxes.is_running(box) and by_hand and not is_alone:
+        state.agenda.boxes.idle[box] = None
     if job.due or job.raises or job.condition_came:
         state.agenda.jobs.setdefault(job.name, Cause.SCHEDULE)
 
 
 def review_boxes(state: Night, member: str) -> None:
     """An outer box's `box_success` may name a member at any depth, so all of them are looked at."""
-    for box in (*state.boxes_around(member), state.definitions[member].also_counts_for):
-        if box and state.is_running_box(box):
-            state.agenda.boxes[box] = None
+    for box in (*state.boxes.around(member), state.definitions[member].also_counts_for):
+        if box and state.boxes.is_running(box):
+            state.agenda.boxes.running[box] = None
 
 
 def timer_of(run: Run) -> str:

@@ -3,7 +3,7 @@
 from nightrun.model.conditions import JobTest, Test, as_text, tests
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.jobs import dropped
-from nightrun_dependencies.rules.jobs.conditions import holds, is_foreign, is_guard
+from nightrun_dependencies.rules.jobs.conditions import is_foreign, is_guard, is_true
 from nightrun_dependencies.rules.jobs.dates import is_hidden_from
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState
@@ -15,9 +15,9 @@ def trigger(state: Night, name: str, by: str | None) -> None:
 
 
 def wake_dependants(state: Night, job: JobState, *, was_busy: bool, is_news: bool) -> None:
-    for name, named in state.job_tests.get(job.name, {}).items():
+    for name, named in state.triggers.job_tests.get(job.name, {}).items():
         # `n` holds for nearly every status, so it counts only when it turns true. Else a hold could start a job.
-        if not (true := [test for test in named if (was_busy or test.kind != "n") and holds(state, test, name)]):
+        if not (true := [test for test in named if (was_busy or test.kind != "n") and is_true(state, test, name)]):
             continue
         dependant, is_seen = state.jobs[name], is_news and (job.iced or not is_hidden_from(state, job, name))
         if is_seen and (not all(map(is_guard, true)) or _is_more_than_a_guard(state, name, true)):
@@ -28,18 +28,18 @@ def wake_dependants(state: Night, job: JobState, *, was_busy: bool, is_news: boo
 
 def _is_more_than_a_guard(state: Night, name: str, turned_true: list[JobTest]) -> bool:
     """`n` starts a job if the condition has nothing else, or if `n` alone has just made it true."""
-    condition = state.conditions[name]
-    if not holds(state, condition, name, lambda test: None if is_guard(test) else False):
+    condition = state.triggers.conditions[name]
+    if not is_true(state, condition, name, lambda test: None if is_guard(test) else False):
         return False
-    held_before = holds(state, condition, name, lambda test: False if test in turned_true else None)
+    held_before = is_true(state, condition, name, lambda test: False if test in turned_true else None)
     return not held_before or all(map(is_guard, tests(condition)))
 
 
 def cannot_start(state: Night, job: JobState, *, is_triggered: bool) -> None:
     """For a job that its condition alone starts. The start is remembered for as long as it can still happen."""
-    if job.iced or job.name not in state.conditions:
+    if job.iced or job.name not in state.triggers.conditions:
         return
-    holds_but_for_guards = holds(state, state.conditions[job.name], job.name, _apart_from_guards)
+    holds_but_for_guards = is_true(state, state.triggers.conditions[job.name], job.name, _apart_from_guards)
     run = state.unfinished_run(job.name)
     if not holds_but_for_guards:
         if not (job.held or run):
@@ -63,10 +63,10 @@ def _apart_from_guards(test: Test) -> bool | None:
 
 def warn_if_foreign(state: Night, job: JobState) -> None:
     """If another instance alone could start the job, no start will come here that could fail and so be noticed."""
-    definition, condition = state.job(job.name), state.conditions.get(job.name)
+    definition, condition = state.job(job.name), state.triggers.conditions.get(job.name)
     if condition is None or definition.box or definition.schedule or definition.on_event:
         return
     foreign = next(filter(is_foreign, tests(condition)), None)
-    if foreign and holds(state, condition, job.name, lambda test: is_guard(test) or is_foreign(test)):
+    if foreign and is_true(state, condition, job.name, lambda test: is_guard(test) or is_foreign(test)):
         message = f"{as_text(foreign)} names a job of another instance, which is not supported and will never start it"
         dropped.warn(state, job, Cause.UNSUPPORTED, message)

@@ -16,7 +16,7 @@ def files_found(state: Night, found: FilesFound) -> None:
             _gone(state, file)
     for path, version in found.files.items():
         known = state.files.get((found.chain, path))
-        order = state.orders.get(state.orders_by_name.get(order_name(found.chain, path), 0))
+        order = state.orders.get(state.orders.by_name.get(order_name(found.chain, path), 0))
         if order is None and (known is None or (known.taken and known.version != version)):
             progress.send_for_file(state, OrderedFile(found.chain, path, found.source, version, version))
         elif known is None:
@@ -36,7 +36,7 @@ def _is_being_taken(state: Night, order: Order) -> bool:
 
 def _gone(state: Night, file: OrderedFile) -> None:
     state.files.delete((file.chain, file.path))
-    number = state.orders_by_name.get(order_name(file.chain, file.path))
+    number = state.orders.by_name.get(order_name(file.chain, file.path))
     if number and not (order := state.orders[number]).has_run:
         progress.leave_line(state, order)
         progress.end(state, order, OrderStatus.CANCELED, "its file vanished before the first step")

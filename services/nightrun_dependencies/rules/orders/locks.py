@@ -5,16 +5,16 @@ from nightrun.messages.locks import Needs, Ready, Release
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun_dependencies.rules.runs.specification import claims_above
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Hold, Order
+from nightrun_dependencies.rules.state.rows import LockClaim, Order
 
 
 def has_locks_of(state: Night, order: Order, step: str) -> bool:
     """A branch works under the locks of the order that forked it."""
-    holds = (each.hold for each in state.lineage(order))
+    holds = (each.hold for each in state.orders.lineage(order))
     return any(hold and hold.granted and is_for(state, order.chain, hold, step) for hold in holds)
 
 
-def is_for(state: Night, chain: str, hold: Hold, step: str | None) -> bool:
+def is_for(state: Night, chain: str, hold: LockClaim, step: str | None) -> bool:
     """The step may have been given other locks since they were asked for."""
     return hold.step == step and hold.locks == state.chain(chain).steps[hold.step].locks
 
@@ -26,11 +26,11 @@ def ask(state: Night, order: Order, step: str) -> None:
         priority=order.priority or chain.priority or DEFAULT_PRIORITY,
         locks=tuple(name for name, share in locks.items() if share == "all"),
         lock_shares={name: share for name, share in locks.items() if share != "all"},
-        within=tuple(claims_above(state, state.lineage(order)[-1].sender)),
+        within=tuple(claims_above(state, state.orders.lineage(order)[-1].sender)),
     )
-    order.hold = Hold(step, dict(locks), number)
+    order.hold = LockClaim(step, dict(locks), number)
     order.message = f"waits for lock {', '.join(locks)}"
-    state.holds[number] = order.number
+    state.orders.by_claim[number] = order.number
     try_id, arrival = f"{state.generation}-{number}-1", state.count("arrival")
     state.send(topics.LOCKS, Ready(run=number, job=order.chain, try_id=try_id, needs=needs, arrival=arrival))
 
@@ -38,5 +38,5 @@ def ask(state: Night, order: Order, step: str) -> None:
 def give_up(state: Night, order: Order) -> None:
     if order.hold:
         state.send(topics.LOCKS, Release(run=order.hold.claim))
-        del state.holds[order.hold.claim]
+        del state.orders.by_claim[order.hold.claim]
         order.hold = None

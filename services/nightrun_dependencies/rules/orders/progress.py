@@ -42,7 +42,7 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
         order.step, order.end_step, order.priority = defined.step or order.step, defined.end_step, defined.priority
         order.standing_params = defined.params
     order.step, order.priority = given.step or order.step, given.priority or order.priority
-    state.index_order(state.orders.put(order))
+    state.orders.index(state.orders.put(order))
     record_order(state, order, None, Cause.SCHEDULE if given.due_at else Cause.ORDER)
     if reasons := (*state.chain(chain).unsupported, *(standing.definition.unsupported if standing else ())):
         leave_line(state, order)
@@ -54,13 +54,13 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
         leave_line(state, order)
         suspend(state, order, Mark("hold_on_run", state.now, "its chain holds each order"), Cause.HOLD_ON_RUN)
     else:
-        state.agenda.chains[chain] = None
+        state.agenda.orders.chains[chain] = None
     return order
 
 
 def send_if_due(state: Night, name: str) -> None:
     standing, (chain, order_id) = state.standing.get(name), chain_and_id(name)
-    if not (standing and standing.due) or state.pause or name in state.orders_by_name:
+    if not (standing and standing.due) or state.pause or name in state.orders.by_name:
         return
     if chain in state.chains:
         send(state, chain, order_id, Sending({}, due_at=state.standing.put(standing).due.pop(0)))
@@ -76,11 +76,11 @@ def send_for_file(state: Night, file: OrderedFile) -> None:
 
 def admit(state: Night, chain: str) -> None:
     """Lets orders into a chain, as far as its `max_orders` allows."""
-    outside, limit = state.outside[chain], state.chain(chain).max_orders
-    while outside and (limit is None or len(state.inside[chain]) < limit):
+    outside, limit = state.orders.outside[chain], state.chain(chain).max_orders
+    while outside and (limit is None or len(state.orders.inside[chain]) < limit):
         order = state.orders.put(state.orders[outside.pop(0)])
         order.entered = True
-        state.inside[chain].add(order.number)
+        state.orders.inside[chain].add(order.number)
         go_to(state, order, order.step)
 
 
@@ -113,19 +113,19 @@ def go_to(
         change(state, order, OrderStatus.WAITING, is_news=moved)
         state.set_timer(timer_of(order), state.now + wait, StepIsDue(order=order.number))
     elif locking and not locks.has_locks_of(state, order, locking):
-        if any(each.hold for each in state.lineage(order)):
+        if any(each.hold for each in state.orders.lineage(order)):
             fail(state, order, f"a branch under locks cannot take those of step {locking} too")
         else:
             locks.ask(state, order, locking)
             change(state, order, OrderStatus.WAITING, is_news=moved)
     elif step.job is None:
         change(state, order, OrderStatus.WAITING, is_news=moved)
-        state.agenda.steps.append(order.number)
+        state.agenda.orders.steering.append(order.number)
     else:
         change(state, order, OrderStatus.WAITING, is_news=moved)
         order.awaits, order.arrival = step.job, order.arrival if keeps_place else state.count("arrival")
-        insort(state.at_job[step.job], state.place_of(order))
-        state.agenda.stations[step.job] = None
+        insort(state.orders.at_job[step.job], state.orders.place_of(order))
+        state.agenda.orders.awaited_jobs[step.job] = None
 
 
 def _has_own_words(state: Night, order: Order) -> bool:
@@ -140,10 +140,10 @@ def leave_line(state: Night, order: Order) -> None:
     if order.hold and not order.hold.granted:
         locks.give_up(state, order)
     if order.awaits:
-        state.at_job[order.awaits].remove(state.place_of(order))
+        state.orders.at_job[order.awaits].remove(state.orders.place_of(order))
         order.awaits = None
     elif not order.entered and not order.suspended:
-        state.outside[order.chain].remove(order.number)
+        state.orders.outside[order.chain].remove(order.number)
 
 
 def is_stopped_as_unsupported(state: Night, order: Order) -> bool:
@@ -155,9 +155,9 @@ def is_stopped_as_unsupported(state: Night, order: Order) -> bool:
 
 def is_stopped_for_circling(state: Night, order: Order) -> bool:
     """Branches count together, or a fork that leads back to itself would never be stopped."""
-    root = state.lineage(order)[-1].number
-    state.agenda.passes[root] += 1
-    if circles := state.agenda.passes[root] > 2 * len(state.chain(order.chain).steps) + 100:
+    root = state.orders.lineage(order)[-1].number
+    state.agenda.orders.passes[root] += 1
+    if circles := state.agenda.orders.passes[root] > 2 * len(state.chain(order.chain).steps) + 100:
         _stop(state, order, "it goes round its steps without running a process", Cause.CIRCLE)
     return circles
 
@@ -165,14 +165,15 @@ def is_stopped_for_circling(state: Night, order: Order) -> bool:
 def _stop(state: Night, order: Order, reason: str, cause: Cause) -> None:
     """One reason stops each of its branches in turn, and is told once."""
     is_told = any(
-        each.suspended and each.suspended.comment == reason for each in state.family(state.lineage(order)[-1])
+        each.suspended and each.suspended.comment == reason
+        for each in state.orders.family(state.orders.lineage(order)[-1])
     )
     suspend(state, order, Mark(ITSELF, state.now, reason), cause, alarm=not is_told)
 
 
 def tell_parent(state: Night, order: Order) -> None:
     if order.parent:
-        state.agenda.forks[order.parent] = None
+        state.agenda.orders.forks[order.parent] = None
 
 
 def move_on(state: Night, order: Order, name: str | None) -> None:
@@ -222,12 +223,12 @@ def end(state: Night, order: Order, status: OrderStatus, message: str | None, ca
     if order.sender:
         state.agenda.parents[order.sender] = None
     state.orders.archive(order)
-    state.unindex_order(order)
-    state.agenda.chains[order.chain] = None
+    state.orders.unindex(order)
+    state.agenda.orders.chains[order.chain] = None
     if (standing := state.standing.get(order_name(order.chain, order.id))) and standing.definition.schedule:
         state.standing.put(standing).ended_at = state.now
         state.send(topics.CALENDAR, Finished(kind="orders", job=standing.name, at=state.now))
-        state.agenda.standing[standing.name] = None
+        state.agenda.orders.standing[standing.name] = None
     if (file := state.files.get((order.chain, order.id))) and file.taken and file.seen != file.version:
         send_for_file(state, replace(file, version=file.seen, taken=False))
 

@@ -33,7 +33,7 @@ def take_step(state: Night, order: Order) -> None:
 
 
 def locks_granted(state: Night, claim: int) -> None:
-    order = state.orders.put(state.orders[state.holds[claim]])
+    order = state.orders.put(state.orders[state.orders.by_claim[claim]])
     assert order.hold
     order.hold.granted, order.message = True, None
     progress.go_to(state, order, order.step, timedelta(0))
@@ -41,7 +41,7 @@ def locks_granted(state: Night, claim: int) -> None:
 
 def review_fork(state: Night, order: Order) -> None:
     """After one of its branches has ended, halted or been resumed."""
-    branches = state.branches_of(state.orders.put(order))
+    branches = state.orders.branches_of(state.orders.put(order))
     if not branches:
         progress.tell_parent(state, order)
         failure, order.branch_failure, order.message = order.branch_failure, None, None
@@ -75,7 +75,7 @@ def _fork(state: Night, order: Order, step: Step) -> None:
         branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
         branch.date, branch.backdated = order.date, order.backdated
         branch.given, branch.overruled = order.given, order.overruled
-        state.index_order(state.orders.put(branch))
+        state.orders.index(state.orders.put(branch))
         record_order(state, branch, None, Cause.ORDER)
         progress.go_to(state, branch, first)
     order.has_run = True

@@ -15,25 +15,27 @@ from nightrun_dependencies.rules.state.rows import Ending, Submission
 
 def serve(state: Night, name: str) -> None:
     """Gives the orders that wait for a job their runs, up to its `tasks`. They pass a job that is on ice."""
-    job, line = state.jobs.get(name), state.at_job[name]
-    if not job or not line or (job.held and not job.iced) or len(state.open_runs[name]) >= state.job(name).tasks:
+    job, line = state.jobs.get(name), state.orders.at_job[name]
+    if not job or not line or (job.held and not job.iced) or len(state.runs.by_job[name]) >= state.job(name).tasks:
         return
     order = state.orders[line[0][-1]]
-    if (busy := next(iter(state.open_runs[name]), None)) and is_backdated(state, state.runs[busy]) != order.backdated:
+    if (busy := next(iter(state.runs.by_job[name]), None)) and is_backdated(state, state.runs[busy]) != order.backdated:
         return  # The job has one status, and a run for an earlier date would hide the result of tonight's.
     progress.leave_line(state, order)
-    state.agenda.stations[name] = None
+    state.agenda.orders.awaited_jobs[name] = None
     chain = state.chain(order.chain)
     if progress.is_stopped_as_unsupported(state, order) or progress.is_stopped_for_circling(state, order):
         return
     if job.iced:
-        state.agenda.orders.append((order.number, Ending(Status.SUCCESS, Cause.ICE)))
+        state.agenda.orders.ended_steps.append((order.number, Ending(Status.SUCCESS, Cause.ICE)))
     else:
         step, definition = chain.steps[order.step], state.job(name)
         try:
             arguments, env = arguments_and_env(state, order, step)
         except FormulaError as error:
-            state.agenda.orders.append((order.number, Ending(Status.FAILURE, Cause.NOT_STARTED, str(error))))
+            state.agenda.orders.ended_steps.append(
+                (order.number, Ending(Status.FAILURE, Cause.NOT_STARTED, str(error)))
+            )
             return
         on_error = "continue" if keeps_its_orders(definition) else step.on_error
         is_set_back_on_failure = on_error == "setback" and definition.setback.allows_after(order.setbacks + 1)
@@ -47,7 +49,7 @@ def serve(state: Night, name: str) -> None:
             "params": definition.params | chain.params | order.standing_params | step.params,
             "env": definition.env | env if env else None,
         }
-        sent = state.lineage(order)[-1]
+        sent = state.orders.lineage(order)[-1]
         standing = state.standing.get(order_name(order.chain, sent.id))
         order.date = order.date or date_at(state, order.chain, sent.id, order.scheduled_for or order.submitted_at)
         gate = None if order.has_run else (standing.definition.window if standing else None) or chain.window

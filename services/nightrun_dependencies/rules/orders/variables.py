@@ -10,7 +10,7 @@ from nightrun_dependencies.rules.state.rows import Order, Run
 def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
     built_in = {
         "returnCode": str(order.exit_code),
-        "js7OrderId": state.lineage(order)[-1].id,
+        "js7OrderId": state.orders.lineage(order)[-1].id,
         "js7WorkflowPath": order.chain,
         "js7Label": order.step,
         "js7JobName": (step.job or "").rpartition("/")[2],

@@ -10,6 +10,7 @@ from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
 from nightrun_dependencies.rules.runs import outcomes, retries, tries
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Ending, Recollected, Restore, Run, Stage
+from nightrun_dependencies.rules.state.runs import run_number, submission_number, try_id_of
 
 
 def restored(state: Night) -> None:
@@ -33,7 +34,7 @@ def asking(state: Night, message: Asking) -> None:
 def recollect(state: Night, told: Recollection) -> None:
     if state.restore:
         state.recollections.put(Recollected(told.try_id, told.job, told.agent))
-    if (run := state.runs.get(state.run_number(told.try_id))) and run.job == told.job and _is_news(state, run, told):
+    if (run := state.runs.get(run_number(told.try_id))) and run.job == told.job and _is_news(state, run, told):
         _adopt(state, run, told)
     if told.ended:
         note_end(state, told.ended)
@@ -77,28 +78,28 @@ def _sent_before(state: Night) -> list[Run]:
 def _is_news(state: Night, run: Run, told: Recollection) -> bool:
     if run.definition.is_box:
         return False
-    if state.try_id(run) == told.try_id:
+    if try_id_of(run) == told.try_id:
         return run.stage in (Stage.IN_LINE, Stage.GRANTED) and run.agent in (None, told.agent)
     if run.generation == state.generation:
         # It has joined the line since the restore, just as it did after the backup. Nothing is granted yet.
-        return state.restore is not None and state.submission(told.try_id) >= run.submissions
-    return state.is_in_doubt(run) and state.submission(told.try_id) > run.submissions
+        return state.restore is not None and submission_number(told.try_id) >= run.submissions
+    return state.is_in_doubt(run) and submission_number(told.try_id) > run.submissions
 
 
 def _adopt(state: Night, run: Run, told: Recollection) -> None:
-    if state.try_id(run) != told.try_id:
+    if try_id_of(run) != told.try_id:
         if run.stage is Stage.GRANTED:
             reason = "its result went with a restore, and a later try followed"
             tries.record_try(state, run, Ending(Status.FAILURE, Cause.LOST, reason))
         if run.stage in (Stage.GRANTED, Stage.RESTING, Stage.WAITING):
             run.try_number, run.again = run.try_number + 1, Again.RETRY
-        run.generation, run.submissions = generation_of(told.try_id), state.submission(told.try_id)
+        run.generation, run.submissions = generation_of(told.try_id), submission_number(told.try_id)
         run.try_started_at = run.try_ended_at = run.completion = None
         state.timers.delete(timer_of(run))
     # A try that has ended may have had a successor on another agent. One that runs has none.
     run.known_in = run.generation if told.ended else state.generation
     state.runs.put(run).stage, run.agent = Stage.GRANTED, told.agent
-    state.withdrawn.discard(run.id)
+    state.runs.withdrawn.discard(run.id)
     state.send(topics.LOCKS, Adopt(ready=tries.ready(state, run), agent=told.agent))
     if told.ended:
         outcomes.ended(state, told.ended)

@@ -10,6 +10,7 @@ from nightrun.model.status import Status
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState, Restore, Run, Stage, Standing
+from nightrun_dependencies.rules.state.runs import run_number
 
 CODE_LASTS = timedelta(minutes=15)
 _LISTED = 200
@@ -109,11 +110,11 @@ def _runs(state: Night, restore: Restore, skipped: set[int]) -> Iterator[_Item]:
 
 def _of_agents(state: Night, restore: Restore) -> Iterator[_Item]:
     for row in state.recollections.values():
-        name = f"{row.job} (run {state.run_number(row.id)}) on {row.agent}"
+        name = f"{row.job} (run {run_number(row.id)}) on {row.agent}"
         if row.result:
             yield _Item(_RAN, f"try {row.id}", f"{name}: {row.result}")
         else:
-            alone = "" if state.run_of(row.id) else "; the backup lacks this run, so it holds no locks"
+            alone = "" if state.runs.of_try(row.id) else "; the backup lacks this run, so it holds no locks"
             yield _Item(_RUNNING, f"try {row.id}", name + alone)
     for agent in sorted(set(restore.asked or ()) - set(restore.answered)):
         yield _Item(_SILENT, f"agent {agent}", agent)

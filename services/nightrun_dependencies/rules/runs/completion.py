@@ -62,7 +62,7 @@ def run_meant(state: Night, command: Complete, caller: Run | None) -> Run:
         return run
     if command.job is None:
         raise Refused("name the job to complete, or give --run: only a job's own token may leave both out")
-    if not (runs := state.runs_of(command.job)):
+    if not (runs := state.runs.of_job(command.job)):
         raise Refused(f"{command.job} is {state.jobs[command.job].status}, and has no unfinished run")
     if len(begun := [run for run in runs if run.stage in _CAN_BE_ANSWERED and not run.completion]) > 1:
         numbers = ", ".join(str(run.id) for run in begun[:10])
@@ -90,6 +90,6 @@ def end_if_complete(state: Night, number: int) -> None:
 
 
 def _is_complete(state: Night, run: Run) -> bool:
-    has_children = state.children.get(run.id) or run.id in state.sent_orders
+    has_children = state.runs.children.get(run.id) or run.id in state.orders.by_sender
     awaits_children = run.definition.completion == "external_wait_children" and has_children
     return run.stage is Stage.WAITING and run.completion is not None and not awaits_children

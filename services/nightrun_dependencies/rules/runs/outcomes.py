@@ -16,7 +16,7 @@ _MAX_HAND_BACKS = 10
 
 
 def waits(state: Night, message: Waits) -> None:
-    if (run := state.run_of(message.try_id)) and run.stage is Stage.IN_LINE and run.status is not message.status:
+    if (run := state.runs.of_try(message.try_id)) and run.stage is Stage.IN_LINE and run.status is not message.status:
         advance(state, run, message.status, Cause.WAITS)
 
 
@@ -26,12 +26,12 @@ def granted(state: Night, message: Granted) -> None:
 
 
 def withdrawn(state: Night, message: Withdrawn) -> None:
-    if run := state.run_of(message.try_id):
+    if run := state.runs.of_try(message.try_id):
         state.runs.put(run).stage = Stage.PARKED
         if run.leaving:
             results.drop_member_run(state, run)
         elif state.undecided:
-            state.withdrawn.add(run.id)
+            state.runs.withdrawn.add(run.id)
         else:
             tries.may_join_line(state, run)
 
@@ -98,7 +98,7 @@ def agent_too_old(state: Night, message: AgentTooOld) -> None:
 
 
 def lost(state: Night, message: Lost) -> None:
-    if (run := state.run_of(message.try_id)) and run.stage is Stage.GRANTED:
+    if (run := state.runs.of_try(message.try_id)) and run.stage is Stage.GRANTED:
         ending = Ending(Status.FAILURE, Cause.LOST, f"agent {run.agent} came back without its journal")
         retries.end_try(state, run, ending)
 
@@ -114,7 +114,7 @@ def agent_changed(state: Night, agent: str, *, silent: bool) -> None:
 
 def _live_try(state: Night, try_id: str, agent: str) -> Run | None:
     """An agent's report may overtake the arbiter's, so a run that is still in line here may be running."""
-    run = state.run_of(try_id)
+    run = state.runs.of_try(try_id)
     return run if run and run.stage in (Stage.IN_LINE, Stage.GRANTED) and run.agent in (None, agent) else None
 
 

@@ -14,7 +14,7 @@ from nightrun_dependencies.rules.state.rows import Ending, Mark, Stage
 
 def missed_window(state: Night, message: Overdue) -> None:
     # A run that stays in line may have been granted since, and its agent's report may have overtaken this one.
-    if (run := state.run_of(message.try_id)) is None:
+    if (run := state.runs.of_try(message.try_id)) is None:
         return
     job, definition = state.jobs[run.job], run.definition
     record_skip(state, run.job, job.status, Cause.OVERDUE, message.reason, alarm=True, kind="overdue")

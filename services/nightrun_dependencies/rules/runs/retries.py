@@ -7,6 +7,7 @@ from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
 from nightrun_dependencies.rules.runs import completion, tries
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Ending, RetryIsDue, Run, Stage
+from nightrun_dependencies.rules.state.runs import run_number, submission_number
 
 MAX_RERUNS = 3
 """Of a resilient job whose process is lost."""
@@ -60,8 +61,8 @@ def try_again(state: Night, run: Run) -> None:
 
 
 def unit_went_down(state: Night, message: UnitDown) -> None:
-    run = state.runs.get(state.run_number(message.try_id))
-    if run is None or state.submission(message.try_id) < run.joined_as or run.unit_down:
+    run = state.runs.get(run_number(message.try_id))
+    if run is None or submission_number(message.try_id) < run.joined_as or run.unit_down:
         return  # The run has given that unit back since.
     if run.stage is Stage.GRANTED:
         state.runs.put(run).unit_down, run.no_unit_left = message.unit, message.was_last
@@ -72,7 +73,7 @@ def unit_went_down(state: Night, message: UnitDown) -> None:
 
 
 def found_no_unit(state: Night, message: Unavailable) -> None:
-    if (run := state.run_of(message.try_id)) is None:
+    if (run := state.runs.of_try(message.try_id)) is None:
         return
     run.stage = Stage.PARKED
     if run.again is None:

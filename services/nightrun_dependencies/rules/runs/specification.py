@@ -26,7 +26,7 @@ def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> 
     except Refused as refusal:  # The job has been redefined since.
         job = state.job(name).model_copy(update={"unsupported": (str(refusal),)})
     inherited: dict[str, Any] = {}
-    for box in map(state.job, state.boxes_around(name)):
+    for box in map(state.job, state.boxes.around(name)):
         for key in ("queue", "priority", "zone", "rollover"):
             if getattr(job, key) is None and getattr(box, key) is not None:
                 inherited.setdefault(key, getattr(box, key))
@@ -42,7 +42,7 @@ def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> 
 
 def needs_of(state: Night, run: Run) -> Needs:
     job, policy = run.definition, run.definition.retry
-    boxes = list(state.boxes_around(run.job))
+    boxes = list(state.boxes.around(run.job))
     return Needs(
         agents=(job.agent,) if job.agent else job.agents,
         queue=job.queue,
@@ -86,12 +86,12 @@ def claims_above(state: Night, number: int | None) -> Iterator[int]:
 
 def _claims_of_order(state: Night, run: Run) -> Iterator[int]:
     if run.order:
-        yield from (order.hold.claim for order in state.lineage(state.orders[run.order]) if order.hold)
+        yield from (order.hold.claim for order in state.orders.lineage(state.orders[run.order]) if order.hold)
 
 
 def specification_of(state: Night, run: Run) -> Specification:
     job = run.definition
-    order = state.lineage(state.orders[run.order])[-1] if run.order else None
+    order = state.orders.lineage(state.orders[run.order])[-1] if run.order else None
     defined, given = job.params, run.params
     if job.dialect == "jobscheduler":
         env = {"SCHEDULER_JOB_NAME": run.job.rpartition("/")[2], "SCHEDULER_TASK_ID": str(run.id)}

@@ -14,6 +14,7 @@ from nightrun_dependencies.rules.jobs.statuses import advance, finish, timer_of
 from nightrun_dependencies.rules.runs.specification import needs_of, specification_of, time_limit
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, MayJoinLine, Run, Stage, Try
+from nightrun_dependencies.rules.state.runs import try_id_of
 
 MAX_GLOBALS_BYTES = 8 * 1024 * 1024
 """Of all that one job names. They travel with each of its tries."""
@@ -38,7 +39,7 @@ def ready(state: Night, run: Run) -> Ready:
     return Ready(
         run=run.id,
         job=run.job,
-        try_id=state.try_id(run),
+        try_id=try_id_of(run),
         specification=None if run.definition.is_box else specification_of(state, run),
         needs=needs_of(state, run),
         arrival=run.arrival,
@@ -69,9 +70,7 @@ def send_again(state: Night, run: Run) -> None:
     """With what the run holds."""
     if _next_submission(state, run):
         state.runs.put(run).stage = Stage.GRANTED
-        state.send(
-            topics.LOCKS, NextTry(run=run.id, try_id=state.try_id(run), specification=specification_of(state, run))
-        )
+        state.send(topics.LOCKS, NextTry(run=run.id, try_id=try_id_of(run), specification=specification_of(state, run)))
 
 
 def amend(state: Night, run: Run) -> None:
@@ -131,7 +130,7 @@ def end_wait(state: Night, run: Run, ending: Ending) -> None:
 def end_run(state: Night, run: Run, ending: Ending) -> None:
     if ending.status is Status.FAILURE and run.definition.stop_on_error:
         # Before the release, which would let the job's other runs start.
-        for other in state.runs_of(run.job):
+        for other in state.runs.of_job(run.job):
             if other is not run and other.stage is Stage.IN_LINE:
                 state.send(topics.LOCKS, Withdraw(run=other.id))
     if run.stage is not Stage.PARKED and run.submissions:
@@ -154,7 +153,7 @@ def stop(state: Night, run: Run, cause: Cause, message: str) -> None:
 
 
 def record_try(state: Night, run: Run, ending: Ending | None = None) -> None:
-    row = Try(state.try_id(run), run.job, run.id, run.try_number, run.agent, run.try_started_at, run.status, run.again)
+    row = Try(try_id_of(run), run.job, run.id, run.try_number, run.agent, run.try_started_at, run.status, run.again)
     row.date = run.date
     if ending:
         row.status, row.cause, row.message = ending.status, ending.cause, ending.message

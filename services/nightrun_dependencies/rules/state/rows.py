@@ -375,7 +375,7 @@ class Standing:
 
 
 @dataclass(slots=True)
-class Hold:
+class LockClaim:
     """The locks of one step, which an order has or waits for."""
 
     step: str
@@ -416,7 +416,7 @@ class Order:
     """Of its latest job."""
     tries: dict[str, int] = field(default_factory=dict)
     """By `attempt` step, once there has been more than one."""
-    hold: Hold | None = None
+    hold: LockClaim | None = None
     parent: int | None = None
     """The order of which it is a branch."""
     branch_failure: str | None = None

@@ -1,0 +1,96 @@
+"""Which jobs are in which box, and which of them keep it open."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from nightrun.model.status import FAILED, IN_LINE, Status
+from nightrun_dependencies.rules.state.rows import (
+    Definition,
+    JobState,
+)
+
+
+@dataclass(slots=True)
+class Members:
+    all: set[str] = field(default_factory=set)
+    open: set[str] = field(default_factory=set)
+    """Those that keep a running box from ending."""
+    failed: set[str] = field(default_factory=set)
+    fatal: set[str] = field(default_factory=set)
+    """The box terminators among the failed."""
+    arriving: set[str] = field(default_factory=set)
+    """Jobs whose move into the box has yet to take effect."""
+
+
+class Boxes:
+    def __init__(
+        self, definitions: Mapping[str, Definition], jobs: Mapping[str, JobState], runs: Container[int | None]
+    ) -> None:
+        self._definitions, self._jobs, self._runs = definitions, jobs, runs
+        self.members: defaultdict[str, Members] = defaultdict(Members)
+        self.moving: set[str] = set()
+        """Jobs whose change of box has yet to take effect."""
+
+    def index(self, name: str) -> None:
+        row = self._definitions[name]
+        if row.job.box:
+            self.members[row.job.box].all.add(name)
+            self.tally(self._jobs[name])
+        if move := row.move:
+            self.moving.add(name)
+            if move.to:
+                self.members[move.to].arriving.add(name)
+            if move.to and move.awaited_by:
+                self.members[move.to].open.add(name)
+
+    def unindex(self, name: str) -> None:
+        self.moving.discard(name)
+        for members in (self.members[box] for box in self._definitions[name].boxes):
+            for names in (members.all, members.open, members.failed, members.fatal, members.arriving):
+                names.discard(name)
+
+    def tally(self, job: JobState) -> None:
+        row = self._definitions[job.name]
+        for box in filter(None, (row.job.box, row.also_counts_for)):
+            members = self.members[box]
+            is_open = bool(job.held or job.owed_by) or job.phase is Status.ACTIVATED or job.run in self._runs
+            has_failed = job.phase in FAILED and not job.owed_by
+            is_fatal = has_failed and row.job.box_terminator
+            for names, counts in ((members.open, is_open), (members.failed, has_failed), (members.fatal, is_fatal)):
+                (names.add if counts and not (job.iced or job.sits_out) else names.discard)(job.name)
+
+    def is_running(self, name: str | None) -> bool:
+        return name is not None and self._jobs[name].phase is Status.RUNNING
+
+    def is_live(self, name: str | None) -> bool:
+        """Whether it runs, or waits for its turn in a box that does."""
+        return name is not None and self._jobs[name].phase in (
+            Status.RUNNING,
+            Status.ACTIVATED,
+            Status.OVERDUE,
+            *IN_LINE,
+        )
+
+    def members_of(self, box: str) -> list[str]:
+        return in_order(self._definitions, self.members[box].all) if box in self.members else []
+
+    def contents(self, box: str, *, into_running: bool = True) -> Iterator[str]:
+        """Members at every depth."""
+        for name in self.members_of(box):
+            yield name
+            if into_running or not self.is_running(name):
+                yield from self.contents(name, into_running=into_running)
+
+    def around(self, name: str) -> Iterator[str]:
+        while box := self._definitions[name].job.box:
+            yield (name := box)
+
+    def sharing_its_run(self, name: str) -> Iterator[str]:
+        """Those around it, up to where a job's latest run is no part of its box's."""
+        while (box := self._definitions[name].job.box) and not (self._jobs[name].owed_by or self._jobs[name].sits_out):
+            yield (name := box)
+
+
+def in_order(definitions: Mapping[str, Definition], names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: definitions[name].position)

@@ -1,0 +1,74 @@
+"""The unfinished orders, and where each waits."""
+
+from bisect import insort
+from collections import defaultdict
+
+from nightrun.model.capacity import DEFAULT_PRIORITY
+from nightrun.model.chain import order_name
+from nightrun.tables import Table
+from nightrun_dependencies.rules.state.rows import (
+    Order,
+)
+
+
+class Orders(Table[int, Order]):
+    def __init__(self) -> None:
+        super().__init__("orders", Order, "number", loaded="ended_at IS NULL")
+        self.by_name: dict[str, int] = {}
+        self.by_claim: dict[int, int] = {}
+        """By their claims on locks."""
+        self.by_sender: dict[int, set[int]] = {}
+        """By the run that sent them."""
+        self.outside: defaultdict[str, list[int]] = defaultdict(list)
+        """Those that wait to enter, by chain."""
+        self.inside: defaultdict[str, set[int]] = defaultdict(set)
+        self.branches: dict[int, set[int]] = {}
+        self.at_job: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
+        """The places of those that wait for a job, in order."""
+
+    def index(self, order: Order) -> None:
+        self.by_name[order_name(order.chain, order.id)] = order.number
+        if order.sender:
+            self.by_sender.setdefault(order.sender, set()).add(order.number)
+        if order.hold:
+            self.by_claim[order.hold.claim] = order.number
+        if order.parent:
+            self.branches.setdefault(order.parent, set()).add(order.number)
+        elif order.entered:
+            self.inside[order.chain].add(order.number)
+        elif not order.suspended:
+            self.outside[order.chain].append(order.number)
+        if order.awaits:
+            insort(self.at_job[order.awaits], self.place_of(order))
+
+    def unindex(self, order: Order) -> None:
+        del self.by_name[order_name(order.chain, order.id)]
+        self.inside[order.chain].discard(order.number)
+        if order.sender:
+            self.by_sender[order.sender].discard(order.number)
+            if not self.by_sender[order.sender]:
+                del self.by_sender[order.sender]
+        if order.parent:
+            self.branches[order.parent].discard(order.number)
+            if not self.branches[order.parent]:
+                del self.branches[order.parent]
+
+    def branches_of(self, order: Order) -> list[Order]:
+        return [self[number] for number in sorted(self.branches.get(order.number, ()))]
+
+    def family(self, order: Order) -> list[Order]:
+        """The order, and then its branches at every depth."""
+        found = [order]
+        for each in found:
+            found.extend(self.branches_of(each))
+        return found
+
+    def lineage(self, order: Order) -> list[Order]:
+        """The order, and then those of which it is a branch."""
+        found = [order]
+        while parent := found[-1].parent:
+            found.append(self[parent])
+        return found
+
+    def place_of(self, order: Order) -> tuple[int, int, int]:
+        return -(order.priority or DEFAULT_PRIORITY), order.arrival, order.number
