@@ -42,7 +42,7 @@ async def _serve(settings: ServiceSettings) -> None:
 
 
 def _log(events: list[Event]) -> None:
-    """The arbiter and the agent log a try's start themselves."""
+    """The locks service and the agent log a try's start themselves."""
     for event in (event for event in events if event.cause not in (Cause.GRANTED, Cause.STARTED)):
         log.info(event.type, job=event.job, run=event.run, status=event.status, cause=event.cause)
 

@@ -154,10 +154,10 @@ class Supervisor:
         if launched:
             self._journal.commit()
         for _, _, keeper in launched:
-            keeper.open_gate()
+            keeper.open_barrier()
         for entry, launch, keeper in launched:
             self._keep_time(entry, launch)
-            self._agenda.when_readable(keeper.gate.fileno(), partial(self._keeper_spoke, entry, launch, keeper))
+            self._agenda.when_readable(keeper.barrier.fileno(), partial(self._keeper_spoke, entry, launch, keeper))
             log.info("try_started", job=entry.job, run=entry.run, try_id=entry.id, keeper=launch.keeper.pid)
         if self._waiting:
             self._agenda.wake()
@@ -306,11 +306,11 @@ class Supervisor:
         record = self._record(entry)
         if record.shell is None:
             if processes.Table().family(launch.mark, []):
-                # The shell has outlived its keeper, and may yet find the gate open.
+                # The shell has outlived its keeper, and may yet find the barrier open.
                 self._agenda.later(LINGER, partial(self._keeper_gone, entry, launch, adopted, status))
                 return
             record = self._record(entry)
-        if endings.never_passed_gate(launch, record) and (adopted or not self._spool.has_room()):
+        if endings.never_passed_barrier(launch, record) and (adopted or not self._spool.has_room()):
             self._forget_timers(entry)
             scratch.remove(launch.scratch)
             entry.launch = None

@@ -32,7 +32,7 @@ class _Replies:
 
     def __init__(self, agent: str) -> None:
         self.partition = TopicPartition(topics.log_replies(agent), 0)
-        self.turns = asyncio.Semaphore(_AT_ONCE)
+        self.at_once = asyncio.Semaphore(_AT_ONCE)
         self.is_heard = asyncio.Event()
         self.consumer: AIOKafkaConsumer
         self.bytes_kept = 0
@@ -66,7 +66,7 @@ class LogPuller:
         self._asked[agent, request.id] = answer
         replies = self._listen_to(agent)
         try:
-            async with asyncio.timeout(_GIVE_UP_AFTER), replies.turns:
+            async with asyncio.timeout(_GIVE_UP_AFTER), replies.at_once:
                 await replies.is_heard.wait()
                 while not answer.done():
                     if self._is_full(replies):

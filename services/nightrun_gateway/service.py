@@ -18,7 +18,7 @@ from nightrun_gateway.api.app import build_api
 from nightrun_gateway.api.backend import Backend
 from nightrun_gateway.api.server import serve_http
 from nightrun_gateway.auth.actors import Actors
-from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.command_topic import serve_commands
 from nightrun_gateway.intake.dead_letters import forward_dead_letters
 from nightrun_gateway.intake.relay import Relay
@@ -47,7 +47,7 @@ async def _serve(settings: GatewaySettings) -> None:
         secret = await pool.fetchval("SELECT secret FROM nightrun.installation")
         actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
         logs, snapshot = LogPuller(settings, producer, tasks), LiveSnapshot(pool, settings.zone)
-        backend = Backend(relay, Turns(pool), actors, Reports(pool), logs, pool, settings.zone, snapshot)
+        backend = Backend(relay, ChangeLock(pool), actors, Reports(pool), logs, pool, settings.zone, snapshot)
         tasks.create_task(serve_http(build_api(backend), _listener(settings)))
         tasks.create_task(relay.keep_watch())
         tasks.create_task(_decide(settings, backend))
@@ -84,7 +84,7 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
     pool = backend.pool
     async with open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell, asyncio.TaskGroup() as tasks:
         backend.intake = intake = Intake(shell, pool)
-        backend.folders = folders = Folders(settings.live, pool, intake, backend.turns, settings.zone)
+        backend.folders = folders = Folders(settings.live, pool, intake, backend.change_lock, settings.zone)
         shell.after_commit += [wake_feeds, folders.notice]
         tasks.create_task(shell.run())
         tasks.create_task(backend.relay.serve(intake))

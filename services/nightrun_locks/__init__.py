@@ -1,1 +1,1 @@
-"""The arbiter: decides who goes next, and on which agent."""
+"""Decides who goes next, and on which agent."""

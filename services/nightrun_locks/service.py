@@ -1,4 +1,4 @@
-"""The arbiter as a process."""
+"""The locks service as a process."""
 
 import asyncio
 

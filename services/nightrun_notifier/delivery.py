@@ -49,7 +49,7 @@ class _Worker:
             await asyncio.wait_for(self.news.wait(), until - time.monotonic())
 
 
-class Couriers:
+class Deliverer:
     _decide: Decide
 
     def __init__(self, store: Store, tasks: asyncio.TaskGroup) -> None:

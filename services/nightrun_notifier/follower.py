@@ -17,7 +17,7 @@ from nightrun.messages.events import Event
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.postgres.store import Store
 from nightrun.tables import Table
-from nightrun_notifier.delivery import Couriers
+from nightrun_notifier.delivery import Deliverer
 from nightrun_notifier.rules.dead_letters import LAST_LETTER, SetAside
 from nightrun_notifier.rules.rows import Routing
 from nightrun_notifier.rules.state import Notifier
@@ -43,9 +43,9 @@ class Follower:
     """Takes events from the topic, and from PostgreSQL those that the topic has lost or not yet brought."""
 
     def __init__(
-        self, decider: Decider[Notifier], store: Store, couriers: Couriers, notified: Callable[[], None]
+        self, decider: Decider[Notifier], store: Store, deliverer: Deliverer, notified: Callable[[], None]
     ) -> None:
-        self._couriers = couriers
+        self._deliverer = deliverer
         self._definitions: list[Record] | None = None
         self._decider, self._store, self._notified = decider, store, notified
         self._offered: dict[int, Event] = {}
@@ -67,7 +67,7 @@ class Follower:
             self._more.clear()
             # A timer may fire only once the record itself shows that nothing came before it.
             alarm_is_due = self._seconds_to_alarm() <= 0
-            async with self._couriers.turn:
+            async with self._deliverer.turn:
                 offered = [] if alarm_is_due else self._take_offered()
                 events = offered or await self._read_stored()
                 caught_up = len(events) < _PAGE
@@ -120,12 +120,12 @@ class Follower:
     async def decide(
         self, messages: Sequence[Message], source: str, also: Sequence[Table[Any, Any]] = (), *, timers: bool = False
     ) -> None:
-        """Within the couriers' turn. `also` commits with what is decided."""
+        """Within the deliverer' turn. `also` commits with what is decided."""
         await self._decider.decide(messages, timers=timers)
         channels = {delivery.channel for delivery in self._decider.state.deliveries.written.values()}
         raised = list(self._decider.state.notifications.written.values())
         await self._store.commit([*self._decider.tables(), *also])
-        self._couriers.dispatch(self._decider.state.routing, channels)
+        self._deliverer.dispatch(self._decider.state.routing, channels)
         for notification in raised:
             log.info("notified", job=notification.job, run=notification.run, reason=notification.reason, source=source)
             self._notified()

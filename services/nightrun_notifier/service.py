@@ -12,7 +12,7 @@ from nightrun.runtime.postgres.takeover import deciding
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.app import build_app, run_app
-from nightrun_notifier.delivery import Couriers
+from nightrun_notifier.delivery import Deliverer
 from nightrun_notifier.follower import Follower
 from nightrun_notifier.rules import CORE
 from nightrun_notifier.rules.state import Notifier
@@ -28,9 +28,9 @@ async def _serve(settings: ServiceSettings) -> None:
         feed = Feed(topics.NOTIFICATIONS, "notifier.notifications", "id", _record)
         decider = await Decider.load(CORE, store, settings.zone)
         async with asyncio.TaskGroup() as tasks:
-            couriers = Couriers(store, tasks)
-            follower = Follower(decider, store, couriers, feed.wake)
-            await couriers.resume(decider.state.routing, follower.decide)
+            deliverer = Deliverer(store, tasks)
+            follower = Follower(decider, store, deliverer, feed.wake)
+            await deliverer.resume(decider.state.routing, follower.decide)
             tasks.create_task(follower.run())
             tasks.create_task(feed.run(settings, pool))
             tasks.create_task(run_app(build_app(settings, follower.offer)))

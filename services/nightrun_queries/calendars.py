@@ -7,9 +7,9 @@ from nightrun.runtime.postgres.store import load_state
 from nightrun_calendar.rules.months import MAX_MONTHS, listing, months_of
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_calendar.rules.state import Calendar
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 
-__all__ = ["MAX_MONTHS", "Arbiter", "listing", "load_calendar", "months_of", "windows_of"]
+__all__ = ["MAX_MONTHS", "LocksState", "listing", "load_calendar", "months_of", "windows_of"]
 
 
 async def load_calendar(connection: Connection, zone: str) -> Calendar:

@@ -9,7 +9,7 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.postgres.mirror import Look, Mirror
 from nightrun_calendar.rules.state import Calendar
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 from nightrun_queries.snapshot import Snapshot
 
 Answer = TypeVar("Answer")
@@ -57,7 +57,7 @@ class LiveSnapshot:
             # An update that fails half way leaves nothing behind.
             kept, self._kept = self._kept, None
             self._kept = snapshot, _ = await self._updated(kept)
-            snapshot.night.now = snapshot.arbiter.now = snapshot.calendar.now = datetime.now(UTC)
+            snapshot.night.now = snapshot.locks.now = snapshot.calendar.now = datetime.now(UTC)
             return await asyncio.to_thread(question, snapshot)
 
     async def _updated(self, kept: tuple[Snapshot, list[Mirror]] | None) -> tuple[Snapshot, list[Mirror]]:
@@ -67,12 +67,12 @@ class LiveSnapshot:
         ):
             generation = await connection.fetchval("SELECT generation FROM nightrun.installation")
             if kept is None or kept[0].night.generation != generation:
-                empty = Snapshot(*(kind(self._zone, generation) for kind in (Night, Arbiter, Calendar)))  # type: ignore[arg-type]
+                empty = Snapshot(*(kind(self._zone, generation) for kind in (Night, LocksState, Calendar)))  # type: ignore[arg-type]
                 kept = empty, [Mirror(), Mirror(), Mirror()]
-                for state in (empty.night, empty.arbiter, empty.calendar):
+                for state in (empty.night, empty.locks, empty.calendar):
                     state.build_indexes()
             old, mirrors = kept
-            states = (old.night, old.arbiter, old.calendar)
+            states = (old.night, old.locks, old.calendar)
             looks = [await mirror.look(connection, state) for mirror, state in zip(mirrors, states, strict=True)]
         return await asyncio.to_thread(_rebuilt, old, mirrors, looks), mirrors
 
@@ -81,10 +81,10 @@ def _rebuilt(old: Snapshot, mirrors: list[Mirror], looks: list[dict[str, Look]])
     zone, generation = old.night.zone, old.night.generation
     new = Snapshot(
         _Night(zone, generation) if looks[0] else old.night,
-        Arbiter(zone, generation) if looks[1] else old.arbiter,
+        LocksState(zone, generation) if looks[1] else old.locks,
         Calendar(zone, generation) if looks[2] else old.calendar,
     )
-    for state, mirror, changes in zip((new.night, new.arbiter, new.calendar), mirrors, looks, strict=True):
+    for state, mirror, changes in zip((new.night, new.locks, new.calendar), mirrors, looks, strict=True):
         if changes:
             mirror.fill(state, changes)
             if isinstance(state, _Night):

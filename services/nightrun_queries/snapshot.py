@@ -7,19 +7,19 @@ from nightrun.runtime.postgres.database import Connection
 from nightrun.runtime.postgres.store import load_state
 from nightrun_calendar.rules.state import Calendar
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 
 
 @dataclass
 class Snapshot:
     night: Night
-    arbiter: Arbiter
+    locks: LocksState
     calendar: Calendar
 
 
 async def read_snapshot(connection: Connection, zone: str) -> Snapshot:
     night = await load_state(connection, Night, zone)
-    arbiter = await load_state(connection, Arbiter, zone)
+    ledger = await load_state(connection, LocksState, zone)
     calendar = await load_state(connection, Calendar, zone)
-    night.now = arbiter.now = calendar.now = datetime.now(UTC)
-    return Snapshot(night, arbiter, calendar)
+    night.now = ledger.now = calendar.now = datetime.now(UTC)
+    return Snapshot(night, ledger, calendar)

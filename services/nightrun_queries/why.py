@@ -23,7 +23,7 @@ from nightrun_locks.rules.queueing.line import likeness
 from nightrun_locks.rules.queueing.routes import common_windows, sites_of, title
 from nightrun_locks.rules.queueing.waits import assess, fits
 from nightrun_locks.rules.rows import EXCLUSIVE, Claim, name_of
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 from nightrun_queries.cures import cure_for
 from nightrun_queries.snapshot import Snapshot
 
@@ -173,9 +173,9 @@ def _of_run(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
         since = f" since {clock(night, run.try_started_at)}" if run.try_started_at else ""
         ending = ", and is being killed" if run.stopping else ""
         yield Reason(job=name, kind="running", message=f"{name} is {run.status} on {run.agent}{since}{ending}")
-    elif (claim := snapshot.arbiter.claims.get(run.id)) and not claim.granted:
+    elif (claim := snapshot.locks.claims.get(run.id)) and not claim.granted:
         yield from _of_windows(snapshot, claim)
-        yield from of_claim(snapshot.arbiter, claim)
+        yield from of_claim(snapshot.locks, claim)
 
 
 def _of_parked(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
@@ -246,10 +246,10 @@ def _of_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
 _NAMED = 5
 
 
-def of_claim(arbiter: Arbiter, claim: Claim) -> Iterator[Reason]:
-    found = assess(arbiter, claim)
+def of_claim(ledger: LocksState, claim: Claim) -> Iterator[Reason]:
+    found = assess(ledger, claim)
     for demand in dict.fromkeys(found.blocked):
-        yield _of_demand(arbiter, claim, demand)
+        yield _of_demand(ledger, claim, demand)
     for closed in found.closed:
         if closed.kind not in ("window", "pause"):  # More is said of those elsewhere.
             kind = {"offer": "resource", "spans": "window"}.get(closed.kind, closed.kind)
@@ -258,32 +258,32 @@ def of_claim(arbiter: Arbiter, claim: Claim) -> Iterator[Reason]:
             )
 
 
-def _of_demand(arbiter: Arbiter, claim: Claim, demand: Demand) -> Reason:
-    gate, used = demand.gate, arbiter.used[demand.gate]
+def _of_demand(ledger: LocksState, claim: Claim, demand: Demand) -> Reason:
+    semaphore, used = demand.semaphore, ledger.used[demand.semaphore]
     ahead = sorted(
         (stand.demand.amount, place)
-        for stand, places in arbiter.lines.get(gate, {}).items()
+        for stand, places in ledger.lines.get(semaphore, {}).items()
         if not (claim.is_child and stand.is_stalled)
         for place in places[: bisect_left(places, claim.place)]
     )
-    alike = (arbiter.alike[likeness(arbiter, arbiter.claims[place[2]])] for _, place in ahead)
+    alike = (ledger.alike[likeness(ledger, ledger.claims[place[2]])] for _, place in ahead)
     number = 1 + sum(bisect_left(places, claim.place) for places in alike)
-    holders = sorted({arbiter.claims[h].job if isinstance(h, int) else h for h in arbiter.holders.get(gate, ())})
+    holders = sorted({ledger.claims[h].job if isinstance(h, int) else h for h in ledger.holders.get(semaphore, ())})
     named = ", ".join(holders[:_NAMED]) + (f" and {len(holders) - _NAMED:,} more" if len(holders) > _NAMED else "")
     causes, followed = [f"{_taken(demand, used)} by {named}"] if holders else [], holders[:_NAMED]
     if fits(demand, used):
-        first = arbiter.claims[min(place for amount, place in ahead if not fits(demand, used + amount))[2]].job
-        causes.append(f"{first} is ahead of it for {title(gate)}")
+        first = ledger.claims[min(place for amount, place in ahead if not fits(demand, used + amount))[2]].job
+        causes.append(f"{first} is ahead of it for {title(semaphore)}")
         followed = [first, *followed]
     message = f"{claim.job} waits, as {', and '.join(causes)}; it is number {number} in line"
-    keeper = next((holder for holder in arbiter.holders.get(gate, ()) if isinstance(holder, str)), None)
-    clears = ("release", keeper) if keeper else ()
-    return Reason(job=claim.job, kind=gate.kind, message=message, clears=clears, waits_for=tuple(followed))
+    kept_by = next((holder for holder in ledger.holders.get(semaphore, ()) if isinstance(holder, str)), None)
+    clears = ("release", kept_by) if kept_by else ()
+    return Reason(job=claim.job, kind=semaphore.kind, message=message, clears=clears, waits_for=tuple(followed))
 
 
 def _taken(demand: Demand, used: int) -> str:
-    what = title(demand.gate)
-    match demand.gate.kind:
+    what = title(demand.semaphore)
+    match demand.semaphore.kind:
         case "lock" if used >= EXCLUSIVE:
             return f"{what} is held"
         case "lock":
@@ -301,11 +301,11 @@ def _taken(demand: Demand, used: int) -> str:
 def _of_windows(snapshot: Snapshot, claim: Claim) -> Iterator[Reason]:
     if claim.needs.forced:
         return
-    arbiter, windows = snapshot.arbiter, windows_of(snapshot.calendar)
-    common = list(common_windows(arbiter, claim.needs))
-    sites = [] if claim.is_box else sites_of(arbiter, claim.needs)
-    ways = [[*common, *of_site(site, arbiter.queue_named)] for site in sites] or [common]
-    openings = {use: arbiter.openings[name_of(use)] for way in ways for use in way}
+    ledger, windows = snapshot.locks, windows_of(snapshot.calendar)
+    common = list(common_windows(ledger, claim.needs))
+    sites = [] if claim.is_box else sites_of(ledger, claim.needs)
+    ways = [[*common, *of_site(site, ledger.queue_named)] for site in sites] or [common]
+    openings = {use: ledger.openings[name_of(use)] for way in ways for use in way}
     closed = [use for use, opening in openings.items() if opening.is_known and opening.closes is None]
     if not closed:
         return

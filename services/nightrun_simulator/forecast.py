@@ -71,7 +71,7 @@ def _behaviour(job: Job, mean: timedelta | None) -> Behaviour:
 def _adopt_tries(snapshot: Snapshot, agents: Agents) -> list[tuple[str, Message]]:
     """Nothing is known of when a silent agent's tries will end, so they do not."""
     night, reports = snapshot.night, []
-    for claim in snapshot.arbiter.claims.values():
+    for claim in snapshot.locks.claims.values():
         run = night.runs.of_try(claim.try_id)
         has_process = run and run.stage in (Stage.IN_LINE, Stage.GRANTED) and run.status is not Status.UNKNOWN
         if run and has_process and claim.agent and claim.specification:

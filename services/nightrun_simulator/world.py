@@ -38,7 +38,7 @@ class World:
     ) -> None:
         self.now, self.agents, self.is_up = now, agents, True
         self.night = snapshot.night if snapshot else dependencies.CORE.state_type(zone, 1)
-        self.arbiter = snapshot.arbiter if snapshot else locks.CORE.state_type(zone, 1)
+        self.locks = snapshot.locks if snapshot else locks.CORE.state_type(zone, 1)
         self.calendar = snapshot.calendar if snapshot else calendar.CORE.state_type(zone, 1)
         self.notifier = alarms or notifier.CORE.state_type(zone, 1)
         self.notifications: list[Notification] = []
@@ -48,7 +48,7 @@ class World:
         self.ended_orders: list[Order] = []
         self._services: dict[str, tuple[Core[Any], State]] = {
             self.calendar.service: (calendar.CORE, self.calendar),
-            self.arbiter.service: (locks.CORE, self.arbiter),
+            self.locks.service: (locks.CORE, self.locks),
             self.night.service: (dependencies.CORE, self.night),
             self.notifier.service: (notifier.CORE, self.notifier),
         }
@@ -64,8 +64,8 @@ class World:
         """How much earlier the calendar takes a change of definitions to have been made."""
 
     def snapshot(self) -> Snapshot:
-        self.night.now = self.arbiter.now = self.calendar.now = self.now
-        return Snapshot(self.night, self.arbiter, self.calendar)
+        self.night.now = self.locks.now = self.calendar.now = self.now
+        return Snapshot(self.night, self.locks, self.calendar)
 
     def perform(self, command: Action | Change) -> Reply:
         number = next(self._ids)

@@ -26,7 +26,7 @@ def publish(envelopes):
 
 
 def die_at(point):
-    name = "assign" if point == "spawned" else "open_gate"
+    name = "assign" if point == "spawned" else "open_barrier"
     original = getattr(Keeper, name)
 
     def dying(*arguments):

@@ -5,16 +5,16 @@ from nightrun_dependencies.rules.boxes.moves import boxes_that_keep
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Stage
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 
 
-def check_leftovers(night: Night, arbiter: Arbiter) -> None:
+def check_leftovers(night: Night, ledger: LocksState) -> None:
     assert not night.requests, "a request is still open"
     assert not night.bookings, "a booked start was never judged"
-    for claim in arbiter.claims.values():
+    for claim in ledger.claims.values():
         is_open = claim.run in night.runs and night.runs[claim.run].stage is Stage.OPEN
         assert is_open, f"{claim.job} still has a claim"
-    assert all(opening.closes for opening in arbiter.openings.values()), "an open window counts as closed"
+    assert all(opening.closes for opening in ledger.openings.values()), "an open window counts as closed"
     for run in night.runs.values():
         if run.stage is Stage.OPEN:
             has_own_rule = run.definition.box_success or run.definition.box_failure

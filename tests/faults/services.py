@@ -20,7 +20,7 @@ from nightrun.runtime.presence import Presence
 from nightrun.runtime.shell import Shell, Written
 from nightrun.topics import CALENDAR, DEPENDENCIES, GATEWAY, LOCKS
 from nightrun_gateway.intake.submissions import Intake
-from nightrun_notifier.delivery import Couriers
+from nightrun_notifier.delivery import Deliverer
 from nightrun_notifier.follower import Follower
 from rules.tangle import knowledge
 
@@ -98,6 +98,6 @@ class Services:
 
     async def _follow(self, decider: Decider[Any], store: Store) -> None:
         async with asyncio.TaskGroup() as tasks:
-            follower = Follower(decider, store, Couriers(store, tasks), lambda: None)
+            follower = Follower(decider, store, Deliverer(store, tasks), lambda: None)
             tasks.create_task(self._network.read(NOTIFIER, follower.offer))
             tasks.create_task(follower.run())

@@ -4,7 +4,7 @@ import pytest
 
 from nightrun_gateway.watching import arrivals
 from nightrun_gateway.watching.arrivals import Arrivals
-from nightrun_gateway.watching.debounce import Stillness
+from nightrun_gateway.watching.debounce import Debouncer
 from nightrun_gateway.watching.matching import BadPatternError, Matcher
 
 
@@ -18,7 +18,7 @@ def drop(folder, name, at):
 
 
 def test_a_quick_delete_and_recreate_is_one_change():
-    files = Stillness(1, 2, {"a": "old"})
+    files = Debouncer(1, 2, {"a": "old"})
     for now, found in enumerate([{}, {}, {"a": "half"}, {"a": "new"}]):
         files.see(found, now)
         assert (files.settled, files.rests) == ({"a": "old"}, 0)

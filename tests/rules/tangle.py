@@ -91,7 +91,7 @@ class Tangle:
         return self.services[topics.DEPENDENCIES].state
 
     @property
-    def arbiter(self) -> Any:
+    def locks(self) -> Any:
         return self.services[topics.LOCKS].state
 
     def ask(self, what: Action | Revision) -> None:

@@ -66,7 +66,7 @@ def play(seed: int) -> None:
     wind_down(tangle)
 
     assert tangle.answers == dict.fromkeys(tangle.asked, 1)
-    check_leftovers(tangle.night, tangle.arbiter)
+    check_leftovers(tangle.night, tangle.locks)
     for service in tangle.services.values():
         service.restart()
 

@@ -102,7 +102,7 @@ class Night:
         self.statuses = {row["job"]: row for row in old.get("jobs")}
         self.records = {name: old.get(name) for name in RECORDS}
 
-        # The arbiter hears nothing more, so that a message from the release is left for today's code to read.
+        # The locks service hears nothing more, so that a message from the release is left for today's code to read.
         with old.frozen("locks"):
             (self.folder / "fed").touch()
             old.wait(jobs.feed, "SUCCESS")

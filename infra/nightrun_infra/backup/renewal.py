@@ -1,6 +1,7 @@
 """Readies a database that has gone back in time for agents, topics and clients that have not.
 
-The gates are rows, so they are shut before any service decides anything. The rest is the services' own rules.
+What holds starts back is stored as rows, so it is in place before any service decides anything. The rest is the
+services' own rules.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -8,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from nightrun import topics
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.restores import BACKUP_AT, CAUGHT_UP, GATE, RESTORED_AT, Restored
+from nightrun.messages.restores import BACKUP_AT, CAUGHT_UP, RESTORED_AT, UNCONFIRMED_RESTORE, Restored
 from nightrun.messages.services import Sync
 from nightrun.runtime.postgres.database import Connection
 
@@ -39,7 +40,7 @@ async def renew(connection: Connection, taken_at: datetime | None) -> datetime:
     generation: int = await connection.fetchval(query, int(now.timestamp()))
     await _renew_links(connection, generation)
     await _leap(connection, since, now)
-    await _shut_gates(connection, generation, since, now)
+    await _hold_starts_back(connection, generation, since, now)
     await connection.execute("DELETE FROM gateway.passes; DELETE FROM gateway.relayed")
     return since
 
@@ -82,8 +83,8 @@ async def _leap(connection: Connection, since: datetime, now: datetime) -> None:
         await _add(connection, service, "event", gap)
 
 
-async def _shut_gates(connection: Connection, generation: int, since: datetime, now: datetime) -> None:
-    await _set(connection, "locks", GATE, generation)
+async def _hold_starts_back(connection: Connection, generation: int, since: datetime, now: datetime) -> None:
+    await _set(connection, "locks", UNCONFIRMED_RESTORE, generation)
     await _set(connection, "locks", BACKUP_AT, int(since.timestamp()))
     await _set(connection, "gateway", RESTORED_AT, int(now.timestamp() * 1000))
     # The pause reaches back to the backup, so that all times since then count as having come in it.

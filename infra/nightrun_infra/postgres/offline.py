@@ -9,7 +9,7 @@ from nightrun_infra.home.folder import Home
 from nightrun_infra.postgres.server import Postgres
 from nightrun_infra.servers import connected
 from nightrun_infra.supervisor.state import Entry, State
-from nightrun_infra.supervisor.watchdog import Keeper
+from nightrun_infra.supervisor.watchdog import Watchdog
 
 # A server's own limits are meant for other work than copying a whole database.
 _UNHURRIED = """
@@ -33,8 +33,8 @@ async def private_postgres(home: Home) -> AsyncIterator[None]:
         # Should this command be killed, the next `up` or `down` finds the server and stops it.
         State(programs={Postgres.name: entry}).write(home)
 
-    keeper = Keeper(Postgres(home), home.log_file(Postgres.name), note)
-    keeping, ready = asyncio.create_task(keeper.keep([])), asyncio.create_task(keeper.ready.wait())
+    watchdog = Watchdog(Postgres(home), home.log_file(Postgres.name), note)
+    keeping, ready = asyncio.create_task(watchdog.keep([])), asyncio.create_task(watchdog.ready.wait())
     try:
         await asyncio.wait([keeping, ready], return_when=asyncio.FIRST_COMPLETED)
         if keeping.done():
@@ -44,5 +44,5 @@ async def private_postgres(home: Home) -> AsyncIterator[None]:
         keeping.cancel()
         ready.cancel()
         await asyncio.gather(keeping, ready, return_exceptions=True)
-        await keeper.stop()
+        await watchdog.stop()
         home.state_file.unlink(missing_ok=True)

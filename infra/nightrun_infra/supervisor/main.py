@@ -19,7 +19,7 @@ from nightrun_infra.programs.processes import ProcessId
 from nightrun_infra.programs.program import Program
 from nightrun_infra.supervisor.service import Service
 from nightrun_infra.supervisor.state import Entry, Phase, State
-from nightrun_infra.supervisor.watchdog import Keeper
+from nightrun_infra.supervisor.watchdog import Watchdog
 
 _HOUSEKEEPING_SECONDS = 2.0
 
@@ -35,8 +35,8 @@ class Supervisor:
             servers.append(Postgres(home))
         if not options.kafka:
             servers.append(Broker(BrokerPlan.of(home)))
-        self._servers = {server.name: self._keeper(server) for server in servers}
-        self._services = {name: self._keeper(Service(home, name, pause_number)) for name in SERVICES}
+        self._servers = {server.name: self._watchdog(server) for server in servers}
+        self._services = {name: self._watchdog(Service(home, name, pause_number)) for name in SERVICES}
 
     async def run(self) -> None:
         self._state.write(self._home)
@@ -60,8 +60,8 @@ class Supervisor:
     async def _stop(self) -> None:
         self._state.stopping = True
         self._publish()
-        for keepers in (self._services, self._servers):
-            await asyncio.gather(*(keeper.stop() for keeper in keepers.values()))
+        for watchdogs in (self._services, self._servers):
+            await asyncio.gather(*(watchdog.stop() for watchdog in watchdogs.values()))
 
     async def _keep_house(self) -> None:
         while True:
@@ -75,9 +75,9 @@ class Supervisor:
                 self._publish()
             await asyncio.sleep(_HOUSEKEEPING_SECONDS)
 
-    def _keeper(self, program: Program) -> Keeper:
+    def _watchdog(self, program: Program) -> Watchdog:
         self._state.programs[program.name] = Entry(Phase.WAITING)
-        return Keeper(program, self._home.log_file(program.name), partial(self._note, program.name))
+        return Watchdog(program, self._home.log_file(program.name), partial(self._note, program.name))
 
     def _note(self, program: str, entry: Entry) -> None:
         self._state.programs[program] = entry

@@ -23,7 +23,7 @@ _PAUSES = (0.0, 0.1, 0.3, 1.0, 2.0, 5.0, 10.0)
 log = structlog.get_logger()
 
 
-class Keeper:
+class Watchdog:
     def __init__(self, program: Program, log_file: Path, report: Callable[[Entry], None]) -> None:
         self._program, self._log_file, self._report = program, log_file, report
         self._child: Child | None = None
@@ -32,7 +32,7 @@ class Keeper:
         self._was_ready = False
         self.ready = asyncio.Event()
 
-    async def keep(self, needs: Sequence["Keeper"]) -> None:
+    async def keep(self, needs: Sequence["Watchdog"]) -> None:
         """Raises only if the program has never been ready and keeps failing. Cancelling leaves it running."""
         failures = 0
         while True:

@@ -76,5 +76,7 @@ def _send(state: Calendar, names: Iterable[str]) -> None:
     # Yesterday in the westernmost zone may be two days ago in UTC.
     first, last = (state.now - 2 * DAY).date(), (state.now + _SENT_AHEAD).date()
     for name in sorted(name for name in names if state.skipping.get(name)):
-        days = tuple(sorted(state.almanac.between(name, first, last))) if state.almanac.knows(name) else None
+        days = (
+            tuple(sorted(state.calendar_days.between(name, first, last))) if state.calendar_days.knows(name) else None
+        )
         state.send(topics.DEPENDENCIES, CalendarDays(name=name, days=days))

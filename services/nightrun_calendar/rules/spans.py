@@ -1,4 +1,4 @@
-"""Tells the arbiter when windows are open."""
+"""Tells the locks service when windows are open."""
 
 from datetime import datetime, timedelta
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from nightrun import topics
-from nightrun.calendars.calendar_days import Almanac
+from nightrun.calendars.calendar_days import CalendarDays
 from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.spans import WantSpans
@@ -104,7 +104,7 @@ class Calendar(State):
         self.boxes: Table[str, Box] = Table("boxes", Box, "name")
         self.windows: Table[str, NamedWindow] = Table("windows", NamedWindow, "name")
         self.questions: Table[str, WantSpans] = Table("questions", WantSpans, "key")
-        self.almanac = Almanac({})
+        self.calendar_days = CalendarDays({})
         self.skipping: defaultdict[str, set[str]] = defaultdict(set)
         self.calendar_users: defaultdict[str, set[Key]] = defaultdict(set)
         """Like `skipping`, by the name of a calendar."""
@@ -114,10 +114,10 @@ class Calendar(State):
 
     @property
     def calendars(self) -> Mapping[str, model.Calendar]:
-        return self.almanac.calendars
+        return self.calendar_days.calendars
 
     def index_calendars(self) -> None:
-        self.almanac = Almanac({name: row.calendar for name, row in self.named_days.items()})
+        self.calendar_days = CalendarDays({name: row.calendar for name, row in self.named_days.items()})
 
     def indexes_of(self, schedule: Schedule) -> list[set[Key]]:
         by_calendar = [self.calendar_users[name] for name in schedule.calendars]

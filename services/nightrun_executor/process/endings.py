@@ -16,7 +16,7 @@ _TAIL_BYTES = 500
 _SHELL_PREFIX = re.compile(r"^((/\S*sh[0-9.-]*|/proc/self/fd/3|\.|eval)(\[\d+\])?: ((line )?\d+: )?)+")
 
 
-def never_passed_gate(launch: Launch, record: Record) -> bool:
+def never_passed_barrier(launch: Launch, record: Record) -> bool:
     """Records are not synced, so after a reboot an empty one proves nothing."""
     return record.shell is None and record.written_at is not None and launch.keeper.boot == processes.boot()
 
@@ -28,7 +28,7 @@ def exit_code_of(wait_status: int) -> int:
 
 def ending(launch: Launch, record: Record, exit_code: int | None, at: float, stderr: Path, masks: Masks) -> Ending:
     at = max(at, launch.at)
-    if never_passed_gate(launch, record):
+    if never_passed_barrier(launch, record):
         if launch.stop:
             return Ending(launch.stop.outcome, at)
         reason = record.complaint or "is the spool's disk full?"

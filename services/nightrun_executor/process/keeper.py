@@ -81,9 +81,9 @@ class Shim:
         except OSError:
             return False
 
-    def fork_keeper(self, order: Order, gate: int, text: int) -> int:
+    def fork_keeper(self, order: Order, barrier: int, text: int) -> int:
         # `marshal` takes no named tuples.
-        return self._ask(tuple(tuple(field) if isinstance(field, tuple) else field for field in order), [gate, text])
+        return self._ask(tuple(tuple(field) if isinstance(field, tuple) else field for field in order), [barrier, text])
 
     def take_over(self, name: str) -> None:
         self._ask(name, [])
@@ -117,18 +117,18 @@ class Keeper:
         with ExitStack() as held, ExitStack() as passed_on:
             self._script = linux.memfd_create("script")
             held.callback(os.close, self._script)
-            waiting, self.gate = socket.socketpair()
-            held.enter_context(self.gate)
+            waiting, self.barrier = socket.socketpair()
+            held.enter_context(self.barrier)
             passed_on.enter_context(waiting)
             found = processes.look_up(pid := shim.fork_keeper(order, waiting.fileno(), self._script))
             self.identity = found.identity if found else Identity(processes.boot(), pid, born=0)
             self._held = held.pop_all()
 
     def is_waiting(self) -> bool:
-        """Its shell is, at the gate."""
+        """Its shell is, at the barrier."""
         try:
             os.kill(self.identity.pid, 0)
-            self.gate.recv(1, socket.MSG_DONTWAIT)
+            self.barrier.recv(1, socket.MSG_DONTWAIT)
         except BlockingIOError:
             return self._shim.is_there()
         except OSError:
@@ -138,7 +138,7 @@ class Keeper:
     def is_between_tries(self) -> bool:
         """Whether it has said that its shell has ended, and has left no process behind. It says so once."""
         try:
-            return bool(self.gate.recv(1, socket.MSG_DONTWAIT))
+            return bool(self.barrier.recv(1, socket.MSG_DONTWAIT))
         except OSError:
             return False
 
@@ -155,9 +155,9 @@ class Keeper:
         pipes.assign(str(spool.folder), self.name, str(files.record).removesuffix(".record"))
         os.rename(f"{spool.folder}/unassigned/{self.name}.record", files.record)  # noqa: PTH104
 
-    def open_gate(self) -> None:
+    def open_barrier(self) -> None:
         with suppress(ConnectionError):
-            self.gate.send(b"\n")
+            self.barrier.send(b"\n")
 
     def renew(self) -> None:
         """Between tries."""
@@ -165,8 +165,8 @@ class Keeper:
         processes.set_mark(self.identity.pid, self.mark)
         os.ftruncate(self._script, 0)
         os.lseek(self._script, 0, os.SEEK_SET)
-        self.gate.send(b"\n")
+        self.barrier.send(b"\n")
 
     def let_go(self) -> None:
-        """It ends with its try, as it does when the executor has gone. A shell at the gate leaves."""
+        """It ends with its try, as it does when the executor has gone. A shell at the barrier leaves."""
         self._held.close()

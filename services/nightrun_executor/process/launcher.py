@@ -32,7 +32,7 @@ class Launcher:
         self._shim = Shim(spool)
 
     def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, Keeper]:
-        """Nothing of the job runs until the keeper's gate is opened."""
+        """Nothing of the job runs until the keeper's barrier is opened."""
         if running >= self._capacity:
             raise CannotStartError(f"the agent can watch only {self._capacity} jobs: raise its limit on open files")
         specification, settings = start.specification, self._settings

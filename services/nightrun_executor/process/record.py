@@ -12,7 +12,7 @@ _STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 
 class Record(NamedTuple):
     shell: int | None
-    """The process id of the command's shell, once that has passed the gate."""
+    """The process id of the command's shell, once that has passed the barrier."""
     step: str | None
     """The last preparation that the shell began."""
     reached_command: bool

@@ -18,7 +18,7 @@ from nightrun_executor.storage.journal import Journal
 from nightrun_executor.storage.spool import Spool
 from nightrun_executor.tries import Identity, Launch, Stop, Try
 
-_GATE_WAIT = 0.01
+_BARRIER_WAIT = 0.01
 _FORCE_AGAIN = 1.0
 
 log = structlog.get_logger()
@@ -75,8 +75,8 @@ class Stopper:
         wait = stop.force_at - time.time()
         if not stop.warned:
             if wait > 0 and read_record(self._spool.files(entry.id).record).shell is None:
-                # The shell is still on its way to the gate, and may not exist yet.
-                wait = _GATE_WAIT
+                # The shell is still on its way to the barrier, and may not exist yet.
+                wait = _BARRIER_WAIT
             else:
                 _signal(others, signal.SIGTERM)
                 _signal(family, signal.SIGCONT)

@@ -1,8 +1,8 @@
 """The script that prepares a try's shell and then runs its command.
 
-The shell begins with the gate as its input, the record on descriptors 1 and 2, the script on 3, the output's pipes on 5
-and 6, and on 8 a socket on which its keeper answers.
-So no value of the job's is in an argument list, or reaches a program that may be root's.
+The shell begins with the barrier as its input, the record on descriptors 1 and 2, the script on 3, the output's pipes
+on 5 and 6, and on 8 a socket on which its keeper answers. So no value of the job's is in an argument list, or reaches a
+program that may be root's.
 
 It must mean the same to dash, bash and ksh. Bash goes on after errors that end the others, hence each `|| exit`.
 """

@@ -1,7 +1,7 @@
 """A keeper: the parent of one try's shell. It empties the try's pipes, and records the exit code.
 
-The shell stops at a gate, a socket from the executor. That opens once the journal holds the keeper's identity. If the
-executor dies sooner, the shell reads the end of the socket and leaves.
+The shell stops at a barrier, a socket from the executor. That opens once the journal holds the keeper's identity. If
+the executor dies sooner, the shell reads the end of the socket and leaves.
 
 Forking a keeper costs as much as a short job, so one may serve again, but only if nothing of its last try is left. It
 says so on the socket, and awaits a byte before it starts the next shell. Otherwise it ends, with the try's exit code.
@@ -37,7 +37,7 @@ class Order(NamedTuple):
 class Ends(NamedTuple):
     """The descriptors that a shell is given, but for its pipes."""
 
-    gate: int
+    barrier: int
     script: int
     record: int
     asking: int
@@ -71,7 +71,7 @@ class Keeping:
         self._woken = wake_on_children()
         # Above the numbers that the shell has them under, so that no copy overwrites another's source.
         self._writers = [fcntl.fcntl(ends.record, fcntl.F_DUPFD_CLOEXEC, 10) for _ in pipes.readers]
-        copies = [(ends.gate, 0), (ends.record, 1), (ends.record, 2), (ends.script, 3), (ends.asking, 8)]
+        copies = [(ends.barrier, 0), (ends.record, 1), (ends.record, 2), (ends.script, 3), (ends.asking, 8)]
         self._spawner = linux.Spawner(
             order.command, order.variables, [*copies, *zip(self._writers, (5, 6), strict=True)]
         )
@@ -137,8 +137,8 @@ class Keeping:
             return False
         try:
             _move(open_record(self._pipes.spool, self._pipes.name), self._ends.record)
-            os.write(self._ends.gate, b"\n")
-            return bool(os.read(self._ends.gate, 1))
+            os.write(self._ends.barrier, b"\n")
+            return bool(os.read(self._ends.barrier, 1))
         except OSError:
             return False
 

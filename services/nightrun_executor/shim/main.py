@@ -85,7 +85,7 @@ class Shim:
         with suppress(ConnectionError):
             self._executor.send(marshal.dumps(answer))
 
-    def _start(self, order: Order, gate: int, script: int) -> int:
+    def _start(self, order: Order, barrier: int, script: int) -> int:
         order = order._replace(owner=order.owner and Owner(*order.owner))
         with ExitStack() as passed_on, ExitStack() as undo:
             undo.callback(named_pipes.remove, self._spool, order.name)
@@ -98,7 +98,7 @@ class Shim:
             def keep(post: _Post, ends: list[int]) -> int:
                 return Keeping(order, post.pipes, Ends(*ends), post.questions, self._limits).serve()
 
-            pid = self._fork(post, [gate, script, record, asking], keep)
+            pid = self._fork(post, [barrier, script, record, asking], keep)
             undo.pop_all()
             return pid
 

@@ -36,7 +36,7 @@ from nightrun_gateway.api.routes import (
     tokens,
     windows,
 )
-from nightrun_gateway.auth.middleware import Gate
+from nightrun_gateway.auth.middleware import AuthMiddleware
 
 ROUTERS = [
     audit.router,
@@ -66,7 +66,7 @@ ROUTERS = [
 def build_api(backend: Backend) -> FastAPI:
     app = FastAPI(title="Nightrun", version="1", openapi_url=None)
     app.state.backend = backend
-    app.add_middleware(Gate, actors=backend.actors)
+    app.add_middleware(AuthMiddleware, actors=backend.actors)
     for router in ROUTERS:
         app.include_router(router, prefix=API)
     app.include_router(sessions.site)

@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Request
 from nightrun.messages.commands import JobReference
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.auth.actors import Actor, Actors
-from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.logs import LogPuller
@@ -22,7 +22,7 @@ API = "/api/v1"
 @dataclass
 class Backend:
     relay: Relay
-    turns: Turns
+    change_lock: ChangeLock
     actors: Actors
     reports: Reports
     logs: LogPuller

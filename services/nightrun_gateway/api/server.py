@@ -49,7 +49,7 @@ class _Connection(H11Protocol):
 
     @property
     def is_known(self) -> bool:
-        """Whether the gate has let its latest request through as somebody's."""
+        """Whether the middleware has let its latest request through as somebody's."""
         return self.cycle is not None and "actor" in self.cycle.scope["state"]
 
     @property

@@ -48,7 +48,7 @@ def is_from_elsewhere(request: Request) -> bool:
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
 
 
-class Gate:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, actors: Actors) -> None:
         self._app, self._actors = app, actors
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from nightrun.runtime.postgres.database import Connection, Pool
 
-# PostgreSQL ends the session of a gateway that froze in its turn.
+# PostgreSQL ends the session of a gateway that froze with the lock.
 _TAKE = "SET idle_session_timeout = '30s'; SELECT pg_advisory_lock(hashtext('nightrun.changes'))"
 _BEAT = 3.0
 _UNDECIDED = "SELECT accepted IS NULL FROM gateway.revisions ORDER BY number DESC LIMIT 1"
@@ -14,7 +14,7 @@ _LOOKS_AT_AN_UNDECIDED = 100
 _LOOK_EVERY = 0.1
 
 
-class Turns:
+class ChangeLock:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._own = asyncio.Lock()
@@ -39,7 +39,7 @@ class Turns:
 
 
 async def _beat(connection: Connection) -> None:
-    # A turn that is lost is no reason to stop: the rules themselves decide one change at a time.
+    # A lock that is lost is no reason to stop: the rules themselves decide one change at a time.
     with suppress(Exception):
         while True:
             await asyncio.sleep(_BEAT)

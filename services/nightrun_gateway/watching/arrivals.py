@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from nightrun_gateway.watching.debounce import Stillness, Versions, version_of
+from nightrun_gateway.watching.debounce import Debouncer, Versions, version_of
 from nightrun_gateway.watching.matching import Matcher
 
 MAX_FILES = 5_000
@@ -25,7 +25,7 @@ class Listing(NamedTuple):
 class Arrivals:
     def __init__(self, folder: str, regex: str | None, listed: Versions) -> None:
         self._folder, self._matcher, self._listed = folder.rstrip("/"), Matcher(regex), listed
-        self._files = Stillness(STILL_FOR, 0, listed)
+        self._files = Debouncer(STILL_FOR, 0, listed)
 
     def look(self, now: float) -> Listing:
         with os.scandir(self._folder or "/") as entries:

@@ -13,7 +13,7 @@ def version_of(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
 
 
-class Stillness:
+class Debouncer:
     """It goes by its own looks and not by the files' times, which another host's clock may have set."""
 
     def __init__(self, still_for: float, gone_for: float, settled: Versions | None = None) -> None:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.shell import Written
-from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.watching.estate import StoredEstate
@@ -22,9 +22,11 @@ _REPORTS = TypeAdapter(list[FolderReport])
 
 
 class Folders:
-    def __init__(self, live: Sequence[str], pool: Pool, intake: Intake, turns: Turns, zone: str) -> None:
+    def __init__(self, live: Sequence[str], pool: Pool, intake: Intake, change_lock: ChangeLock, zone: str) -> None:
         self._estate, self._sources = StoredEstate(pool), FileSources(pool, intake)
-        self._hot = [HotFolder(folder, set(live) - {folder}, self._estate, intake, turns, zone) for folder in live]
+        self._hot = [
+            HotFolder(folder, set(live) - {folder}, self._estate, intake, change_lock, zone) for folder in live
+        ]
 
     def reports(self) -> list[FolderReport]:
         return [watch.as_report() for watch in (*self._hot, *self._sources.watches())]

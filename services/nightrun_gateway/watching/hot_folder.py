@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 import structlog
 
 from nightrun.messages.commands import Apply
-from nightrun_gateway.intake.change_lock import Turns
+from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules.commands import Submit
 from nightrun_gateway.rules.folders import InForce, Reading, next_step
 from nightrun_gateway.rules.removals import Key
-from nightrun_gateway.watching.debounce import Stillness
+from nightrun_gateway.watching.debounce import Debouncer
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.reading import note_unfinished, read_folder, scan
 from nightrun_gateway.watching.watch import Watch
@@ -30,12 +30,18 @@ class HotFolder(Watch):
     pause = 0.35
 
     def __init__(
-        self, folder: str, others: Collection[str], estate: StoredEstate, intake: Intake, turns: Turns, zone: str
+        self,
+        folder: str,
+        others: Collection[str],
+        estate: StoredEstate,
+        intake: Intake,
+        change_lock: ChangeLock,
+        zone: str,
     ) -> None:
         super().__init__(folder)
-        self._others, self._estate, self._intake, self._turns = others, estate, intake, turns
+        self._others, self._estate, self._intake, self._change_lock = others, estate, intake, change_lock
         self._zone = zone
-        self._files = Stillness(_STILL_FOR, _GONE_FOR)
+        self._files = Debouncer(_STILL_FOR, _GONE_FOR)
         self._began: float | None = None
         self._rests_read = -1
         self._changes_seen = 0
@@ -50,7 +56,7 @@ class HotFolder(Watch):
             # Until the load is through, a fault leaves it due.
             self._retry_at, self._rests_read = time.monotonic(), self._files.rests
             reading = await self.in_thread(self._read)
-            async with self._turns.take():
+            async with self._change_lock.take():
                 await self._load(reading)
 
     async def _is_due(self) -> bool:

@@ -1,4 +1,4 @@
-"""The arbiter's decisions."""
+"""The locks service's decisions."""
 
 from nightrun import topics
 from nightrun.core import Core
@@ -12,11 +12,11 @@ from nightrun_locks.rules import absences, agents, commands, definitions, restor
 from nightrun_locks.rules.absences import StayedSilent, WaitedForAgent
 from nightrun_locks.rules.queueing import allocation, claims
 from nightrun_locks.rules.rows import EdgeHasCome, SpansRunLow
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 from nightrun_locks.rules.windows import openings, spans
 
 
-def decide(state: Arbiter, message: Message) -> None:
+def decide(state: LocksState, message: Message) -> None:
     if isinstance(message, StartPaused):
         # Before any timer, which could open a window.
         if state.is_new("paused start", message.number):
@@ -67,7 +67,7 @@ def decide(state: Arbiter, message: Message) -> None:
             state.send(topics.DEPENDENCIES, Synced(id=message.id, service=state.service))
 
 
-def _catch_up(state: Arbiter, timer: Message | None) -> None:
+def _catch_up(state: LocksState, timer: Message | None) -> None:
     """Every edge that has come counts before anything is granted, so that runs which it lets in go in their order."""
     if timer is None:
         return
@@ -82,4 +82,4 @@ def _catch_up(state: Arbiter, timer: Message | None) -> None:
     allocation.serve(state, renewed=None)
 
 
-CORE = Core(Arbiter, decide)
+CORE = Core(LocksState, decide)

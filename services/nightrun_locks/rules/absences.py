@@ -8,10 +8,10 @@ from nightrun.messages.locks import AgentMissed
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing.routes import Absent
 from nightrun_locks.rules.queueing.waits import assess
-from nightrun_locks.rules.rows import Agent, Claim, Gate
+from nightrun_locks.rules.rows import Agent, Claim, Semaphore
 
 PATIENCE = timedelta(minutes=1)
-"""Of a waiting run. Agents have as long to connect after the arbiter has started."""
+"""Of a waiting run. Agents have as long to connect after the locks service has started."""
 TIME_TO_RESTART = timedelta(seconds=30)
 """For an idle agent, from when it counts as silent."""
 
@@ -34,7 +34,7 @@ def note_wait(state: Ledger, claim: Claim, absent: Absent | None) -> bool:
 
 def note_agent(state: Ledger, agent: Agent) -> None:
     """One with runs needs no watching: each of them becomes UNKNOWN, and warns."""
-    is_missed = agent.silent and not agent.offline and Gate("slot", agent.name) not in state.holders
+    is_missed = agent.silent and not agent.offline and Semaphore("slot", agent.name) not in state.holders
     _watch(state, StayedSilent(agent=agent.name), TIME_TO_RESTART if is_missed else None)
 
 

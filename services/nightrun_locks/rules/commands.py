@@ -9,7 +9,7 @@ from nightrun.messages.replies import Reply
 from nightrun_locks.rules import absences
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import allocation, holdings, kept_resources
-from nightrun_locks.rules.rows import Gate, Resource
+from nightrun_locks.rules.rows import Resource, Semaphore
 
 
 def operate(state: Ledger, message: Operate) -> None:
@@ -34,7 +34,7 @@ def _switch_unit(state: Ledger, action: SwitchUnit) -> str:
         return f"unit {unit} of {resource.name} is {action.state} already"
     state.resources.put(resource).down = tuple(sorted({*resource.down} ^ {unit}))
     holdings.recount(state, resource.name)
-    for holder, share in state.holders.get(Gate("resource", resource.name), {}).items():
+    for holder, share in state.holders.get(Semaphore("resource", resource.name), {}).items():
         if down and unit in share.units and isinstance(holder, int):
             state.send(
                 topics.DEPENDENCIES,
@@ -73,7 +73,7 @@ def _release(state: Ledger, job: str) -> str:
         raise Refused(f"no job named {job} has kept a resource{did_you_mean(job, state.kept)}")
     kept_resources.set_kept(state, job, ())
     allocation.serve(state)
-    return f"{job} has given back {', '.join(f'{share.amount} of {share.gate.name}' for share in shares)}"
+    return f"{job} has given back {', '.join(f'{share.amount} of {share.semaphore.name}' for share in shares)}"
 
 
 def set_paused(state: Ledger, paused: bool) -> None:

@@ -12,13 +12,13 @@ from nightrun.tables import Table
 from nightrun_locks.rules.rows import (
     Agent,
     Claim,
-    Gate,
     Kept,
     Lock,
     Opening,
     Place,
     Queue,
     Resource,
+    Semaphore,
     Share,
     Timeline,
     name_of,
@@ -39,19 +39,19 @@ class Verdict(IntEnum):
 
 
 class Demand(NamedTuple):
-    gate: Gate
+    semaphore: Semaphore
     amount: int
     limit: int
 
 
 class Stand(NamedTuple):
-    """A waiter's reservation at a gate. Among equal stands, a later place never has the better verdict."""
+    """A waiter's reservation at a semaphore. Among equal stands, a later place never has the better verdict."""
 
     demand: Demand
     is_child: bool
     verdict: Verdict
     is_stalled: bool
-    """Whether the waiter is stalled, here or at another gate."""
+    """Whether the waiter is stalled, here or at another semaphore."""
 
 
 class Ledger(State):
@@ -77,18 +77,18 @@ class Ledger(State):
         self.scarcity: Counter[str] = Counter()
         """How many resources each agent offers that not all do."""
 
-        self.holders: dict[Gate, dict[Holder, Share]] = {}
-        self.used: Counter[Gate] = Counter()
-        self.used_by_boxes: Counter[Gate] = Counter()
-        self.used_by_jobs: Counter[Gate] = Counter()
+        self.holders: dict[Semaphore, dict[Holder, Share]] = {}
+        self.used: Counter[Semaphore] = Counter()
+        self.used_by_boxes: Counter[Semaphore] = Counter()
+        self.used_by_jobs: Counter[Semaphore] = Counter()
 
         self.alike: dict[Hashable, list[Place]] = {}
-        """Waiters that need the same, in order. None can pass the first, so it alone stands at gates."""
+        """Waiters that need the same, in order. None can pass the first, so it alone stands at semaphores."""
         self.wanting: dict[str, set[Hashable]] = {}
         """Keys of `alike`, by resource."""
         self.waiting_runs: dict[str, set[int]] = {}
         """By job."""
-        self.lines: dict[Gate, dict[Stand, list[Place]]] = {}
+        self.lines: dict[Semaphore, dict[Stand, list[Place]]] = {}
         self.stands: dict[Place, frozenset[Stand]] = {}
 
         self.openings_of: dict[str, set[str]] = {}
@@ -100,9 +100,9 @@ class Ledger(State):
         self.queueing: dict[str, set[Hashable]] = {}
         """Keys of `alike`, by each name of theirs that may be a queue's."""
 
-        self.changed_gates: set[Gate] = set()
+        self.changed_semaphores: set[Semaphore] = set()
         self.to_assess: list[Place] = []
-        """A heap. Like `changed_gates`, it is empty between messages."""
+        """A heap. Like `changed_semaphores`, it is empty between messages."""
 
     def index_agents(self) -> None:
         self.answering, self.defined = {}, {}

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from nightrun import topics
 from nightrun.core import Counter
 from nightrun.messages.agent import generation_of
-from nightrun.messages.restores import BACKUP_AT, GATE, Adopt, Asking, Confirmed, Recall
+from nightrun.messages.restores import BACKUP_AT, UNCONFIRMED_RESTORE, Adopt, Asking, Confirmed, Recall
 from nightrun.model.capacity import Site
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import allocation, claims
 from nightrun_locks.rules.queueing.routes import Closed, common_route, route_to
-from nightrun_locks.rules.rows import Claim, Gate
+from nightrun_locks.rules.rows import Claim, Semaphore
 
 
 def name_agents(state: Ledger) -> None:
@@ -25,7 +25,7 @@ def recall(state: Ledger, agent: str) -> None:
     if not state.counted(BACKUP_AT):
         return
     earlier = [claim for claim in state.claims.values() if generation_of(claim.try_id) < state.generation]
-    if state.counted(GATE) or any(claim.agent == agent for claim in earlier):
+    if state.counted(UNCONFIRMED_RESTORE) or any(claim.agent == agent for claim in earlier):
         since = datetime.fromtimestamp(state.counted(BACKUP_AT), UTC)
         asked = Recall(since=since, tries=tuple(claim.try_id for claim in earlier), generation=state.generation)
         state.send(topics.agent_peer(agent), asked)
@@ -40,7 +40,7 @@ def adopt(state: Ledger, message: Adopt) -> None:
     claims.remove(state, ready.run)
     claim = Claim(ready.run, ready.job, ready.try_id, ready.specification, ready.needs, ready.arrival)
     forced = replace(claim, needs=ready.needs.model_copy(update={"forced": True}))
-    takes = {Gate("slot", message.agent): int(ready.needs.takes_slot)}
+    takes = {Semaphore("slot", message.agent): int(ready.needs.takes_slot)}
     with suppress(Closed):
         takes |= common_route(state, forced).takes
     with suppress(Closed):
@@ -50,6 +50,6 @@ def adopt(state: Ledger, message: Adopt) -> None:
 
 
 def confirmed(state: Ledger, message: Confirmed) -> None:
-    if message.generation == state.counted(GATE):
-        state.counters.put(Counter(GATE, 0))
+    if message.generation == state.counted(UNCONFIRMED_RESTORE):
+        state.counters.put(Counter(UNCONFIRMED_RESTORE, 0))
         allocation.reconsider(state)

@@ -26,7 +26,7 @@ Place = tuple[int, int, int]
 """Sorts by priority, then arrival. It ends with the run's number."""
 
 
-class Gate(NamedTuple):
+class Semaphore(NamedTuple):
     """One thing of which there is only so much."""
 
     kind: Literal["lock", "resource", "queue", "provider", "load", "slot"]
@@ -36,7 +36,7 @@ class Gate(NamedTuple):
 
 
 class Share(NamedTuple):
-    gate: Gate
+    semaphore: Semaphore
     amount: int
     units: tuple[str, ...] = ()
 
@@ -83,7 +83,7 @@ class Resource:
     definition: capacity.Resource
     down: tuple[str, ...] = ()
     spent: dict[str, int] = field(default_factory=dict)
-    """Of a depletable resource, by its gate's machine."""
+    """Of a depletable resource, by its semaphore's machine."""
 
     @property
     def units_up(self) -> list[str]:
@@ -135,7 +135,7 @@ class Claim:
     @property
     def may_await_children(self) -> bool:
         """Of one that is granted: a box, or a run that has given back its slot and waits for its result."""
-        return not any(share.gate.kind == "slot" for share in self.shares)
+        return not any(share.semaphore.kind == "slot" for share in self.shares)
 
 
 @dataclass(slots=True)

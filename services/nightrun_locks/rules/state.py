@@ -1,11 +1,11 @@
-"""The arbiter's state, with the indexes that follow from its rows."""
+"""The locks service's state, with the indexes that follow from its rows."""
 
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import holdings, line
 from nightrun_locks.rules.queueing.waits import assess
 
 
-class Arbiter(Ledger):
+class LocksState(Ledger):
     def build_indexes(self) -> None:
         super().build_indexes()
         self.clear_indexes()

@@ -29,7 +29,7 @@ def check_capacity(
     check = _Check(definitions, origins, whole)
     problems: list[Problem] = []
     for name, job in check.affected().items():
-        if job.needs_the_arbiter or job.load or job.box in check.boxes_with_resources:
+        if job.needs_capacity or job.load or job.box in check.boxes_with_resources:
             problems += check.undefined(name, job)
             for misfit in check.misfits(job):
                 problems += check.report(name, misfit, "error")

@@ -60,19 +60,19 @@ class Member:
 
     async def run(self) -> None:
         async with self._lane.terms.broker.consumer(**self._options) as consumer:
-            seat = _Seat(self._lane, consumer)
-            consumer.subscribe([PARTITION.topic], listener=seat)
+            member = _Member(self._lane, consumer)
+            consumer.subscribe([PARTITION.topic], listener=member)
             try:
                 while True:
-                    await asyncio.wait([seat.failure], timeout=1)
-                    if seat.failure.done():
-                        seat.failure.result()
-                    await seat.check()
+                    await asyncio.wait([member.failure], timeout=1)
+                    if member.failure.done():
+                        member.failure.result()
+                    await member.check()
             finally:
-                await seat.leave()
+                await member.leave()
 
 
-class _Seat(ConsumerRebalanceListener):  # type: ignore[misc]
+class _Member(ConsumerRebalanceListener):  # type: ignore[misc]
     """Works the lane for as long as the group gives it to this consumer."""
 
     def __init__(self, lane: Lane, consumer: AIOKafkaConsumer) -> None:
@@ -117,8 +117,8 @@ class _Seat(ConsumerRebalanceListener):  # type: ignore[misc]
             await self._lane.work(self._consumer, self._save)
         except Exception as error:
             if not self.failure.done():
-                lost_seat = isinstance(error, IllegalStateError | CommitFailedError)
-                self.failure.set_exception(ConnectionError("the group went on without us") if lost_seat else error)
+                was_dropped = isinstance(error, IllegalStateError | CommitFailedError)
+                self.failure.set_exception(ConnectionError("the group went on without us") if was_dropped else error)
 
     async def _load(self) -> Progress | None:
         # The consumer's own `committed` leaves out the metadata.

@@ -53,7 +53,7 @@ class Specification(Frozen):
     globals: dict[str, str] = Field(default_factory=dict)
     """The value of each `$$NAME` in the command, the profile and the three files."""
     units: tuple[str, ...] = ()
-    """The named units that the arbiter granted. It has put them in `env` too."""
+    """The named units that the locks service granted. It has put them in `env` too."""
     secrets: dict[str, Secret] = Field(default_factory=dict)
     """Where the agent finds the values of these variables."""
     literal: bool = False

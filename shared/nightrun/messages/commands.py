@@ -241,7 +241,7 @@ class Delete(Verb):
     force: bool = False
 
 
-ArbiterAction = SwitchUnit | SwitchAgent | ReleaseResources
+LocksAction = SwitchUnit | SwitchAgent | ReleaseResources
 OrderAction = SendOrder | SuspendOrder | ResumeOrder | CancelOrder
 Action = (
     StartJob
@@ -259,7 +259,7 @@ Action = (
     | SetGlobal
     | UnsetGlobal
     | OrderAction
-    | ArbiterAction
+    | LocksAction
 )
 """What an operator may do, but for `Override`."""
 Change = Apply | Delete

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from nightrun.messages.agent import Specification, TryId
 from nightrun.messages.base import Message
-from nightrun.messages.commands import ArbiterAction
+from nightrun.messages.commands import LocksAction
 from nightrun.messages.replies import Reply
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.status import Status
@@ -112,11 +112,11 @@ class Paused(Message):
 
 
 class Operate(Message):
-    """An operator's command that is the arbiter's to decide. It answers with `Operated`."""
+    """An operator's command that is the locks service's to decide. It answers with `Operated`."""
 
     id: str
     by: str
-    action: Annotated[ArbiterAction, Field(discriminator="command")]
+    action: Annotated[LocksAction, Field(discriminator="command")]
 
 
 class Operated(Message):

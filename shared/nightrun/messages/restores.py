@@ -9,7 +9,7 @@ from nightrun.messages.base import Message
 from nightrun.messages.locks import Ready
 from nightrun.model.values import Text
 
-GATE: Final = "restored"
+UNCONFIRMED_RESTORE: Final = "restored"
 """A counter of locks. While it is not 0, but the restore's generation, no agent is told to start anything."""
 BACKUP_AT: Final = "backup at"
 """A counter of locks, in seconds since 1970."""

@@ -17,7 +17,7 @@ def names_changed(revision: Revision, kinds: tuple[str, ...] = ("windows", "cale
 class WantSpans(Message):
     key: str
     number: int
-    """The arbiter heeds only the answer to its latest question."""
+    """The locks service heeds only the answer to its latest question."""
     window: WindowReference
     zone: str | None = None
     revision: int

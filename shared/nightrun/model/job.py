@@ -186,7 +186,7 @@ class Job(Frozen):
         return self.type == "box"
 
     @property
-    def needs_the_arbiter(self) -> bool:
+    def needs_capacity(self) -> bool:
         """Of a box. Any other job needs at least an agent."""
         return bool(self.queue or self.locks or self.shared_locks or self.resources or self.window or self.run_window)
 

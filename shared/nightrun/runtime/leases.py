@@ -16,7 +16,7 @@ class _Newcomer:
     last_heard: float
 
 
-class Seats:
+class Leases:
     """Silence counts only while a newcomer is heard, so that an outage of Kafka or of this service unseats nobody."""
 
     def __init__(self) -> None:

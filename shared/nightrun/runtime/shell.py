@@ -14,7 +14,7 @@ from nightrun.messages.agent import FromAgent
 from nightrun.messages.base import Message, StartPaused, decode
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.kafka import wire
-from nightrun.runtime.leases import Seats
+from nightrun.runtime.leases import Leases
 from nightrun.runtime.postgres.attachments import with_attachment
 from nightrun.runtime.postgres.promotions import wait_until_whole
 from nightrun.runtime.postgres.store import UNSTORABLE, Store
@@ -35,7 +35,7 @@ class Shell(Generic[S]):
         self, decider: Decider[S], store: Store, stored: StoredLinks, carrier: wire.Wire, presence: Presence | None
     ) -> None:
         self._decider, self._store, self._stored, self._wire = decider, store, stored, carrier
-        self._links, self._presence, self._seats = stored.links, presence, Seats()
+        self._links, self._presence, self._leases = stored.links, presence, Leases()
         self._arrived: list[Envelope] = []
         self._own: list[tuple[Sequence[Message], asyncio.Future[None]]] = []
         self._wake = asyncio.Event()
@@ -70,7 +70,7 @@ class Shell(Generic[S]):
         self._wake.clear()
         arrived, own, self._arrived, self._own = self._arrived, self._own, [], []
         if self._presence:
-            arrived = [each for each in arrived if self._seats.admit(self._links, each.header, time.monotonic())]
+            arrived = [each for each in arrived if self._leases.admit(self._links, each.header, time.monotonic())]
         messages = [
             await with_attachment(self._store.connection, message)
             for envelope in arrived

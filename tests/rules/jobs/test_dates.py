@@ -11,7 +11,7 @@ def dates(batch, job):
 
 
 def variables(batch, job):
-    return batch.world.arbiter.claims[batch.world.night.jobs[job].run].specification.env
+    return batch.world.locks.claims[batch.world.night.jobs[job].run].specification.env
 
 
 def writes(batch, job, **values):

@@ -16,7 +16,7 @@ def a_long_run(batch: Batch) -> None:
 
 
 def try_id(batch: Batch) -> str:
-    return batch.world.arbiter.claims[1].try_id
+    return batch.world.locks.claims[1].try_id
 
 
 def test_a_silent_agents_run_is_unknown_until_it_returns_with_the_result(batch: Batch) -> None:

@@ -19,7 +19,7 @@ from nightrun_locks.rules import CORE
 from nightrun_locks.rules.queueing import allocation, line
 from nightrun_locks.rules.queueing.waits import assess
 from nightrun_locks.rules.rows import Claim
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 from nightrun_queries import capacity, why
 from rules.tangle import Service
 
@@ -74,7 +74,7 @@ def a_request(random: Random, run: int, boxes: list[Claim]) -> Ready:
     return Ready(run=run, job=job, try_id=f"1-{run}-1", specification=specification, needs=needs, arrival=run)
 
 
-def scan_all(state: Arbiter, renewed: int | None = None) -> None:
+def scan_all(state: LocksState, renewed: int | None = None) -> None:
     """Uses no index: every waiter is assessed in order, and from the top again after each grant."""
     again = True
     while again:
@@ -91,7 +91,7 @@ def scan_all(state: Arbiter, renewed: int | None = None) -> None:
 
 class Pair:
     def __init__(self) -> None:
-        self.service, self.naive = Service(CORE), Arbiter("UTC", 1)
+        self.service, self.naive = Service(CORE), LocksState("UTC", 1)
 
     @property
     def state(self) -> Any:
@@ -121,11 +121,11 @@ class Pair:
         return [claim for claim in self.state.claims.values() if claim.granted and claim.run not in open_boxes]
 
 
-def holdings(state: Arbiter) -> dict[int, object]:
+def holdings(state: LocksState) -> dict[int, object]:
     return {run: (claim.agent, claim.shares) for run, claim in state.claims.items() if claim.granted}
 
 
-def assert_within_limits(state: Arbiter, new: Claim) -> None:
+def assert_within_limits(state: LocksState, new: Claim) -> None:
     holders, needs = [claim for claim in state.claims.values() if claim.granted], new.needs
     for name in (*needs.locks, *needs.shared_locks):
         users = [each for each in holders if name in (*each.needs.locks, *each.needs.shared_locks)]
@@ -136,7 +136,7 @@ def assert_within_limits(state: Arbiter, new: Claim) -> None:
     units = [unit for share in new.shares for unit in share.units]
     assert len(units) == needs.resources.get("tape", 0) and set(units) <= set(state.resources["tape"].units_up)
     if "seats" in needs.resources and new.job not in JOBS[:2]:
-        seats = sum(share.amount for share in shares if share.gate.name == "seats")
+        seats = sum(share.amount for share in shares if share.semaphore.name == "seats")
         assert seats <= state.resources["seats"].definition.amount
     if new.agent:
         agent, there = state.agents[new.agent], [each for each in holders if each.agent == new.agent]
@@ -151,13 +151,13 @@ def assert_within_limits(state: Arbiter, new: Claim) -> None:
             assert queued <= state.queues[needs.queue].definition.limit
 
 
-def assert_overtakes_no_writer(state: Arbiter, new: Claim) -> None:
+def assert_overtakes_no_writer(state: LocksState, new: Claim) -> None:
     for waiter in state.claims.values():
         if not waiter.granted and waiter.place < new.place and not new.is_child and assess(state, waiter).blocked:
             assert set(waiter.needs.locks).isdisjoint((*new.needs.locks, *new.needs.shared_locks))
 
 
-def checked_grant(state: Arbiter, claim: Claim, route: Any, grant: Any = allocation._grant) -> None:
+def checked_grant(state: LocksState, claim: Claim, route: Any, grant: Any = allocation._grant) -> None:
     """Judged at that moment: a grant can end another's wait for a person, by taking over what its job had kept."""
     assert_overtakes_no_writer(state, claim)
     grant(state, claim, route)

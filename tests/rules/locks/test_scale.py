@@ -11,7 +11,7 @@ from nightrun.messages.locks import Needs, Ready, Release
 from nightrun.messages.services import Revised
 from nightrun.model.estate import Definitions, Revision
 from nightrun_locks.rules import CORE
-from nightrun_locks.rules.state import Arbiter
+from nightrun_locks.rules.state import LocksState
 from rules.work import lines_executed
 
 NEEDS = {
@@ -26,7 +26,7 @@ NEEDS = {
 
 
 def lines_for_some_turns(needs: Any, waiters: int) -> int:
-    state = Arbiter("UTC", 1)
+    state = LocksState("UTC", 1)
 
     def tell(message: Message) -> None:
         CORE.decide(state, message, datetime(2028, 5, 8, tzinfo=UTC))

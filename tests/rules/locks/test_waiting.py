@@ -90,5 +90,5 @@ def test_a_waiting_member_never_starts_once_its_box_is_killed(batch: Batch) -> N
 def test_a_waiting_run_gets_the_value_that_a_global_has_at_its_start(batch: Batch) -> None:
     batch.jobs(load="command: load $$DAY")
     batch.do("set DAY=mon", "start load", "set DAY=tue")
-    claim = batch.world.arbiter.claims[batch.world.night.jobs["load"].run]
+    claim = batch.world.locks.claims[batch.world.night.jobs["load"].run]
     assert claim.specification.globals == {"DAY": "tue"}

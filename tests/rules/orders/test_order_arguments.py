@@ -26,10 +26,10 @@ def load(batch, preparation, **executable):
 
 def env_after(batch, **values):
     """That of the second job, once the first has written these."""
-    [claim] = batch.world.arbiter.claims.values()
+    [claim] = batch.world.locks.claims.values()
     ended = {"agent": claim.agent, "try_id": claim.try_id, "outcome": Outcome.EXITED, "exit_code": 0}
     batch.world.tell(topics.DEPENDENCIES, Ended(**ended, at=batch.world.now, values=values))
-    [claim] = batch.world.arbiter.claims.values()
+    [claim] = batch.world.locks.claims.values()
     return claim.specification.env
 
 

@@ -86,7 +86,7 @@ def test_arguments_reach_the_environment(batch):
     job = shell(executable={"env": {"ALL": "$p ++ $q ++ $r"}}, defaultArguments=dict.fromkeys("pqr", "'job'"))
     load(batch, run("a", defaultArguments=dict.fromkeys("qr", "'Step'")), a=job)
     batch.do("order w --param r=Order")
-    assert [claim.specification.env["ALL"] for claim in batch.world.arbiter.claims.values()] == ["jobStepOrder"]
+    assert [claim.specification.env["ALL"] for claim in batch.world.locks.claims.values()] == ["jobStepOrder"]
 
 
 def test_a_job_waits_for_its_admission_time(batch):
@@ -166,7 +166,7 @@ def test_whatever_an_operator_does_nothing_is_left_behind(batch, seed):
     for order in [each.id for each in night.orders.values() if not each.parent]:
         batch.do(f"cancel-order w {order}")
     batch.at("20:00")
-    assert not (night.orders or night.orders.by_claim or night.orders.branches or batch.world.arbiter.claims)
+    assert not (night.orders or night.orders.by_claim or night.orders.branches or batch.world.locks.claims)
 
 
 def test_an_order_is_suspended_when_its_workflow_becomes_unsupported(batch):

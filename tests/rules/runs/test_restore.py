@@ -61,14 +61,14 @@ class Past:
     def restore(self, *in_flight, hello=1):
         """As `nightrun_infra.backup.renewal` leaves the rows. `hello` is the generation of the agent's journal."""
         old, (snapshot, notifier) = self.batch.world, self.saved
-        night, arbiter = snapshot.night, snapshot.arbiter
-        for state in (night, arbiter, snapshot.calendar):
+        night, ledger = snapshot.night, snapshot.locks
+        for state in (night, ledger, snapshot.calendar):
             state.generation, state.booted_at = 2, old.now
         night.counters.put(Counter("run", night.counted("run") + 1000))
         night.pauses.put(Pause("scheduler", Mark("restore", self.at)))
         night.restores.put(Restore("unconfirmed", self.at))
-        arbiter.counters.put(Counter(GATE, 2))
-        arbiter.counters.put(Counter(BACKUP_AT, int(self.at.timestamp())))
+        ledger.counters.put(Counter(GATE, 2))
+        ledger.counters.put(Counter(BACKUP_AT, int(self.at.timestamp())))
         snapshot.calendar.set_timer("restored", old.now, Sync(id=CAUGHT_UP))
         world = self.batch.world = World("UTC", old.now, old.agents, snapshot, notifier)
         for message in in_flight:
@@ -181,7 +181,7 @@ def test_results_since_the_backup_are_adopted_and_nothing_runs_twice(batch, past
     past.confirm("--skip nightly")
     batch.at("04:00")
     assert [each.job for each in batch.world.agents.executions] == ["flaky", "flaky", "queued", "nightly"]
-    assert not batch.world.arbiter.claims
+    assert not batch.world.locks.claims
 
 
 def test_a_run_that_was_granted_after_the_backup_holds_its_lock_and_can_be_killed(batch, past):
@@ -232,11 +232,11 @@ def test_a_run_is_unknown_until_its_agent_speaks_and_a_late_failure_is_not_retri
     assert (batch.status("flaky", "gone"), batch.starts("flaky")) == ("FAILURE FAILURE", ["01:00"])
 
 
-def test_a_retry_that_was_on_its_way_to_the_arbiter_is_not_started(batch, past):
+def test_a_retry_that_was_on_its_way_to_locks_is_not_started(batch, past):
     batch.jobs(job="")
     batch.at("01:00", "start job")
     past.back_up()
-    past.restore(NextTry(run=1, try_id="1-1-2", specification=batch.world.arbiter.claims[1].specification), hello=None)
+    past.restore(NextTry(run=1, try_id="1-1-2", specification=batch.world.locks.claims[1].specification), hello=None)
     assert batch.starts("job") == ["01:00"]
 
 

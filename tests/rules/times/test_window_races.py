@@ -1,4 +1,4 @@
-"""The arbiter and the calendar hear of a revision by different links, and of each other by a third."""
+"""The locks service and the calendar hear of a revision by different links, and of each other by a third."""
 
 from datetime import timedelta
 from random import Random
@@ -84,8 +84,8 @@ def test_no_order_of_messages_strands_a_run_behind_an_open_window(seed: int) -> 
     tangle.ask(Revision(put=Definitions(windows={name: {"open": {}} for name in "ab"})))
     tangle.deliver_all()
     assert len(tangle.answers) == len(tangle.asked)
-    assert all(opening.closes for opening in tangle.arbiter.openings.values())
-    assert all(claim.granted or claim.status is not Status.WINDOW_WAIT for claim in tangle.arbiter.claims.values())
+    assert all(opening.closes for opening in tangle.locks.openings.values())
+    assert all(claim.granted or claim.status is not Status.WINDOW_WAIT for claim in tangle.locks.claims.values())
     for service in tangle.services.values():
         service.restart()
 

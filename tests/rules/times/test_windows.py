@@ -163,7 +163,7 @@ def test_the_horizon_is_neither_a_closing_nor_the_end_of_the_search(batch: Batch
 def test_spans_that_nobody_uses_are_dropped_and_fetched_again(batch: Batch) -> None:
     batch.jobs(sell="window: shop")
     batch.at("+20 06:00")
-    assert {timeline.window for timeline in batch.world.arbiter.timelines.values()} == {"lunch", "dusk"}
+    assert {timeline.window for timeline in batch.world.locks.timelines.values()} == {"lunch", "dusk"}
     batch.do("start sell")
     batch.at("+21 00:00")
     assert batch.starts("sell") == ["+20 10:00"]

@@ -3,11 +3,11 @@
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.commands import (
-    ArbiterAction,
     CancelOrder,
     Complete,
     EndRun,
     ForceStart,
+    LocksAction,
     MarkJobs,
     OffHold,
     OnJob,
@@ -39,7 +39,7 @@ _MARK_CLEARED_BY = {"off-hold": "held", "off-ice": "iced", "off-noexec": "noexec
 
 
 def runs_in_line(state: Night, request: Perform) -> list[Run]:
-    """The submitted runs that a command acts on. Only the arbiter knows whether they still wait."""
+    """The submitted runs that a command acts on. Only the locks service knows whether they still wait."""
     action = request.action
     if isinstance(action, Resume):
         if state.restore and (action.confirm is None or action.confirm != state.restore.code):
@@ -66,9 +66,9 @@ def perform(state: Night, request: Perform) -> Done:
     action, mark = request.action, Mark(request.by, state.now, request.action.comment)
     caller = permissions.run_behind(state, request.as_run, action) if request.as_run else None
     state.agenda.caller = caller.job if caller else None
-    if isinstance(action, ArbiterAction):
+    if isinstance(action, LocksAction):
         state.send(topics.LOCKS, Operate(id=request.id, by=request.by, action=action))
-        return Done("passed to the arbiter, whose reply replaces this one")
+        return Done("passed to the locks service, whose reply replaces this one")
     match action:
         case SendOrder():
             return order_commands.send_order(state, action, caller)

@@ -1,4 +1,4 @@
-"""`pause` and `resume`. The arbiter keeps back the runs that are in line; times, events and retries wait here."""
+"""`pause` and `resume`. The locks service keeps back the runs that are in line; times, events and retries wait here."""
 
 from fnmatch import fnmatchcase
 
@@ -29,7 +29,7 @@ def pause(state: Night, mark: Mark) -> Done:
 
 def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
     if (mark := state.pause) is None:
-        # An `up --paused` that failed half-way may have paused the arbiter alone.
+        # An `up --paused` that failed half-way may have paused the locks service alone.
         state.send(topics.LOCKS, Paused(paused=False))
         raise Refused("the scheduler is not paused")
     skipped, runs, restore = [], runs_to_skip(state, skip), state.restore

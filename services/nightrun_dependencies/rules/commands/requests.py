@@ -1,4 +1,4 @@
-"""Takes commands in order, and answers each once the arbiter and the calendar have committed their part."""
+"""Takes commands in order, and answers each once the locks service and the calendar have committed their part."""
 
 from collections.abc import Callable
 from functools import partial

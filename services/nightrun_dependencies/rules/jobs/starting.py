@@ -130,7 +130,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         job.held, run.due_at = Mark("hold_on_run", state.now, with_run=True), None
         job.try_number, job.started_at = run.try_number, None
         change(state, job, Status.QUE_WAIT, Cause.HOLD_ON_RUN, run=run)
-    elif definition.is_box and not (definition.needs_the_arbiter or is_paused):
+    elif definition.is_box and not (definition.needs_capacity or is_paused):
         results.open_box(state, run)
     else:
         tries.join_line(state, run, cause)

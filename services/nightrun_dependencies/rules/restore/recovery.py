@@ -58,7 +58,7 @@ def recalled(state: Night, message: Recalled) -> None:
 
 
 def confirm(state: Night, restore: Restore) -> None:
-    """While the arbiter is still paused. What has yet to start does so under an id that no agent can have had."""
+    """While the locks service is still paused. What has yet to start does so under an id that no agent can have had."""
     state.restores.delete(restore.name)
     for try_id in list(state.recollections):
         state.recollections.delete(try_id)

@@ -1,4 +1,4 @@
-"""What the arbiter's and the agents' reports mean for a run."""
+"""What the locks service's and the agents' reports mean for a run."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -113,7 +113,7 @@ def agent_changed(state: Night, agent: str, *, silent: bool) -> None:
 
 
 def _live_try(state: Night, try_id: str, agent: str) -> Run | None:
-    """An agent's report may overtake the arbiter's, so a run that is still in line here may be running."""
+    """An agent's report may overtake the locks service's, so a run that is still in line here may be running."""
     run = state.runs.of_try(try_id)
     return run if run and run.stage in (Stage.IN_LINE, Stage.GRANTED) and run.agent in (None, agent) else None
 

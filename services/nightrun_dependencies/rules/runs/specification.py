@@ -1,4 +1,4 @@
-"""What a run asks of the arbiter, and what its agent is told."""
+"""What a run asks of the locks service, and what its agent is told."""
 
 import re
 from collections.abc import Iterator

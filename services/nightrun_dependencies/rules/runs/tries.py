@@ -1,4 +1,4 @@
-"""Sends a run's tries to the arbiter, and ends them."""
+"""Sends a run's tries to the locks service, and ends them."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta

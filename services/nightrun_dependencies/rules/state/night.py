@@ -107,10 +107,10 @@ class Night(State):
         self.undecided = deque(request.id for request in waiting)
 
     def take_outgoing(self) -> list[tuple[str, Message]]:
-        """The arbiter serves each run as it comes, so those that became ready together go to it by priority."""
+        """The locks service serves each run as it comes, so those that became ready together go to it by priority."""
         outgoing = super().take_outgoing()
-        to_arbiter = [message for peer, message in outgoing if peer == topics.LOCKS]
-        stretches = groupby(to_arbiter, key=lambda message: isinstance(message, Ready))
+        to_locks = [message for peer, message in outgoing if peer == topics.LOCKS]
+        stretches = groupby(to_locks, key=lambda message: isinstance(message, Ready))
         in_order = [message for _, together in stretches for message in sorted(together, key=_urgency)]
         return [(topics.LOCKS, message) for message in in_order] + [
             sent for sent in outgoing if sent[0] != topics.LOCKS

@@ -457,7 +457,7 @@ class Restore:
     caught_up: bool = False
     """Whether the calendar has announced the times since the backup."""
     asked: list[str] | None = None
-    """The agents that the backup knows. None until the arbiter has said."""
+    """The agents that the backup knows. None until the locks service has said."""
     answered: list[str] = field(default_factory=list)
     lost: dict[int, str] = field(default_factory=dict)
     """The jobs of the runs that no agent can account for."""

@@ -7,35 +7,35 @@ from fastapi import APIRouter, Depends, Request
 from nightrun.reports.capacity import AgentReport, LockReport, QueueReport, ResourceReport
 from nightrun.runtime.postgres.store import load_state
 from nightrun_queries import capacity
-from nightrun_queries.calendars import Arbiter
+from nightrun_queries.calendars import LocksState
 
 router = APIRouter()
 
 
-async def _arbiter(request: Request) -> Arbiter:
+async def _ledger(request: Request) -> LocksState:
     backend = request.app.state.backend
     async with backend.pool.acquire() as connection, connection.transaction(isolation="repeatable_read", readonly=True):
-        return await load_state(connection, Arbiter, backend.zone)
+        return await load_state(connection, LocksState, backend.zone)
 
 
-Stored = Annotated[Arbiter, Depends(_arbiter)]
+Stored = Annotated[LocksState, Depends(_ledger)]
 
 
 @router.get("/locks")
-async def locks(arbiter: Stored) -> list[LockReport]:
-    return list(capacity.locks(arbiter))
+async def locks(ledger: Stored) -> list[LockReport]:
+    return list(capacity.locks(ledger))
 
 
 @router.get("/queues")
-async def queues(arbiter: Stored) -> list[QueueReport]:
-    return list(capacity.queues(arbiter))
+async def queues(ledger: Stored) -> list[QueueReport]:
+    return list(capacity.queues(ledger))
 
 
 @router.get("/resources")
-async def resources(arbiter: Stored) -> list[ResourceReport]:
-    return list(capacity.resources(arbiter))
+async def resources(ledger: Stored) -> list[ResourceReport]:
+    return list(capacity.resources(ledger))
 
 
 @router.get("/agents")
-async def agents(arbiter: Stored) -> list[AgentReport]:
-    return list(capacity.agents(arbiter))
+async def agents(ledger: Stored) -> list[AgentReport]:
+    return list(capacity.agents(ledger))

@@ -72,6 +72,6 @@ async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
         raise run_is_over(actor)
     async with (
         answered_by(deadline, NO_ANSWER),
-        backend.turns.take() if isinstance(asked, Change) else nullcontext(),
+        backend.change_lock.take() if isinstance(asked, Change) else nullcontext(),
     ):
         return await backend.relay.ask(submit)

@@ -150,7 +150,7 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
         plan = plan_change(running.estate, running.origins, command, gone, now=datetime.now(UTC), zone=backend.zone)
         return FullReply(id="", accepted=not plan.refusal, message=plan.refusal or "", problems=tuple(plan.problems))
 
-    async with backend.turns.take():
+    async with backend.change_lock.take():
         estate, origins = await _in_force(backend)
         marked = {row["job"] for row in await backend.pool.fetch(_MARKED)}
         overrides = {row["job"]: row["override"] for row in await backend.pool.fetch(_OVERRIDES)}

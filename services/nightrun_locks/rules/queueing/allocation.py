@@ -18,7 +18,7 @@ from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import holdings, kept_resources, line
 from nightrun_locks.rules.queueing.routes import Route
 from nightrun_locks.rules.queueing.waits import Assessment, assess
-from nightrun_locks.rules.rows import Claim, Gate, Share
+from nightrun_locks.rules.rows import Claim, Semaphore, Share
 
 START_WITHIN = timedelta(minutes=5)
 """An agent hands back a start that is older: an operator may have changed their mind since."""
@@ -91,20 +91,20 @@ def _grant(state: Ledger, claim: Claim, route: Route) -> None:
         start(state, claim, route.closings)
 
 
-def take(state: Ledger, claim: Claim, takes: dict[Gate, int], agent: str | None) -> None:
+def take(state: Ledger, claim: Claim, takes: dict[Semaphore, int], agent: str | None) -> None:
     inherited = kept_resources.hand_to_run(state, claim.job, takes)
     shares = []
-    for gate, amount in takes.items():
-        resource = state.resources[gate.name] if gate.kind == "resource" else None
+    for semaphore, amount in takes.items():
+        resource = state.resources[semaphore.name] if semaphore.kind == "resource" else None
         if resource and resource.definition.kind == "depletable":
-            state.resources.put(resource).spent[gate.machine] = resource.spent.get(gate.machine, 0) + amount
-            kept_resources.assess_those_wanting(state, gate.name)
+            state.resources.put(resource).spent[semaphore.machine] = resource.spent.get(semaphore.machine, 0) + amount
+            kept_resources.assess_those_wanting(state, semaphore.name)
         elif resource and resource.definition.units:
-            own = inherited.get(gate, ())
-            units = sorted(holdings.free_units(state, gate), key=lambda unit: unit not in own)
-            shares.append(Share(gate, amount, tuple(units[:amount])))
+            own = inherited.get(semaphore, ())
+            units = sorted(holdings.free_units(state, semaphore), key=lambda unit: unit not in own)
+            shares.append(Share(semaphore, amount, tuple(units[:amount])))
         else:
-            shares.append(Share(gate, amount))
+            shares.append(Share(semaphore, amount))
     claim.granted, claim.agent, claim.shares = True, agent, tuple(shares)
     holdings.hold(state, state.claims.put(claim).run, shares)
 
@@ -115,6 +115,6 @@ def _with_units(specification: Specification, shares: tuple[Share, ...]) -> Spec
     env = {"NIGHTRUN_UNITS": ",".join(units)}
     for share in shares:
         if share.units:
-            name = "NIGHTRUN_UNITS_" + re.sub(r"[^A-Z0-9]", "_", share.gate.name.upper())
+            name = "NIGHTRUN_UNITS_" + re.sub(r"[^A-Z0-9]", "_", share.semaphore.name.upper())
             env[name] = ",".join(filter(None, (env.get(name), *share.units)))
     return specification.model_copy(update={"units": units, "env": specification.env | env})

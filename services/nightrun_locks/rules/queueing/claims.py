@@ -1,11 +1,11 @@
-"""A run's way through the arbiter: into line, onto an agent, and out."""
+"""A run's way through the locks service: into line, onto an agent, and out."""
 
 from datetime import datetime
 
 from nightrun import topics
 from nightrun.messages.agent import Kill
 from nightrun.messages.locks import Amend, NextTry, Ready, Unavailable, Withdrawn
-from nightrun.messages.restores import GATE
+from nightrun.messages.restores import UNCONFIRMED_RESTORE
 from nightrun_locks.rules import absences
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import allocation, holdings, kept_resources, line
@@ -23,8 +23,8 @@ def join_line(state: Ledger, ready: Ready) -> None:
         return
     is_child = any(state.claims[box].shares for box in needs.within if box in state.claims)
     claim = Claim(ready.run, ready.job, ready.try_id, ready.specification, needs, ready.arrival, is_child)
-    if not needs.forced and (gate := chain_window(needs)):
-        claim.gate = spans.want(state, gate)
+    if not needs.forced and (window := chain_window(needs)):
+        claim.gate = spans.want(state, window)
     if not needs.forced and (window := own_window(needs)):
         claim.window, claim.since = spans.want(state, window), _waiting_since(ready, before) or state.now
     if openings.leaves_overdue(state, claim):
@@ -46,7 +46,7 @@ def next_try(state: Ledger, message: NextTry) -> None:
     claim = state.claims.put(state.claims[message.run])
     claim.try_id, claim.specification = message.try_id, message.specification
     # One that was on its way when a backup was taken may have started since. Its agent is asked.
-    if not state.counted(GATE):
+    if not state.counted(UNCONFIRMED_RESTORE):
         allocation.start(state, claim)
 
 
@@ -58,14 +58,18 @@ def amend(state: Ledger, message: Amend) -> None:
 def idle(state: Ledger, run: int) -> None:
     if (claim := state.claims.get(run)) and claim.granted:
         holdings.let_go(state, run, claim.shares)
-        state.claims.put(claim).shares = tuple(each for each in claim.shares if each.gate.kind not in ("slot", "load"))
+        state.claims.put(claim).shares = tuple(
+            each for each in claim.shares if each.semaphore.kind not in ("slot", "load")
+        )
         holdings.hold(state, run, claim.shares)
         allocation.serve(state)
 
 
 def release(state: Ledger, run: int, keep: tuple[str, ...] = ()) -> None:
     if claim := remove(state, run):
-        if kept := [share for share in claim.shares if share.gate.kind == "resource" and share.gate.name in keep]:
+        if kept := [
+            share for share in claim.shares if share.semaphore.kind == "resource" and share.semaphore.name in keep
+        ]:
             kept_resources.keep(state, claim.job, kept)
         allocation.serve(state)
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import holdings, line
-from nightrun_locks.rules.rows import Gate, Kept, Share
+from nightrun_locks.rules.rows import Kept, Semaphore, Share
 
 
 def kept_by(state: Ledger, job: str) -> tuple[Share, ...]:
@@ -12,18 +12,18 @@ def kept_by(state: Ledger, job: str) -> tuple[Share, ...]:
 
 
 def keep(state: Ledger, job: str, shares: Sequence[Share]) -> None:
-    merged = {share.gate: share for share in kept_by(state, job)}
+    merged = {share.semaphore: share for share in kept_by(state, job)}
     for share in shares:
-        before = merged.get(share.gate, Share(share.gate, 0))
-        merged[share.gate] = Share(share.gate, before.amount + share.amount, before.units + share.units)
+        before = merged.get(share.semaphore, Share(share.semaphore, 0))
+        merged[share.semaphore] = Share(share.semaphore, before.amount + share.amount, before.units + share.units)
     set_kept(state, job, tuple(merged.values()))
 
 
-def hand_to_run(state: Ledger, job: str, gates: Container[Gate]) -> dict[Gate, tuple[str, ...]]:
-    """Frees what the job kept at these gates, for its run to take at once. Returns the units that it had."""
+def hand_to_run(state: Ledger, job: str, semaphores: Container[Semaphore]) -> dict[Semaphore, tuple[str, ...]]:
+    """Frees what the job kept at these semaphores, for its run to take at once. Returns the units that it had."""
     shares = kept_by(state, job)
-    set_kept(state, job, tuple(share for share in shares if share.gate not in gates))
-    return {share.gate: share.units for share in shares}
+    set_kept(state, job, tuple(share for share in shares if share.semaphore not in semaphores))
+    return {share.semaphore: share.units for share in shares}
 
 
 def set_kept(state: Ledger, job: str, shares: tuple[Share, ...]) -> None:
@@ -41,7 +41,7 @@ def set_kept(state: Ledger, job: str, shares: tuple[Share, ...]) -> None:
     for claim in waiters:
         line.enter(state, claim)
     for share in {*before} ^ {*shares}:
-        assess_those_wanting(state, share.gate.name)
+        assess_those_wanting(state, share.semaphore.name)
 
 
 def assess_those_wanting(state: Ledger, resource: str) -> None:

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from nightrun_locks.rules.ledger import Ledger, Stand, discard
 from nightrun_locks.rules.queueing.waits import verdict
-from nightrun_locks.rules.rows import Claim, Gate, Place
+from nightrun_locks.rules.rows import Claim, Place, Semaphore
 
 
 def likeness(state: Ledger, claim: Claim) -> Hashable:
@@ -60,9 +60,9 @@ def take_stands(state: Ledger, place: Place, stands: frozenset[Stand]) -> None:
     if stands:
         state.stands[place] = stands
     for stand in before ^ stands:
-        gate = stand.demand.gate
-        state.changed_gates.add(gate)
-        lines = state.lines.setdefault(gate, {})
+        semaphore = stand.demand.semaphore
+        state.changed_semaphores.add(semaphore)
+        lines = state.lines.setdefault(semaphore, {})
         if stand in stands:
             insort(lines.setdefault(stand, []), place)
         elif len(places := lines[stand]) > 1:
@@ -70,7 +70,7 @@ def take_stands(state: Ledger, place: Place, stands: frozenset[Stand]) -> None:
         elif len(lines) > 1:
             del lines[stand]
         else:
-            del state.lines[gate]
+            del state.lines[semaphore]
 
 
 def assess_again(state: Ledger, place: Place) -> None:
@@ -80,8 +80,8 @@ def assess_again(state: Ledger, place: Place) -> None:
 
 def next_to_assess(state: Ledger) -> Claim | None:
     """The first in order that is out of date. So all that are ahead of it have their true reservations."""
-    while state.changed_gates:
-        _review(state, state.changed_gates.pop())
+    while state.changed_semaphores:
+        _review(state, state.changed_semaphores.pop())
     while state.to_assess:
         place = heappop(state.to_assess)
         while state.to_assess and state.to_assess[0] == place:
@@ -100,13 +100,13 @@ def _openings(claim: Claim) -> set[str]:
     return {name for name in (claim.window, claim.gate) if name}
 
 
-def _review(state: Ledger, gate: Gate) -> None:
+def _review(state: Ledger, semaphore: Semaphore) -> None:
     """If any in a line has a better verdict now, the first has; if any has a worse, the last has."""
-    for stand, places in list(state.lines.get(gate, {}).items()):
+    for stand, places in list(state.lines.get(semaphore, {}).items()):
         if verdict(state, stand.demand, places[0], stand.is_child) < stand.verdict:
             heappush(state.to_assess, places[0])
         while (
-            stand in state.lines.get(gate, ())
+            stand in state.lines.get(semaphore, ())
             and verdict(state, stand.demand, places[-1], stand.is_child) > stand.verdict
         ):
             assess_again(state, places[-1])

@@ -1,4 +1,4 @@
-"""Turns what a run needs into the gates that it must pass, whoever else holds or awaits them.
+"""Turns what a run needs into the semaphores that it must pass, whoever else holds or awaits them.
 
 Whatever no run's end can bring about raises `Closed`. A claim, or one of its agents, that is closed reserves nothing.
 """
@@ -14,7 +14,7 @@ from nightrun.model.status import Status
 from nightrun.windows.common import Use, of_queue, of_site
 from nightrun_locks.rules.ledger import Demand, Ledger
 from nightrun_locks.rules.queueing.holdings import in_service, kept_at
-from nightrun_locks.rules.rows import EXCLUSIVE, UNLIMITED, Claim, Gate, Resource, name_of
+from nightrun_locks.rules.rows import EXCLUSIVE, UNLIMITED, Claim, Resource, Semaphore, name_of
 
 
 class Closed(Exception):
@@ -35,7 +35,7 @@ class Route:
     agent: str | None = None
     steps: list[list[Demand]] = field(default_factory=list)
     """A waiter reserves each step up to the first that blocks it. So one that waits for a lock keeps no slot idle."""
-    takes: dict[Gate, int] = field(default_factory=dict)
+    takes: dict[Semaphore, int] = field(default_factory=dict)
     """Also what it need not wait for."""
     was_chosen: bool = False
     """Whether another route was clear too."""
@@ -62,7 +62,7 @@ def common_route(state: Ledger, claim: Claim) -> Route:
         if (queue := state.queue_named(needs.queue)) is None:
             raise Closed(Status.QUE_WAIT, "queue", f"queue {needs.queue} is not defined")
         if not claim.is_box:
-            _limited(route, Gate("queue", needs.queue), 1, None if needs.forced else queue.limit)
+            _limited(route, Semaphore("queue", needs.queue), 1, None if needs.forced else queue.limit)
     return route
 
 
@@ -119,25 +119,25 @@ def route_to(state: Ledger, claim: Claim, site: Site) -> Route:
     for queue_name, provider in site.providers:
         queue = state.queues[queue_name].definition
         if queue_name != needs.queue:
-            _limited(route, Gate("queue", queue_name), 1, None if needs.forced else queue.limit)
+            _limited(route, Semaphore("queue", queue_name), 1, None if needs.forced else queue.limit)
         limit = None if needs.forced else queue.providers[provider].limit
-        _limited(route, Gate("provider", queue_name, provider), 1, limit)
+        _limited(route, Semaphore("provider", queue_name, provider), 1, limit)
     for host in hosts if needs.load else ():
         limit = host.max_load if needs.load_check and not needs.forced else None
-        _limited(route, Gate("load", host.name), needs.load, limit)
+        _limited(route, Semaphore("load", host.name), needs.load, limit)
     if needs.takes_slot:
-        _limited(route, Gate("slot", name), 1, state.agents[name].slots)
+        _limited(route, Semaphore("slot", name), 1, state.agents[name].slots)
     else:
-        route.takes[Gate("slot", name)] = 0  # The holders of slots are whom an agent can lose.
+        route.takes[Semaphore("slot", name)] = 0  # The holders of slots are whom an agent can lose.
     return route
 
 
-def title(gate: Gate) -> str:
-    if gate.kind == "provider":
-        return f"provider {gate.machine} of queue {gate.name}"
-    if gate.kind in ("slot", "load"):
-        return f"agent {gate.name}"
-    return f"{gate.kind} {gate.name}" + (f" on {gate.machine}" if gate.machine else "")
+def title(semaphore: Semaphore) -> str:
+    if semaphore.kind == "provider":
+        return f"provider {semaphore.machine} of queue {semaphore.name}"
+    if semaphore.kind in ("slot", "load"):
+        return f"agent {semaphore.name}"
+    return f"{semaphore.kind} {semaphore.name}" + (f" on {semaphore.machine}" if semaphore.machine else "")
 
 
 def _in_windows(state: Ledger, claim: Claim, route: Route, uses: Iterable[Use]) -> None:
@@ -165,42 +165,44 @@ def _offer(state: Ledger, resource: Resource, machine: str) -> str:
 def _lock(state: Ledger, route: Route, name: str, amount: int) -> Demand:
     if name not in state.locks:
         raise Closed(Status.LOCK_WAIT, "lock", f"lock {name} is not defined")
-    gate, cap = Gate("lock", name), state.locks[name].definition.max_shared
+    semaphore, cap = Semaphore("lock", name), state.locks[name].definition.max_shared
     if cap is not None and cap < amount < EXCLUSIVE:
         raise Closed(Status.LOCK_WAIT, "lock", f"lock {name} has a max_shared of {cap}")
-    route.takes[gate] = amount
-    return Demand(gate, amount, UNLIMITED if cap is None else cap)
+    route.takes[semaphore] = amount
+    return Demand(semaphore, amount, UNLIMITED if cap is None else cap)
 
 
 def _resource(state: Ledger, claim: Claim, route: Route, resource: Resource, machine: str) -> list[Demand]:
     if (size := resource.size(machine)) is None:
         return []
-    gate, asked = Gate("resource", resource.name, machine), claim.needs.resources[resource.name]
+    semaphore, asked = Semaphore("resource", resource.name, machine), claim.needs.resources[resource.name]
     amount = max(size, 1) if asked == "all" else asked
     if amount > size:
         down = f", with {', '.join(resource.down)} down" if resource.down else ""
         raise Closed(
             Status.RESWAIT,
             "resource",
-            f"it needs {amount} of {title(gate)}, which has {size}{down}",
+            f"it needs {amount} of {title(semaphore)}, which has {size}{down}",
             ("resource", "up", f"{resource.name}/{resource.down[0]}") if resource.down else (),
         )
     if resource.definition.kind == "threshold":
         return []
-    own = in_service(state, kept) if (kept := kept_at(state, claim.job, gate)) else 0
-    if amount > max(own, size - state.used_by_jobs[gate] + own):
-        keeper = min(job for job in state.holders[gate] if isinstance(job, str) and job != claim.job)
-        message = f"job {keeper} has kept {title(gate)}, until its next run or `nightrun release {keeper}`"
-        raise Closed(Status.RESWAIT, "resource", message, ("release", keeper))
-    route.takes[gate] = amount
-    return [Demand(gate, amount - own, size)] if amount > own else []
+    own = in_service(state, kept) if (kept := kept_at(state, claim.job, semaphore)) else 0
+    if amount > max(own, size - state.used_by_jobs[semaphore] + own):
+        kept_by = min(job for job in state.holders[semaphore] if isinstance(job, str) and job != claim.job)
+        message = f"job {kept_by} has kept {title(semaphore)}, until its next run or `nightrun release {kept_by}`"
+        raise Closed(Status.RESWAIT, "resource", message, ("release", kept_by))
+    route.takes[semaphore] = amount
+    return [Demand(semaphore, amount - own, size)] if amount > own else []
 
 
-def _limited(route: Route, gate: Gate, amount: int, limit: int | None) -> None:
-    route.takes[gate] = amount
+def _limited(route: Route, semaphore: Semaphore, amount: int, limit: int | None) -> None:
+    route.takes[semaphore] = amount
     if limit is None:
         return
     if amount > limit:
         what = {"slot": "no slots", "load": f"a max_load of {limit}, below the job's {amount}"}
-        raise Closed(Status.QUE_WAIT, gate.kind, f"{title(gate)} has {what.get(gate.kind, 'a limit of 0')}")
-    route.steps.append([Demand(gate, amount, limit)])
+        raise Closed(
+            Status.QUE_WAIT, semaphore.kind, f"{title(semaphore)} has {what.get(semaphore.kind, 'a limit of 0')}"
+        )
+    route.steps.append([Demand(semaphore, amount, limit)])

@@ -1,12 +1,12 @@
-"""What a claim waits for. The arbiter decides by `assess`, and `why` reports it."""
+"""What a claim waits for. The locks service decides by `assess`, and `why` reports it."""
 
 from dataclasses import dataclass, field
 
-from nightrun.messages.restores import GATE
+from nightrun.messages.restores import UNCONFIRMED_RESTORE
 from nightrun.model.status import Status
 from nightrun_locks.rules.ledger import Demand, Ledger, Stand, Verdict
 from nightrun_locks.rules.queueing.routes import Absent, Closed, Route, common_route, route_to, sites_of
-from nightrun_locks.rules.rows import EXCLUSIVE, Claim, Gate, Place
+from nightrun_locks.rules.rows import EXCLUSIVE, Claim, Place, Semaphore
 
 _STATUS_AT = {"lock": Status.LOCK_WAIT, "resource": Status.RESWAIT}
 
@@ -22,7 +22,9 @@ class Assessment:
 
     @property
     def status(self) -> Status:
-        return _STATUS_AT.get(self.blocked[0].gate.kind, Status.QUE_WAIT) if self.blocked else self.closed[0].status
+        return (
+            _STATUS_AT.get(self.blocked[0].semaphore.kind, Status.QUE_WAIT) if self.blocked else self.closed[0].status
+        )
 
     @property
     def absent(self) -> Absent | None:
@@ -36,7 +38,7 @@ class Assessment:
 
 
 def assess(state: Ledger, claim: Claim) -> Assessment:
-    if state.counted(GATE):
+    if state.counted(UNCONFIRMED_RESTORE):
         return Assessment(closed=[Closed(Status.QUE_WAIT, "pause", "the scheduler is paused after a restore")])
     try:
         common = common_route(state, claim)
@@ -59,15 +61,15 @@ def verdict(state: Ledger, demand: Demand, place: Place, is_child: bool) -> Verd
 
     A child of a box that holds something passes those that wait for a box to end: else neither might ever go on.
     """
-    gate, reserved, stalled = demand.gate, 0, 0
-    for stand, places in state.lines.get(gate, {}).items():
+    semaphore, reserved, stalled = demand.semaphore, 0, 0
+    for stand, places in state.lines.get(semaphore, {}).items():
         if places[0] < place and not (is_child and stand.is_stalled):
             reserved = max(reserved, stand.demand.amount)
             stalled = max(stalled, stand.demand.amount if stand.is_stalled else 0)
-    if fits(demand, state.used[gate] + reserved):
+    if fits(demand, state.used[semaphore] + reserved):
         return Verdict.CLEAR
-    lasting = state.used_by_boxes[gate] + stalled
-    return Verdict.STALLED if lasting and not fits(demand, lasting + state.used_by_jobs[gate]) else Verdict.BLOCKED
+    lasting = state.used_by_boxes[semaphore] + stalled
+    return Verdict.STALLED if lasting and not fits(demand, lasting + state.used_by_jobs[semaphore]) else Verdict.BLOCKED
 
 
 def fits(demand: Demand, taken: int) -> bool:
@@ -102,6 +104,6 @@ def _cost(state: Ledger, route: Route) -> tuple[int, float, int]:
     """An agent with scarce resources is left to those that need it. Equals take turns."""
     assert route.agent
     agent = state.agents[route.agent]
-    busy = state.used[Gate("slot", agent.name)] / max(agent.slots, 1)
-    loaded = state.used[Gate("load", agent.name)] / agent.max_load if agent.max_load else 0
+    busy = state.used[Semaphore("slot", agent.name)] / max(agent.slots, 1)
+    loaded = state.used[Semaphore("load", agent.name)] / agent.max_load if agent.max_load else 0
     return state.scarcity[agent.name], max(busy, loaded), agent.turn

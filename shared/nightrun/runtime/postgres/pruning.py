@@ -6,7 +6,7 @@ from datetime import timedelta
 import asyncpg
 import structlog
 
-from nightrun.messages.restores import GATE
+from nightrun.messages.restores import UNCONFIRMED_RESTORE
 from nightrun.runtime.postgres import database
 from nightrun.settings import ServiceSettings
 
@@ -15,7 +15,7 @@ _EVERY = 3600.0
 _AT_A_TIME = 1000
 _REST = 0.1
 """Seconds between batches, which leave the disk to the commits that start jobs."""
-_GATE = "SELECT value FROM nightrun.counters_view WHERE service = 'locks' AND name = $1"
+_COUNTED = "SELECT value FROM nightrun.counters_view WHERE service = 'locks' AND name = $1"
 
 log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ async def prune_hourly(settings: ServiceSettings, service: str) -> None:
 
 async def prune(connection: database.Connection, service: str, keep: timedelta) -> int:
     """Nothing while a restore is unconfirmed: an old backup may have been restored just to read its history."""
-    if await connection.fetchval(_GATE, GATE):
+    if await connection.fetchval(_COUNTED, UNCONFIRMED_RESTORE):
         return 0
     total = 0
     while removed := await connection.fetchval(f"SELECT {service}.prune(now() - $1::interval, $2)", keep, _AT_A_TIME):

@@ -1,9 +1,9 @@
 """Lets one instance of a service decide at a time, and a standby replace one that is dead or frozen.
 
 The deciding instance's session holds an advisory lock. A frozen process, or a host that has vanished, would hold it
-for ever, so each instance also keeps a pulse: a second session, which PostgreSQL ends once it falls idle. A standby
-ends the session of a holder that has no pulse. The pulse stops with the deciding connection, which ends itself if it
-falls silent. Safety rests on none of this, but on the epoch that each commit checks.
+for ever, so each instance also keeps a heartbeat: a second session, which PostgreSQL ends once it falls idle. A standby
+ends the session of a holder that has no heartbeat. The heartbeat stops with the deciding connection, which ends itself
+if it falls silent. Safety rests on none of this, but on the epoch that each commit checks.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ from nightrun.runtime.process import announce_standing_by
 from nightrun.settings import ServiceSettings
 
 FROZEN_AFTER = 8
-"""Seconds without a pulse."""
+"""Seconds without a heartbeat."""
 _BEAT = 2.0
 _LOOK_EVERY = 0.25
 _LOOKS_BEFORE_STANDING_BY = 8
@@ -40,7 +40,7 @@ SELECT pg_terminate_backend(pid) FROM held holder
 WHERE objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = hashtext($1)
 AND NOT EXISTS (SELECT FROM held WHERE objsubid = 2 AND classid = hashtext($2)::oid AND objid = holder.pid::oid)
 """
-_PULSE = "nightrun.pulse"
+_HEARTBEAT = "nightrun.pulse"
 
 log = structlog.get_logger()
 
@@ -48,7 +48,7 @@ log = structlog.get_logger()
 @asynccontextmanager
 async def deciding(settings: ServiceSettings, service: str) -> AsyncIterator[Store]:
     """Stands by for as long as another instance of the service decides."""
-    async with database.connect(settings) as connection, _pulse(settings, connection):
+    async with database.connect(settings) as connection, _heartbeat(settings, connection):
         health.rest_on(lambda: connection.answers)
         await _wait_for_turn(connection, f"nightrun.{service}")
         store = await Store.take_over(connection, service)
@@ -64,7 +64,7 @@ async def _wait_for_turn(connection: database.Connection, lock: str) -> None:
     for looks in count():
         if await connection.fetchval("SELECT pg_try_advisory_lock(hashtext($1))", lock):
             break
-        if await connection.fetchval(_EVICT, lock, _PULSE):
+        if await connection.fetchval(_EVICT, lock, _HEARTBEAT):
             log.warning("frozen_instance_evicted")
         if looks == _LOOKS_BEFORE_STANDING_BY:
             await connection.execute("SELECT set_config('application_name', $1, false)", f"{lock} standby")
@@ -76,7 +76,7 @@ async def _wait_for_turn(connection: database.Connection, lock: str) -> None:
 
 
 @asynccontextmanager
-async def _pulse(settings: ServiceSettings, connection: WatchedConnection) -> AsyncIterator[None]:
+async def _heartbeat(settings: ServiceSettings, connection: WatchedConnection) -> AsyncIterator[None]:
     """It has a thread of its own, so that an instance that is busy with a large change is not taken for frozen."""
     loop, beating, ended = asyncio.get_running_loop(), asyncio.Event(), threading.Event()
 
@@ -95,7 +95,7 @@ async def _pulse(settings: ServiceSettings, connection: WatchedConnection) -> As
 
     connection.add_termination_listener(stop)
     beats = _beat(database.url_of(settings), connection.session[0], found, ended)
-    threading.Thread(target=asyncio.run, args=(beats,), name="pulse", daemon=True).start()
+    threading.Thread(target=asyncio.run, args=(beats,), name="heartbeat", daemon=True).start()
     try:
         await beating.wait()
         yield
@@ -105,17 +105,17 @@ async def _pulse(settings: ServiceSettings, connection: WatchedConnection) -> As
 
 async def _beat(url: DatabaseUrl, session: int, found: Callable[[bool], None], ended: threading.Event) -> None:
     """Each time that it connects, it tells whether the session that it stands for is still there."""
-    options = {"idle_session_timeout": f"{FROZEN_AFTER}s", "application_name": _PULSE}
+    options = {"idle_session_timeout": f"{FROZEN_AFTER}s", "application_name": _HEARTBEAT}
     while not ended.is_set():
         try:
-            pulse, _ = await url.connect(server_settings=options, command_timeout=FROZEN_AFTER)
+            heartbeat, _ = await url.connect(server_settings=options, command_timeout=FROZEN_AFTER)
             try:
-                await pulse.execute("SELECT pg_advisory_lock_shared(hashtext($1), $2)", _PULSE, session)
-                found(await pulse.fetchval("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $1)", session))
+                await heartbeat.execute("SELECT pg_advisory_lock_shared(hashtext($1), $2)", _HEARTBEAT, session)
+                found(await heartbeat.fetchval("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $1)", session))
                 while not ended.wait(_BEAT):
-                    await pulse.execute("SELECT")
+                    await heartbeat.execute("SELECT")
             finally:
-                pulse.terminate()
+                heartbeat.terminate()
         except Exception as error:
-            log.warning("pulse_interrupted", error=repr(error))
+            log.warning("heartbeat_interrupted", error=repr(error))
             ended.wait(0.5)
