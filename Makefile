@@ -25,7 +25,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -m nightrun.asyncapi docs/asyncapi.yaml
+	$(BIN)/python -m nightrun.asyncapi docs/reference/asyncapi.yaml
 
 benchmark: install
 	$(BIN)/python benchmarks/run.py $(BENCHMARK)

@@ -1,4 +1,4 @@
-# `make credentials` writes the passwords that this reads into .env. See docs/deployment.md.
+# `make credentials` writes the passwords that this reads into .env. See docs/guides/deployment.md.
 
 x-confined: &confined
   restart: unless-stopped

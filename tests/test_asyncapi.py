@@ -4,7 +4,9 @@ from nightrun import asyncapi, topics
 
 
 def test_the_document_is_as_the_models_are():
-    assert (Path(__file__).parents[1] / "docs/asyncapi.yaml").read_text() == asyncapi.text(), "run `make docs`"
+    assert (Path(__file__).parents[1] / "docs/reference/asyncapi.yaml").read_text() == asyncapi.text(), (
+        "run `make docs`"
+    )
 
 
 def test_it_has_every_topic_that_a_client_may_use():

@@ -15,7 +15,7 @@ PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
     ROOT / "examples/bank/README.md",
-    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
 ]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -56,9 +56,10 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    listed = prose(ROOT / "README.md").partition("## Manual")[2]
-    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in listed] == []
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    listed, pages = prose(docs / "README.md"), set(docs.rglob("*.md")) - {docs / "README.md"}
+    assert [page.name for page in pages if f"({page.relative_to(docs)})" not in listed] == []
 
 
 def test_every_command_is_in_the_manual():
@@ -75,8 +76,9 @@ def test_the_manual_gives_commands_only_options_that_they_have():
     assert wrong == []
 
 
-def test_the_contributors_page_names_only_paths_that_exist():
-    paths = re.findall(r"`((?:shared|services|cli|infra|tests)/[\w./]*)`", prose(ROOT / "docs/contributing.md"))
+def test_the_contributors_pages_name_only_paths_that_exist():
+    text = "".join(map(prose, (ROOT / "docs/development").glob("*.md")))
+    paths = re.findall(r"`((?:shared|services|cli|infra|tests)/[\w./]*)`", text)
     assert len(paths) > 20
     assert [path for path in paths if not (ROOT / path).exists()] == []
 

@@ -1,4 +1,4 @@
-"""Runs jobs on a real installation while it is being broken, and judges by what the jobs wrote. See docs/chaos.md."""
+"""Runs jobs on a real installation while it is being broken. See docs/development/chaos.md."""
 
 import argparse
 import asyncio

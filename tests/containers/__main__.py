@@ -1,4 +1,4 @@
-"""Builds the image, and puts the Compose stack through faults under Podman. See docs/deployment.md."""
+"""Builds the image, and puts the Compose stack through faults under Podman. See docs/guides/deployment.md."""
 
 import argparse
 import os

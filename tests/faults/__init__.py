@@ -1,1 +1,1 @@
-"""Seeded nights of the real services under faults. See docs/fault-simulation.md."""
+"""Seeded nights of the real services under faults. See docs/development/fault-simulation.md."""

@@ -1,4 +1,4 @@
-"""For other programs: send Nightrun commands, and consume its notifications. See docs/client.md."""
+"""For other programs: send Nightrun commands, and consume its notifications. See docs/guides/client.md."""
 
 from nightrun.client.blocking import BlockingClient
 from nightrun.client.client import Client

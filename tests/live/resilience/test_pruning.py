@@ -4,7 +4,7 @@ from datetime import timedelta
 import asyncpg
 
 from live.waiting import until
-from nightrun.messages.restores import GATE
+from nightrun.messages.restores import UNCONFIRMED_RESTORE
 from nightrun.runtime.postgres.pruning import prune
 
 SERVICES = ("calendar", "locks", "dependencies", "notifier", "gateway")
@@ -46,7 +46,7 @@ def test_old_history_goes_but_not_a_latest_run_an_unfinished_one_or_a_change_of_
     kept = after_pruning(nightrun, timedelta(days=1), queries)
     assert (len(kept["runs"]), len(kept["tries"]), kept["events"], kept["notifications"]) == (4, 4, True, 3)
     assert kept["commands"] == ["apply", "start"]
-    unconfirmed = f"INSERT INTO locks.counters VALUES ('{GATE}', 1)"
+    unconfirmed = f"INSERT INTO locks.counters VALUES ('{UNCONFIRMED_RESTORE}', 1)"
     assert after_pruning(nightrun, timedelta(0), queries, first=unconfirmed) == kept
     assert after_pruning(nightrun, timedelta(0), queries) == {
         "runs": [latest, running],

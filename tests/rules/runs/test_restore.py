@@ -11,7 +11,16 @@ from nightrun.core import Counter
 from nightrun.messages.agent import Ended, Hello, Started
 from nightrun.messages.commands import Resume
 from nightrun.messages.locks import NextTry, Paused
-from nightrun.messages.restores import BACKUP_AT, CAUGHT_UP, GATE, Confirmed, Recall, Recalled, Recollection, Restored
+from nightrun.messages.restores import (
+    BACKUP_AT,
+    CAUGHT_UP,
+    UNCONFIRMED_RESTORE,
+    Confirmed,
+    Recall,
+    Recalled,
+    Recollection,
+    Restored,
+)
 from nightrun.messages.services import Sync
 from nightrun_dependencies.rules.state.rows import Mark, Pause, Restore
 from nightrun_simulator.agents import Agents
@@ -67,7 +76,7 @@ class Past:
         night.counters.put(Counter("run", night.counted("run") + 1000))
         night.pauses.put(Pause("scheduler", Mark("restore", self.at)))
         night.restores.put(Restore("unconfirmed", self.at))
-        ledger.counters.put(Counter(GATE, 2))
+        ledger.counters.put(Counter(UNCONFIRMED_RESTORE, 2))
         ledger.counters.put(Counter(BACKUP_AT, int(self.at.timestamp())))
         snapshot.calendar.set_timer("restored", old.now, Sync(id=CAUGHT_UP))
         world = self.batch.world = World("UTC", old.now, old.agents, snapshot, notifier)
