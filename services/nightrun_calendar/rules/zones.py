@@ -1,16 +1,12 @@
 """A job that names no zone has that of the nearest box around it that does."""
 
-from nightrun.model.estate import MAX_BOX_DEPTH, Revision
+from nightrun.model import nesting
+from nightrun.model.estate import Revision
 from nightrun_calendar.rules.state import Box, Calendar, Key, Scheduled
 
 
 def zone_of(state: Calendar, scheduled: Scheduled) -> str:
-    inner: Scheduled | Box = scheduled
-    for _ in range(MAX_BOX_DEPTH):
-        if inner.zone or (outer := state.boxes.get(inner.box or "")) is None:
-            break
-        inner = outer
-    return inner.zone or state.zone
+    return nesting.zone_of(scheduled, state.boxes.get) or state.zone
 
 
 def revise(state: Calendar, revision: Revision) -> set[Key]:

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
-from nightrun.model.estate import MAX_BOX_DEPTH
 from nightrun.model.job import Job
+from nightrun.model.nesting import boxes_around
 
 
 class Wait(NamedTuple):
@@ -15,15 +15,6 @@ class Wait(NamedTuple):
     member: str
     lock: str
     holder: str
-
-
-def boxes_around(jobs: Mapping[str, Job], job: Job) -> list[str]:
-    """Innermost first. The estate may be faulty, with a box that is missing or inside itself."""
-    boxes: list[str] = []
-    while job.box and job.box in jobs and job.box not in boxes and len(boxes) < MAX_BOX_DEPTH:
-        boxes.append(job.box)
-        job = jobs[job.box]
-    return boxes
 
 
 def deadlocked_boxes(jobs: Mapping[str, Job]) -> Iterator[list[Wait]]:
@@ -51,7 +42,7 @@ def _waits(jobs: Mapping[str, Job]) -> dict[str, dict[str, Wait]]:
     wanted: defaultdict[str, dict[tuple[str, bool], str]] = defaultdict(dict)
     for name, job in jobs.items() if holders else ():
         for lock in (lock for lock in _locks(job) if lock in holders):
-            for box in boxes_around(jobs, job):
+            for box in boxes_around(job, jobs.get):
                 if _locks(jobs[box]):
                     wanted[box].setdefault((lock, lock in job.locks), name)
     # Boxes that are alike would make the graph quadratic, and one stands for them all.
@@ -69,7 +60,7 @@ def _waits(jobs: Mapping[str, Job]) -> dict[str, dict[str, Wait]]:
 
 def _can_be_open_together(jobs: Mapping[str, Job], one: str, other: str) -> bool:
     """False also for a box and one inside it, which have a check of their own."""
-    first, second = ({box, *boxes_around(jobs, jobs[box])} for box in (one, other))
+    first, second = ({box, *boxes_around(jobs[box], jobs.get)} for box in (one, other))
     if one in second or other in first:
         return False
     return not any(

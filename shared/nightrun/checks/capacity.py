@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from nightrun.checks.box_deadlocks import boxes_around, deadlocked_boxes
+from nightrun.checks.box_deadlocks import deadlocked_boxes
 from nightrun.errors import did_you_mean
 from nightrun.model.capacity import Resource, listed_as, sites
 from nightrun.model.estate import Definitions, Origin, Problem
 from nightrun.model.job import Job
+from nightrun.model.nesting import boxes_around
 
 _SUGGESTION_BUDGET = 30_000
 """Names compared in one check."""
@@ -78,7 +79,7 @@ class _Check:
                 yield from self.report(name, _Misfit(message, (), f"undefined-{noun}"), "warning")
 
     def misfits(self, job: Job) -> Iterator[_Misfit]:
-        boxes = {name: self.estate.jobs[name] for name in boxes_around(self.estate.jobs, job)}
+        boxes = boxes_around(job, self.estate.jobs.get)
         yield from self._of_locks(job, boxes)
         for name in job.resources:
             if resource := self.estate.resources.get(name):

@@ -17,6 +17,7 @@ from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, Test, tests
 from nightrun.model.estate import MAX_BOX_DEPTH, Definitions, Origin, Problem
 from nightrun.model.job import Job
+from nightrun.model.nesting import boxes_around
 
 _SUGGESTION_BUDGET = 30_000
 """Names compared in one check. A suggestion for each of many faults in a large estate would take hours."""
@@ -107,8 +108,9 @@ class _Check:
                     message = f"a condition names {other}, which {self._absent(other, name)}"
                     yield self._problem(name, "warning", "undefined-job", message)
             if job.condition and any(map(self._is_box, named)):
-                boxes, awaited = self._boxes_around(job), _jobs_named(tests(parse_condition(job.condition).condition))
-                if box := next((other for other in awaited if other in boxes), None):
+                boxes = boxes_around(job, self.jobs.get)
+                awaited = _jobs_named(tests(parse_condition(job.condition).condition))
+                if box := next((other for other in awaited if other in boxes and self._is_box(other)), None):
                     message = f"it waits for its own box {box}, which is running whenever the job could start"
                     yield self._problem(name, "warning", "waits-for-own-box", message)
 
@@ -120,13 +122,6 @@ class _Check:
 
     def _is_box(self, name: str) -> bool:
         return name in self.jobs and self.jobs[name].is_box
-
-    def _boxes_around(self, job: Job) -> set[str]:
-        boxes: set[str] = set()
-        while job.box and job.box not in boxes and self._is_box(job.box) and len(boxes) < MAX_BOX_DEPTH:
-            boxes.add(job.box)
-            job = self.jobs[job.box]
-        return boxes
 
     def _absent(self, name: str, wanted_by: str) -> str:
         self.budget -= len(self.jobs)

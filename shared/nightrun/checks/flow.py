@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Condition, JobTest, Join, as_text
-from nightrun.model.estate import MAX_BOX_DEPTH, Origin, Problem
+from nightrun.model.estate import Origin, Problem
 from nightrun.model.job import Job
+from nightrun.model.nesting import boxes_around
 
 _NAMED = 8
 
@@ -109,8 +110,4 @@ def _keeps_box_open(jobs: Mapping[str, Job], name: str, tests: list[JobTest]) ->
 
 
 def _outermost(jobs: Mapping[str, Job], name: str) -> str:
-    for _ in range(MAX_BOX_DEPTH):
-        if (box := jobs[name].box) is None or box not in jobs:
-            break
-        name = box
-    return name
+    return [name, *boxes_around(jobs[name], jobs.get)][-1]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from nightrun.calendars.calendar_days import CalendarDays, built_on
-from nightrun.checks.box_deadlocks import boxes_around
 from nightrun.model.estate import Definitions, Origin, Problem
 from nightrun.model.job import Job
+from nightrun.model.nesting import boxes_around, zone_of
 from nightrun.model.times.schedule import DAY, Schedule
 from nightrun.schedules.terms import Term, excluded_until, first_from, first_kept, terms_in
 from nightrun.windows.run_window import late_until
@@ -80,14 +80,13 @@ class _Check:
                 yield ("schedules", name), _Timing(shared, self.zone)
 
     def _zone_of(self, job: Job) -> str:
-        jobs = self.estate.jobs
-        return next(filter(None, (job.zone, *(jobs[box].zone for box in boxes_around(jobs, job)))), self.zone)
+        return zone_of(job, self.estate.jobs.get) or self.zone
 
     def _timing_in_box(self, job: Job) -> _Timing | None:
         """Of a member that is ready as soon as a box starts. What waits for more may be ready at any time."""
         if job.condition or (job.schedule and (job.schedule.use or _means_to_start(job.schedule))):
             return None
-        for box in (self.estate.jobs[name] for name in boxes_around(self.estate.jobs, job)):
+        for box in boxes_around(job, self.estate.jobs.get).values():
             if box.condition or box.window or box.run_window:
                 return None
             if box.schedule:
@@ -101,7 +100,7 @@ class _Check:
         shared = self._shared(timing.schedule)
         schedules = (timing.schedule, *(self.estate.schedules[name] for name in shared))
         named = (*(name for each in schedules for name in each.calendars), *filter(None, [timing.skip_on]))
-        boxes = boxes_around(self.estate.jobs, self.estate.jobs[subject[1]]) if timing.member_zone else []
+        boxes = boxes_around(self.estate.jobs[subject[1]], self.estate.jobs.get) if timing.member_zone else {}
         parts = [*(("jobs", name) for name in boxes), *(("schedules", name) for name in shared)]
         parts += [("calendars", each) for name in named for each in built_on(name, self.estate.calendars)]
         return next(filter(None, (self.origins.get(kind, {}).get(name) for kind, name in parts)), None)

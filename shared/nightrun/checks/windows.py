@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from nightrun.checks.box_deadlocks import boxes_around
 from nightrun.errors import did_you_mean
 from nightrun.model.capacity import sites
 from nightrun.model.estate import Definitions, Origin, Problem
 from nightrun.model.job import Job
+from nightrun.model.nesting import boxes_around, zone_of
 from nightrun.model.times.window import Window, WindowReference
 from nightrun.model.values import format_duration
 from nightrun.rel import is_expression
@@ -77,8 +77,8 @@ class _Check:
         for name, job in self.estate.jobs.items():
             if not (job.window or in_queues):
                 continue
-            boxes = boxes_around(self.estate.jobs, job)
-            terms = _terms(job, [self.estate.jobs[box] for box in boxes])
+            boxes = boxes_around(job, self.estate.jobs.get)
+            terms = _terms(job, boxes)
             if terms not in verdicts:
                 verdicts[terms] = self._judge(terms)
             if verdict := verdicts[terms]:
@@ -138,9 +138,9 @@ class _Check:
         return Problem(file=at.file, line=at.line, severity=severity, code=code, message=message)
 
 
-def _terms(job: Job, boxes: list[Job]) -> _Terms:
+def _terms(job: Job, boxes: dict[str, Job]) -> _Terms:
     window = None if is_expression(job.window) else job.window
-    zone = next((each.zone for each in (job, *boxes) if each.zone), None)
-    queue = next((each.queue for each in (job, *boxes) if each.queue), None)
+    zone = zone_of(job, boxes.get)
+    queue = next((each.queue for each in (job, *boxes.values()) if each.queue), None)
     min_open = job.min_open if window else timedelta(0)
     return _Terms(window, zone, min_open, queue, (job.agent,) if job.agent else job.agents, job.is_box)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from enum import Enum, auto
+from functools import cache
+from operator import attrgetter
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, model_validator
@@ -55,6 +58,21 @@ def _canonical(text: str) -> str:
 ConditionText = Annotated[Text, AfterValidator(_canonical)]
 
 
+class Trait(Enum):
+    """What the readers and the rules need to know of a key, beside its type. They ask `keys_with`."""
+
+    BOX_ONLY = auto()
+    NO_BOX_DEFAULT = auto()
+    """A file's `defaults` give it to no box."""
+    INHERITED = auto()
+    """A job without it has that of the nearest box around it."""
+    FILE = auto()
+    """A path on the agent, which may name globals."""
+
+
+BOX_ONLY, NO_BOX_DEFAULT, INHERITED, FILE = Trait
+
+
 class Job(Frozen):
     type: Literal["command", "box"] = "command"
     description: Text | None = None
@@ -63,8 +81,8 @@ class Job(Frozen):
     box: Name | None = None
     condition: ConditionText | None = None
     schedule: Schedule | None = None
-    zone: Zone | None = None
-    rollover: TimeOfDay | None = None
+    zone: Annotated[Zone | None, INHERITED] = None
+    rollover: Annotated[TimeOfDay | None, INHERITED] = None
     """Until this time of day, the business date is still the day before."""
     on_event: Name | None = None
     start_at: StartTime | None = None
@@ -84,56 +102,58 @@ class Job(Frozen):
     ) = None
     """Applies when the job is first defined."""
 
-    command: Text | None = None
-    watch: Watch | None = None
+    command: Annotated[Text | None, NO_BOX_DEFAULT] = None
+    watch: Annotated[Watch | None, NO_BOX_DEFAULT] = None
     """Instead of a command."""
-    completion: Completion = "default"
-    grants: tuple[Grant, ...] = ()
+    completion: Annotated[Completion, NO_BOX_DEFAULT] = "default"
+    grants: Annotated[tuple[Grant, ...], NO_BOX_DEFAULT] = ()
     """Commands that its token may give, beyond completing its own run and starting children."""
-    agent: AgentName | None = None
-    owner: Name | None = None
-    shell: Shell | None = None
+    agent: Annotated[AgentName | None, NO_BOX_DEFAULT] = None
+    owner: Annotated[Name | None, NO_BOX_DEFAULT] = None
+    shell: Annotated[Shell | None, NO_BOX_DEFAULT] = None
     """Without it, the agent's default."""
-    profile: Text | None = None
-    env: dict[VariableName, Text] = Field(default_factory=dict)
-    stdin: Text | None = None
-    stdout: Text | None = None
+    profile: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
+    env: Annotated[dict[VariableName, Text], NO_BOX_DEFAULT] = Field(default_factory=dict)
+    stdin: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
+    stdout: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     """A file that is appended to or, after a leading `>`, overwritten. So is `stderr`."""
-    stderr: Text | None = None
+    stderr: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     params: Parameters = Field(default_factory=dict)
-    secrets: dict[VariableName, Secret] = Field(default_factory=dict)
-    dialect: Literal["nightrun", "jobscheduler"] = "nightrun"
+    secrets: Annotated[dict[VariableName, Secret], NO_BOX_DEFAULT] = Field(default_factory=dict)
+    dialect: Annotated[Literal["nightrun", "jobscheduler"], NO_BOX_DEFAULT] = "nightrun"
     """JobScheduler's scripts know no globals, and look for a parameter in `SCHEDULER_PARAM_NAME`."""
 
-    queue: Name | None = None
-    agents: tuple[AgentName, ...] = ()
+    queue: Annotated[Name | None, INHERITED] = None
+    agents: Annotated[tuple[AgentName, ...], NO_BOX_DEFAULT] = ()
     """Any one of them."""
-    priority: Priority | None = None
+    priority: Annotated[Priority | None, INHERITED] = None
     max_priority: PriorityOrExpression = 100
-    locks: tuple[Name, ...] = ()
-    shared_locks: tuple[Name, ...] = ()
-    resources: dict[Name, Annotated[Count, Field(ge=1)] | Literal["all"]] = Field(default_factory=dict)
-    keep_resources: dict[Name, Literal["on_failure", "always"]] = Field(default_factory=dict)
+    locks: Annotated[tuple[Name, ...], NO_BOX_DEFAULT] = ()
+    shared_locks: Annotated[tuple[Name, ...], NO_BOX_DEFAULT] = ()
+    resources: Annotated[dict[Name, Annotated[Count, Field(ge=1)] | Literal["all"]], NO_BOX_DEFAULT] = Field(
+        default_factory=dict
+    )
+    keep_resources: Annotated[dict[Name, Literal["on_failure", "always"]], NO_BOX_DEFAULT] = Field(default_factory=dict)
     """Those that stay with the job after a run, for its next run or until `release`."""
-    load: Count = 0
-    load_check: bool = True
+    load: Annotated[Count, NO_BOX_DEFAULT] = 0
+    load_check: Annotated[bool, NO_BOX_DEFAULT] = True
     """Without it, the job's load counts against its agent's `max_load`, but the job does not wait for that."""
-    tasks: int = Field(default=1, ge=1, le=10_000)
+    tasks: Annotated[int, NO_BOX_DEFAULT] = Field(default=1, ge=1, le=10_000)
     """How many orders it serves at once."""
 
-    success_codes: ExitCodes = ((0, 0),)
-    fail_codes: ExitCodes | None = None
+    success_codes: Annotated[ExitCodes, NO_BOX_DEFAULT] = ((0, 0),)
+    fail_codes: Annotated[ExitCodes | None, NO_BOX_DEFAULT] = None
     """If given, it decides alone: every other code is success."""
-    retry: Retry = Retry()
-    setback: Retry = Retry()
+    retry: Annotated[Retry, NO_BOX_DEFAULT] = Retry()
+    setback: Annotated[Retry, NO_BOX_DEFAULT] = Retry()
     """For a chain's step with `on_error: setback`. Each try is a run of its own."""
-    stop_on_error: bool = False
+    stop_on_error: Annotated[bool, NO_BOX_DEFAULT] = False
     """A failed run puts the job on hold."""
-    timeout: Limit | None = None
+    timeout: Annotated[Limit | None, NO_BOX_DEFAULT] = None
     """Ends a try as FAILURE, so retries apply."""
-    terminate_after: Limit | None = None
+    terminate_after: Annotated[Limit | None, NO_BOX_DEFAULT] = None
     """Ends the run as TERMINATED, with no retry."""
-    grace: Duration = timedelta(seconds=15)
+    grace: Annotated[Duration, NO_BOX_DEFAULT] = timedelta(seconds=15)
     alarm_if_fail: bool = True
     alarm_if_terminated: bool = True
     alarm_if_success: bool = False
@@ -142,8 +162,8 @@ class Job(Frozen):
     monitor: bool = False
     """Pinned on the schedule monitor."""
 
-    box_success: ConditionText | None = None
-    box_failure: ConditionText | None = None
+    box_success: Annotated[ConditionText | None, BOX_ONLY] = None
+    box_failure: Annotated[ConditionText | None, BOX_ONLY] = None
     box_terminator: bool = False
     job_terminator: bool = False
     auto_hold: bool = False
@@ -210,10 +230,15 @@ class Job(Frozen):
         return list(dict.fromkeys(name for text in self._shell_texts() for name in globals_named(text)))
 
     def _shell_texts(self) -> Iterator[str]:
-        return filter(
-            None,
-            (self.command, self.watch.file if self.watch else None, self.profile, self.stdin, self.stdout, self.stderr),
-        )
+        return filter(None, (self.command, self.watch.file if self.watch else None, *_files(self)))
+
+
+@cache
+def keys_with(trait: Trait) -> tuple[str, ...]:
+    return tuple(key for key, field in Job.model_fields.items() if trait in field.metadata)
+
+
+_files = attrgetter(*keys_with(FILE))
 
 
 CompactJob = Annotated[Job, PlainSerializer(lambda job: job.model_dump(mode="json", exclude_defaults=True))]

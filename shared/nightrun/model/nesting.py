@@ -1,8 +1,10 @@
-"""What is inside a box, found without a pass over the estate for each."""
+"""What is inside a box, and which boxes are around a job."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Protocol, TypeVar
 
+from nightrun.model.estate import MAX_BOX_DEPTH
 from nightrun.model.job import Job
 
 Members = dict[str, dict[str, None]]
@@ -25,3 +27,31 @@ def with_contents(members: Members, box: str) -> set[str]:
             found.add(name)
             pending += members.get(name, ())
     return found
+
+
+class Nested(Protocol):
+    """A job, or what a service keeps of one."""
+
+    @property
+    def box(self) -> str | None: ...
+
+
+class Zoned(Nested, Protocol):
+    @property
+    def zone(self) -> str | None: ...
+
+
+_Box = TypeVar("_Box", bound=Nested)
+
+
+def boxes_around(job: Nested, find: Callable[[str], _Box | None]) -> dict[str, _Box]:
+    """By name, innermost first. An estate under check may be faulty, with a box that is missing or inside itself."""
+    boxes: dict[str, _Box] = {}
+    while (name := job.box) and name not in boxes and len(boxes) < MAX_BOX_DEPTH and (box := find(name)):
+        job = boxes[name] = box
+    return boxes
+
+
+def zone_of(job: Zoned, find: Callable[[str], Zoned | None]) -> str | None:
+    """Its own, or else that of the nearest box around it that has one."""
+    return job.zone or next((box.zone for box in boxes_around(job, find).values() if box.zone), None)

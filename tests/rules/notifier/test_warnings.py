@@ -145,3 +145,12 @@ def test_a_rerun_is_timed_from_its_reopening_and_stays_out_of_the_mean(batch):
     batch.at("05:00", "start night")
     batch.at("06:00")
     assert batch.notices("night") == ["03:30 WARNING longer_than"]
+
+
+def test_a_member_s_deadline_by_the_clock_is_in_the_zone_that_its_box_gives_its_schedule(batch):
+    batch.jobs(
+        tokyo="type: box, zone: Asia/Tokyo",
+        a="box: tokyo, schedule: {cron: '0 10 * * *'}, warn: {must_start: {'10:00': 30m}}",
+    )
+    batch.at("03:00")
+    assert batch.notices("a") == ["01:30 WARNING must_start"]

@@ -221,6 +221,7 @@ def record_calendar(state: Night, notice: str) -> None:
 def record_deadlines(state: Night, name: str, due: datetime) -> None:
     job = state.job(name)
     if job.warn and (job.warn.must_start is not None or job.warn.must_complete is not None):
+        zone = state.boxes.zone_of(name) or state.zone
         event = Event(
             id=state.count("event"),
             time=state.now,
@@ -229,8 +230,8 @@ def record_deadlines(state: Night, name: str, due: datetime) -> None:
             status=state.jobs[name].status,
             cause=Cause.SCHEDULE,
             due_at=due,
-            must_start=deadline(job, job.warn.must_start, due, state.zone),
-            must_complete=deadline(job, job.warn.must_complete, due, state.zone),
+            must_start=deadline(job, job.warn.must_start, due, zone),
+            must_complete=deadline(job, job.warn.must_complete, due, zone),
             mail=job.mail,
         )
         state.events.archive(event)

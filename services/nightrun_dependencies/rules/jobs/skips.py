@@ -56,5 +56,4 @@ def as_window(job: Job) -> Window | None:
 
 
 def _zone(state: Night, name: str) -> ZoneInfo:
-    zones = (state.job(each).zone for each in (name, *state.boxes.around(name)))
-    return ZoneInfo(next(filter(None, zones), state.zone))
+    return ZoneInfo(state.boxes.zone_of(name) or state.zone)

@@ -10,7 +10,7 @@ from nightrun.job_process.job_tokens import token_of
 from nightrun.messages.agent import Specification
 from nightrun.messages.locks import Needs
 from nightrun.model.capacity import DEFAULT_PRIORITY
-from nightrun.model.job import Job
+from nightrun.model.job import INHERITED, Job, keys_with
 from nightrun.model.parameters import can_be_defined, can_be_variable
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.jobs.overrides import overridden
@@ -27,7 +27,7 @@ def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> 
         job = state.job(name).model_copy(update={"unsupported": (str(refusal),)})
     inherited: dict[str, Any] = {}
     for box in map(state.job, state.boxes.around(name)):
-        for key in ("queue", "priority", "zone", "rollover"):
+        for key in keys_with(INHERITED):
             if getattr(job, key) is None and getattr(box, key) is not None:
                 inherited.setdefault(key, getattr(box, key))
         if box.params:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from nightrun.model import nesting
+from nightrun.model.job import Job
 from nightrun.model.status import FAILED, IN_LINE, Status
 from nightrun_dependencies.rules.state.rows import (
     Definition,
@@ -83,13 +85,20 @@ class Boxes:
                 yield from self.contents(name, into_running=into_running)
 
     def around(self, name: str) -> Iterator[str]:
-        while box := self._definitions[name].job.box:
-            yield (name := box)
+        return iter(nesting.boxes_around(self._job(name), self._job))
+
+    def zone_of(self, name: str) -> str | None:
+        return nesting.zone_of(self._job(name), self._job)
 
     def sharing_its_run(self, name: str) -> Iterator[str]:
         """Those around it, up to where a job's latest run is no part of its box's."""
-        while (box := self._definitions[name].job.box) and not (self._jobs[name].owed_by or self._jobs[name].sits_out):
+        for box in self.around(name):
+            if self._jobs[name].owed_by or self._jobs[name].sits_out:
+                return
             yield (name := box)
+
+    def _job(self, name: str) -> Job:
+        return self._definitions[name].job
 
 
 def in_order(definitions: Mapping[str, Definition], names: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from nightrun.model.job import Job
+from nightrun.model.job import FILE, Job, keys_with
 
 _LOOKALIKE = re.compile(
     "(?P<quote>[\u2018-\u201f])|(?P<blank>[\u00a0\u2000-\u200a\u202f])|(?P<nothing>[\u00ad\u200b\u2060\ufeff])"
@@ -20,7 +20,7 @@ _CURES = {
 
 def lookalikes_in(job: Job) -> Iterator[tuple[tuple[str, ...], str]]:
     """The first in its command, in each of its paths and at an end of each variable: the key, and what to say."""
-    texts = {(key,): getattr(job, key) for key in ("command", "profile", "stdin", "stdout", "stderr")}
+    texts = {(key,): getattr(job, key) for key in ("command", *keys_with(FILE))}
     for path, text in (*texts.items(), (("watch", "file"), job.watch and job.watch.file)):
         if text and not text.isascii() and (found := _LOOKALIKE.search(text)):
             yield path, _described(found)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nightrun.formats.common.microsoft import is_windows_path, windows_line
 from nightrun.model.conditions import JobTest
-from nightrun.model.job import Job
+from nightrun.model.job import FILE, Job, keys_with
 from nightrun.model.shells import is_bourne
 
 
@@ -34,6 +34,6 @@ def _reasons(job: Job) -> Iterator[str]:
     elif job.watch and is_windows_path(job.watch.file):
         yield f"a Windows path as watch_file ({job.watch.file[:400]}) is not supported"
     elif not job.is_box:
-        for key in ("profile", "stdin", "stdout", "stderr"):
+        for key in keys_with(FILE):
             if (path := getattr(job, key)) and is_windows_path(path):
                 yield f"a Windows path as {key} ({path[:400]}) is not supported"

@@ -12,10 +12,10 @@ from nightrun.formats.jil.attributes.table import JOB_KEYS, REPEATABLE, RULES
 from nightrun.formats.jil.attributes.times import DEADLINES, apply_times
 from nightrun.formats.jil.keywords import KEYWORDS, is_slip
 from nightrun.formats.jil.pairs import Statement
-from nightrun.model.job import Job
+from nightrun.model.job import FILE, Job, keys_with
 from nightrun.model.watch import Watch
 
-_TEXTS = ("command", "profile", "stdin", "stdout", "stderr", "env")
+_TEXTS = ("command", "env", *keys_with(FILE))
 _ALIASES = {"C": "CMD", "B": "BOX", "F": "FW"}
 _MISTYPED = {
     **dict.fromkeys(("COMMAND", "CDM", "MCD", "CM", "CMDD", "CMMD", "COMD"), "CMD"),

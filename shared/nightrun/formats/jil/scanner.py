@@ -11,6 +11,7 @@ from nightrun.formats.common.findings import Findings
 from nightrun.formats.common.limits import MAX_JIL_PIECES
 from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.jil.attributes.owners import CommentedOwners
+from nightrun.formats.jil.attributes.table import STD_FILES
 from nightrun.formats.jil.keywords import KEYWORDS, ONE_WORD, SUBCOMMANDS, has_stem, is_slip
 from nightrun.formats.jil.pairs import Pair
 
@@ -33,7 +34,7 @@ _LINE_KEY = re.compile(r"\n[^\S\n]*(\w+)[^\S\n]*:")
 _LAST_QUOTE = re.compile(r"[^\S\n]*(?:\n|\Z)")
 _FIRST_WORD = re.compile(r"\s*([A-Za-z_]+)(?:\s|\Z|=)")
 _SPACED_KEY = re.compile(r"[^\S\n]*(\w+(?: \w+){1,3}):")
-_ONE_LINE = ("command", "description", "profile", "std_in_file", "std_out_file", "std_err_file", "group", "application")
+_ONE_LINE = ("command", "description", "profile", *STD_FILES, "group", "application")
 """Keys that would take any text, so that a stray line after them would go unnoticed."""
 _ESCAPE = "if it is part of the value, write its colon as \\: or put the value in double quotes"
 

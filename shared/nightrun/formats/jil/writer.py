@@ -10,7 +10,7 @@ from nightrun.formats.common.selection import nested
 from nightrun.formats.common.source import Fault, Source
 from nightrun.formats.common.support import with_unsupported_marked
 from nightrun.formats.jil.attributes import alarms, needs, times, values
-from nightrun.formats.jil.attributes.table import LABELS, UNSUPPORTED
+from nightrun.formats.jil.attributes.table import FLAGS, LABELS, STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.reader import JilReader
 from nightrun.formats.jil.scanner import scan
 from nightrun.model.capacity import Agent, Queue, Resource
@@ -133,9 +133,9 @@ def _job(job: Job) -> _Maybe:
     yield from _times(job)
     yield from ((key, getattr(job, key)) for key in ("condition", "box_success", "box_failure"))
     yield "description", job.description and quoted(job.description)
-    for stream in ("in", "out", "err"):
-        if (path := getattr(job, f"std{stream}")) is not None:
-            yield f"std_{stream}_file", quoted(path or " ")
+    for attribute, key in STD_FILES.items():
+        if (path := getattr(job, key)) is not None:
+            yield attribute, quoted(path or " ")
     yield from _alarms(job)
     yield "shell", job.shell
     yield "profile", job.profile and quoted(job.profile)
@@ -143,7 +143,7 @@ def _job(job: Job) -> _Maybe:
     yield from _endings(job)
     yield from _needs(job)
     yield from _watch(job.watch, type_of(job)) if job.watch else ()
-    yield from ((key, 1) for key in ("box_terminator", "job_terminator", "auto_hold") if getattr(job, key))
+    yield from ((key, 1) for key in FLAGS if getattr(job, key))
     yield "status", job.initial_status
     labels = {*LABELS, *(("machine", "job_load") if job.is_box else ())} - {"permission"}
     yield from ((key, _text(text)) for key, text in job.labels.items() if key in labels)

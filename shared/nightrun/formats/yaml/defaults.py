@@ -1,15 +1,11 @@
 """Lays a file's `defaults` beneath each of its jobs."""
 
 from nightrun.formats.yaml.tree import Mapping
+from nightrun.model.job import BOX_ONLY, NO_BOX_DEFAULT, keys_with
 from nightrun.model.times.schedule import TRIGGERS
 
-_NOT_FOR_BOXES = frozenset(
-    {"command", "agent", "owner", "shell", "profile", "env", "stdin", "stdout", "stderr"}
-    | {"success_codes", "fail_codes", "retry", "timeout", "terminate_after", "grace"}
-    | {"agents", "dialect", "locks", "shared_locks", "resources", "keep_resources", "load", "load_check"}
-    | {"tasks", "setback", "stop_on_error", "secrets", "completion", "grants", "watch"}
-)
-_ONLY_FOR_BOXES = frozenset({"box_success", "box_failure"})
+_NOT_FOR_BOXES = frozenset(keys_with(NO_BOX_DEFAULT))
+_ONLY_FOR_BOXES = frozenset(keys_with(BOX_ONLY))
 
 
 def with_defaults(name: str, job: Mapping, defaults: Mapping) -> Mapping:

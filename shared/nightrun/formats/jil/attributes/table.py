@@ -6,6 +6,9 @@ from nightrun.formats.jil.attributes.converters import Rule, cannot_run, field, 
 UNSUPPORTED = "nightrun_unsupported"
 """Not AutoSys's: with it, an export keeps a job from starting that would run wrongly."""
 LABELS = ("group", "application", "permission", "avg_runtime", "job_class", "elevated", "interactive")
+FLAGS = ("box_terminator", "job_terminator", "auto_hold")
+"""Off by default, and named like their keys. They are read and written with no further code."""
+STD_FILES = {"std_in_file": "stdin", "std_out_file": "stdout", "std_err_file": "stderr"}
 _NOT_SENT = ("notification_template", "notification_id", "service_desk")
 _SERVICE_DESK = tuple(f"svcdesk_{what}" for what in ("attr", "desc", "imp", "pri", "sev"))
 
@@ -22,18 +25,13 @@ RULES: dict[str, Rule] = {
     "profile": field("profile"),
     "envvars": converters.envvars,
     "shell": converters.shell,
-    "std_in_file": converters.std_file("stdin"),
-    "std_out_file": converters.std_file("stdout"),
-    "std_err_file": converters.std_file("stderr"),
+    **{attribute: converters.std_file(key) for attribute, key in STD_FILES.items()},
     "max_exit_success": converters.max_exit_success,
     "success_codes": field("success_codes"),
     "fail_codes": field("fail_codes"),
     "n_retrys": converters.n_retrys,
     "term_run_time": converters.term_run_time,
-    **{
-        key: field(key, values.flag)
-        for key in ("box_terminator", "job_terminator", "auto_hold", "alarm_if_fail", "alarm_if_terminated")
-    },
+    **{key: field(key, values.flag) for key in (*FLAGS, "alarm_if_fail", "alarm_if_terminated")},
     **dict.fromkeys(LABELS, converters.label),
     UNSUPPORTED: lambda draft, pair: draft.cannot_run(values.text(pair.value)),
     "resources": needs.resources,

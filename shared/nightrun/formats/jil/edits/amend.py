@@ -14,7 +14,7 @@ from nightrun.formats.common.source import Place
 from nightrun.formats.common.support import unmarked
 from nightrun.formats.common.validation import validate
 from nightrun.formats.jil.attributes import alarms, times
-from nightrun.formats.jil.attributes.table import UNSUPPORTED
+from nightrun.formats.jil.attributes.table import STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.jobs import job_type
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.reader import JilReader
@@ -33,7 +33,7 @@ _REASONS = {
     "shell": "the shell",
     "timezone": "the POSIX time zone",
     "resources": "a real resource",
-    **{key: f"a blob as {key}" for key in ("std_in_file", "std_out_file", "std_err_file")},
+    **{key: f"a blob as {key}" for key in STD_FILES},
 }
 """How the reason begins for which an attribute made a job unsupported, if not with its key."""
 
