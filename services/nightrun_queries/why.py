@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from nightrun.calendars.calendar_days import built_on
+from nightrun.calendars.calendar_set import built_on
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import FAILED, FINAL, Status

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from nightrun import topics
-from nightrun.calendars.calendar_days import built_on
+from nightrun.calendars.calendar_set import built_on
 from nightrun.calendars.expiry import notice_of
 from nightrun.messages.services import CalendarDays, CalendarRunsOut
 from nightrun.model.estate import Revision
@@ -76,7 +76,5 @@ def _send(state: Calendar, names: Iterable[str]) -> None:
     # Yesterday in the westernmost zone may be two days ago in UTC.
     first, last = (state.now - 2 * DAY).date(), (state.now + _SENT_AHEAD).date()
     for name in sorted(name for name in names if state.skipping.get(name)):
-        days = (
-            tuple(sorted(state.calendar_days.between(name, first, last))) if state.calendar_days.knows(name) else None
-        )
+        days = tuple(sorted(state.calendar_set.between(name, first, last))) if state.calendar_set.knows(name) else None
         state.send(topics.DEPENDENCIES, CalendarDays(name=name, days=days))

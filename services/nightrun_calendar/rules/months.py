@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from nightrun.calendars.calendar_days import CalendarDays, built_on
+from nightrun.calendars.calendar_set import CalendarSet, built_on
 from nightrun.calendars.expiry import end_of, notice_of
 from nightrun.clock import instant, wall_time
 from nightrun.errors import Refused, did_you_mean
@@ -24,10 +24,10 @@ MAX_MONTHS = 120
 
 
 def listing(calendars: Mapping[str, model.Calendar], zone: str, now: datetime) -> list[CalendarReport]:
-    calendar_days, today, reports = CalendarDays(calendars), wall_time(now, ZoneInfo(zone)).date(), []
+    calendar_set, today, reports = CalendarSet(calendars), wall_time(now, ZoneInfo(zone)).date(), []
     for name, calendar in sorted(calendars.items()):
-        years = range(today.year, today.year + YEARS_SEARCHED + 1) if calendar_days.knows(name) else ()
-        coming = (day for year in years for day in sorted(calendar_days.year(name, year)) if day >= today)
+        years = range(today.year, today.year + YEARS_SEARCHED + 1) if calendar_set.knows(name) else ()
+        coming = (day for year in years for day in sorted(calendar_set.year(name, year)) if day >= today)
         end = end_of(name, calendars)
         report = CalendarReport(
             name=name,
@@ -49,8 +49,8 @@ def months_of(
     years, month = divmod(first.month - 1 + months, 12)
     days = [first + timedelta(step) for step in range((date(first.year + years, month + 1, 1) - first).days)]
     if name in definitions.calendars:
-        calendar_days, holidays = CalendarDays(definitions.calendars), definitions.calendars[name].holidays
-        own, off = (_among(calendar_days, [each], days) for each in (name, holidays))
+        calendar_set, holidays = CalendarSet(definitions.calendars), definitions.calendars[name].holidays
+        own, off = (_among(calendar_set, [each], days) for each in (name, holidays))
         reports = [_day(day, ZoneInfo(zone), day in own, day in off) for day in days]
         warnings = _warnings([name], definitions.calendars, today)
         return MonthsReport(name=name, kind="calendar", zone=zone, days=reports, warnings=warnings)
@@ -73,8 +73,8 @@ def _run_days(state: Calendar, name: str, definitions: Definitions, days: list[d
     excluded = [*skip_on, *(each for term in terms for each in term.schedule.exclude)]
     run_calendars = [term.schedule.calendar for term in terms if term.schedule.calendar]
     their_holidays = [state.calendars[each].holidays for each in run_calendars if each in state.calendars]
-    holidays = _among(state.calendar_days, [*excluded, *their_holidays], days)
-    skipped = _among(state.calendar_days, skip_on, days) if all(map(state.calendar_days.knows, skip_on)) else set(days)
+    holidays = _among(state.calendar_set, [*excluded, *their_holidays], days)
+    skipped = _among(state.calendar_set, skip_on, days) if all(map(state.calendar_set.knows, skip_on)) else set(days)
     starts: dict[date, datetime] = {}
     day = days[0]
     while day <= days[-1] and (start := first_from(terms, _midnight(day, zone))):
@@ -96,12 +96,12 @@ def _outwards(name: str | None, jobs: Mapping[str, Job]) -> Iterable[tuple[str, 
         name = jobs[name].box
 
 
-def _among(calendar_days: CalendarDays, names: Iterable[str | None], days: list[date]) -> set[date]:
+def _among(calendar_set: CalendarSet, names: Iterable[str | None], days: list[date]) -> set[date]:
     return {
         day
         for name in names
-        if name and calendar_days.knows(name)
-        for day in calendar_days.between(name, days[0], days[-1])
+        if name and calendar_set.knows(name)
+        for day in calendar_set.between(name, days[0], days[-1])
     }
 
 

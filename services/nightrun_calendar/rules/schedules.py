@@ -98,11 +98,11 @@ def check_due(state: Calendar, question: CheckDue) -> None:
 def unskipped(state: Calendar, scheduled: Scheduled, start: datetime | None) -> datetime | None:
     """This start or, if `skip_on` has its day, the first after it that will make a run."""
     skipper = state.skippers.get(scheduled.job) if scheduled.kind == "jobs" else None
-    if skipper is None or not state.calendar_days.knows(skipper.calendar):
+    if skipper is None or not state.calendar_set.knows(skipper.calendar):
         return start
     zone = ZoneInfo(zones.zone_of(state, scheduled))
     return first_kept(
-        terms_of(state, scheduled), start, partial(excluded_until, state.calendar_days, skipper.calendar, zone)
+        terms_of(state, scheduled), start, partial(excluded_until, state.calendar_set, skipper.calendar, zone)
     )
 
 

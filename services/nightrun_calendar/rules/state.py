@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from nightrun import topics
-from nightrun.calendars.calendar_days import CalendarDays
+from nightrun.calendars.calendar_set import CalendarSet
 from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.spans import WantSpans
@@ -104,7 +104,7 @@ class Calendar(State):
         self.boxes: Table[str, Box] = Table("boxes", Box, "name")
         self.windows: Table[str, NamedWindow] = Table("windows", NamedWindow, "name")
         self.questions: Table[str, WantSpans] = Table("questions", WantSpans, "key")
-        self.calendar_days = CalendarDays({})
+        self.calendar_set = CalendarSet({})
         self.skipping: defaultdict[str, set[str]] = defaultdict(set)
         self.calendar_users: defaultdict[str, set[Key]] = defaultdict(set)
         """Like `skipping`, by the name of a calendar."""
@@ -114,10 +114,10 @@ class Calendar(State):
 
     @property
     def calendars(self) -> Mapping[str, model.Calendar]:
-        return self.calendar_days.calendars
+        return self.calendar_set.calendars
 
     def index_calendars(self) -> None:
-        self.calendar_days = CalendarDays({name: row.calendar for name, row in self.named_days.items()})
+        self.calendar_set = CalendarSet({name: row.calendar for name, row in self.named_days.items()})
 
     def indexes_of(self, schedule: Schedule) -> list[set[Key]]:
         by_calendar = [self.calendar_users[name] for name in schedule.calendars]

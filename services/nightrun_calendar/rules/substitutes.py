@@ -9,4 +9,4 @@ def terms_of(state: Calendar, scheduled: Scheduled) -> list[Term]:
     use = scheduled.schedule.use or ""
     names = (use, *sorted(state.substitutes[use])) if use in state.shared else ()
     shared = [state.shared[name].schedule for name in names]
-    return terms_in(scheduled.schedule, shared, zone_of(state, scheduled), state.calendar_days)
+    return terms_in(scheduled.schedule, shared, zone_of(state, scheduled), state.calendar_set)

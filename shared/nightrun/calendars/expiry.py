@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-from nightrun.calendars.calendar_days import built_on
+from nightrun.calendars.calendar_set import built_on
 from nightrun.calendars.public import last_year_known
 from nightrun.model.times.calendar import Calendar
 

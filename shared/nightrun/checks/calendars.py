@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Literal
 
-from nightrun.calendars.calendar_days import MAX_DEPTH, built_on, lineage
+from nightrun.calendars.calendar_set import MAX_DEPTH, built_on, lineage
 from nightrun.calendars.expiry import notice_of
 from nightrun.calendars.public import fault_in_codes
 from nightrun.errors import did_you_mean

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from nightrun.calendars.calendar_days import CalendarDays, built_on
+from nightrun.calendars.calendar_set import CalendarSet, built_on
 from nightrun.model.estate import Definitions, Origin, Problem
 from nightrun.model.job import Job
 from nightrun.model.nesting import boxes_around, zone_of
@@ -57,7 +57,7 @@ class _Check:
         self, estate: Definitions, origins: Mapping[str, Mapping[str, Origin]], now: datetime, zone: str
     ) -> None:
         self.estate, self.origins, self.now, self.zone = estate, origins, now, zone
-        self.calendar_days = CalendarDays(estate.calendars)
+        self.calendar_set = CalendarSet(estate.calendars)
         self.substitutes: defaultdict[str | None, list[str]] = defaultdict(list)
         for name in sorted(estate.schedules):
             self.substitutes[estate.schedules[name].replaces].append(name)
@@ -107,12 +107,12 @@ class _Check:
 
     def judge(self, timing: _Timing) -> str | None:
         shared = [self.estate.schedules[name] for name in self._shared(timing.schedule)]
-        terms = terms_in(timing.schedule, shared, timing.zone, self.calendar_days)
+        terms = terms_in(timing.schedule, shared, timing.zone, self.calendar_set)
         in_force = [term.schedule for term in terms if term.end > self.now]
         if timing.schedule.once or (shared and shared[0].once) or not any(map(_means_to_start, in_force)):
             return None
         # One that is not defined has a warning of its own.
-        if not all(self.calendar_days.knows(name) for schedule in in_force for name in schedule.calendars):
+        if not all(self.calendar_set.knows(name) for schedule in in_force for name in schedule.calendars):
             return None
         if start := first_from(terms, self.now):
             return self._all_skipped(timing, terms, start)
@@ -124,7 +124,7 @@ class _Check:
 
     def _cause(self, term: Term, timing: _Timing) -> str:
         def is_due(schedule: Schedule) -> bool:
-            return first_from([Term(schedule, term.zone, self.calendar_days)], self.now) is not None
+            return first_from([Term(schedule, term.zone, self.calendar_set)], self.now) is not None
 
         schedule = term.schedule
         if schedule.between and not is_due(schedule.model_copy(update={"calendar": None, "exclude": ()})):
@@ -141,10 +141,10 @@ class _Check:
 
     def _all_skipped(self, timing: _Timing, terms: list[Term], first: datetime) -> str | None:
         zone, causes = ZoneInfo(timing.member_zone or timing.zone), dict[str, None]()
-        calendar = timing.skip_on if timing.skip_on and self.calendar_days.knows(timing.skip_on) else None
+        calendar = timing.skip_on if timing.skip_on and self.calendar_set.knows(timing.skip_on) else None
 
         def skipped_until(start: datetime) -> datetime | None:
-            if calendar and (later := excluded_until(self.calendar_days, calendar, zone, start)):
+            if calendar and (later := excluded_until(self.calendar_set, calendar, zone, start)):
                 causes[f"on a day of the calendar {calendar}"] = None
                 return later
             if timing.run_window and (later := late_until(timing.run_window, zone, start)):

@@ -5,7 +5,7 @@ from copy import copy
 from datetime import date, timedelta
 from itertools import tee
 
-from nightrun.calendars.calendar_days import CalendarDays
+from nightrun.calendars.calendar_set import CalendarSet
 from nightrun.model.times.schedule import Schedule, WhenHoliday
 
 YEARS_SEARCHED = 10
@@ -16,8 +16,8 @@ Since = Callable[[date], Iterator[date]]
 class RunDays:
     """For one search. Lines that name the same days share the work."""
 
-    def __init__(self, schedule: Schedule, calendar_days: CalendarDays) -> None:
-        self._schedule, self._calendar_days = schedule, calendar_days
+    def __init__(self, schedule: Schedule, calendar_set: CalendarSet) -> None:
+        self._schedule, self._calendar_set = schedule, calendar_set
         self._found: dict[Hashable, Iterator[date]] = {}
 
     def of(self, key: Hashable, since: Since, first: date, when_holiday: WhenHoliday | None = None) -> Iterator[date]:
@@ -31,7 +31,7 @@ class RunDays:
 
     def _settled(self, since: Since, first: date, when_holiday: WhenHoliday) -> Iterator[date]:
         # What an undefined calendar would exclude is not known, so no day is safe.
-        if not all(map(self._calendar_days.knows, self._schedule.calendars)):
+        if not all(map(self._calendar_set.knows, self._schedule.calendars)):
             return
         wanted = first
         for day in self._on_calendar(since, first - timedelta(_FURTHEST_MOVE if when_holiday == "next" else 0)):
@@ -44,9 +44,9 @@ class RunDays:
         day = next(days, None)
         last_year = (day or first).year + YEARS_SEARCHED
         while day and day.year <= last_year:
-            if calendar is None or self._calendar_days.has(calendar, day):
+            if calendar is None or self._calendar_set.has(calendar, day):
                 yield day
-            elif not self._calendar_days.year(calendar, day.year):
+            elif not self._calendar_set.year(calendar, day.year):
                 days = since(date(day.year + 1, 1, 1))
             day = next(days, None)
 
@@ -55,7 +55,7 @@ class RunDays:
             return day
         step = timedelta(1 if when_holiday == "next" else -1)
         for _ in range(1 if when_holiday == "suppress" else _FURTHEST_MOVE + 1):
-            if not any(self._calendar_days.has(name, day) for name in self._schedule.exclude):
+            if not any(self._calendar_set.has(name, day) for name in self._schedule.exclude):
                 return day
             day += step
         return None

@@ -9,20 +9,20 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from nightrun.calendars.calendar_days import CalendarDays
+from nightrun.calendars.calendar_set import CalendarSet
 from nightrun.clock import instant, instants, wall_time
 from nightrun.model.times.days import Days
 from nightrun.model.times.schedule import DAY, Schedule, Times
 from nightrun.schedules.run_days import RunDays
 
 _SECOND = timedelta(seconds=1)
-_NO_CALENDARS = CalendarDays({})
+_NO_CALENDARS = CalendarSet({})
 
 
 def next_start(
-    schedule: Schedule, default_zone: str, after: datetime, calendar_days: CalendarDays = _NO_CALENDARS
+    schedule: Schedule, default_zone: str, after: datetime, calendar_set: CalendarSet = _NO_CALENDARS
 ) -> datetime | None:
-    search = _Search(schedule, default_zone, after, calendar_days)
+    search = _Search(schedule, default_zone, after, calendar_set)
     starts = [search.next_of_line(line) for line in schedule.cron]
     for times in schedule.times or ():
         if times.at:
@@ -38,12 +38,12 @@ def next_after_pause(
     schedule: Schedule,
     default_zone: str,
     end: datetime,
-    calendar_days: CalendarDays = _NO_CALENDARS,
+    calendar_set: CalendarSet = _NO_CALENDARS,
     *,
     fresh: bool = False,
 ) -> datetime | None:
     """A period that joins the one before it carries on its rhythm, unless the schedule is `fresh` and has none."""
-    search, starts = _Search(schedule, default_zone, end, calendar_days), []
+    search, starts = _Search(schedule, default_zone, end, calendar_set), []
     for times in schedule.times or ():
         if times.pause:
             rested, last_closing = end + times.pause, None
@@ -59,9 +59,9 @@ def next_after_pause(
 
 
 class _Search:
-    def __init__(self, schedule: Schedule, default_zone: str, after: datetime, calendar_days: CalendarDays) -> None:
-        self._schedule, self._after, self._calendar_days = schedule, after, calendar_days
-        self._zone, self._run_days = ZoneInfo(schedule.zone or default_zone), RunDays(schedule, calendar_days)
+    def __init__(self, schedule: Schedule, default_zone: str, after: datetime, calendar_set: CalendarSet) -> None:
+        self._schedule, self._after, self._calendar_set = schedule, after, calendar_set
+        self._zone, self._run_days = ZoneInfo(schedule.zone or default_zone), RunDays(schedule, calendar_set)
         self._yesterday = (wall_time(after, self._zone) - DAY).date()
         """Where a search begins, as a period may run over midnight."""
 
@@ -70,7 +70,7 @@ class _Search:
 
     def next_of_calendar(self, name: str) -> datetime | None:
         def walls(day: date) -> list[datetime]:
-            rows, midnight = self._calendar_days.calendars[name].dates, datetime.combine(day, time())
+            rows, midnight = self._calendar_set.calendars[name].dates, datetime.combine(day, time())
             return [*rows[bisect_left(rows, midnight) : bisect_left(rows, midnight + DAY)]] or [midnight]
 
         return self._first(map(walls, self._run_days.of(name, Days().since, self._yesterday)))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightrun.calendars.calendar_days import CalendarDays
+from nightrun.calendars.calendar_set import CalendarSet
 from nightrun.model.times.calendar import Calendar
 from nightrun.model.times.schedule import Schedule
 from nightrun.schedules.starts import next_start
@@ -85,10 +85,10 @@ def test_starts_are_those_of_a_walk_through_the_minutes(
     else:
         keys["times"] = {"days": days, "at": [f"{hour}:{minute:02}" for hour in hours]}
     schedule = Schedule.model_validate(keys | {"repeated": repeated})
-    calendar_days = CalendarDays({"off": Calendar(dates=[*near(off)]), "only": Calendar(dates=[*near(only or set())])})
+    calendar_set = CalendarSet({"off": Calendar(dates=[*near(off)]), "only": Calendar(dates=[*near(only or set())])})
     begin, end = middle - 2 * DAY, middle + 2 * DAY
     for after in (begin, middle - 20 * MINUTE, middle - MINUTE, middle, middle + 20 * MINUTE):
         found, start = [], after
-        while (start := next_start(schedule, zone, start, calendar_days)) and start < end:
+        while (start := next_start(schedule, zone, start, calendar_set)) and start < end:
             found.append(start)
         assert found == [start for start in expected if after < start < end]

@@ -24,7 +24,7 @@ def built_on(name: str, calendars: Mapping[str, Calendar]) -> list[str]:
     return [*names, *filter(None, (calendars[each].cycle for each in names if each in calendars))]
 
 
-class CalendarDays:
+class CalendarSet:
     """Make a new one when the calendars change. What is not `known` raises KeyError."""
 
     def __init__(self, calendars: Mapping[str, Calendar]) -> None:
