@@ -15,6 +15,8 @@ from nightrun_dependencies.rules.runs import completion, tries
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Global, JobState, Mark, Run, Stage
 
+_NOT_STARTED = (Stage.IN_LINE, Stage.PARKED)
+
 
 class Done(NamedTuple):
     message: str
@@ -22,12 +24,23 @@ class Done(NamedTuple):
     order: int | None = None
 
 
-def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
-    if not (runs := [run for run in _unfinished(state, job, number) if run.stage not in (Stage.IN_LINE, Stage.PARKED)]):
+def runs_to_kill(state: Night, job: JobState, number: int | None = None) -> list[Run]:
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage not in _NOT_STARTED]):
         raise Refused(f"{job.name} is {job.status} and has not started: use cancel")
+    return runs
+
+
+def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    runs = runs_to_kill(state, job, number)
     for run in runs:
         results.terminate(state, run, Cause.KILL, f"killed {mark}")
     return _ended("killed" if runs[0].stage is Stage.OVER else "killing", runs)
+
+
+def runs_to_cancel(state: Night, job: JobState, number: int | None = None) -> list[Run]:
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage in _NOT_STARTED]):
+        raise Refused(f"{job.name} is {job.status}, which counts as running: use kill")
+    return runs
 
 
 def cancel(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
@@ -39,16 +52,20 @@ def cancel(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
     if booked:
         bookings.drop(state, booked[0], Cause.CANCEL, f"it was canceled {mark}")
         return Done(f"canceled run {booked[0].id} of {job.name}, booked for {clock(state, booked[0].at)}", booked[0].id)
-    if not (runs := [run for run in _unfinished(state, job, number) if run.stage is Stage.PARKED]):
-        raise Refused(f"{job.name} is {job.status}, which counts as running: use kill")
+    runs = runs_to_cancel(state, job, number)
     for run in runs:
         finish(state, run, Ending(Status.CANCELED, Cause.CANCEL, f"canceled {mark}"))
     return _ended("canceled", runs)
 
 
-def abandon(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+def runs_to_abandon(state: Night, job: JobState, number: int | None = None) -> list[Run]:
     if not (runs := [run for run in _unfinished(state, job, number) if run.status is Status.UNKNOWN]):
         raise Refused(f"{job.name} is {job.status}: only an UNKNOWN run can be abandoned")
+    return runs
+
+
+def abandon(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
+    runs = runs_to_abandon(state, job, number)
     for run in runs:
         # Should the agent return after all, the try must not go on beside the run that takes its place.
         tries.stop(state, run, Cause.ABANDON, f"abandoned {mark}")

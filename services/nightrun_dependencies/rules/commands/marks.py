@@ -16,6 +16,32 @@ def refuse_if_running(job: JobState) -> None:
         raise Refused(f"{job.name} is {job.phase}, which counts as running")
 
 
+def check_off_hold(job: JobState) -> None:
+    if not job.held:
+        raise Refused(f"{job.name} is {job.status}, not ON_HOLD")
+
+
+def check_ice(state: Night, job: JobState) -> None:
+    for name in (job.name, *state.boxes.contents(job.name)):
+        refuse_if_running(state.jobs[name])
+
+
+def check_off_ice(job: JobState) -> None:
+    if not job.iced:
+        raise Refused(f"{job.name} is {job.status}, not ON_ICE")
+
+
+def check_noexec(state: Night, job: JobState) -> None:
+    if job.iced:
+        raise Refused(f"{job.name} is on ice")
+    check_ice(state, job)
+
+
+def check_off_noexec(job: JobState) -> None:
+    if not job.noexec:
+        raise Refused(f"{job.name} is not on noexec")
+
+
 def hold(state: Night, job: JobState, mark: Mark) -> None:
     """A waiting run has been withdrawn by now, and stays out of line."""
     refuse_if_running(job)
@@ -32,8 +58,7 @@ def stop_on_error(state: Night, job: JobState) -> None:
 
 
 def off_hold(state: Night, job: JobState, *, start: bool = True) -> None:
-    if not job.held:
-        raise Refused(f"{job.name} is {job.status}, not ON_HOLD")
+    check_off_hold(job)
     job.held = None
     runs = state.runs.of_job(job.name)
     if runs and (start or any(run.stage is not Stage.PARKED for run in runs)):
@@ -52,9 +77,8 @@ def off_hold(state: Night, job: JobState, *, start: bool = True) -> None:
 
 
 def ice(state: Night, job: JobState, mark: Mark) -> None:
+    check_ice(state, job)
     contents = [state.jobs[name] for name in state.boxes.contents(job.name)]
-    for each in (job, *contents):
-        refuse_if_running(each)
     job.held = None
     _freeze(state, job, mark)
     for member in contents:
@@ -72,8 +96,7 @@ def _freeze(state: Night, job: JobState, mark: Mark) -> None:
 
 def off_ice(state: Night, job: JobState) -> None:
     """It starts nothing. In a running box, the job sits out that run: its successors did not wait for it."""
-    if not job.iced:
-        raise Refused(f"{job.name} is {job.status}, not ON_ICE")
+    check_off_ice(job)
     thaw(state, job, Cause.OFF_ICE)
     change(state, job, job.phase, Cause.OFF_ICE)
 
@@ -90,11 +113,8 @@ def thaw(state: Night, job: JobState, cause: Cause) -> None:
 
 
 def noexec(state: Night, job: JobState, mark: Mark) -> None:
-    if job.iced:
-        raise Refused(f"{job.name} is on ice")
+    check_noexec(state, job)
     contents = [state.jobs[name] for name in state.boxes.contents(job.name)]
-    for each in (job, *contents):
-        refuse_if_running(each)
     was_held, job.held = job.held, None
     for each in (job, *contents):
         each.noexec = mark if each is job else each.noexec or replace(mark, through=job.name)
@@ -114,9 +134,8 @@ def noexec(state: Night, job: JobState, mark: Mark) -> None:
 
 
 def off_noexec(state: Night, job: JobState) -> None:
-    if not job.noexec:
-        raise Refused(f"{job.name} is not on noexec")
-    source = job.noexec.through or job.name
+    check_off_noexec(job)
+    source = job.noexec and (job.noexec.through or job.name)
     for each in (job, *(state.jobs[name] for name in state.boxes.contents(job.name))):
         if each is job or (each.noexec and each.noexec.through == source):
             each.noexec = None

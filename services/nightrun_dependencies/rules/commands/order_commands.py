@@ -52,10 +52,14 @@ def send_order(state: Night, command: SendOrder, caller: Run | None) -> Done:
     return Done(f"sent order {order.id} to {order.chain} for {order.date}", order=order.number)
 
 
-def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
-    order, going = _unfinished(state, command), None
+def check_suspend(order: Order) -> None:
     if order.status is OrderStatus.FAILURE:
         raise Refused(f"order {order.id} has failed, and waits to be resumed or canceled")
+
+
+def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
+    order, going = _unfinished(state, command), None
+    check_suspend(order)
     for each in state.orders.family(order):
         if each.status is OrderStatus.FAILURE:
             continue
@@ -70,11 +74,15 @@ def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
     )
 
 
+def check_resume(state: Night, order: Order) -> None:
+    if not any(each.suspended for each in state.orders.family(order)):
+        raise Refused(f"order {order.id} is not suspended")
+
+
 def resume_order(state: Night, command: ResumeOrder) -> Done:
     order = _unfinished(state, command)
+    check_resume(state, order)
     family = state.orders.family(order)
-    if not any(each.suspended for each in family):
-        raise Refused(f"order {order.id} is not suspended")
     if command.step and len(family) > 1:
         raise Refused(f"order {order.id} cannot be moved while it has branches: move one, such as {family[1].id}")
     if command.step and order.run:

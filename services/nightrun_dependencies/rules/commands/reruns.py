@@ -21,18 +21,11 @@ def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> 
     _refuse_unless_member(state, box, first)
     if past := _run_to_bring_back(state, box, command, past):
         earlier_dates.reopen(state, past)
-    elif box.run is None or box.started_at is None:
-        raise Refused(f"box {box.name} has not run: use start")
+    else:
+        _refuse_unless_it_has_run(box)
     again = _downstream(state, box.name, first)
     around = _boxes_between(state, box.name, again) - again
-    for name in state.in_order(again):
-        if run := state.unfinished_run(name):
-            raise Refused(f"{name} would run again, but its run {run.id} is unfinished: it is {run.status}")
-    for name in state.in_order(around | {box.name}):
-        if state.jobs[name].owed_by:
-            raise Refused(f"box {name} is still in a run from before, and gets its turn when that has ended")
-        if state.unfinished_run(name) and not state.boxes.is_running(name):
-            raise Refused(f"box {name} has a run that has not started: it is {state.jobs[name].status}")
+    _refuse_if_busy(state, box, again, around)
     had_run = state.jobs[first].phase in FINAL
     turns = list(_turns(state, box.name, again, around))
     if not state.boxes.is_running(box.name):
@@ -45,6 +38,31 @@ def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> 
             job.ended_in = 0  # So that a look-back of 0 sees what its last run saw.
     first_turns = [job.name for job, _ in turns if job.name not in again and job.name not in around]
     return Done(_summary(state, box, again, first_turns), box.run)
+
+
+def check_rerun(state: Night, box: JobState, first: str) -> None:
+    """For the box's current run. `rerun` makes the same checks, and may bring back an earlier run between them."""
+    _refuse_unless_member(state, box, first)
+    _run_to_bring_back(state, box, Rerun.model_validate({"job": box.name, "from": first}), None)
+    _refuse_unless_it_has_run(box)
+    again = _downstream(state, box.name, first)
+    _refuse_if_busy(state, box, again, _boxes_between(state, box.name, again) - again)
+
+
+def _refuse_unless_it_has_run(box: JobState) -> None:
+    if box.run is None or box.started_at is None:
+        raise Refused(f"box {box.name} has not run: use start")
+
+
+def _refuse_if_busy(state: Night, box: JobState, again: set[str], around: set[str]) -> None:
+    for name in state.in_order(again):
+        if run := state.unfinished_run(name):
+            raise Refused(f"{name} would run again, but its run {run.id} is unfinished: it is {run.status}")
+    for name in state.in_order(around | {box.name}):
+        if state.jobs[name].owed_by:
+            raise Refused(f"box {name} is still in a run from before, and gets its turn when that has ended")
+        if state.unfinished_run(name) and not state.boxes.is_running(name):
+            raise Refused(f"box {name} has a run that has not started: it is {state.jobs[name].status}")
 
 
 def _refuse_unless_member(state: Night, box: JobState, first: str) -> None:

@@ -27,18 +27,30 @@ from nightrun_dependencies.rules.state.rows import Booking, JobState, Mark, Run,
 _OVERRIDES = ("priority", "queue", "window", "zone", "min_open", "overdue", "resources")
 
 
-def start(state: Night, job: JobState, command: StartJob, caller: Run | None, mark: Mark) -> Done:
+def check_start(
+    state: Night, job: JobState, command: StartJob, caller: Run | None = None
+) -> tuple[Submission, datetime, bool]:
+    """Gives what to submit, when, and whether that is tomorrow because the time has passed today."""
     definition, context = _definition_for(state, job, command)
     wanted = command.at or definition.start_at
     at, is_tomorrow = expressions.start_time(wanted, context) if wanted else (state.now, False)
     parent = _parent(state, command, caller)
     submission = _dated(state, job, command, definition, state.runs.get(parent or 0), max(at, state.now))
+    submission = replace(submission, parent=parent)
     if at <= state.now:
-        return _submitted(state, _submit(state, job, command, replace(submission, parent=parent)))
+        return _cleared_to_start(state, job, command, submission), at, is_tomorrow
     bookings.refuse_if_too_many(state, job.name)
+    return submission, at, is_tomorrow
+
+
+def start(state: Night, job: JobState, command: StartJob, caller: Run | None, mark: Mark) -> Done:
+    given, at, is_tomorrow = check_start(state, job, command, caller)
+    if at <= state.now:
+        return _submitted(state, _submit(state, job, command, given))
     number = state.count("run")
-    bookings.book(state, Booking(number, job.name, at, mark, command, parent, submission.date, submission.backdated))
-    day = _for_date(submission.date or dates.business_date(state, definition, at), submission.backdated)
+    bookings.book(state, Booking(number, job.name, at, mark, command, given.parent, given.date, given.backdated))
+    definition = effective_definition(state, job.name, _overrides(command))
+    day = _for_date(given.date or dates.business_date(state, definition, at), given.backdated)
     when = f"{'tomorrow, as that time has passed, ' if is_tomorrow else ''}at {clock(state, at)}"
     return Done(f"booked run {number} of {job.name} {day}, to start {when} if nothing is in its way then", number)
 
@@ -49,7 +61,8 @@ def booked_time_came(state: Night, booking: Booking) -> None:
     bookings.close(state, booking)
     try:
         _definition_for(state, job, booking.command)
-        run = _submit(state, job, booking.command, replace(given, parent=parent, due_at=booking.at, booking=booking.id))
+        given = replace(given, parent=parent, due_at=booking.at, booking=booking.id)
+        run = _submit(state, job, booking.command, _cleared_to_start(state, job, booking.command, given))
     except Refused as refusal:
         bookings.tell_of_drop(state, booking, Cause.START, str(refusal).removeprefix(f"cannot start {job.name}: "))
     else:
@@ -69,25 +82,32 @@ def _overrides(command: StartJob) -> dict[str, Any]:
     return {key: getattr(command, key) for key in _OVERRIDES} | {"hold_on_run": command.hold}
 
 
-def _submit(state: Night, job: JobState, command: StartJob, given: Submission) -> Run:
+def _cleared_to_start(state: Night, job: JobState, command: StartJob, given: Submission) -> Submission:
     reasons = [reason.message for reason in obstacles(state, job.name)]
     if not (command.at or command.window or given.booking) and (late := outside_run_window(state, job.name)):
         reasons.append(late)
     if reasons:
         raise Refused(f"cannot start {job.name}: {'; '.join(reasons[:5])}")
-    given = _fitted_to_its_box(state, job, command, given)
+    return _fitted_to_its_box(state, job, command, given)
+
+
+def _submit(state: Night, job: JobState, command: StartJob, given: Submission) -> Run:
     _refuse_if_circling(state, job)
     return starting.submit(state, job.name, Cause.START, replace(given, overrides=_overrides(command)))
 
 
-def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
+def check_force_start(state: Night, job: JobState, command: ForceStart) -> Submission:
     marks.refuse_if_running(job)
     if state.restore:
         raise Refused("nothing starts after a restore, not even by force, until `nightrun resume` is confirmed")
     if state.unfinished_run(job.name) and (command.date or command.params):
         raise Refused(f"{job.name} has a waiting run, which keeps its date and parameters: cancel it first")
     submission = _dated(state, job, command, effective_definition(state, job.name, {}), None, state.now)
-    submission = _fitted_to_its_box(state, job, command, submission)
+    return _fitted_to_its_box(state, job, command, submission)
+
+
+def force_start(state: Night, job: JobState, command: ForceStart) -> Done:
+    submission = check_force_start(state, job, command)
     if not state.unfinished_run(job.name):
         _refuse_if_circling(state, job)
     job.held = None

@@ -70,12 +70,16 @@ def run_meant(state: Night, command: Complete, caller: Run | None) -> Run:
     return (begun or runs)[0]
 
 
-def complete(state: Night, run: Run, status: Status, mark: Mark) -> str:
-    """It may come before the process has ended, as the job itself or the system that it called can be quick."""
+def check_complete(run: Run) -> None:
     if run.definition.completion not in _EXTERNAL:
         raise Refused(f"{run.job} does not have external completion: its exit code decides")
     if run.stage not in _CAN_BE_ANSWERED:
         raise Refused(f"{run.job} is {run.status}, and has nothing to complete yet")
+
+
+def complete(state: Night, run: Run, status: Status, mark: Mark) -> str:
+    """It may come before the process has ended, as the job itself or the system that it called can be quick."""
+    check_complete(run)
     state.runs.put(run).completion = Ending(status, Cause.COMPLETE, f"completed {mark}")
     end_if_complete(state, run.id)
     if run.id not in state.runs:

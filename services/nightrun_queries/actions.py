@@ -1,0 +1,35 @@
+"""Asks the rules which verbs a job or an order allows now."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from nightrun.model.chain import order_name
+from nightrun.reports.jobs import OrderReport
+from nightrun.reports.shift import StoppedOrder
+from nightrun_dependencies.rules.commands import allowed
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_queries.live_snapshot import LiveSnapshot
+
+Listed = TypeVar("Listed", OrderReport, StoppedOrder)
+
+
+async def for_job(snapshot: LiveSnapshot, name: str) -> list[str]:
+    return await snapshot.ask(
+        lambda now: allowed.for_job(now.night, now.night.jobs[name]) if name in now.night.jobs else []
+    )
+
+
+async def with_actions(snapshot: LiveSnapshot, orders: Sequence[Listed]) -> list[Listed]:
+    if not orders:
+        return []
+    return await snapshot.ask(
+        lambda now: [order.model_copy(update={"actions": _for_order(now.night, order)}) for order in orders]
+    )
+
+
+def _for_order(night: Night, order: OrderReport | StoppedOrder) -> list[str]:
+    if isinstance(order, StoppedOrder):
+        number = night.orders.by_name.get(order_name(order.chain, order.branch or order.id))
+    else:
+        number = order.number
+    return allowed.for_order(night, night.orders[number]) if number and number in night.orders else []
