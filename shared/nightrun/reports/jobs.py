@@ -81,6 +81,8 @@ class OrderReport(Frozen):
     end: AwareDatetime | None = None
     next_start: AwareDatetime | None = None
     message: str | None = None
+    actions: list[str] | None = None
+    """The verbs that it allows now, if they were asked for."""
 
 
 class Reason(Frozen):

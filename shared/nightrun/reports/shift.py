@@ -71,6 +71,8 @@ class StoppedOrder(Frozen):
     at: AwareDatetime
     by: str
     message: str | None
+    actions: list[str] | None = None
+    """The verbs that it allows now, if they were asked for."""
 
 
 class DroppedStarts(Frozen):

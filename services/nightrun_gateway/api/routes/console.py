@@ -12,6 +12,7 @@ from nightrun.model.status import Status
 from nightrun.model.values import Frozen
 from nightrun.reports.jobs import JobReport
 from nightrun_gateway.api.backend import Uses
+from nightrun_queries import actions
 
 Group = Literal["failed", "late", "waiting", "running", "held", "other"]
 Words = Annotated[str, Query(max_length=1000, pattern=r"^[^\x00]*$")]
@@ -47,6 +48,8 @@ class JobDetail(JobLine):
     """The outermost of those that has a run to reopen."""
     is_scheduled: bool
     """It or a box around it."""
+    actions: list[str]
+    """The verbs that it allows now."""
 
 
 class JobResult(Frozen):
@@ -158,6 +161,7 @@ async def job_detail(backend: Uses, job: JobReference) -> JobDetail:
         boxes=[box["job"] for box in boxes],
         rerun_box=next((box["job"] for box in boxes if box["start"]), None),
         is_scheduled=any(each["is_scheduled"] for each in inwards),
+        actions=await actions.for_job(backend.snapshot, job),
     )
 
 

@@ -13,6 +13,7 @@ from nightrun.model.patterns import no_such_job
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen, Text
 from nightrun.reports.jobs import OrderReport
+from nightrun_queries.actions import with_actions
 from nightrun_queries.graphs.outline import Current
 from nightrun_queries.graphs.selection import Graph, of_chain, of_job
 
@@ -84,7 +85,7 @@ async def graph(
             raise Refused(f"there is no chain named {chain}")
         drawn = await asyncio.to_thread(_of_chain, definition)
         rows = await pool.fetch(f"SELECT * {_OPEN} ORDER BY number LIMIT $2", chain, MAX_ORDERS)
-        orders = [OrderReport(**row) for row in rows]
+        orders = await with_actions(request.app.state.backend.snapshot, [OrderReport(**row) for row in rows])
         orders_at = dict(await pool.fetch(f"SELECT step, count(*) {_OPEN} GROUP BY step", chain))
     else:
         raise NightrunError("a graph is of either a job or a chain")

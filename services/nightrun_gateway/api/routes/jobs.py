@@ -13,6 +13,7 @@ from nightrun_gateway.api.paging import LAST, Cursor, Pages
 from nightrun_gateway.auth.middleware import NOT_FOR_JOBS
 from nightrun_gateway.notifications import listed
 from nightrun_queries import orders as order_reports
+from nightrun_queries.actions import with_actions
 from nightrun_queries.why import explain
 
 router = APIRouter()
@@ -60,18 +61,24 @@ async def run(backend: Uses, actor: Caller, number: Annotated[int, Path(lt=2**63
 
 @router.get("/orders")
 async def orders(
-    backend: Uses, pages: Pages, pattern: Pattern = None, limit: Number = None, before: Cursor | None = None
+    backend: Uses,
+    pages: Pages,
+    pattern: Pattern = None,
+    limit: Number = None,
+    before: Cursor | None = None,
+    actions: bool = False,
 ) -> list[OrderReport]:
     """`pattern` is over chains. `limit` keeps the latest of those that have ended. Later pages have no others."""
     found, first = await order_reports.orders(backend.pool, pattern, limit, before)
     if first:
         pages.next(before=first)
-    return found
+    return await with_actions(backend.snapshot, found) if actions else found
 
 
 @router.get("/orders/{number}")
-async def order(backend: Uses, number: Annotated[int, Path(lt=2**63, ge=1)]) -> OrderReport:
-    return await order_reports.order(backend.pool, number)
+async def order(backend: Uses, number: Annotated[int, Path(lt=2**63, ge=1)], actions: bool = False) -> OrderReport:
+    found = await order_reports.order(backend.pool, number)
+    return (await with_actions(backend.snapshot, [found]))[0] if actions else found
 
 
 @router.get("/why")

@@ -20,6 +20,7 @@ from nightrun.reports.shift import (
 )
 from nightrun.runtime.postgres.database import Connection
 from nightrun_gateway.notifications import UNACKNOWLEDGED
+from nightrun_queries import actions as allowed
 from nightrun_queries.failures import FAILURES, with_actions
 from nightrun_queries.snapshot import Snapshot
 from nightrun_queries.why import explain
@@ -67,7 +68,7 @@ async def pause(request: Request) -> PauseReport:
 
 
 @router.get("/report")
-async def report(request: Request, since: AwareDatetime | None = None) -> ShiftReport:
+async def report(request: Request, since: AwareDatetime | None = None, actions: bool = False) -> ShiftReport:
     """For the handover: by default, of the last 12 hours. Lists are oldest first."""
     backend, now = request.app.state.backend, datetime.now(UTC)
     since = since or now - _SHIFT
@@ -90,6 +91,7 @@ async def report(request: Request, since: AwareDatetime | None = None) -> ShiftR
         marks = await connection.fetch("SELECT * FROM dependencies.marks_view ORDER BY at, job, kind")
         paused = await _paused(connection)
         boxes = [OpenBox(**row, reasons=()) for row in rows["open_boxes"]]
+    orders = [StoppedOrder(**row) for row in rows["orders"]]
     return ShiftReport(
         since=since.astimezone(UTC),
         until=now,
@@ -97,7 +99,7 @@ async def report(request: Request, since: AwareDatetime | None = None) -> ShiftR
         failures=failures,
         dropped=tuple(DroppedStarts(**row) for row in rows["dropped"]),
         open_boxes=await backend.snapshot.ask(lambda snapshot: _explained(snapshot, boxes)) if boxes else (),
-        orders=tuple(StoppedOrder(**row) for row in rows["orders"]),
+        orders=tuple(await allowed.with_actions(backend.snapshot, orders) if actions else orders),
         alarms=tuple(Notification(**row) for row in rows["alarms"]),
         marks=tuple(MarkReport(**row) for row in marks),
         left_out=left_out,
