@@ -69,7 +69,7 @@ class KafkaSettings(BaseSettings):
     kafka_password: SecretStr | None = None
     kafka_ca_file: Path | None = None
     kafka_ca: Annotated[str, AfterValidator(_certificate)] | None = None
-    """A certificate to trust, as the base64 of a PEM file on one line."""
+    """A certificate to trust, as the base64 text from inside its PEM file, on one line."""
 
 
 class ProcessSettings(KafkaSettings):

@@ -36,6 +36,11 @@ def test_a_home_that_is_down_has_that_one_fault(stopped):
     assert {check: finding.cure for check, finding in faults(stopped).items()} == {"processes": "Run `nightrun up`."}
 
 
+def test_a_reserve_that_the_disk_cannot_spare_is_a_fault(stopped):
+    stopped.remember(configure(stopped.config(), Options(disk_reserve="900TiB"), print))
+    assert "less than the reserve of 900TiB is free" in faults(stopped)["disk"].message
+
+
 def test_credentials_that_others_can_read_are_a_fault(stopped):
     stopped.config_file.chmod(0o644)
     assert faults(stopped)["permissions"].cure == f"Run `chmod go= {stopped.config_file}`."

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from pydantic import ByteSize, TypeAdapter
 
 from nightrun.errors import NightrunError
 from nightrun.job_process import owner_access
@@ -38,6 +39,7 @@ def check_home(home: Home) -> Iterator[Finding]:
             yield from _permissions(home)
             yield from check_owners(config.options)
             yield from _disks(home)
+            yield from _reserve(home, config.options)
             yield from _processes(home, state := State.read(home))
             yield from _servers(home, config, state)
     except OSError as error:
@@ -99,6 +101,15 @@ def _disks(home: Home) -> Iterator[Finding]:
             yield (fault if free < _FULL else warning)("disk", message, cure)
         else:
             yield ok("disk", message)
+
+
+def _reserve(home: Home, options: Options) -> Iterator[Finding]:
+    """The usual reserve is well within what `_disks` warns of."""
+    if options.disk_reserve and home.spools.exists():
+        free = shutil.disk_usage(home.spools).free
+        if free < TypeAdapter(ByteSize).validate_python(options.disk_reserve):
+            message = f"jobs' output is not kept, as less than the reserve of {options.disk_reserve} is free"
+            yield fault("disk", message, "Free some space, or give `nightrun up` a smaller `--disk-reserve`.")
 
 
 def _processes(home: Home, state: State) -> Iterator[Finding]:

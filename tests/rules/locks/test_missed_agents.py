@@ -71,6 +71,12 @@ def test_an_offline_agent_is_missed_only_once_it_is_online_again(batch):
     assert batch.notices("") + batch.notices("job0") == ["05:00:30 WARNING agent_silent", "05:01 WARNING agent_silent"]
 
 
+def test_why_does_not_suggest_that_going_online_is_all_that_a_silent_agent_needs(batch):
+    batch.do("agent offline vault", "start job0")
+    hear(batch, Unheard)
+    assert "agent vault is offline, and its executor is silent" in str(batch.why("job0"))
+
+
 def test_a_defined_agent_can_be_offline_before_it_ever_connects(batch):
     batch.world.agents._connected.add("unborn")
     batch.define("agents: {unborn: {slots: 1}}\njobs: {load: {command: x, agent: unborn}}", file="more")

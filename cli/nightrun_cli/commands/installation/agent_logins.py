@@ -83,4 +83,6 @@ def revoke_agent(name: str) -> None:
     from nightrun_infra import agents
 
     asyncio.run(agents.revoke_agent(_servers(_home()), name))
-    click.echo(f"The login of {name} is revoked.")
+    click.echo(
+        f"The login of {name} is revoked. Jobs that name it wait, until they name another or it has a new login."
+    )

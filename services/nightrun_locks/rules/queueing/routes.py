@@ -97,18 +97,15 @@ def route_to(state: Ledger, claim: Claim, site: Site) -> Route:
     name = state.agent_for(machine)
     # An agent that stands in for a machine is bound by that machine's definition as well as by its own.
     hosts = [state.agents[each] for each in dict.fromkeys((state.defined.get(machine.casefold()), name)) if each]
+    is_silent = name is not None and state.agents[name].silent
     for host in hosts:
         if host.offline:
-            raise Closed(
-                Status.PEND_MACH,
-                "agent",
-                f"agent {host.name} is offline",
-                ("agent", "online", host.name),
-            )
+            message = f"agent {host.name} is offline" + (", and its executor is silent" if is_silent else "")
+            raise Closed(Status.PEND_MACH, "agent", message, ("agent", "online", host.name))
     if name is None:
         cure = f"start one, or try the job here with `nightrun up --answer-to {machine}`"
         raise Absent(machine, f"no agent named {machine} has connected: {cure}")
-    if state.agents[name].silent:
+    if is_silent:
         raise Absent(name, f"agent {name} is silent")
     if state.agents[name].draining:
         raise Closed(Status.PEND_MACH, "agent", f"agent {name} is draining, as its executor was asked to stop")
