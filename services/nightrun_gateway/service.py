@@ -26,7 +26,7 @@ from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.rules import CORE
 from nightrun_gateway.watching.folders import Folders
-from nightrun_queries.jobs import Reports
+from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_queries.live_snapshot import LiveSnapshot
 
 
@@ -47,7 +47,7 @@ async def _serve(settings: GatewaySettings) -> None:
         secret = await pool.fetchval("SELECT secret FROM nightrun.installation")
         actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
         logs, snapshot = LogPuller(settings, producer, tasks), LiveSnapshot(pool, settings.zone)
-        backend = Backend(relay, ChangeLock(pool), actors, Reports(pool), logs, pool, settings.zone, snapshot)
+        backend = Backend(relay, ChangeLock(pool), actors, logs, pool, settings.zone, snapshot, LiveOutline(pool))
         tasks.create_task(serve_http(build_api(backend), _listener(settings)))
         tasks.create_task(relay.keep_watch())
         tasks.create_task(_decide(settings, backend))

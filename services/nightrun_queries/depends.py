@@ -3,28 +3,9 @@
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, Test, as_text, tests
 from nightrun.model.patterns import no_such_job
-from nightrun.model.values import Frozen
+from nightrun.reports.jobs import Depends, Tested
 from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.state.night import Night
-
-
-class Tested(Frozen):
-    text: str
-    job: str | None
-    """None for a global, and for a job that is not defined here."""
-    current: str | None
-    """The job's status, or the global's value."""
-    holds: bool
-
-
-class Depends(Frozen):
-    condition: str | None
-    holds: bool
-    scheduled: bool
-    tests: list[Tested]
-    dependants: dict[str, list[str]]
-    """Each with its tests of this job."""
-    resources: dict[str, int | str]
 
 
 def depends(night: Night, name: str) -> Depends:

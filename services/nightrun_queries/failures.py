@@ -10,8 +10,10 @@ from typing import Any
 
 from nightrun.model.chain import order_name
 from nightrun.model.patterns import matching
+from nightrun.model.status import FAILURES
 from nightrun.reports.shift import Action, Failure
 from nightrun.runtime.postgres.database import Connection
+from nightrun_queries.sql import one_of
 
 Row = dict[str, Any]
 _Subject = tuple[str, str | None]
@@ -28,14 +30,14 @@ _MENDED = """
     AND (failed."order" IS NULL OR chain = failed.chain AND "order" = failed."order")
 """
 # The end of a hold uncovers an old failure, which is no new one. An order has an alarm only for a failure of its own.
-FAILURES = f"""
+FAILURES_SINCE = f"""
     SELECT job, run, chain, "order", business_date AS date, time, status, message, total, least(
         ({_MENDED} AND type = 'status' AND job = failed.job),
         ({_MENDED} AND type = 'order' AND job = failed.chain || ',' || failed."order")
     ) AS succeeded FROM (
         SELECT id, count(*) OVER () AS total FROM dependencies.events_view
         WHERE time >= $2 AND (
-            type = 'status' AND status IN ('FAILURE', 'TERMINATED')
+            type = 'status' AND status IN {one_of(FAILURES)}
             AND (run IS NOT NULL OR cause IN ('set-status', 'members'))
             OR type = 'order' AND alarm
         ) ORDER BY id DESC LIMIT $1

@@ -11,6 +11,7 @@ from nightrun_calendar.rules.state import Calendar
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.state import LocksState
 from nightrun_queries.snapshot import Snapshot
+from nightrun_queries.sql import one_moment
 
 Answer = TypeVar("Answer")
 
@@ -61,10 +62,7 @@ class LiveSnapshot:
             return await asyncio.to_thread(question, snapshot)
 
     async def _updated(self, kept: tuple[Snapshot, list[Mirror]] | None) -> tuple[Snapshot, list[Mirror]]:
-        async with (
-            self._pool.acquire() as connection,
-            connection.transaction(isolation="repeatable_read", readonly=True),
-        ):
+        async with one_moment(self._pool) as connection:
             generation = await connection.fetchval("SELECT generation FROM nightrun.installation")
             if kept is None or kept[0].night.generation != generation:
                 empty = Snapshot(*(kind(self._zone, generation) for kind in (Night, LocksState, Calendar)))  # type: ignore[arg-type]

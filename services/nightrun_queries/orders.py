@@ -7,7 +7,7 @@ from nightrun.reports.jobs import OrderReport
 from nightrun.runtime.postgres.database import Pool
 
 
-async def orders(
+async def read_orders(
     pool: Pool, pattern: str | None, limit: int | None, before: int | None
 ) -> tuple[list[OrderReport], int | None]:
     """`limit` is on those that have ended. Gives the lowest number among them too, if there are earlier ones."""
@@ -39,7 +39,7 @@ async def orders(
     return [OrderReport.model_validate(row) for row in rows], first
 
 
-async def order(pool: Pool, number: int) -> OrderReport:
+async def read_order(pool: Pool, number: int) -> OrderReport:
     if row := await pool.fetchrow("SELECT * FROM dependencies.orders_view WHERE number = $1", number):
         return OrderReport.model_validate(dict(row))
     raise Refused(f"there is no order {number}")

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from nightrun.runtime.postgres.database import Connection
+from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun.runtime.postgres.store import load_state
 from nightrun_calendar.rules.state import Calendar
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.state import LocksState
+from nightrun_queries.sql import one_moment
 
 
 @dataclass
@@ -23,3 +24,14 @@ async def read_snapshot(connection: Connection, zone: str) -> Snapshot:
     calendar = await load_state(connection, Calendar, zone)
     night.now = ledger.now = calendar.now = datetime.now(UTC)
     return Snapshot(night, ledger, calendar)
+
+
+async def load_calendar(connection: Connection, zone: str) -> Calendar:
+    calendar = await load_state(connection, Calendar, zone)
+    calendar.now = datetime.now(UTC)
+    return calendar
+
+
+async def read_locks_state(pool: Pool, zone: str) -> LocksState:
+    async with one_moment(pool) as connection:
+        return await load_state(connection, LocksState, zone)

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from nightrun.model.status import ON_AGENT
 from nightrun.reports.vitals import Vitals
 from nightrun.runtime.postgres.database import Pool
+from nightrun_queries.sql import one_of
 
 RECENT_EVENTS = 10_000
 MOST_AWAITED = 100
@@ -34,11 +36,11 @@ _LINKS = """
     WHERE out.peer NOT LIKE 'agent:%' ORDER BY 1, 2
 """
 # The news of a start takes a moment, so the quickest of an agent's reports shows its clock best.
-_AGENTS = """
+_AGENTS = f"""
     SELECT agent, state, version, coalesce(running, 0) AS running, clock_ahead FROM locks.agents_view
     LEFT JOIN (
         SELECT agent, count(*) AS running FROM dependencies.unfinished_view
-        WHERE stage = 'granted' AND status IN ('STARTING', 'RUNNING', 'UNKNOWN') GROUP BY agent
+        WHERE stage = 'granted' AND status IN {one_of(ON_AGENT)} GROUP BY agent
     ) busy USING (agent)
     LEFT JOIN (
         SELECT agent, max(extract(epoch FROM started_at - time)) AS clock_ahead FROM starts GROUP BY agent

@@ -1,14 +1,24 @@
 """Reports on the calendar's windows."""
 
+import asyncio
 from collections.abc import Iterator
 
 from nightrun.errors import Refused, did_you_mean
 from nightrun.model.times.window import without_partition
 from nightrun.reports.windows import WindowReport
+from nightrun.runtime.postgres.database import Pool
 from nightrun.windows.algebra import Unusable
 from nightrun.windows.common import Use, next_opening
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_calendar.rules.state import Calendar
+from nightrun_queries.snapshot import load_calendar
+from nightrun_queries.sql import one_moment
+
+
+async def read_windows(pool: Pool, zone: str, name: str | None) -> list[WindowReport]:
+    async with one_moment(pool) as connection:
+        calendar = await load_calendar(connection, zone)
+    return await asyncio.to_thread(list, reports(calendar, name))
 
 
 def reports(calendar: Calendar, name: str | None = None) -> Iterator[WindowReport]:

@@ -24,19 +24,12 @@ from nightrun.runtime.postgres.database import Connection, open_connection, url_
 from nightrun.runtime.postgres.store import load_state
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.rules.state import Notifier
+from nightrun_queries.runs import read_mean_durations
 from nightrun_queries.snapshot import read_snapshot
 from nightrun_simulator.forecast import Outlook, forecast
 from nightrun_simulator.what_if import rehearse, what_if
 
 REFUSED = 4
-_MEANS = """
-    SELECT job, mean FROM dependencies.jobs_view j, LATERAL (
-        SELECT avg("end" - start) AS mean FROM (
-            SELECT start, "end" FROM dependencies.tries_view t
-            WHERE t.job = j.job AND status = 'SUCCESS' AND "end" >= start ORDER BY run DESC LIMIT 100
-        ) latest
-    ) m WHERE mean IS NOT NULL
-"""
 
 
 class Question(Frozen):
@@ -66,7 +59,7 @@ async def _answer(question: Question) -> list[ForecastRun] | WhatIf | Answer:
     async with connection.transaction(isolation="repeatable_read", readonly=True):
         outlook = Outlook(await read_snapshot(connection, settings.zone), await _in_flight(connection))
         if question.revision is None:
-            outlook.means = {row["job"]: row["mean"] for row in await connection.fetch(_MEANS)}
+            outlook.means = await read_mean_durations(connection)
         if question.action:
             if past := await past_run_for(connection, question.action):
                 outlook.past_runs[past.run] = past

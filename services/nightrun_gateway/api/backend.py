@@ -13,7 +13,7 @@ from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.watching.folders import Folders
-from nightrun_queries.jobs import Reports
+from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_queries.live_snapshot import LiveSnapshot
 
 API = "/api/v1"
@@ -24,11 +24,11 @@ class Backend:
     relay: Relay
     change_lock: ChangeLock
     actors: Actors
-    reports: Reports
     logs: LogPuller
     pool: Pool
     zone: str
     snapshot: LiveSnapshot
+    outline: LiveOutline
     folders: Folders | None = None
     intake: Intake | None = None
     """Like `folders`, of the gateway that decides."""

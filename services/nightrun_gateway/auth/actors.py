@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from nightrun.job_process import job_tokens
 from nightrun.messages.commands import Command
+from nightrun.model.roles import Role
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.rules.access import OnTokens
 from nightrun_gateway.rules.commands import Ping, Submit
 from nightrun_gateway.rules.ids import stored_id
-from nightrun_gateway.rules.state import Role
 
 
 def new_secret(prefix: str = "") -> str:
@@ -79,6 +79,9 @@ class Actors:
     def key_of(self, cookie: str) -> str:
         """The half of a session that only the console's origin keeps: every port of the host gets the cookie."""
         return hmac.new(self._secret.encode(), b"session " + cookie.encode(errors="replace"), "sha256").hexdigest()
+
+    async def has_pass(self, digest: str) -> bool:
+        return bool(await self._pool.fetchval("SELECT true FROM gateway.passes WHERE digest = $1", digest))
 
     async def in_session(self, cookie: str) -> Actor | None:
         query = "SELECT token FROM gateway.passes WHERE digest = $1 AND kind = 'session' AND expires > now()"

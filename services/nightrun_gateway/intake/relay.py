@@ -65,6 +65,9 @@ class Relay:
             return FullReply.model_validate(reply)
         raise Unreachable("the deciding gateway gave no answer: see that all gateways run the same version")
 
+    async def was_given(self, command_id: str) -> bool:
+        return bool(await self._pool.fetchval("SELECT true FROM gateway.commands WHERE id = $1", command_id))
+
     async def _hand_over(self, line: str) -> None:
         row = uuid.uuid4().hex
         done = self._waiting[row] = asyncio.Event()

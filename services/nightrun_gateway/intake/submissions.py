@@ -9,16 +9,17 @@ import structlog
 from nightrun.changes.plans import applied, plan_change
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Apply, OnNotifications
+from nightrun.messages.commands import Acknowledge, Apply, OnNotifications
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
 from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.shell import Shell, Written
-from nightrun_gateway.notifications import raised_for
 from nightrun_gateway.rules.commands import Repeat, Submit
+from nightrun_gateway.rules.notifications import Raised
 from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.rules.state import Audited, Gateway
+from nightrun_queries.notifications import read_latest_id, read_open, read_unacknowledged_ids
 from nightrun_simulator.forecast_worker import Question
 from nightrun_simulator.lookahead import look_ahead
 
@@ -78,7 +79,7 @@ class Intake:
     async def _informed(self, message: Submit) -> Submit:
         if not isinstance(message.command, OnNotifications):
             return message
-        return message.model_copy(update={"raised": await raised_for(self._pool, message.command)})
+        return message.model_copy(update={"raised": await _raised_for(self._pool, message.command)})
 
     async def ask(self, message: Submit) -> FullReply:
         answer: asyncio.Future[FullReply] = asyncio.get_running_loop().create_future()
@@ -100,3 +101,15 @@ class Intake:
                 for answer in self._waiting.get(command.id, ()):
                     if not answer.done():
                         answer.set_result(reply)
+
+
+async def _raised_for(pool: Pool, command: OnNotifications) -> Raised:
+    if not isinstance(command, Acknowledge):
+        return Raised(latest=await read_latest_id(pool))
+    if command.all:
+        return Raised(unacknowledged=await read_unacknowledged_ids(pool))
+    found = await read_open(pool, command.ids)
+    return Raised(
+        unacknowledged=tuple(number for number, is_open in found.items() if is_open),
+        unknown=tuple(sorted(set(command.ids) - found.keys())),
+    )

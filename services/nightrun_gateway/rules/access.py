@@ -9,7 +9,8 @@ from pydantic import AfterValidator
 from nightrun.errors import Refused, did_you_mean
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Verb
-from nightrun_gateway.rules.state import Gateway, Pass, PassKind, Role, Token
+from nightrun.model.roles import Role
+from nightrun_gateway.rules.state import Gateway, Pass, PassKind, Token
 
 MAX_TOKENS = 10_000
 MAX_PASSES = 100

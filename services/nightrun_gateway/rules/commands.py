@@ -16,10 +16,11 @@ from nightrun.messages.commands import Action, Apply, Change, Command, OnNotific
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose
+from nightrun.model.roles import Role
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id
-from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published, Role
+from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published
 
 MAX_COMMAND_BYTES = 1024 * 1024
 """Of any but an admin's change of definitions, which is stored and not sent."""

@@ -8,10 +8,10 @@ from nightrun import topics
 from nightrun.core import State
 from nightrun.messages.replies import Changed, FullReply, Reply
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
+from nightrun.model.roles import Role
 from nightrun.tables import Table
 
 Origins = dict[str, dict[str, Origin]]
-Role = Literal["viewer", "operator", "admin"]
 PassKind = Literal["link", "session"]
 
 

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pydantic import TypeAdapter
-
+from nightrun.reports.folders import FolderReport
 from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.shell import Written
 from nightrun_gateway.intake.change_lock import ChangeLock
@@ -14,11 +13,10 @@ from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.file_sources import FileSources
 from nightrun_gateway.watching.hot_folder import HotFolder
-from nightrun_gateway.watching.watch import FolderReport
+from nightrun_queries.folders import FOLDER_REPORTS
 
 _FIRST_LOAD_SECONDS = 60.0
 _SHARE_EVERY = 1.0
-_REPORTS = TypeAdapter(list[FolderReport])
 
 
 class Folders:
@@ -36,7 +34,7 @@ class Folders:
         shared = None
         while True:
             if shared != (shared := self.reports()):
-                await relay.write("UPDATE gateway.folders SET reports = $1", _text_of(shared))
+                await relay.write("UPDATE gateway.folders SET reports = $1", FOLDER_REPORTS.dump_json(shared).decode())
             await asyncio.sleep(_SHARE_EVERY)
 
     def notice(self, written: Written) -> None:
@@ -55,11 +53,3 @@ class Folders:
             async with asyncio.timeout(_FIRST_LOAD_SECONDS):
                 for folder in self._hot:
                     await folder.has_reported.wait()
-
-
-async def shared_reports(pool: Pool) -> list[FolderReport]:
-    return _REPORTS.validate_json(await pool.fetchval("SELECT reports FROM gateway.folders"))
-
-
-def _text_of(reports: list[FolderReport]) -> str:
-    return _REPORTS.dump_json(reports).decode()

@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, TypeVar
 import structlog
 
 from nightrun.model.estate import Problem
-from nightrun.model.values import Frozen
+from nightrun.reports.folders import FolderReport
 from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_gateway.rules.folders import problem_of
 
@@ -23,14 +23,6 @@ _THREADS = ThreadPoolExecutor(10_000, "folders")
 T = TypeVar("T")
 
 log = structlog.get_logger()
-
-
-class FolderReport(Frozen):
-    folder: str
-    chain: str | None
-    """The chain to which its files send orders. None for a folder of definitions."""
-    loaded_at: datetime | None
-    problems: tuple[Problem, ...]
 
 
 class Watch(ABC):

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import ceil, sqrt
 
-Point = tuple[float, float]
+from nightrun.reports.graphs import Point
+
 Link = tuple[str, str]
 
 HEIGHT = 46

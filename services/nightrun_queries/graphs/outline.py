@@ -4,14 +4,13 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Annotated, NamedTuple
-
-from fastapi import Depends, Request
+from typing import NamedTuple
 
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
+from nightrun.runtime.postgres.database import Pool
+from nightrun_queries.definitions import read_revision
 
-_REVISION = "SELECT max(number) FROM gateway.revisions WHERE accepted"
 _JOBS = """
     SELECT name, body ->> 'box', coalesce(body ->> 'type' = 'box', false), body ->> 'condition'
     FROM gateway.definitions WHERE kind = 'jobs' ORDER BY origin ->> 'file', (origin ->> 'line')::int, name
@@ -66,17 +65,15 @@ def subject_of(test: JobTest) -> str:
     return f"{test.job}^{test.instance}" if test.instance else test.job
 
 
-async def _current(request: Request) -> Outline:
-    state = request.app.state
-    async with state.backend.pool.acquire() as connection:
+class LiveOutline:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._kept: Outline | None = None
+
+    async def current(self) -> Outline:
         # The revision is read first, so what is kept is never older than its number.
-        revision = await connection.fetchval(_REVISION)
-        kept: Outline | None = getattr(state, "outline", None)
-        if kept and kept.revision == revision:
-            return kept
-        rows = await connection.fetch(_JOBS)
-    state.outline = outline = await asyncio.to_thread(Outline, (Entry(*row) for row in rows), revision)
-    return outline
-
-
-Current = Annotated[Outline, Depends(_current)]
+        revision = await read_revision(self._pool)
+        if not (self._kept and self._kept.revision == revision):
+            rows = await self._pool.fetch(_JOBS)
+            self._kept = await asyncio.to_thread(Outline, (Entry(*row) for row in rows), revision)
+        return self._kept

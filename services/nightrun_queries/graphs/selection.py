@@ -3,48 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Literal
 
 from nightrun.model.chain import Chain
 from nightrun.model.conditions import JobTest
-from nightrun.model.values import Frozen, format_duration
-from nightrun_queries.graphs.layout import Link, Point, draw
+from nightrun.model.values import format_duration
+from nightrun.reports.graphs import Edge, Graph, Kind, Node
+from nightrun_queries.graphs.layout import Link, draw
 from nightrun_queries.graphs.outline import Outline, subject_of
 
 MAX_NODES = 300
 MAX_EDGES = 900
 _LETTER, _LONGEST_NAME = 7.9, 48
-
-Kind = Literal["job", "box", "undefined", "step", "end"]
-
-
-class Node(Frozen):
-    id: str
-    label: str
-    kind: Kind
-    job: str | None
-    box: str | None
-    hidden: int
-    """How many of a box's own members are not drawn."""
-    frame: tuple[float, float, float, float]
-    """Left, top, width and height."""
-
-
-class Edge(Frozen):
-    source: str
-    target: str
-    label: str
-    """Empty for plain success."""
-    bends: list[Point]
-
-
-class Graph(Frozen):
-    width: float
-    height: float
-    nodes: list[Node]
-    edges: list[Edge]
-    nodes_left_out: int
-    edges_left_out: int
 
 
 def of_job(outline: Outline, name: str, depth: int) -> Graph:

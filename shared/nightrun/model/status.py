@@ -28,8 +28,16 @@ class Status(StrEnum):
 
 RUNNING = frozenset({Status.STARTING, Status.RUNNING, Status.RESTART, Status.WAITING, Status.UNKNOWN})
 IN_LINE = frozenset({Status.QUE_WAIT, Status.RESWAIT, Status.PEND_MACH, Status.WINDOW_WAIT, Status.LOCK_WAIT})
-FAILED = frozenset({Status.FAILURE, Status.TERMINATED, Status.CANCELED})
+FAILURES = frozenset({Status.FAILURE, Status.TERMINATED})
+"""The bad ends of a run that was not canceled."""
+FAILED = FAILURES | {Status.CANCELED}
 FINAL = FAILED | {Status.SUCCESS}
+RESULTS = FAILURES | {Status.SUCCESS}
+MARKED = frozenset({Status.ON_HOLD, Status.ON_ICE, Status.ON_NOEXEC})
+AT_REST = frozenset({Status.INACTIVE, Status.SUCCESS})
+"""Nothing is under way, and nothing is wrong."""
+ON_AGENT = frozenset({Status.STARTING, Status.RUNNING, Status.UNKNOWN})
+"""A try has a process, or may have one."""
 
 
 class Cause(StrEnum):

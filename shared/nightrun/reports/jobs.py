@@ -1,4 +1,4 @@
-"""What the HTTP API and `--json` report."""
+"""Jobs, runs, orders and globals, and why a job waits."""
 
 from datetime import date as Day
 from typing import Annotated, Literal
@@ -109,3 +109,27 @@ class GlobalReport(Frozen):
     value: str
     set_at: AwareDatetime
     set_by: str
+
+
+class RunWithTries(Frozen):
+    run: RunReport
+    tries: list[TryReport]
+
+
+class Tested(Frozen):
+    text: str
+    job: str | None
+    """None for a global, and for a job that is not defined here."""
+    current: str | None
+    """The job's status, or the global's value."""
+    holds: bool
+
+
+class Depends(Frozen):
+    condition: str | None
+    holds: bool
+    scheduled: bool
+    tests: list[Tested]
+    dependants: dict[str, list[str]]
+    """Each with its tests of this job."""
+    resources: dict[str, int | str]

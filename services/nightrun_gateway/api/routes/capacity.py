@@ -1,41 +1,30 @@
 """The part of the HTTP API that reports on locks, queues, resources and agents."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter
 
 from nightrun.reports.capacity import AgentReport, LockReport, QueueReport, ResourceReport
-from nightrun.runtime.postgres.store import load_state
+from nightrun_gateway.api.backend import Uses
 from nightrun_queries import capacity
-from nightrun_queries.calendars import LocksState
+from nightrun_queries.snapshot import read_locks_state
 
 router = APIRouter()
 
 
-async def _ledger(request: Request) -> LocksState:
-    backend = request.app.state.backend
-    async with backend.pool.acquire() as connection, connection.transaction(isolation="repeatable_read", readonly=True):
-        return await load_state(connection, LocksState, backend.zone)
-
-
-Stored = Annotated[LocksState, Depends(_ledger)]
-
-
 @router.get("/locks")
-async def locks(ledger: Stored) -> list[LockReport]:
-    return list(capacity.locks(ledger))
+async def locks(backend: Uses) -> list[LockReport]:
+    return list(capacity.locks(await read_locks_state(backend.pool, backend.zone)))
 
 
 @router.get("/queues")
-async def queues(ledger: Stored) -> list[QueueReport]:
-    return list(capacity.queues(ledger))
+async def queues(backend: Uses) -> list[QueueReport]:
+    return list(capacity.queues(await read_locks_state(backend.pool, backend.zone)))
 
 
 @router.get("/resources")
-async def resources(ledger: Stored) -> list[ResourceReport]:
-    return list(capacity.resources(ledger))
+async def resources(backend: Uses) -> list[ResourceReport]:
+    return list(capacity.resources(await read_locks_state(backend.pool, backend.zone)))
 
 
 @router.get("/agents")
-async def agents(ledger: Stored) -> list[AgentReport]:
-    return list(capacity.agents(ledger))
+async def agents(backend: Uses) -> list[AgentReport]:
+    return list(capacity.agents(await read_locks_state(backend.pool, backend.zone)))

@@ -1,26 +1,14 @@
 """The part of the HTTP API that reports on channels."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 
-from nightrun.model.channels import Channel
 from nightrun.reports.channels import ChannelReport
+from nightrun_gateway.api.backend import Uses
+from nightrun_queries.channels import read_channels
 
 router = APIRouter()
 
-_CHANNELS = """
-    SELECT channel, body::jsonb, oldest, last_success, last_error, last_error_at,
-           coalesce(backlog, 0) AS backlog, coalesce(delivered, 0) AS delivered, coalesce(rejected, 0) AS rejected
-    FROM (SELECT name AS channel, body FROM gateway.routing_view WHERE kind = 'channels') defined
-    FULL JOIN notifier.channels_view USING (channel)
-    WHERE body IS NOT NULL OR backlog > 0 OR last_error_at > now() - interval '7 days'
-    ORDER BY channel
-"""
-
 
 @router.get("/channels")
-async def channels(request: Request) -> list[ChannelReport]:
-    reports = []
-    for row in map(dict, await request.app.state.backend.pool.fetch(_CHANNELS)):
-        body = row.pop("body")
-        reports.append(ChannelReport(kind=Channel.model_validate(body).kind if body else None, **row))
-    return reports
+async def channels(backend: Uses) -> list[ChannelReport]:
+    return await read_channels(backend.pool)

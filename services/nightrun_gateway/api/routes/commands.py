@@ -23,7 +23,6 @@ NO_ANSWER = "no answer came in time, so the outcome is unknown; the command will
 _EXTRA_PER_MEGABYTE = timedelta(seconds=5)
 _LATE_ANSWER = timedelta(seconds=2)
 _MAX_REPEAT_BYTES = 2**20
-_WAS_GIVEN = "SELECT true FROM gateway.commands WHERE id = $1"
 
 router = APIRouter()
 
@@ -68,7 +67,7 @@ async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
     expires = min(deadline, envelope.expires or deadline)
     submit = actor.submits(envelope.id, asked, expires)
     # The command whose reply was lost may be the one that ended the run.
-    if actor.is_over and not await backend.pool.fetchval(_WAS_GIVEN, submit.id):
+    if actor.is_over and not await backend.relay.was_given(submit.id):
         raise run_is_over(actor)
     async with (
         answered_by(deadline, NO_ANSWER),

@@ -4,12 +4,11 @@ import asyncio
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import PlainTextResponse
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from nightrun.changes.plans import plan_change
 from nightrun.errors import NightrunError, in_plain_words
@@ -23,28 +22,16 @@ from nightrun.messages.commands import Apply, Override
 from nightrun.messages.replies import FullReply
 from nightrun.model.channel_masks import masked
 from nightrun.model.channels import Channel
-from nightrun.model.estate import KINDS, Definitions, Origin
+from nightrun.model.estate import KINDS, Definitions
 from nightrun.model.values import Frozen
-from nightrun.runtime.postgres.database import Pool
-from nightrun_gateway.api.backend import Backend, Caller, Pattern, Uses
+from nightrun_gateway.api.backend import Caller, Pattern, Uses
 from nightrun_gateway.api.routes.commands import answered_by, read_body
 from nightrun_gateway.auth.actors import Actor
 from nightrun_gateway.intake.jil_scripts import Gone, Outcome, ScriptRun
-from nightrun_gateway.rules.removals import Key
-from nightrun_queries.jobs import names_for
-
-Bodies = dict[str, dict[str, Any]]
+from nightrun_queries.definitions import Bodies, read_bodies, read_estate
+from nightrun_queries.jobs import read_marked, read_overrides
 
 _EXPIRES_AFTER = timedelta(seconds=50)
-_STORED = """
-    SELECT kind, name, body, origin FROM gateway.definitions
-    LEFT JOIN dependencies.jobs_view ON kind = 'jobs' AND job = name
-    WHERE kind = ANY($1) AND ($2::text[] IS NULL OR name = ANY($2))
-    ORDER BY position, origin ->> 'file', (origin ->> 'line')::bigint, name
-"""
-_NAMES = "SELECT name FROM gateway.definitions WHERE kind = ANY($1)"
-_MARKED = "SELECT job FROM dependencies.jobs_view WHERE status IN ('ON_HOLD', 'ON_ICE', 'ON_NOEXEC')"
-_OVERRIDES = "SELECT job, override FROM dependencies.overrides_view"
 
 router = APIRouter()
 
@@ -60,17 +47,6 @@ def _kinds(kind: str | None) -> Sequence[str]:
     return [kind] if kind else KINDS
 
 
-async def _names(pool: Pool, kinds: Sequence[str], pattern: str | None) -> list[str] | None:
-    return await names_for(pattern or None, pool, _NAMES, kinds)
-
-
-def _bodies(kinds: Sequence[str], rows: Sequence[Any]) -> Bodies:
-    bodies: Bodies = {kind: {} for kind in kinds}
-    for row in rows:
-        bodies[row["kind"]][row["name"]] = from_json(row["body"])
-    return bodies
-
-
 def _shown(bodies: Bodies, actor: Actor) -> Bodies:
     if actor.role != "admin":
         for name, body in bodies.get("channels", {}).items():
@@ -80,24 +56,10 @@ def _shown(bodies: Bodies, actor: Actor) -> Bodies:
     return bodies
 
 
-async def _in_force(backend: Backend) -> tuple[Definitions, dict[Key, Origin]]:
-    if backend.intake:
-        return backend.intake.in_force()
-    rows = await backend.pool.fetch(_STORED, KINDS, None)
-
-    def parsed() -> tuple[Definitions, dict[Key, Origin]]:
-        origins = {(row["kind"], row["name"]): Origin(**row["origin"]) for row in rows}
-        return Definitions.model_validate(_bodies(KINDS, rows)), origins
-
-    return await asyncio.to_thread(parsed)
-
-
 @router.get("/definitions")
 async def definitions(backend: Uses, actor: Caller, kind: str | None = None, pattern: Pattern = None) -> Bodies:
     """By kind and name, with the keys of the YAML format. Keys that have their default are left out."""
-    kinds = _kinds(kind)
-    rows = await backend.pool.fetch(_STORED, kinds, await _names(backend.pool, kinds, pattern))
-    return _shown(_bodies(kinds, rows), actor)
+    return _shown(await read_bodies(backend.pool, _kinds(kind), pattern), actor)
 
 
 @router.get("/export", response_class=PlainTextResponse)
@@ -110,12 +72,10 @@ async def export(
 ) -> str:
     """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
     implied = "calendars" if format == "autocal" else "jobs" if format == "jil" and pattern else None
-    pool, kinds = backend.pool, _kinds(kind or implied)
-    names = await _names(pool, kinds, pattern)
-    rows = await pool.fetch(_STORED, kinds, names and await backend.reports.with_contents(names))
+    bodies = await read_bodies(backend.pool, _kinds(kind or implied), pattern, contents=True)
 
     def text() -> str:
-        chosen = selected(Definitions.model_validate(_shown(_bodies(kinds, rows), actor)), pattern)
+        chosen = selected(Definitions.model_validate(_shown(bodies, actor)), pattern)
         if format == "autocal":
             return write_autocal(chosen.calendars)
         return write_jil(chosen) if format == "jil" else write_yaml(chosen)
@@ -151,8 +111,7 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
         return FullReply(id="", accepted=not plan.refusal, message=plan.refusal or "", problems=tuple(plan.problems))
 
     async with backend.change_lock.take():
-        estate, origins = await _in_force(backend)
-        marked = {row["job"] for row in await backend.pool.fetch(_MARKED)}
-        overrides = {row["job"]: row["override"] for row in await backend.pool.fetch(_OVERRIDES)}
+        estate, origins = backend.intake.in_force() if backend.intake else await read_estate(backend.pool)
+        marked, overrides = await read_marked(backend.pool), await read_overrides(backend.pool)
         running = ScriptRun(estate, origins, marked, overrides, ask)
         return await asyncio.to_thread(running.run, entries)

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
+from nightrun.reports.folders import FolderReport
 from nightrun_gateway.api.backend import Uses
-from nightrun_gateway.watching.folders import shared_reports
-from nightrun_gateway.watching.watch import FolderReport
+from nightrun_queries.folders import read_folders
 
 router = APIRouter()
 
@@ -12,7 +12,7 @@ router = APIRouter()
 @router.get("/folders")
 async def folders(backend: Uses, errors_only: bool = False) -> list[FolderReport]:
     """Hot folders, then the folders of chains. `errors_only` leaves out warnings, and folders without an error."""
-    reports = backend.folders.reports() if backend.folders else await shared_reports(backend.pool)
+    reports = backend.folders.reports() if backend.folders else await read_folders(backend.pool)
     if not errors_only:
         return reports
     return [

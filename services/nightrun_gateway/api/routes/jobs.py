@@ -11,9 +11,11 @@ from nightrun.reports.jobs import GlobalReport, JobReport, OrderReport, RunRepor
 from nightrun_gateway.api.backend import Caller, Number, Pattern, Uses
 from nightrun_gateway.api.paging import LAST, Cursor, Pages
 from nightrun_gateway.auth.middleware import NOT_FOR_JOBS
-from nightrun_gateway.notifications import listed
-from nightrun_queries import orders as order_reports
 from nightrun_queries.actions import with_actions
+from nightrun_queries.jobs import read_globals, read_jobs
+from nightrun_queries.notifications import read_notifications
+from nightrun_queries.orders import read_order, read_orders
+from nightrun_queries.runs import read_parent, read_run, read_tries
 from nightrun_queries.why import explain
 
 router = APIRouter()
@@ -29,7 +31,7 @@ async def jobs(
     contents: bool = False,
 ) -> list[JobReport]:
     """In the order in which they were defined. With `contents`, a box that matches brings all that is inside it."""
-    found, last = await backend.reports.jobs(pattern, limit, after, contents=contents)
+    found, last = await read_jobs(backend.pool, pattern, limit, after, contents=contents)
     if last is not None:
         pages.next(after=last)
     return found
@@ -46,7 +48,7 @@ async def runs(
     before_try: Cursor = 0,
 ) -> list[TryReport]:
     """One row for each try, oldest first. `date` is a business date. `limit` keeps the latest before run `before`."""
-    found, first = await backend.reports.tries(pattern, limit, date, (before, before_try))
+    found, first = await read_tries(backend.pool, pattern, limit, date, (before, before_try))
     if first:
         pages.next(before=first[0], before_try=first[1])
     return found
@@ -54,9 +56,9 @@ async def runs(
 
 @router.get("/runs/{number}")
 async def run(backend: Uses, actor: Caller, number: Annotated[int, Path(lt=2**63, ge=1)]) -> RunReport:
-    if actor.run not in (None, number) and await backend.reports.parent_of(number) != actor.run:
+    if actor.run not in (None, number) and await read_parent(backend.pool, number) != actor.run:
         raise HTTPException(403, NOT_FOR_JOBS)
-    return await backend.reports.run(number)
+    return await read_run(backend.pool, number)
 
 
 @router.get("/orders")
@@ -69,7 +71,7 @@ async def orders(
     actions: bool = False,
 ) -> list[OrderReport]:
     """`pattern` is over chains. `limit` keeps the latest of those that have ended. Later pages have no others."""
-    found, first = await order_reports.orders(backend.pool, pattern, limit, before)
+    found, first = await read_orders(backend.pool, pattern, limit, before)
     if first:
         pages.next(before=first)
     return await with_actions(backend.snapshot, found) if actions else found
@@ -77,7 +79,7 @@ async def orders(
 
 @router.get("/orders/{number}")
 async def order(backend: Uses, number: Annotated[int, Path(lt=2**63, ge=1)], actions: bool = False) -> OrderReport:
-    found = await order_reports.order(backend.pool, number)
+    found = await read_order(backend.pool, number)
     return (await with_actions(backend.snapshot, [found]))[0] if actions else found
 
 
@@ -88,7 +90,7 @@ async def why(backend: Uses, job: JobReference) -> Why:
 
 @router.get("/globals")
 async def global_values(backend: Uses) -> list[GlobalReport]:
-    return await backend.reports.globals()
+    return await read_globals(backend.pool)
 
 
 @router.get("/notifications")
@@ -101,7 +103,7 @@ async def notifications(
     before: Cursor = LAST,
 ) -> list[AcknowledgedNotification | Notification]:
     """Oldest first. `limit` keeps the latest of those that match. The command `ack` acknowledges them."""
-    found = await listed(backend.pool, selector, unacknowledged, limit and limit + 1, before)
+    found = await read_notifications(backend.pool, selector, unacknowledged, limit and limit + 1, before)
     if limit and len(found) > limit:
         del found[0]
         pages.next(before=found[0].id)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from nightrun.errors import Refused
 from nightrun.messages.commands import JobReference
 from nightrun_gateway.api.backend import Number, Uses
+from nightrun_queries.runs import read_started_try
 
 router = APIRouter()
 
@@ -24,11 +24,9 @@ async def logs(
 
     Headers name the run and try, the size so far, whether the try has ended, and the offset to ask for next.
     """
-    found = await backend.reports.last_try(job, run, try_number)
-    if found["start"] is None:
-        raise Refused(f"run {found['run']} of {job} started no process: {found['message']}")
-    reply = await backend.logs.pull(found["agent"], found["id"], stream, offset)
-    headers = {"Run": found["run"], "Try": found["try"], "Size": reply.size, "Ended": int(reply.ended)}
+    found = await read_started_try(backend.pool, job, run, try_number)
+    reply = await backend.logs.pull(found.agent, found.id, stream, offset)
+    headers = {"Run": found.run, "Try": found.number, "Size": reply.size, "Ended": int(reply.ended)}
     headers["Next"] = reply.resumes or offset + len(reply.data)
     named = {f"Nightrun-{name}": str(value) for name, value in headers.items()}
     return Response(reply.data, headers=named, media_type="application/octet-stream")

@@ -57,7 +57,7 @@ async def follow_link(request: Request, backend: Uses, code: str = "") -> Respon
         return sign_in_page()
     cookie, link = new_secret(), digest_of(code)
     # Looked up first, so that a stranger's guess gives the rules no work.
-    if await backend.pool.fetchval("SELECT true FROM gateway.passes WHERE digest = $1", link):
+    if await backend.actors.has_pass(link):
         await _tell(backend, RedeemLink(link=link, session=digest_of(cookie)))
     if await backend.actors.in_session(cookie) is None:
         return sign_in_page("This link has been used, or has expired.")

@@ -6,22 +6,15 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, HTTPException
 
 from nightrun.messages.replies import Reply
-from nightrun.model.values import Frozen, Text
+from nightrun.model.values import Text
+from nightrun.reports.access import TokenReport
 from nightrun_gateway.api.backend import Backend, Caller, Uses
 from nightrun_gateway.api.routes.commands import EXPIRES_AFTER, NO_ANSWER, answered_by
 from nightrun_gateway.auth.actors import Actor, digest_of, new_secret
 from nightrun_gateway.rules.access import PREFIX, CreateToken, OnTokens, RevokeToken, TokenName
-from nightrun_gateway.rules.state import Role
+from nightrun_queries.access import read_tokens
 
 router = APIRouter()
-
-
-class TokenReport(Frozen):
-    name: str
-    role: Role
-    created: datetime
-    by: str
-    comment: str | None
 
 
 class NewToken(Reply):
@@ -34,8 +27,7 @@ async def tokens(backend: Uses, actor: Caller) -> list[TokenReport]:
     """The named tokens, without their secrets. For an admin."""
     if actor.role != "admin":
         raise HTTPException(403, "only an admin's token may list tokens")
-    rows = await backend.pool.fetch("SELECT name, role, created, by, comment FROM gateway.tokens ORDER BY name")
-    return [TokenReport(**row) for row in rows]
+    return await read_tokens(backend.pool)
 
 
 @router.post("/tokens")

@@ -1,19 +1,14 @@
 """The part of the HTTP API that reports on windows."""
 
-import asyncio
-
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 
 from nightrun.reports.windows import WindowReport
-from nightrun_queries.calendars import load_calendar
-from nightrun_queries.windows import reports
+from nightrun_gateway.api.backend import Uses
+from nightrun_queries.windows import read_windows
 
 router = APIRouter()
 
 
 @router.get("/windows")
-async def windows(request: Request, name: str | None = None) -> list[WindowReport]:
-    backend = request.app.state.backend
-    async with backend.pool.acquire() as connection, connection.transaction(isolation="repeatable_read", readonly=True):
-        calendar = await load_calendar(connection, backend.zone)
-    return await asyncio.to_thread(list, reports(calendar, name))
+async def windows(backend: Uses, name: str | None = None) -> list[WindowReport]:
+    return await read_windows(backend.pool, backend.zone, name)

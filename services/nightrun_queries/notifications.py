@@ -1,13 +1,12 @@
 """Reads the notifier's view, together with the gateway's acknowledgements."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from nightrun.errors import NightrunError
-from nightrun.messages.commands import Acknowledge, OnNotifications
 from nightrun.messages.events import AcknowledgedNotification, Acknowledgement, Notification
 from nightrun.runtime.postgres.database import Pool
 from nightrun.selectors import SelectorError, parse_selector
-from nightrun_gateway.rules.notifications import Raised
 
 _PAGE = 200
 UNACKNOWLEDGED = "NOT EXISTS (SELECT FROM gateway.acknowledgements WHERE notification = id)"
@@ -18,7 +17,9 @@ _PAGE_BEFORE = f"""
 """
 
 
-async def listed(pool: Pool, selector: str, unacknowledged: bool, limit: int | None, before: int) -> list[Notification]:
+async def read_notifications(
+    pool: Pool, selector: str, unacknowledged: bool, limit: int | None, before: int
+) -> list[Notification]:
     """The latest `limit` of those that match, oldest first. Small pages let commands through in between."""
     try:
         wanted = parse_selector(selector)
@@ -39,14 +40,17 @@ def _notification(row: dict[str, Any]) -> Notification:
     return AcknowledgedNotification(**fields, acknowledged=acknowledged)
 
 
-async def raised_for(pool: Pool, command: OnNotifications) -> Raised:
-    view = "notifier.notifications_view"
-    if not isinstance(command, Acknowledge):
-        return Raised(latest=await pool.fetchval(f"SELECT coalesce(max(id), 0) FROM {view}"))
-    if command.all:
-        return Raised(unacknowledged=await pool.fetchval(f"SELECT ARRAY(SELECT id FROM {view} WHERE {UNACKNOWLEDGED})"))
-    rows = await pool.fetch(f"SELECT id, {UNACKNOWLEDGED} AS is_open FROM {view} WHERE id = ANY($1)", command.ids)
-    return Raised(
-        unacknowledged=tuple(row["id"] for row in rows if row["is_open"]),
-        unknown=tuple(sorted(set(command.ids) - {row["id"] for row in rows})),
-    )
+async def read_latest_id(pool: Pool) -> int:
+    latest: int = await pool.fetchval("SELECT coalesce(max(id), 0) FROM notifier.notifications_view")
+    return latest
+
+
+async def read_unacknowledged_ids(pool: Pool) -> tuple[int, ...]:
+    query = f"SELECT ARRAY(SELECT id FROM notifier.notifications_view WHERE {UNACKNOWLEDGED})"
+    return tuple(await pool.fetchval(query))
+
+
+async def read_open(pool: Pool, ids: Sequence[int]) -> dict[int, bool]:
+    """For each of these that exists, whether it has yet to be acknowledged."""
+    query = f"SELECT id, {UNACKNOWLEDGED} FROM notifier.notifications_view WHERE id = ANY($1)"
+    return {row[0]: row[1] for row in await pool.fetch(query, ids)}

@@ -1,0 +1,113 @@
+"""Reads the history of runs and their tries."""
+
+import heapq
+from datetime import date, timedelta
+from operator import itemgetter
+from typing import NamedTuple
+
+from nightrun.errors import Refused
+from nightrun.model.patterns import is_pattern
+from nightrun.reports.jobs import RunReport, RunWithTries, TryReport
+from nightrun.runtime.postgres.database import Connection, Pool
+from nightrun_queries.jobs import read_jobs
+from nightrun_queries.sql import names_for
+
+_TRIES = """
+    SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
+    FROM dependencies.tries_view
+"""
+_PAGE = f"""
+    SELECT * FROM (
+        {_TRIES}
+        WHERE ($1::text[] IS NULL OR job = ANY($1)) AND ($3::date IS NULL OR date = $3)
+        AND (run, try) < ($4::bigint, $5::bigint)
+        ORDER BY run DESC, try DESC LIMIT $2
+    ) latest ORDER BY coalesce(start, "end"), run, try
+"""
+_LAST_TRY = """
+    SELECT id, agent, run, try, start, message FROM dependencies.tries_view
+    WHERE job = $1 AND run = coalesce($2, run) AND try = coalesce($3, try) ORDER BY run DESC, try DESC LIMIT 1
+"""
+# A booking's number leads to the run that it made, which may have another.
+_RUN = """
+    SELECT * FROM dependencies.runs_view
+    WHERE run = coalesce((SELECT became FROM dependencies.bookings_view WHERE run = $1), $1)
+    UNION ALL SELECT job, run, status, NULL, "end", NULL, message, parent, date, params
+    FROM dependencies.bookings_view WHERE run = $1 AND became IS NULL
+"""
+# In two halves, as each has its index.
+_RUN_OF_JOB = """
+    SELECT * FROM (
+        SELECT * FROM dependencies.runs_view WHERE job = $1 AND "end" IS NULL
+        UNION ALL SELECT * FROM dependencies.runs_view WHERE job = $1 AND "end" IS NOT NULL
+    ) own WHERE $2::bigint <= 0 OR run = $2
+    ORDER BY run DESC OFFSET greatest(-$2::bigint, 0) LIMIT 1
+"""
+_MEANS = """
+    SELECT job, mean FROM dependencies.jobs_view j, LATERAL (
+        SELECT avg("end" - start) AS mean FROM (
+            SELECT start, "end" FROM dependencies.tries_view t
+            WHERE t.job = j.job AND status = 'SUCCESS' AND "end" >= start ORDER BY run DESC LIMIT 100
+        ) latest
+    ) m WHERE mean IS NOT NULL
+"""
+_NUMBERS = itemgetter("run", "try")
+
+
+class StartedTry(NamedTuple):
+    id: str
+    agent: str
+    run: int
+    number: int
+
+
+async def read_tries(
+    pool: Pool, pattern: str | None, limit: int | None, day: date | None, before: tuple[int, int]
+) -> tuple[list[TryReport], tuple[int, int] | None]:
+    """With the lowest run and try among them, if there are earlier ones."""
+    names = await names_for(pattern, pool, "SELECT DISTINCT job FROM dependencies.tries_view")
+    rows = await pool.fetch(_PAGE, names, limit and limit + 1, day, *before)
+    if not rows and pattern and not is_pattern(pattern):
+        await read_jobs(pool, pattern)  # It refuses a name that no job has.
+    first = None
+    if limit and len(rows) > limit:
+        extra, first = heapq.nsmallest(2, map(_NUMBERS, rows))
+        rows = [row for row in rows if _NUMBERS(row) != extra]
+    return [TryReport(**row) for row in rows], first
+
+
+async def read_run(pool: Pool, number: int) -> RunReport:
+    if row := await pool.fetchrow(_RUN, number):
+        return RunReport(**row)
+    raise Refused(f"there is no run {number}")
+
+
+async def read_run_of_job(pool: Pool, job: str, run: int) -> RunWithTries | None:
+    """`run` is a run's number, or 0 for the latest, or -1 for the one before."""
+    if (row := await pool.fetchrow(_RUN_OF_JOB, job, run)) is None:
+        return None
+    tries = await pool.fetch(f"{_TRIES} WHERE job = $1 AND run = $2 ORDER BY try", job, row["run"])
+    return RunWithTries(run=RunReport(**row), tries=[TryReport(**each) for each in tries])
+
+
+async def read_parent(pool: Pool, number: int) -> int | None:
+    parent: int | None = await pool.fetchval(f"SELECT parent FROM ({_RUN}) found", number)
+    return parent
+
+
+async def read_started_try(pool: Pool, job: str, run: int | None, number: int | None) -> StartedTry:
+    """The latest that fits. If it has no output to show, the refusal says why."""
+    if row := await pool.fetchrow(_LAST_TRY, job, run, number):
+        if row["start"] is None:
+            raise Refused(f"run {row['run']} of {job} started no process: {row['message']}")
+        return StartedTry(row["id"], row["agent"], row["run"], row["try"])
+    [defined] = (await read_jobs(pool, job))[0] if not is_pattern(job) else [None]
+    if defined and defined.type == "box":
+        raise Refused(f"{job} is a box, and only its members have output")
+    which = (f" in run {run}" if run else "") + (f" as try {number}" if number else "")
+    raise Refused(f"{job} has not started a process{which}")
+
+
+async def read_mean_durations(connection: Connection) -> dict[str, timedelta]:
+    """Of each job's latest 100 successes."""
+    return {row[0]: row[1] for row in await connection.fetch(_MEANS)}

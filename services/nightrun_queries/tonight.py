@@ -1,0 +1,95 @@
+"""Sorts jobs into groups by how much attention they need, and reads all that a job's page shows."""
+
+import re
+from typing import get_args
+
+from nightrun.model.status import AT_REST, FAILURES, MARKED, ON_AGENT, Status
+from nightrun.reports.tonight import Group, JobDetail, JobResult, JobRevision, Tonight
+from nightrun.runtime.postgres.database import Pool
+from nightrun_queries import actions
+from nightrun_queries.jobs import unknown_job
+from nightrun_queries.lateness import LATE_JOBS
+from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_queries.sql import one_of
+
+_GROUPED = f"""
+WITH late AS MATERIALIZED ({LATE_JOBS}), grouped AS (
+    SELECT *, CASE
+        WHEN status IN {one_of(FAILURES)} THEN 'failed'
+        WHEN status = 'OVERDUE' OR late IS NOT NULL THEN 'late'
+        WHEN status IN {one_of(ON_AGENT - {Status.UNKNOWN})} THEN 'running'
+        WHEN status IN {one_of(MARKED)} THEN 'held'
+        WHEN status IN {one_of(AT_REST | {Status.CANCELED})} THEN 'other'
+        ELSE 'waiting' END AS "group"
+    FROM dependencies.jobs_view LEFT JOIN late USING (job)
+)"""
+_LINE = """
+    job, status, box, run, try, start, "end", exit_code, type, noexec, monitor, date, "group", message, late,
+    least((SELECT next FROM calendar.next_starts_view n WHERE n.job = shown.job),
+          (SELECT next_booked FROM dependencies.booked_view b WHERE b.job = shown.job)) AS next_start,
+    coalesce((SELECT booked FROM dependencies.booked_view b WHERE b.job = shown.job), '[]') AS booked,
+    (SELECT coalesce(jsonb_agg(to_jsonb(m) - 'job' - 'through'), '[]') FROM dependencies.marks_view m
+     WHERE m.job = shown.job) AS marks"""
+_ORDER = """
+    array_position($1::text[], "group"), status <> 'UNKNOWN', status = 'ACTIVATED',
+    CASE WHEN "group" = 'failed' THEN "end" END DESC NULLS LAST, position"""
+_TONIGHT = f"""{_GROUPED}, found AS (
+    SELECT * FROM grouped WHERE job ILIKE $2 AND ($3 = '' OR box = $3) AND (monitor OR NOT $4)
+), page AS (
+    SELECT * FROM found WHERE $5::text IS NULL OR "group" = $5 ORDER BY {_ORDER} LIMIT $6 OFFSET $7
+)
+SELECT (SELECT jsonb_object_agg("group", n) FROM (SELECT "group", count(*) AS n FROM found GROUP BY 1) c) AS counts,
+       (SELECT jsonb_agg(line) FROM (SELECT {_LINE} FROM page shown ORDER BY {_ORDER}) line) AS jobs"""
+_JOB = f"""{_GROUPED}
+SELECT {_LINE}, body::jsonb AS definition, origin
+FROM grouped shown JOIN gateway.definitions ON kind = 'jobs' AND name = job WHERE job = $1"""
+_OUTWARDS = """
+WITH RECURSIVE outwards (job, depth) AS (
+    SELECT $1::text, 0
+    UNION ALL SELECT box, depth + 1 FROM dependencies.jobs_view JOIN outwards USING (job) WHERE box IS NOT NULL
+)
+SELECT job, start, body -> 'schedule' IS NOT NULL AS is_scheduled
+FROM outwards JOIN dependencies.jobs_view USING (job) JOIN gateway.definitions ON kind = 'jobs' AND name = job
+ORDER BY depth DESC"""
+_RESULTS = """
+SELECT run, status, start, "end" FROM dependencies.results_view
+WHERE job = $1 AND run IS NOT NULL AND start IS NOT NULL AND "end" IS NOT NULL ORDER BY time DESC LIMIT $2"""
+_REVISIONS = """
+SELECT number, r.at, actor AS by, command ->> 'comment' AS comment,
+       (content -> 'put' -> 'jobs' -> $1)::jsonb AS definition
+FROM (
+    SELECT * FROM gateway.revisions
+    WHERE accepted AND changes @> jsonb_build_array(jsonb_build_object('kind', 'jobs', 'name', $1::text))
+    ORDER BY number DESC LIMIT $2
+) r JOIN gateway.commands ON revision = number ORDER BY number DESC"""
+
+
+async def read_tonight(
+    pool: Pool, *, search: str, group: Group | None, box: str, monitored: bool, limit: int, offset: int
+) -> Tonight:
+    like = re.sub(r"[\\%_]", r"\\\g<0>", search.strip()).replace("*", "%").replace("?", "_")
+    groups = get_args(Group)
+    [(counts, jobs)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", box, monitored, group, limit, offset)
+    return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=jobs or [])
+
+
+async def read_job_detail(pool: Pool, live: LiveSnapshot, job: str) -> JobDetail:
+    row, inwards = await pool.fetchrow(_JOB, job), await pool.fetch(_OUTWARDS, job)
+    if row is None:
+        raise await unknown_job(pool, job)
+    boxes = inwards[:-1]
+    return JobDetail(
+        **row,
+        boxes=[box["job"] for box in boxes],
+        rerun_box=next((box["job"] for box in boxes if box["start"]), None),
+        is_scheduled=any(each["is_scheduled"] for each in inwards),
+        actions=await actions.for_job(live, job),
+    )
+
+
+async def read_job_results(pool: Pool, job: str, limit: int) -> list[JobResult]:
+    return [JobResult(**row) for row in await pool.fetch(_RESULTS, job, limit)]
+
+
+async def read_job_revisions(pool: Pool, job: str, limit: int) -> list[JobRevision]:
+    return [JobRevision(**row) for row in await pool.fetch(_REVISIONS, job, limit)]

@@ -1,0 +1,29 @@
+"""Who has a token, and who asked for what."""
+
+from datetime import datetime
+from typing import Any
+
+from nightrun.model.roles import Role
+from nightrun.model.values import Frozen
+
+
+class TokenReport(Frozen):
+    name: str
+    role: Role
+    created: datetime
+    by: str
+    comment: str | None
+
+
+class AuditEntry(Frozen):
+    position: int
+    id: str
+    at: datetime
+    actor: str
+    command: str
+    job: str | None
+    fields: dict[str, Any]
+    comment: str | None
+    accepted: bool | None
+    """Null until it is decided."""
+    message: str | None

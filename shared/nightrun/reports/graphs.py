@@ -1,0 +1,62 @@
+"""Drawings of boxes, chains and a job's neighbourhood."""
+
+from typing import Literal
+
+from nightrun.model.status import Status
+from nightrun.model.values import Frozen
+from nightrun.reports.jobs import OrderReport
+
+Point = tuple[float, float]
+Kind = Literal["job", "box", "undefined", "step", "end"]
+
+
+class Node(Frozen):
+    id: str
+    label: str
+    kind: Kind
+    job: str | None
+    box: str | None
+    hidden: int
+    """How many of a box's own members are not drawn."""
+    frame: tuple[float, float, float, float]
+    """Left, top, width and height."""
+
+
+class Edge(Frozen):
+    source: str
+    target: str
+    label: str
+    """Empty for plain success."""
+    bends: list[Point]
+
+
+class Graph(Frozen):
+    width: float
+    height: float
+    nodes: list[Node]
+    edges: list[Edge]
+    nodes_left_out: int
+    edges_left_out: int
+
+
+class LiveGraph(Frozen):
+    graph: Graph
+    """The same until the definitions change."""
+    statuses: dict[str, Status]
+    orders: list[OrderReport]
+    """The oldest of a chain's open orders."""
+    orders_at: dict[str, int]
+    """How many stand at each step."""
+
+
+class Choice(Frozen):
+    kind: Literal["box", "chain"]
+    name: str
+    status: Status | None
+    members: int
+    orders: int
+
+
+class Choices(Frozen):
+    choices: list[Choice]
+    total: int

@@ -1,0 +1,63 @@
+"""The console's overview of all jobs, and its page for one."""
+
+from typing import Any, Literal
+
+from pydantic import AwareDatetime
+
+from nightrun.model.estate import Origin
+from nightrun.model.status import Status
+from nightrun.model.values import Frozen
+from nightrun.reports.jobs import JobReport
+
+Group = Literal["failed", "late", "waiting", "running", "held", "other"]
+"""The most urgent first."""
+
+
+class JobMark(Frozen):
+    kind: str
+    by: str
+    at: AwareDatetime
+    comment: str | None
+
+
+class JobLine(JobReport):
+    group: Group
+    message: str | None
+    late: str | None
+    """The warning that it is late, if that still stands."""
+    marks: list[JobMark]
+
+
+class Tonight(Frozen):
+    counts: dict[Group, int]
+    """Of the jobs that pass all filters but `group`."""
+    jobs: list[JobLine]
+
+
+class JobDetail(JobLine):
+    definition: dict[str, Any]
+    origin: Origin
+    boxes: list[str]
+    """Those around it, outermost first."""
+    rerun_box: str | None
+    """The outermost of those that has a run to reopen."""
+    is_scheduled: bool
+    """It or a box around it."""
+    actions: list[str]
+    """The verbs that it allows now."""
+
+
+class JobResult(Frozen):
+    run: int
+    status: Status
+    start: AwareDatetime
+    end: AwareDatetime
+
+
+class JobRevision(Frozen):
+    number: int
+    at: AwareDatetime
+    by: str
+    comment: str | None
+    definition: dict[str, Any] | None
+    """Null where the revision removed the job."""
