@@ -1,11 +1,13 @@
 """`pause` and `resume`. The locks service keeps back the runs that are in line; times, events and retries wait here."""
 
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.locks import Paused
 from nightrun.messages.restores import Confirmed
+from nightrun.model.patterns import is_pattern
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs import due
@@ -33,8 +35,9 @@ def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
         state.send(topics.LOCKS, Paused(paused=False))
         raise Refused("the scheduler is not paused")
     skipped, runs, restore = [], runs_to_skip(state, skip), state.restore
+    is_skipped = _matcher(skip)
     if restore:
-        review.check(state, restore, code, runs, lambda name: _matches(name, skip))
+        review.check(state, restore, code, runs, is_skipped)
     elif code is not None:
         raise Refused("there is no restore to confirm: this is an ordinary pause")
     reason = "it was waiting after a restore" if restore else "its condition came true in the pause"
@@ -49,7 +52,7 @@ def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
         *(("jobs", name) for name in state.in_order(list(state.jobs))),
         *(("orders", name) for name in state.standing),
     ]:
-        if due.catch_up(state, kind, name, since=mark.at, drop=_matches(name, skip)):
+        if due.catch_up(state, kind, name, since=mark.at, drop=is_skipped(name)):
             skipped.append(name)
     for run in list(state.runs.values()):
         if run.stage is Stage.RESTING and timer_of(run) not in state.timers:
@@ -70,14 +73,18 @@ def runs_to_skip(state: Night, skip: tuple[str, ...]) -> list[Run]:
     """
     if not skip or (mark := state.pause) is None:
         return []
+    is_skipped = _matcher(skip)
     return [
         run
         for run in state.runs.values()
         if (run.cause is Cause.CONDITION and run.submitted_at >= mark.at)
         or (state.restore and not run.order and not state.jobs[run.job].held)
-        if run.stage in (Stage.IN_LINE, Stage.PARKED) and not run.definition.box and _matches(run.job, skip)
+        if run.stage in (Stage.IN_LINE, Stage.PARKED) and not run.definition.box and is_skipped(run.job)
     ]
 
 
-def _matches(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+def _matcher(skip: tuple[str, ...]) -> Callable[[str], bool]:
+    """Plain names are looked up in a set, as an operator may paste thousands of them."""
+    patterns = [text for text in skip if is_pattern(text)]
+    names = set(skip) - set(patterns)
+    return lambda name: name in names or any(fnmatchcase(name, pattern) for pattern in patterns)
