@@ -9,7 +9,6 @@ import click
 
 from nightrun.errors import NightrunError
 from nightrun_cli.api import Api
-from nightrun_cli.commands.installation.diagnosis import check_api
 from nightrun_cli.display.output import counted, json_option, print_json
 from nightrun_cli.display.text import printable
 from nightrun_infra.doctor.findings import Finding, fault
@@ -40,6 +39,9 @@ def doctor(as_json: bool) -> None:
 
 
 def _findings() -> Iterator[Finding]:
+    # Here, as it brings pydantic, which would slow the start of every other command.
+    from nightrun_cli.commands.installation.diagnosis import check_api
+
     if not os.environ.get("NIGHTRUN_URL"):
         from nightrun_infra.doctor.home_checks import check_home, is_running
 
