@@ -165,56 +165,65 @@ components:
   schemas:
     Acknowledge:
       additionalProperties: false
+      description: Acknowledges notifications.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: ack, default: ack, type: string}
         ids:
           default: []
+          description: The ids of the notifications.
           items: {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
           maxItems: 10000
           type: array
-        all: {default: false, type: boolean}
+        all: {default: false, description: 'Acknowledges every notification so far, in place of `ids`.', type: boolean}
       title: Acknowledge
       type: object
       required: [command, id]
     CancelOrder:
       additionalProperties: false
+      description: Ends an order. A step that is running ends by itself first.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        chain: {type: string}
-        order: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        chain: {description: The name of the chain., type: string}
+        order: {description: The id of an unfinished order in that chain., type: string}
         command: {const: cancel-order, default: cancel-order, type: string}
-        kill: {default: false, type: boolean}
+        kill: {default: false, description: Kills the running step., type: boolean}
       required: [chain, command, id, order]
       title: CancelOrder
       type: object
@@ -229,36 +238,43 @@ components:
       type: string
     Complete:
       additionalProperties: false
+      description: Gives the result of a run that has external completion.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: complete, default: complete, type: string}
         job:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: The name of the job. It may be left out beside `run`, and by a job that uses its own token.
         run:
           anyOf:
           - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
           - {type: 'null'}
           default: null
+          description: The run that the result is for. The command is refused if that run is over.
         status:
           default: SUCCESS
+          description: The result.
           enum: [SUCCESS, FAILURE, TERMINATED]
           type: string
       title: Complete
@@ -304,52 +320,61 @@ components:
       type: object
     Delete:
       additionalProperties: false
+      description: Removes jobs' definitions, and keeps their history. It needs an admin's token.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: delete, default: delete, type: string}
         jobs:
+          description: The names of the jobs.
           items: {type: string}
           minItems: 1
           type: array
-        force: {default: false, type: boolean}
+        force: {default: false, description: Removes a job even if a remaining condition names it., type: boolean}
       required: [command, id, jobs]
       title: Delete
       type: object
     EndRun:
       additionalProperties: false
+      description: '`kill` ends a running job, `cancel` a run that has not started, and `abandon` an UNKNOWN run.'
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command:
           enum: [kill, cancel, abandon]
           type: string
@@ -358,6 +383,7 @@ components:
           - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
           - {type: 'null'}
           default: null
+          description: Ends only this run or, for `cancel`, this booked start.
       required: [command, id, job]
       title: EndRun
       type: object
@@ -471,31 +497,37 @@ components:
       type: object
     ForceStart:
       additionalProperties: false
+      description: Submits a run whatever the job's condition and box, and ends a hold or ice.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         date:
           anyOf:
           - {format: date, type: string}
           - {type: 'null'}
           default: null
+          description: The run's business date. A run for an earlier date releases nothing outside the job.
         params:
           additionalProperties: {type: string}
+          description: Parameters for the run, by name.
           type: object
         command: {const: force-start, default: force-start, type: string}
       required: [command, id, job]
@@ -524,25 +556,28 @@ components:
       type: object
     MarkJobs:
       additionalProperties: false
-      description: '`job` may be a pattern.'
+      description: Puts jobs on hold, ice or noexec, or takes them off ice or noexec. `job` may be a pattern.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command:
           enum: [hold, ice, off-ice, noexec, off-noexec]
           type: string
@@ -586,26 +621,31 @@ components:
       type: string
     OffHold:
       additionalProperties: false
+      description: Ends a hold. The job starts at once if it is due and its condition holds. `job` may be a pattern.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command: {const: off-hold, default: off-hold, type: string}
-        no_start: {default: false, type: boolean}
+        no_start: {default: false, description: 'Does not start the job, and forgets a start time that came during the hold.',
+          type: boolean}
       required: [command, id, job]
       title: OffHold
       type: object
@@ -615,28 +655,32 @@ components:
       type: string
     Override:
       additionalProperties: false
-      description: For an admin alone, as it decides what code runs.
+      description: Changes a job's keys for its next run. It needs an admin's token, as it decides what code runs.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command: {const: override, default: override, type: string}
         keys:
           additionalProperties: true
+          description: Keys in place of the job's own. With none, an earlier override is canceled.
           propertyNames:
             enum: [command, agent, agents, condition, profile, env, stdin, stdout, stderr, watch, retry, terminate_after,
               warn, unsupported]
@@ -646,23 +690,27 @@ components:
       type: object
     Pause:
       additionalProperties: false
+      description: Stops all new starts but forced ones, until `resume`.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: pause, default: pause, type: string}
       title: Pause
       type: object
@@ -698,48 +746,56 @@ components:
       type: object
     RaiseEvent:
       additionalProperties: false
+      description: Raises an event. Each job with that `on_event` runs once for it.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: raise, default: raise, type: string}
-        event: {type: string}
+        event: {description: The name of the event., type: string}
       required: [command, event, id]
       title: RaiseEvent
       type: object
     ReleaseResources:
       additionalProperties: false
+      description: Frees the resources that a job has kept after its run.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command: {const: release, default: release, type: string}
       required: [command, id, job]
       title: ReleaseResources
@@ -769,56 +825,66 @@ components:
       type: object
     Rerun:
       additionalProperties: false
+      description: Reopens the run of the box `job`, and runs one member and what follows it again.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command: {const: rerun, default: rerun, type: string}
-        from: {type: string}
+        from: {description: The member to begin with., type: string}
         date:
           anyOf:
           - {format: date, type: string}
           - {type: 'null'}
           default: null
+          description: The business date of the run to reopen, if that is not the current run.
       required: [command, from, id, job]
       title: Rerun
       type: object
     Resume:
       additionalProperties: false
+      description: Ends a pause.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: resume, default: resume, type: string}
         skip:
           default: []
+          description: Names or patterns of the jobs whose starts are dropped, if they fell due in the pause.
           items: {type: string}
           type: array
         confirm:
@@ -826,133 +892,158 @@ components:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'After a restore: the code that came with the refusal of a `resume` without it.'
       title: Resume
       type: object
       required: [command, id]
     ResumeOrder:
       additionalProperties: false
+      description: Lets a suspended or failed order go on.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        chain: {type: string}
-        order: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        chain: {description: The name of the chain., type: string}
+        order: {description: The id of an unfinished order in that chain., type: string}
         command: {const: resume-order, default: resume-order, type: string}
         step:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: The step to go on from, if that is not where the order stands.
       required: [chain, command, id, order]
       title: ResumeOrder
       type: object
     SendOrder:
       additionalProperties: false
+      description: Sends an order through a chain.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
+        chain: {description: The name of the chain., type: string}
         command: {const: order, default: order, type: string}
-        chain: {type: string}
         order:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: The order's id, which the CLI calls `--id`. A defined order's id brings its parameters. By default,
+            a new id.
         params:
           additionalProperties: {type: string}
+          description: Parameters for the order's steps, by name.
           type: object
         step:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: The step to begin at, if that is not the first.
         priority:
           anyOf:
           - {maximum: 100, minimum: 1, type: integer}
           - {type: 'null'}
           default: null
+          description: The priority of the order's runs. Higher goes first.
         date:
           anyOf:
           - {format: date, type: string}
           - {type: 'null'}
           default: null
+          description: The business date of all the order's steps.
       required: [chain, command, id]
       title: SendOrder
       type: object
     SetGlobal:
       additionalProperties: false
+      description: Sets a global, for `v(NAME)` in conditions and `$$NAME` in commands.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
+        name: {description: The name of the global., type: string}
         command: {const: set, default: set, type: string}
-        name: {type: string}
-        value: {type: string}
+        value: {description: The new value., type: string}
       required: [command, id, name, value]
       title: SetGlobal
       type: object
     SetStatus:
       additionalProperties: false
+      description: Overrules a job's status. Its dependants act on the new one.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         command: {const: set-status, default: set-status, type: string}
         status:
+          description: The new status.
           enum: [SUCCESS, FAILURE, TERMINATED, INACTIVE]
           type: string
       required: [command, id, job, status]
@@ -960,31 +1051,37 @@ components:
       type: object
     StartJob:
       additionalProperties: false
+      description: Submits a run, if nothing but the job's times stands in the way.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        job: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        job: {description: The name of the job or box., type: string}
         date:
           anyOf:
           - {format: date, type: string}
           - {type: 'null'}
           default: null
+          description: The run's business date. A run for an earlier date releases nothing outside the job.
         params:
           additionalProperties: {type: string}
+          description: Parameters for the run, by name.
           type: object
         command: {const: start, default: start, type: string}
         priority:
@@ -992,54 +1089,64 @@ components:
           - {maximum: 100, minimum: 1, type: integer}
           - {type: 'null'}
           default: null
+          description: In place of the job's own priority. Higher goes first.
         queue:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: In place of the job's own queue.
         at:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Books the start for a time, such as `14:30` or `2030-12-31 14:30`, or for a REL expression after `=`.
         hold:
           anyOf:
           - {type: boolean}
           - {type: 'null'}
           default: null
+          description: Whether the run waits for `off-hold`.
         window:
           anyOf:
           - {type: string}
           - {$ref: '#/components/schemas/Window'}
           - {type: 'null'}
           default: null
+          description: In place of the job's own window.
         zone:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: The time zone of `at`, and of a window that has none.
         min_open:
           anyOf:
           - {format: duration, type: string}
           - {type: 'null'}
           default: null
+          description: How long the window must stay open for the run to start.
         overdue:
           anyOf:
           - enum: [reschedule, overdue, cancel, hold]
             type: string
           - {type: 'null'}
           default: null
+          description: What becomes of the run if its window closes before it has started.
         resources:
           anyOf:
           - additionalProperties: {maximum: 1000000000, minimum: 1, type: integer}
             type: object
           - {type: 'null'}
           default: null
+          description: The amount of each resource that the run needs, in place of the job's own.
         parent:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Makes the run a child of this job's unfinished run.
       required: [command, id, job]
       title: StartJob
       type: object
@@ -1050,27 +1157,33 @@ components:
       type: string
     Subscribe:
       additionalProperties: false
+      description: Records a named subscription to notifications.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
+        name: {description: The name of the subscription., type: string}
         command: {const: subscribe, default: subscribe, type: string}
-        name: {type: string}
-        queue: {default: false, type: boolean}
-        selector: {default: '', type: string}
+        queue: {default: false, description: 'Whether several readers share the subscription, so that each notification goes
+            to one of them.', type: boolean}
+        selector: {default: '', description: 'An expression that chooses the notifications. By default, all are chosen.',
+          type: string}
       required: [command, id, name]
       title: Subscribe
       type: object
@@ -1083,128 +1196,150 @@ components:
       type: object
     SuspendOrder:
       additionalProperties: false
+      description: Keeps an order from its next step.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
-        chain: {type: string}
-        order: {type: string}
+          description: Why the command is given. It is kept in the audit trail.
+        chain: {description: The name of the chain., type: string}
+        order: {description: The id of an unfinished order in that chain., type: string}
         command: {const: suspend-order, default: suspend-order, type: string}
       required: [chain, command, id, order]
       title: SuspendOrder
       type: object
     SwitchAgent:
       additionalProperties: false
+      description: Takes an agent out of use, or puts it back.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: agent, default: agent, type: string}
         state:
+          description: An agent that is offline is given no new run. What runs there goes on.
           enum: [offline, online]
           type: string
-        name: {type: string}
+        name: {description: The name of the agent., type: string}
       required: [command, id, name, state]
       title: SwitchAgent
       type: object
     SwitchUnit:
       additionalProperties: false
+      description: Takes a unit of a resource out of use, or puts it back.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
         command: {const: resource, default: resource, type: string}
         state:
+          description: A unit that is down is given to no run, and a try that uses it is ended.
           enum: [down, up]
           type: string
-        unit: {type: string}
+        unit: {description: The name of the unit., type: string}
       required: [command, id, state, unit]
       title: SwitchUnit
       type: object
     UnsetGlobal:
       additionalProperties: false
+      description: Removes a global.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
+        name: {description: The name of the global., type: string}
         command: {const: unset, default: unset, type: string}
-        name: {type: string}
       required: [command, id, name]
       title: UnsetGlobal
       type: object
     Unsubscribe:
       additionalProperties: false
+      description: Removes a named subscription.
       properties:
-        id: {type: string}
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
           anyOf:
           - {format: date-time, type: string}
           - {type: 'null'}
           default: null
+          description: The command is refused if it has not been decided by this time.
         token:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
         comment:
           anyOf:
           - {type: string}
           - {type: 'null'}
           default: null
+          description: Why the command is given. It is kept in the audit trail.
+        name: {description: The name of the subscription., type: string}
         command: {const: unsubscribe, default: unsubscribe, type: string}
-        name: {type: string}
       required: [command, id, name]
       title: Unsubscribe
       type: object

@@ -9,7 +9,7 @@ import click
 from nightrun.errors import NightrunError, did_you_mean
 
 Fields = dict[str, Any]
-_NOT_FIELDS = ("comment", "as_json", "wait", "what_if", "drain")
+NOT_FIELDS = ("comment", "as_json", "wait", "what_if", "drain")
 _VERBS: dict[str, "Verb"] = {}
 
 
@@ -25,7 +25,7 @@ class Verb(click.Command):
 
     def fields(self, context: click.Context) -> Fields:
         assert self.callback
-        own = {name: value for name, value in context.params.items() if name not in _NOT_FIELDS}
+        own = {name: value for name, value in context.params.items() if name not in NOT_FIELDS}
         fields = {"command": self.name, "comment": context.params["comment"]} | context.invoke(self.callback, **own)
         return {key: value for key, value in fields.items() if value is not None}
 

@@ -32,13 +32,17 @@ def _plain(name: str) -> str:
 TokenName = Annotated[str, AfterValidator(_plain)]
 
 
-class CreateToken(Verb):
+class _OnToken(Verb):
+    only_admins_may = "create and revoke tokens"
+
+
+class CreateToken(_OnToken):
     command: Literal["create-token"] = "create-token"
     name: TokenName
     role: Role
 
 
-class RevokeToken(Verb):
+class RevokeToken(_OnToken):
     command: Literal["revoke-token"] = "revoke-token"
     name: TokenName
 

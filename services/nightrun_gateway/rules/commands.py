@@ -12,7 +12,7 @@ from nightrun.errors import Refused
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_rights import check_granted
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Apply, Change, Command, OnNotifications, Override, Verb
+from nightrun.messages.commands import Action, Apply, Change, Command, OnNotifications, Verb
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose
@@ -97,16 +97,14 @@ def submit(state: Gateway, message: Submit) -> None:
         refuse(state, message, "it was sent before a restore, and may have been applied since the backup: check first")
     elif message.role == "viewer":
         refuse(state, message, f"a viewer's token changes nothing, so it may not {command.command}")
+    elif command.only_admins_may and message.role != "admin":
+        refuse(state, message, f"only an admin's token may {command.only_admins_may}")
     elif isinstance(command, OnTokens):
         _on_tokens(state, message, command)
     elif isinstance(command, OnNotifications):
         _on_notifications(state, message, command)
-    elif isinstance(command, Override) and message.role != "admin":
-        refuse(state, message, "only an admin's token may override definitions")
     elif not isinstance(command, Change):
         _forward(state, message, command)
-    elif message.role != "admin":
-        refuse(state, message, f"only an admin's token may {command.command} definitions")
     elif state.revisions:
         refuse(state, message, "another change of definitions is still being decided: try again")
     else:
@@ -136,8 +134,6 @@ def _forward(state: Gateway, message: Submit, action: Action) -> None:
 
 def _on_tokens(state: Gateway, message: Submit, command: OnTokens) -> None:
     try:
-        if message.role != "admin":
-            raise Refused("only an admin's token may create and revoke tokens")
         if message.expires and message.expires < state.now:
             raise Refused("the command expired before it could be decided")
         if isinstance(command, CreateToken):

@@ -1,5 +1,7 @@
 """Acknowledges notifications, and remembers where subscriptions begin, which Kafka may forget."""
 
+from typing import assert_never
+
 from nightrun.errors import Refused, did_you_mean
 from nightrun.messages.commands import Acknowledge, OnNotifications, Subscribe, Unsubscribe
 from nightrun.messages.replies import FullReply, Subscribed
@@ -29,6 +31,8 @@ def decide(state: Gateway, audited: Audited, command: OnNotifications, raised: R
                 message, subscription = f"subscribed as {command.name}", subscribe(state, command, raised)
             case Unsubscribe():
                 message = unsubscribe(state, command.name)
+            case _:
+                assert_never(command)
     except (Refused, SelectorError) as refusal:
         return FullReply(id=audited.id, accepted=False, message=str(refusal))
     return FullReply(id=audited.id, accepted=True, message=message, subscription=subscription)

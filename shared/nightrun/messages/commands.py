@@ -1,8 +1,13 @@
-"""What people and programs ask for: the CLI's verbs and options, as fields."""
+"""Declares each verb: its fields, its description and its traits.
+
+The docstrings of the verbs and of their fields are published, in the OpenAPI document and in asyncapi.yaml.
+The union that names a verb, at the end of this file, says which service decides it.
+"""
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal, get_args
+from enum import Enum, auto
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -44,170 +49,304 @@ SubscriptionName = Annotated[str, AfterValidator(_fit_for_a_group)]
 AnyCase = BeforeValidator(lambda word: word.upper() if isinstance(word, str) else word)
 
 
+class WaitingRuns(Enum):
+    """What a verb needs done about the runs that wait for a lock, a queue or an agent, before its rule is asked.
+
+    Only the locks service knows whether such a run still waits, as it may be starting the run at that moment.
+    """
+
+    IGNORE = auto()
+    CHECK = auto()
+    """Hear from the locks service whether they have started. They keep their places."""
+    WITHDRAW = auto()
+    """Take them back from the locks service. Those that the rule leaves alone return to their places."""
+    WITHDRAW_WITH_MEMBERS = auto()
+    """Likewise, and for a box also those of the jobs inside it."""
+
+
 class Verb(Frozen):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+    only_admins_may: ClassVar[str | None] = None
+    """If an operator's token is not enough: the end of the refusal, "only an admin's token may ..."."""
 
     comment: Text | None = None
+    """Why the command is given. It is kept in the audit trail."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.IGNORE
 
 
 class OnJob(Verb):
     job: JobReference
+    """The name of the job or box."""
 
 
 class Submits(OnJob):
     date: BusinessDate | None = None
+    """The run's business date. A run for an earlier date releases nothing outside the job."""
     params: Parameters = Field(default_factory=dict)
+    """Parameters for the run, by name."""
 
 
 class StartJob(Submits):
+    """Submits a run, if nothing but the job's times stands in the way."""
+
     command: Literal["start"] = "start"
     priority: Priority | None = None
+    """In place of the job's own priority. Higher goes first."""
     queue: Name | None = None
+    """In place of the job's own queue."""
     at: StartTime | None = None
+    """Books the start for a time, such as `14:30` or `2030-12-31 14:30`, or for a REL expression after `=`."""
     hold: bool | None = None
+    """Whether the run waits for `off-hold`."""
     window: WindowOrExpression | None = None
+    """In place of the job's own window."""
     zone: Zone | None = None
+    """The time zone of `at`, and of a window that has none."""
     min_open: MinOpen | None = None
+    """How long the window must stay open for the run to start."""
     overdue: OverdueAction | None = None
+    """What becomes of the run if its window closes before it has started."""
     resources: dict[Name, Annotated[int, Field(ge=1, le=1_000_000_000)]] | None = None
-    """In place of the job's own."""
+    """The amount of each resource that the run needs, in place of the job's own."""
     parent: JobReference | None = None
+    """Makes the run a child of this job's unfinished run."""
 
 
 class ForceStart(Submits):
+    """Submits a run whatever the job's condition and box, and ends a hold or ice."""
+
     command: Literal["force-start"] = "force-start"
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.WITHDRAW
 
 
 class Rerun(OnJob):
+    """Reopens the run of the box `job`, and runs one member and what follows it again."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
     command: Literal["rerun"] = "rerun"
     first: JobReference = Field(alias="from")
+    """The member to begin with."""
     date: BusinessDate | None = None
-    """That of the run to reopen, if it is not the current one."""
+    """The business date of the run to reopen, if that is not the current run."""
 
 
 class Pause(Verb):
+    """Stops all new starts but forced ones, until `resume`."""
+
     command: Literal["pause"] = "pause"
 
 
 class Resume(Verb):
+    """Ends a pause."""
+
     command: Literal["resume"] = "resume"
     skip: Annotated[tuple[JobReference, ...], BeforeValidator(lambda one: (one,) if isinstance(one, str) else one)] = ()
-    """Patterns."""
+    """Names or patterns of the jobs whose starts are dropped, if they fell due in the pause."""
     confirm: Text | None = None
     """After a restore: the code that came with the refusal of a `resume` without it."""
 
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.WITHDRAW
+
 
 class EndRun(OnJob):
+    """`kill` ends a running job, `cancel` a run that has not started, and `abandon` an UNKNOWN run."""
+
     command: Literal["kill", "cancel", "abandon"]
     run: RunNumber | None = None
-    """Only this run or, for `cancel`, this booked start."""
+    """Ends only this run or, for `cancel`, this booked start."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return {"kill": WaitingRuns.CHECK, "cancel": WaitingRuns.WITHDRAW}.get(self.command, WaitingRuns.IGNORE)
 
 
 class MarkJobs(OnJob):
-    """`job` may be a pattern."""
+    """Puts jobs on hold, ice or noexec, or takes them off ice or noexec. `job` may be a pattern."""
 
     command: Literal["hold", "ice", "off-ice", "noexec", "off-noexec"]
 
+    def waiting_runs(self) -> WaitingRuns:
+        if self.command in ("ice", "noexec"):
+            return WaitingRuns.WITHDRAW_WITH_MEMBERS
+        return WaitingRuns.WITHDRAW if self.command == "hold" else WaitingRuns.IGNORE
+
 
 class OffHold(OnJob):
+    """Ends a hold. The job starts at once if it is due and its condition holds. `job` may be a pattern."""
+
     command: Literal["off-hold"] = "off-hold"
     no_start: bool = False
+    """Does not start the job, and forgets a start time that came during the hold."""
 
 
 class SetStatus(OnJob):
+    """Overrules a job's status. Its dependants act on the new one."""
+
     command: Literal["set-status"] = "set-status"
     status: Annotated[Literal[Status.SUCCESS, Status.FAILURE, Status.TERMINATED, Status.INACTIVE], AnyCase]
+    """The new status."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.WITHDRAW
 
 
 class Complete(Verb):
+    """Gives the result of a run that has external completion."""
+
     command: Literal["complete"] = "complete"
     job: JobReference | None = None
-    """It may be left out beside `run`, and by a job that gives this with its own token."""
+    """The name of the job. It may be left out beside `run`, and by a job that uses its own token."""
     run: RunNumber | None = None
-    """The run that the answer is for. It is refused if that run is over."""
+    """The run that the result is for. The command is refused if that run is over."""
     status: Annotated[Literal[Status.SUCCESS, Status.FAILURE, Status.TERMINATED], AnyCase] = Status.SUCCESS
+    """The result."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.CHECK
 
 
 class RaiseEvent(Verb):
+    """Raises an event. Each job with that `on_event` runs once for it."""
+
     command: Literal["raise"] = "raise"
     event: Name
+    """The name of the event."""
 
 
-class SetGlobal(Verb):
+class OnGlobal(Verb):
+    name: GlobalName
+    """The name of the global."""
+
+
+class SetGlobal(OnGlobal):
+    """Sets a global, for `v(NAME)` in conditions and `$$NAME` in commands."""
+
     command: Literal["set"] = "set"
-    name: GlobalName
     value: Text
+    """The new value."""
 
 
-class UnsetGlobal(Verb):
+class UnsetGlobal(OnGlobal):
+    """Removes a global."""
+
     command: Literal["unset"] = "unset"
-    name: GlobalName
 
 
-class SendOrder(Verb):
+class OnChain(Verb):
+    chain: JobReference
+    """The name of the chain."""
+
+
+class SendOrder(OnChain):
+    """Sends an order through a chain."""
+
     command: Literal["order"] = "order"
-    chain: JobReference
     order: Label | None = None
-    """The order's id, which the CLI calls `--id`."""
+    """The order's id, which the CLI calls `--id`. A defined order's id brings its parameters. By default, a new id."""
     params: Parameters = Field(default_factory=dict)
+    """Parameters for the order's steps, by name."""
     step: Label | None = None
+    """The step to begin at, if that is not the first."""
     priority: Priority | None = None
+    """The priority of the order's runs. Higher goes first."""
     date: BusinessDate | None = None
+    """The business date of all the order's steps."""
 
 
-class OnOrder(Verb):
-    chain: JobReference
+class OnOrder(OnChain):
     order: Text
+    """The id of an unfinished order in that chain."""
 
 
 class SuspendOrder(OnOrder):
+    """Keeps an order from its next step."""
+
     command: Literal["suspend-order"] = "suspend-order"
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.WITHDRAW
 
 
 class ResumeOrder(OnOrder):
+    """Lets a suspended or failed order go on."""
+
     command: Literal["resume-order"] = "resume-order"
     step: Label | None = None
+    """The step to go on from, if that is not where the order stands."""
 
 
 class CancelOrder(OnOrder):
+    """Ends an order. A step that is running ends by itself first."""
+
     command: Literal["cancel-order"] = "cancel-order"
     kill: bool = False
+    """Kills the running step."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.WITHDRAW
 
 
 class SwitchUnit(Verb):
+    """Takes a unit of a resource out of use, or puts it back."""
+
     command: Literal["resource"] = "resource"
     state: Literal["down", "up"]
+    """A unit that is down is given to no run, and a try that uses it is ended."""
     unit: Name
+    """The name of the unit."""
 
 
 class SwitchAgent(Verb):
+    """Takes an agent out of use, or puts it back."""
+
     command: Literal["agent"] = "agent"
     state: Literal["offline", "online"]
+    """An agent that is offline is given no new run. What runs there goes on."""
     name: AgentName
+    """The name of the agent."""
 
 
 class ReleaseResources(OnJob):
+    """Frees the resources that a job has kept after its run."""
+
     command: Literal["release"] = "release"
 
 
 class Acknowledge(Verb):
+    """Acknowledges notifications."""
+
     command: Literal["ack"] = "ack"
     ids: tuple[Annotated[int, Field(ge=1, lt=2**63)], ...] = Field(default=(), max_length=10_000)
+    """The ids of the notifications."""
     all: bool = False
+    """Acknowledges every notification so far, in place of `ids`."""
 
 
-class Subscribe(Verb):
+class OnSubscription(Verb):
+    name: SubscriptionName
+    """The name of the subscription."""
+
+
+class Subscribe(OnSubscription):
+    """Records a named subscription to notifications."""
+
     command: Literal["subscribe"] = "subscribe"
-    name: SubscriptionName
     queue: bool = False
+    """Whether several readers share the subscription, so that each notification goes to one of them."""
     selector: Text = ""
+    """An expression that chooses the notifications. By default, all are chosen."""
 
 
-class Unsubscribe(Verb):
+class Unsubscribe(OnSubscription):
+    """Removes a named subscription."""
+
     command: Literal["unsubscribe"] = "unsubscribe"
-    name: SubscriptionName
 
 
 Overridable = Literal[
@@ -218,31 +357,47 @@ OVERRIDABLE: tuple[str, ...] = get_args(Overridable)
 
 
 class Override(OnJob):
-    """For an admin alone, as it decides what code runs."""
+    """Changes a job's keys for its next run. It needs an admin's token, as it decides what code runs."""
+
+    only_admins_may = "override definitions"
 
     command: Literal["override"] = "override"
     keys: dict[Overridable, Any] = Field(default_factory=dict)
-    """In place of the job's own, for its next run. With none, an earlier override is cancelled."""
+    """Keys in place of the job's own. With none, an earlier override is canceled."""
 
 
 class Apply(Verb):
+    """Loads definitions, all or none. It needs an admin's token."""
+
+    only_admins_may = "apply definitions"
+
     command: Literal["apply"] = "apply"
     load: Load
+    """The definitions, as the CLI has read them from files."""
     source: Annotated[Text, _of_length(4096)] | None = None
-    """Whose the definitions are. By default, the path that they were read from."""
+    """A name for where the definitions come from. By default, the path that they were read from."""
     prune: bool = False
+    """Also removes what the same source loaded before and no longer has."""
     force: bool = False
+    """Prunes a job even if a remaining condition names it."""
     dry_run: bool = False
+    """Only says what would change."""
 
 
 class Delete(Verb):
+    """Removes jobs' definitions, and keeps their history. It needs an admin's token."""
+
+    only_admins_may = "delete definitions"
+
     command: Literal["delete"] = "delete"
     jobs: tuple[JobReference, ...] = Field(min_length=1)
+    """The names of the jobs."""
     force: bool = False
+    """Removes a job even if a remaining condition names it."""
 
 
 LocksAction = SwitchUnit | SwitchAgent | ReleaseResources
-OrderAction = SendOrder | SuspendOrder | ResumeOrder | CancelOrder
+"""What the locks service decides. The dependencies service passes it on."""
 Action = (
     StartJob
     | ForceStart
@@ -258,17 +413,20 @@ Action = (
     | Resume
     | SetGlobal
     | UnsetGlobal
-    | OrderAction
+    | SendOrder
+    | SuspendOrder
+    | ResumeOrder
+    | CancelOrder
     | LocksAction
 )
-"""What an operator may do, but for `Override`."""
+"""What goes to the dependencies service. Each has a what-if, and can be a step of a scenario."""
 Change = Apply | Delete
-"""What changes definitions, and so what code runs: for an admin alone."""
+"""What changes definitions. The gateway plans it, and the dependencies service accepts or refuses the plan."""
 OnNotifications = Acknowledge | Subscribe | Unsubscribe
 """What the gateway decides by itself."""
 Command = Action | Change | OnNotifications
 
-_BY_VERB: dict[str, type[Command]] = {
+BY_VERB: dict[str, type[Command]] = {
     verb: kind for kind in get_args(Command) for verb in get_args(kind.model_fields["command"].annotation)
 }
 
@@ -276,11 +434,14 @@ _BY_VERB: dict[str, type[Command]] = {
 class Envelope(Frozen):
     """The fields that any command may have beside its own."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
 
     id: CommandId
+    """Chosen by the sender. A command that is sent again with the same id acts only once."""
     expires: Annotated[AwareDatetime, AfterValidator(_in_every_zone)] | None = None
+    """The command is refused if it has not been decided by this time."""
     token: Text | None = None
+    """On the topic: a token, whose name and role the command then has."""
 
 
 def parse_command(fields: dict[str, Any]) -> tuple[Envelope, Command]:
@@ -289,9 +450,9 @@ def parse_command(fields: dict[str, Any]) -> tuple[Envelope, Command]:
     verb = own.get("command")
     if not isinstance(verb, str):
         raise NightrunError('"command" is missing: give a verb such as "force-start"')
-    if verb not in _BY_VERB:
-        raise NightrunError(f"{verb[:50]!r} is not a command{did_you_mean(verb[:50], _BY_VERB)}")
-    kind = _BY_VERB[verb]
+    if verb not in BY_VERB:
+        raise NightrunError(f"{verb[:50]!r} is not a command{did_you_mean(verb[:50], BY_VERB)}")
+    kind = BY_VERB[verb]
     known = [field.alias or name for name, field in kind.model_fields.items()]
     if unknown := next((key[:50] for key in own if key not in known), None):
         raise NightrunError(f"{verb} has no field {unknown!r}{did_you_mean(unknown, known)}")

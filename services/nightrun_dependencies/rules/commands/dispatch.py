@@ -1,5 +1,7 @@
 """Finds the jobs that a command names, and the rule that it asks for."""
 
+from typing import assert_never
+
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.commands import (
@@ -11,6 +13,7 @@ from nightrun.messages.commands import (
     MarkJobs,
     OffHold,
     OnJob,
+    OnOrder,
     Override,
     Pause,
     RaiseEvent,
@@ -23,6 +26,7 @@ from nightrun.messages.commands import (
     StartJob,
     SuspendOrder,
     UnsetGlobal,
+    WaitingRuns,
 )
 from nightrun.messages.locks import Operate
 from nightrun.messages.services import Perform
@@ -34,13 +38,14 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState, Mark, Run, Stage
 
 _NAMED_IN_A_REPLY = 20
-_DEPENDS_ON_THE_LINE = {"hold", "ice", "noexec", "cancel", "set-status", "kill", "force-start"}
 _MARK_CLEARED_BY = {"off-hold": "held", "off-ice": "iced", "off-noexec": "noexec"}
 
 
 def runs_in_line(state: Night, request: Perform) -> list[Run]:
     """The submitted runs that a command acts on. Only the locks service knows whether they still wait."""
     action = request.action
+    if action.waiting_runs() is WaitingRuns.IGNORE:
+        return []
     if isinstance(action, Resume):
         if state.restore and (action.confirm is None or action.confirm != state.restore.code):
             return []
@@ -49,13 +54,12 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
         named = filter(None, [state.runs.get(action.run or request.as_run or 0)])
         runs = state.runs.of_job(action.job) if action.job else named
         return [run for run in runs if run.stage is Stage.IN_LINE]
-    if isinstance(action, SuspendOrder | CancelOrder):
+    if isinstance(action, OnOrder):
         return [run for run in order_commands.runs_of_order(state, action) if run.stage is Stage.IN_LINE]
-    if not isinstance(action, OnJob) or action.command not in _DEPENDS_ON_THE_LINE:
-        return []
+    assert isinstance(action, OnJob), f"runs_in_line must say which waiting runs {action.command} acts on"
     names = matching(action.job, state.jobs) if isinstance(action, MarkJobs) else [action.job]
     names = [name for name in names if name in state.jobs]
-    if action.command in ("ice", "noexec"):
+    if action.waiting_runs() is WaitingRuns.WITHDRAW_WITH_MEMBERS:
         names += [member for name in names for member in state.boxes.contents(name)]
     in_line = [run for name in dict.fromkeys(names) for run in state.runs.of_job(name) if run.stage is Stage.IN_LINE]
     # A run that is being dropped with its box cannot be promoted: a forced start waits until it is gone.
@@ -90,28 +94,33 @@ def perform(state: Night, request: Perform) -> Done:
             return actions.set_global(state, action.name, action.value, mark)
         case UnsetGlobal():
             return actions.unset_global(state, action.name)
-        case MarkJobs() | OffHold() if is_pattern(action.job):
-            return _mark_all(state, action, mark)
-    if action.job not in state.jobs:
-        raise no_such_job(action.job, state.jobs)
-    job = state.jobs[action.job]
-    match action:
         case StartJob():
-            return start.start(state, job, action, caller, mark)
+            return start.start(state, _job(state, action), action, caller, mark)
         case ForceStart():
-            return start.force_start(state, job, action)
+            return start.force_start(state, _job(state, action), action)
         case Override():
-            return Done(set_override(state, job, {str(key): value for key, value in action.keys.items()}))
+            keys = {str(key): value for key, value in action.keys.items()}
+            return Done(set_override(state, _job(state, action), keys))
         case Rerun():
-            return reruns.rerun(state, job, action, request.past_run)
+            return reruns.rerun(state, _job(state, action), action, request.past_run)
         case EndRun():
             end = {"kill": actions.kill, "cancel": actions.cancel, "abandon": actions.abandon}[action.command]
-            return end(state, job, action.run, mark)
+            return end(state, _job(state, action), action.run, mark)
         case SetStatus():
-            return actions.set_status(state, job, action.status, mark)
+            return actions.set_status(state, _job(state, action), action.status, mark)
+        case MarkJobs() | OffHold() if is_pattern(action.job):
+            return _mark_all(state, action, mark)
         case MarkJobs() | OffHold():
-            _mark(state, job, action, mark)
-            return Done(f"{job.name} is {_in_words(action)}")
+            _mark(state, _job(state, action), action, mark)
+            return Done(f"{action.job} is {_in_words(action)}")
+        case _:
+            assert_never(action)  # If mypy stops here, the verb that it names needs a case above.
+
+
+def _job(state: Night, action: OnJob) -> JobState:
+    if action.job not in state.jobs:
+        raise no_such_job(action.job, state.jobs)
+    return state.jobs[action.job]
 
 
 def _mark(state: Night, job: JobState, action: MarkJobs | OffHold, mark: Mark) -> None:

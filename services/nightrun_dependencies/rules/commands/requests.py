@@ -6,6 +6,7 @@ from functools import partial
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.base import Undecidable
+from nightrun.messages.commands import WaitingRuns
 from nightrun.messages.locks import Withdraw
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose, Request, Sync, Synced
@@ -89,8 +90,7 @@ def _take_in_order(state: Night) -> None:
         perform = request.perform
         assert perform, "a request stays undecided only while it has its command"
         in_line = dispatch.runs_in_line(state, perform) if _may_act(state, perform) else []
-        # These withdraw nothing. They only wait to hear of a grant that may be on its way.
-        only_listens = perform.action.command in ("kill", "complete")
+        only_listens = perform.action.waiting_runs() is WaitingRuns.CHECK
         if in_line and not (only_listens and request.synced):
             for run in () if only_listens else in_line:
                 state.send(topics.LOCKS, Withdraw(run=run.id))
