@@ -43,7 +43,11 @@ def describe(app: FastAPI) -> dict[str, Any]:
         verb.pop("default", None)
         schema["properties"] = {"command": verb} | schema["properties"] | envelope
         schema["required"] = list(dict.fromkeys(["command", *schema.get("required", ())]))
-    document["components"]["schemas"] |= {f"command.{name}": schema for name, schema in found["$defs"].items()}
+    for name, schema in found["$defs"].items():
+        # Generators name a class after its title, and leave out every route that uses a second one of that name.
+        if name in document["components"]["schemas"]:
+            schema["title"] = f"Command{name}"
+        document["components"]["schemas"][f"command.{name}"] = schema
     for path, union in (("commands", Command), ("what-if", Action)):
         choices = [{"$ref": _REFERENCE.format(model=f"command.{kind.__name__}")} for kind in get_args(union)]
         body = {"required": True, "content": {"application/json": {"schema": {"oneOf": choices}}}}
