@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from nightrun.errors import NightrunError, Refused, Unreachable
 from nightrun.runtime.postgres.database import UNAVAILABLE
+from nightrun_gateway.api import statuses
 from nightrun_gateway.api.backend import API, Backend
 from nightrun_gateway.api.routes import (
     audit,
@@ -70,6 +71,7 @@ def build_api(backend: Backend) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router, prefix=API)
     app.include_router(sessions.site)
+    app.include_router(statuses.site)
     app.mount("/console", StaticFiles(directory=str(files("nightrun_gateway") / "console"), html=True))
 
     @app.get(f"{API}/health")

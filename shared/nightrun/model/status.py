@@ -1,6 +1,7 @@
 """The statuses of jobs and runs, and the causes of their changes."""
 
 from enum import StrEnum
+from typing import Literal
 
 
 class Status(StrEnum):
@@ -27,17 +28,28 @@ class Status(StrEnum):
 
 
 RUNNING = frozenset({Status.STARTING, Status.RUNNING, Status.RESTART, Status.WAITING, Status.UNKNOWN})
+"""A run has started and has no result yet."""
 IN_LINE = frozenset({Status.QUE_WAIT, Status.RESWAIT, Status.PEND_MACH, Status.WINDOW_WAIT, Status.LOCK_WAIT})
+"""A run waits for a lock, a queue, a resource, an agent or a window."""
 FAILURES = frozenset({Status.FAILURE, Status.TERMINATED})
 """The bad ends of a run that was not canceled."""
 FAILED = FAILURES | {Status.CANCELED}
+"""Every end but success."""
 FINAL = FAILED | {Status.SUCCESS}
+"""Every end."""
 RESULTS = FAILURES | {Status.SUCCESS}
-MARKED = frozenset({Status.ON_HOLD, Status.ON_ICE, Status.ON_NOEXEC})
+"""The ends of a run that was not canceled."""
+STATUS_OF_MARK = {"hold": Status.ON_HOLD, "ice": Status.ON_ICE, "noexec": Status.ON_NOEXEC}
+MARKED = frozenset(STATUS_OF_MARK.values())
 AT_REST = frozenset({Status.INACTIVE, Status.SUCCESS})
 """Nothing is under way, and nothing is wrong."""
 ON_AGENT = frozenset({Status.STARTING, Status.RUNNING, Status.UNKNOWN})
 """A try has a process, or may have one."""
+
+CompletedStatus = Literal[Status.SUCCESS, Status.FAILURE, Status.TERMINATED]
+"""The results that `complete` can give a run."""
+SettableStatus = Literal[CompletedStatus, Status.INACTIVE]
+"""The statuses that `set-status` can give a job."""
 
 
 class Cause(StrEnum):
@@ -53,6 +65,7 @@ class Cause(StrEnum):
     DEFINED = "defined"
     WAITS = "waits"
     GRANTED = "granted"
+    """The run got all that it waited in line for. Events fix this word, which elsewhere means a job's rights."""
     STARTED = "started"
     EXIT = "exit"
     TIMEOUT = "timeout"

@@ -16,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nightrun.errors import NightrunError
+from nightrun.model.status import RESULTS
 from nightrun_cli.api import Api
 from nightrun_cli.commands.reports.jobs import print_status, print_why
 from nightrun_cli.commands.verbs import fields_of
@@ -61,7 +62,7 @@ def _watch(api: Api, run: int) -> list[dict[str, Any]]:
             if console.is_terminal:
                 live.update(_table(tree), refresh=True)
             for _, row in () if console.is_terminal else tree:
-                if row["status"] in ("SUCCESS", "FAILURE", "TERMINATED") and row["job"] not in told:
+                if row["status"] in RESULTS and row["job"] not in told:
                     told.add(row["job"])
                     click.echo(f"[{len(told):2}/{len(tree)}] {row['job']} {row['status']}")
             at_work = any(row["status"] in _AT_WORK and row["type"] != "box" for _, row in tree)

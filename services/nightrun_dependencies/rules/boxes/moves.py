@@ -5,7 +5,7 @@ from dataclasses import replace
 from nightrun.model.conditions import JobTest
 from nightrun.model.estate import Revision
 from nightrun.model.job import Job
-from nightrun.model.status import Cause, Status
+from nightrun.model.status import FAILURES, Cause, Status
 from nightrun_dependencies.rules.jobs import dropped
 from nightrun_dependencies.rules.jobs.statuses import change, deactivate_contents, review_boxes
 from nightrun_dependencies.rules.state.night import Night
@@ -59,7 +59,7 @@ def boxes_that_keep(state: Night, name: str, *, for_a_rerun: bool) -> list[str]:
         box.name
         for box in boxes
         if move and box.run and box.began_in <= move.made_in
-        if box.run in state.runs or (for_a_rerun and box.phase in (Status.FAILURE, Status.TERMINATED))
+        if box.run in state.runs or (for_a_rerun and box.phase in FAILURES)
     ]
 
 

@@ -9,7 +9,7 @@ from nightrun.clock import wall_time
 from nightrun.errors import Refused
 from nightrun.messages.past_runs import PastRun, Result
 from nightrun.model.job import Job
-from nightrun.model.status import FAILED, FINAL, Status
+from nightrun.model.status import FAILED, FAILURES, FINAL, Status
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState, Ordinary
 
@@ -43,7 +43,7 @@ def is_apart_from_tonight(state: Night, job: JobState, definition: Job, day: dat
 def boxes_it_belongs_to(state: Night, name: str) -> list[JobState]:
     """Outermost first, those whose run a member's would be part of: under way, or ended badly and being mended."""
     boxes = [state.jobs[box] for box in state.boxes.sharing_its_run(name)]
-    is_current = [box.run in state.runs or box.phase in (Status.FAILURE, Status.TERMINATED) for box in boxes]
+    is_current = [box.run in state.runs or box.phase in FAILURES for box in boxes]
     return [box for box, counts in zip(boxes, is_current, strict=True) if counts and box.date][::-1]
 
 

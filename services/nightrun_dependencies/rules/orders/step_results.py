@@ -5,7 +5,7 @@ from datetime import timedelta
 from nightrun.model.chain import Step
 from nightrun.model.job import Job
 from nightrun.model.parameters import MAX_PARAMETER_BYTES
-from nightrun.model.status import Cause, OrderStatus, Status
+from nightrun.model.status import FAILURES, Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import wants_alarm
 from nightrun_dependencies.rules.orders import locks, progress
 from nightrun_dependencies.rules.orders.variables import take_values
@@ -27,13 +27,7 @@ def step_ended(state: Night, order: Order, ending: Ending | None, *, is_told: bo
     if step.job:
         order.exit_code = int(ending.status is not Status.SUCCESS) if ending.exit_code is None else ending.exit_code
     routed = step.route_of(ending.exit_code) if ending.cause is Cause.EXIT and ending.exit_code is not None else None
-    if (
-        step.job
-        and job
-        and keeps_its_orders(job)
-        and ending.status in (Status.FAILURE, Status.TERMINATED)
-        and not order.canceled
-    ):
+    if step.job and job and keeps_its_orders(job) and ending.status in FAILURES and not order.canceled:
         order.message = f"step {order.step}: {ending.message}; it runs again after `nightrun off-hold {step.job}`"
         state.agenda.stops[step.job] = None
         progress.go_to(state, order, order.step, timedelta(0), keeps_place=True)
