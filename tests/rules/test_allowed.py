@@ -10,7 +10,7 @@ from faults.wild import NAMES, an_estate
 from nightrun import topics
 from nightrun.messages.commands import parse_command
 from nightrun.messages.services import Answer
-from nightrun.model.estate import Revision
+from nightrun.model.estate import Definitions, Revision
 from nightrun_dependencies.rules.commands import allowed
 from rules.tangle import Tangle, knowledge
 from rules.test_any_order import stir
@@ -90,3 +90,14 @@ def test_an_order_lists_the_verbs_that_are_accepted_and_do_something():
                 else:
                     assert not reply.accepted or statuses(after)[1] == statuses(tangle.night)[1], (verb, reply.message)
     assert len(seen) == 5
+
+
+def test_a_run_that_awaits_its_result_lists_complete():
+    tangle = Tangle(Random(0), slots=1)
+    tangle.ask(Revision(put=Definitions(jobs={"call": {"command": "true", "completion": "external"}})))
+    tangle.deliver_all()
+    assert "complete" not in allowed.for_job(tangle.night, tangle.night.jobs["call"])
+    tangle.ask(parse_command({"id": "test", "command": "start", "job": "call"})[1])
+    tangle.deliver_all()
+    assert allowed.for_job(tangle.night, tangle.night.jobs["call"]) == ["complete", "kill"]
+    assert tried(tangle, {"command": "complete", "job": "call"})[0].accepted
