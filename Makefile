@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JS := .ci/console
+JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-system-python test-containers lint docs benchmark benchmark-console chaos install down credentials
+.PHONY: run test test-system-python test-containers lint lint-console docs benchmark benchmark-console chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -18,11 +20,17 @@ test-containers: .venv/installed
 	@sh infra/install-packages.sh podman debootstrap iproute2 nftables
 	PYTHONPATH=tests $(BIN)/python -m containers $(CONTAINERS)
 
-lint: .venv/installed
+lint: .venv/installed lint-console
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-console: .venv/installed $(JS)/node_modules/installed
+	$(JS_BIN)/biome lint --config-path $(JS) --error-on-warnings services/nightrun_gateway/console
+	$(BIN)/python $(JS)/generate.py $(JS)/generated
+	$(JS_BIN)/openapi-typescript $(JS)/generated/openapi.json --output $(JS)/generated/api.d.ts --default-non-nullable=false
+	$(JS_BIN)/tsc --project jsconfig.json
 
 docs: .venv/installed
 	$(BIN)/python -m nightrun.asyncapi docs/reference/asyncapi.yaml
@@ -54,4 +62,9 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints constraints.txt \
 		--reinstall-package nightrun --editable '.[dev]'
+	@touch $@
+
+$(JS)/node_modules/installed: $(JS)/package-lock.json
+	@sh infra/install-packages.sh node
+	cd $(JS) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@

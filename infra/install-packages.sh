@@ -6,6 +6,7 @@ has_python() { "${PYTHON:-python3}" -c 'import ensurepip, sys, venv; sys.exit(sy
 has_system_python() { [ -x /usr/bin/python3 ]; }
 has_java() { .venv/bin/python -c 'from nightrun_infra.programs.tools import find_java; find_java()' 2>/dev/null; }
 has_postgres() { .venv/bin/python -c 'from nightrun_infra.programs.tools import find_postgres; find_postgres(None)' 2>/dev/null; }
+has_node() { command -v npm >/dev/null && node -e 'process.exit(Number(parseInt(process.versions.node) < 18))' 2>/dev/null; }
 has_jdk() { command -v javac >/dev/null; }
 has_kcat() { command -v kcat >/dev/null; }
 has_iproute2() { PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null; }
@@ -24,6 +25,7 @@ for need in "$@"; do
         python) missing="$missing python3-venv" ;;
         system_python) missing="$missing python3" ;;
         java) missing="$missing default-jre-headless" ;;
+        node) missing="$missing nodejs npm" ;;
         jdk) missing="$missing default-jdk-headless" ;;
         postgres) missing="$missing postgresql" ;;
         compose) missing="$missing docker-compose" ;;
@@ -46,7 +48,7 @@ $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-rec
 
 for need in "$@"; do
     "has_$need" || {
-        echo "This system's $need is too old. Nightrun needs Python 3.11, Java 17 and PostgreSQL 14, or later." >&2
+        echo "This system's $need is too old. Nightrun needs Python 3.11, Java 17 and PostgreSQL 14, or later, and make lint needs Node.js 18." >&2
         echo "Install a later one. For Python, name it: make PYTHON=python3.12" >&2
         exit 1
     }

@@ -1,8 +1,8 @@
 // Shows the page that the URL names. A page is a module whose `open(root, query, signal)` builds it in `root` and
 // returns a function that brings it up to date. That is called at once, and whenever something has changed.
 
-import { get } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
+import { get, isRefusal, isSignedOut } from "./lib/api.js";
+import { byId, fill, h, isInside } from "./lib/dom.js";
 import { listenForKeys } from "./lib/keys.js";
 import { here, href } from "./lib/links.js";
 import { changes, session } from "./lib/session.js";
@@ -21,13 +21,16 @@ const PAGES = {
 const OTHERS = { job: "Job" };
 const PATIENCE = 5000;
 
-const main = document.getElementById("page");
+const main = byId("page");
 let leave = new AbortController();
+/** @type {string | undefined} */
 let version;
 let isPressed = false;
 
+/** @param {string} page @returns {Promise<{ open: Page }>} */
 const load = (page) => import(`./pages/${page}.js`);
 
+/** @param {AbortSignal} signal */
 function next(signal) {
   return new Promise((done) => changes.addEventListener("pulse", done, { once: true, signal }));
 }
@@ -42,7 +45,7 @@ async function beat() {
     changes.dispatchEvent(new Event("pulse"));
   } catch (error) {
     version = undefined;
-    if (error.status !== 401) return showSilence(error);
+    if (!isSignedOut(error)) return showSilence(error);
     session.me = null;
     showEnded();
   }
@@ -52,7 +55,10 @@ async function keepBeating() {
   for (;;) {
     await beat();
     await new Promise((done) => {
-      const wake = () => (changes.removeEventListener("acted", wake), done());
+      function wake() {
+        changes.removeEventListener("acted", wake);
+        done(null);
+      }
       changes.addEventListener("acted", wake);
       setTimeout(wake, 1000);
     });
@@ -61,14 +67,17 @@ async function keepBeating() {
 
 async function show() {
   leave.abort();
-  const { signal } = (leave = new AbortController());
+  leave = new AbortController();
+  const { signal } = leave;
+  /** @type {Record<string, string>} */
   const titles = { ...PAGES, ...OTHERS };
   const { page: asked, query } = here();
   const page = Object.hasOwn(titles, asked) ? asked : "tonight";
   const subject = ["job", "graph"].includes(page) && (query.name ?? query.job ?? query.chain);
   document.title = [subject, titles[page], "Nightrun"].filter(Boolean).join(" · ");
+  /** @param {[string, string]} page */
   const link = ([name, title]) => h("a", { href: href(name), "aria-current": name === page && "page" }, title);
-  fill(document.getElementById("pages"), Object.entries(PAGES).map(link));
+  fill(byId("pages"), Object.entries(PAGES).map(link));
 
   const [fault, root] = [h("div", { role: "alert" }), h("div", {})];
   const hadFocus = main.contains(document.activeElement);
@@ -78,23 +87,28 @@ async function show() {
 
   load(page).catch(() => {});
   if (!session.me) await next(signal);
-  for (let refresh, seen; !signal.aborted; await next(signal)) {
+  /** @type {Refresh | undefined} */
+  let refresh;
+  for (let seen; !signal.aborted; await next(signal)) {
     // A button that is replaced between press and release gets no click.
     if (refresh && (version === seen || isPressed || document.hidden)) continue;
     try {
       seen = version;
-      refresh ??= await (await load(page)).open(root, query, signal);
+      refresh ??= (await load(page)).open(root, query, signal);
       await refresh();
       fill(fault);
     } catch (error) {
       fill(fault, problem(error));
-      if (!(error.status < 500) || error.status === 401) seen = undefined;
+      if (!isRefusal(error) || isSignedOut(error)) seen = undefined;
     }
   }
 }
 
-document.getElementById("skip").addEventListener("click", (event) => (event.preventDefault(), main.focus()));
-addEventListener("pointerdown", (event) => (isPressed = event.button === 0 && !event.target.closest("select")));
+byId("skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  main.focus();
+});
+addEventListener("pointerdown", (event) => (isPressed = event.button === 0 && !isInside(event.target, "select")));
 for (const end of ["pointerup", "pointercancel", "blur"]) addEventListener(end, () => (isPressed = false));
 addEventListener("hashchange", show);
 listenForKeys(Object.keys(PAGES));

@@ -69,6 +69,25 @@ def test_the_preview_of_an_ice_names_what_then_starts_and_the_graph_follows(nigh
     expect(graph.locator(f'[data-job="{jobs.third}"][data-status="RUNNING"]')).to_be_visible()
 
 
+def test_a_job_s_buttons_are_the_actions_that_the_gateway_allows(nightrun, jobs, console):
+    jobs.define(plain="exit 0")
+    page = console.open(f"job?name={jobs.plain}")
+    buttons = page.locator("main .buttons button")
+    expect(buttons).to_have_text(["Start", "Force start", "Hold", "Ice", "Noexec", "Set status"])
+
+    console.press("Set status")
+    expect(page.get_by_label("New status").locator("option")).to_have_text(
+        ["SUCCESS", "FAILURE", "TERMINATED", "INACTIVE"]
+    )
+    console.confirm()
+    nightrun.wait(jobs.plain, "SUCCESS")
+
+    nightrun.do("hold", jobs.plain)
+    expect(buttons.filter(has_text="Off hold")).to_be_visible()
+    expect(page.get_by_role("button", name="Start", exact=True)).to_have_count(0)
+    expect(buttons).to_have_count(len(nightrun.get("job", job=jobs.plain)["actions"]))
+
+
 def test_why_offers_the_cure_of_a_root_cause(nightrun, jobs, console, open_box):
     page = console.open(f"job?name={jobs.third}")
     page.locator(".reasons ul").get_by_role("button", name=f"set {jobs.GO}=yes").click()

@@ -8,12 +8,24 @@ if (handedKey) {
 }
 
 export class ApiError extends Error {
+  /** @param {number} status @param {string} message */
   constructor(status, message) {
     super(message);
     this.status = status;
   }
 }
 
+// The gateway said no, so asking again would not help.
+/** @param {unknown} error */
+export const isRefusal = (error) => error instanceof ApiError && error.status < 500;
+
+/** @param {unknown} error */
+export const isSignedOut = (error) => error instanceof ApiError && error.status === 401;
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : `${error}`);
+
+/** @param {Route} path @param {object} query @param {RequestInit} options */
 export async function request(path, query = {}, options = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   const headers = { "Nightrun-Console": localStorage.getItem("session key") ?? "none", "Content-Type": "application/json" };
@@ -26,7 +38,16 @@ export async function request(path, query = {}, options = {}) {
   throw new ApiError(response.status, Array.isArray(detail) ? detail.map((fault) => fault.msg).join("; ") : detail);
 }
 
+/** @type {<R extends Route>(path: R, query: Params<"get", R>, signal: AbortSignal) => Promise<Answer<"get", R>>} */
 export const get = async (path, query, signal) => (await request(path, query, { signal })).json();
 
+/**
+ * @template {Route} R
+ * @param {R} path
+ * @param {Fields} body
+ * @param {Params<"post", R>} [query]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Answer<"post", R>>}
+ */
 export const post = async (path, body, query, signal) =>
   (await request(path, query, { method: "POST", body: JSON.stringify(body), signal })).json();

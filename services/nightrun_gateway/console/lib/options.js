@@ -1,22 +1,35 @@
 // The fields of each command that the operator may fill in. One that is left empty is not sent.
 
+import { COMPLETED, SETTABLE } from "../statuses.js";
 import { ApiError } from "./api.js";
 import { h } from "./dom.js";
 
+/**
+ * @typedef {object} Option
+ * @property {string} key
+ * @property {string} label
+ * @property {(typed: string) => unknown} parse
+ * @property {() => HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} control
+ */
+
+/** @param {string} label @param {Child} control */
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
+/** @param {string} text */
 const words = (text) => text.split(/[\s,]+/).filter(Boolean);
 
+/** @param {string[]} entries @param {number} [missing] */
 function pairs(entries, missing) {
   return Object.fromEntries(
     entries.map((entry) => {
-      const [, name, value = missing] = entry.match(/^([^=]*)(?:=(.*))?$/s);
+      const [, name, value = missing] = entry.match(/^([^=]*)(?:=(.*))?$/s) ?? [];
       if (value === undefined) throw new ApiError(400, `${entry} needs a value: write NAME=VALUE`);
       return [name.trim(), value];
     }),
   );
 }
 
+/** @type {(key: string, label: string, placeholder?: string, parse?: Option["parse"]) => Option} */
 const text = (key, label, placeholder, parse = (typed) => typed.trim()) => ({
   key,
   label,
@@ -24,6 +37,7 @@ const text = (key, label, placeholder, parse = (typed) => typed.trim()) => ({
   control: () => h("input", { placeholder, autocomplete: "off" }),
 });
 
+/** @type {(key: string, label: string, choices: (string | string[])[], parse?: Option["parse"]) => Option} */
 const choice = (key, label, choices, parse = (chosen) => chosen) => ({
   key,
   label,
@@ -33,12 +47,14 @@ const choice = (key, label, choices, parse = (chosen) => chosen) => ({
 
 const OWN = ["", "as defined"];
 const DATE = text("date", "Business date", "2030-12-31");
+/** @type {Option} */
 const PARAMS = {
   key: "params",
   label: "Parameters, one a line",
   parse: (typed) => pairs(typed.split("\n").filter((line) => line.trim())),
   control: () => h("textarea", { rows: 1, placeholder: "NAME=VALUE" }),
 };
+/** @type {Partial<Record<string, Option[]>>} */
 const OPTIONS = {
   start: [
     text("at", "Book for", "14:30"),
@@ -55,8 +71,8 @@ const OPTIONS = {
     PARAMS,
   ],
   "force-start": [DATE, PARAMS],
-  "set-status": [choice("status", "New status", ["SUCCESS", "FAILURE", "TERMINATED", "INACTIVE"])],
-  complete: [choice("status", "Result", ["SUCCESS", "FAILURE", "TERMINATED"])],
+  "set-status": [choice("status", "New status", SETTABLE)],
+  complete: [choice("status", "Result", COMPLETED)],
   "off-hold": [choice("no_start", "If it is due", [["", "start it"], ["true", "do not start it"]], JSON.parse)],
   set: [{ key: "value", label: "Value", parse: (typed) => typed, control: () => h("input", { required: true, autocomplete: "off" }) }],
   resume: [
@@ -65,6 +81,7 @@ const OPTIONS = {
   ],
 };
 
+/** @param {Fields} command */
 export function optionsOf(command) {
   const options = (OPTIONS[command.command] ?? []).map((option) => ({ ...option, input: option.control() }));
   for (const { key, input } of options) if (typeof command[key] === "string") input.value = command[key];

@@ -1,3 +1,4 @@
+import { isRefusal } from "./api.js";
 import { fill, h } from "./dom.js";
 import { problem } from "./widgets.js";
 
@@ -5,9 +6,15 @@ const REST = 3;
 
 // A part of a page that loads by itself, so that it holds up no other. It is drawn only when its data has changed.
 // After each load it rests for a multiple of the time taken, which bounds what an open page costs the gateway.
+/**
+ * @template Data
+ * @param {() => Promise<Data>} load
+ * @param {(data: Data) => Child} draw
+ * @param {AbortSignal} signal
+ */
 export function part(load, draw, signal) {
   const element = h("div", {}, h("p", { class: "empty" }, "Loading…"));
-  let isBusy, isWanted, shown;
+  let [isBusy, isWanted, shown] = [false, false, ""];
 
   async function refresh() {
     isWanted = true;
@@ -21,8 +28,8 @@ export function part(load, draw, signal) {
         shown = JSON.stringify(data);
       } catch (error) {
         fill(element, problem(error));
-        shown = undefined;
-        if (!(error.status < 500)) setTimeout(refresh, 3000);
+        shown = "";
+        if (!isRefusal(error)) setTimeout(refresh, 3000);
       }
       await new Promise((done) => setTimeout(done, Math.min(REST * (performance.now() - began), 15000)));
     }

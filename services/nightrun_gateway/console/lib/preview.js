@@ -3,37 +3,48 @@ import { fill, h } from "./dom.js";
 import { notice, problem, when } from "./widgets.js";
 
 const MOST = 200;
-const name = (job) => job;
+
+/** @param {Api["Moved"]} moved */
 const move = ({ job, was, becomes }) => h("div", {}, `${job}: `, when(was), " → ", when(becomes));
+/** @param {Api["Missed"]} missed */
 const deadline = ({ job, message }) => h("div", {}, `${job}: ${message}`);
 
-const AT_ONCE = [
-  ["starts", "active", "▶ Would start", name],
-  ["ends", "idle", "■ Would end", name],
-];
+// `key` names the list of the what-if. Items that have no `draw` are names of jobs.
+/**
+ * @template {"starts" | "ends" | "missed" | "blocked" | "released" | "moved" | "saved"} Key
+ * @param {Key} key
+ * @param {Tone} tone
+ * @param {string} title
+ * @param {(item: Api["WhatIf"][Key][number]) => Child} [draw]
+ * @returns {(whatIf: Api["WhatIf"]) => Child}
+ */
+const effect = (key, tone, title, draw) => (whatIf) => {
+  const shown = whatIf[key].slice(0, MOST);
+  const more = whatIf[key].length - shown.length;
+  if (!shown.length) return null;
+  return [
+    h("dt", {}, h("span", { class: `badge tone-${tone}` }, title)),
+    h("dd", { "data-effect": key }, draw ? shown.map(draw) : shown.join(", "), more > 0 && ` and ${more} more`),
+  ];
+};
+
+const AT_ONCE = [effect("starts", "active", "▶ Would start"), effect("ends", "idle", "■ Would end")];
 const LATER = [
-  ["missed", "bad", "✕ Would be missed", deadline],
-  ["blocked", "alert", "! Would be blocked", name],
-  ["released", "active", "▶ Would be freed", name],
-  ["moved", "waiting", "◷ Would move", move],
-  ["saved", "good", "✓ No longer missed", deadline],
+  effect("missed", "bad", "✕ Would be missed", deadline),
+  effect("blocked", "alert", "! Would be blocked"),
+  effect("released", "active", "▶ Would be freed"),
+  effect("moved", "waiting", "◷ Would move", move),
+  effect("saved", "good", "✓ No longer missed", deadline),
 ];
 
+/** @param {Api["WhatIf"]} whatIf @param {typeof LATER} kinds @param {string} whenNone */
 function effects(whatIf, kinds, whenNone) {
-  const rows = kinds
-    .filter(([key]) => whatIf[key].length)
-    .map(([key, tone, title, draw]) => {
-      const shown = whatIf[key].slice(0, MOST).map(draw);
-      const more = whatIf[key].length - shown.length;
-      return [
-        h("dt", {}, h("span", { class: `badge tone-${tone}` }, title)),
-        h("dd", { "data-effect": key }, draw === name ? shown.join(", ") : shown, more > 0 && ` and ${more} more`),
-      ];
-    });
+  const rows = kinds.map((kind) => kind(whatIf)).filter(Boolean);
   return rows.length ? h("dl", { class: "effects" }, rows) : h("p", { class: "empty" }, whenNone);
 }
 
 // Shows what `command` would do at once, calls `allow` unless it would be refused, and then adds the rest of the day.
+/** @param {HTMLElement} element @param {Fields} command @param {AbortSignal} signal @param {() => void} allow */
 export async function showPreview(element, command, signal, allow) {
   const now = await post("what-if", command, { at_once: true }, signal);
   if (!now.accepted) return fill(element, notice("bad", "✕ This would be refused", now.message));

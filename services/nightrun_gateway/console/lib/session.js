@@ -1,6 +1,7 @@
+/** @type {{ me: Api["Me"] | null }} */
 export const session = { me: null };
 
-export const mayAct = () => ["operator", "admin"].includes(session.me?.role);
+export const mayAct = () => session.me?.role === "operator" || session.me?.role === "admin";
 
 // "pulse" follows each answer of the gateway. "acted" asks for one at once.
 export const changes = new EventTarget();

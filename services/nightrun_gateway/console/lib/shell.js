@@ -1,20 +1,22 @@
 // What surrounds every page: who is signed in, the pause, and whether the page can be believed.
 
 import { actionButton } from "./actions.js";
-import { request } from "./api.js";
-import { fill, h } from "./dom.js";
+import { ApiError, request } from "./api.js";
+import { byId, fill, h } from "./dom.js";
 import { changes } from "./session.js";
 import { problem, say, when } from "./widgets.js";
 
-const [account, trouble, paused, main] = ["account", "trouble", "paused", "page"].map((id) => document.getElementById(id));
+const [account, trouble, paused, main] = ["account", "trouble", "paused", "page"].map(byId);
 const THEMES = ["system", "light", "dark"];
 const look = document.documentElement.dataset;
+/** @type {string | undefined} */
 let heard;
 
 look.theme = localStorage.getItem("theme") ?? "system";
 
+/** @param {{ target: HTMLElement }} event */
 function nextTheme({ target }) {
-  look.theme = THEMES[(THEMES.indexOf(look.theme) + 1) % THEMES.length];
+  look.theme = THEMES[(THEMES.indexOf(look.theme ?? "system") + 1) % THEMES.length];
   localStorage.setItem("theme", look.theme);
   target.textContent = `Theme: ${look.theme}`;
 }
@@ -24,9 +26,12 @@ async function signOut() {
   changes.dispatchEvent(new Event("acted"));
 }
 
+/** @param {Tone} tone @param {string} title @param {Child[]} rest */
 const banner = (tone, title, ...rest) => h("div", { class: `banner tone-${tone}` }, h("strong", {}, title), rest);
+/** @param {string} key @param {string} label @param {Handler<HTMLElement>} onclick */
 const plain = (key, label, onclick) => h("button", { type: "button", class: "plain", "data-key": key, onclick }, label);
 
+/** @param {Api["Pulse"]} pulse */
 export function showPulse({ me, paused: pause }) {
   heard = new Date().toISOString();
   main.classList.remove("stale");
@@ -44,9 +49,10 @@ export function showPulse({ me, paused: pause }) {
   fill(paused, pause && banner("marked", "‖ Paused", since, effect, actionButton("Resume", { command: "resume" })));
 }
 
+/** @param {unknown} error */
 export function showSilence(error) {
   main.classList.add("stale");
-  const title = error.status ? `✕ The gateway reports: ${error.message}` : "✕ The gateway does not answer";
+  const title = error instanceof ApiError ? `✕ The gateway reports: ${error.message}` : "✕ The gateway does not answer";
   fill(trouble, banner("bad", title, h("span", {}, heard && ["This page is from ", when(heard), ". "], "Trying again.")));
 }
 

@@ -1,44 +1,61 @@
-import { h } from "./dom.js";
+import { messageOf } from "./api.js";
+import { byId, h } from "./dom.js";
 import { href } from "./links.js";
 
-const TONES = {
-  good: ["✓", "SUCCESS RECOVERED"],
-  bad: ["✕", "FAILURE TERMINATED CANCELED ERROR"],
-  alert: ["!", "UNKNOWN OVERDUE WARNING"],
-  active: ["▶", "STARTING RUNNING WAITING"],
-  waiting: ["◷", "RESTART QUE_WAIT RESWAIT PEND_MACH WINDOW_WAIT LOCK_WAIT ACTIVATED"],
-  marked: ["‖", "ON_HOLD ON_ICE ON_NOEXEC SUSPENDED"],
-};
+/** @type {Record<Tone, string>} */
+const SIGNS = { good: "✓", bad: "✕", alert: "!", active: "▶", waiting: "◷", marked: "‖", idle: "·" };
+
+// The type check fails until a new status has its line here.
+/** @type {Record<string, Tone | undefined>} */
+const TONES = /** @satisfies {Record<AnyStatus, Tone>} */ ({
+  SUCCESS: "good", RECOVERED: "good",
+  FAILURE: "bad", TERMINATED: "bad", CANCELED: "bad", ERROR: "bad",
+  UNKNOWN: "alert", OVERDUE: "alert", WARNING: "alert",
+  STARTING: "active", RUNNING: "active", WAITING: "active",
+  QUE_WAIT: "waiting", RESWAIT: "waiting", PEND_MACH: "waiting", WINDOW_WAIT: "waiting", LOCK_WAIT: "waiting",
+  RESTART: "waiting", ACTIVATED: "waiting",
+  ON_HOLD: "marked", ON_ICE: "marked", ON_NOEXEC: "marked", SUSPENDED: "marked",
+  INACTIVE: "idle",
+});
 
 // A status always shows as a sign and a word. Its colour, the class `tone-NAME`, only adds to those.
+/** @param {string | null | undefined} status */
 export function toneOf(status) {
-  const [name, [sign]] = Object.entries(TONES).find(([, [, all]]) => all.split(" ").includes(status)) ?? ["idle", ["·"]];
-  return { name, sign };
+  const name = TONES[status ?? ""] ?? "idle";
+  return { name, sign: SIGNS[name] };
 }
 
+/** @param {string | null} status */
 export function badge(status) {
   const { name, sign } = toneOf(status);
   return h("span", { class: `badge tone-${name}` }, h("span", { "aria-hidden": "true" }, sign), " ", status);
 }
 
+/** @param {string} job */
 export const jobLink = (job) => h("a", { href: href("job", { name: job }) }, job);
 
+/** @param {string} chain */
 export const chainLink = (chain) => h("a", { href: href("graph", { chain }) }, chain);
 
 // Of a notification or a failure, which is about a job, an order, a job in an order, or an agent.
+/** @param {Api["Notification"] | (Api["Failure"] & { agent?: null })} about */
 export function subject({ job, run, chain, order, agent }) {
   if (!order) return job ? jobLink(job) : agent && `agent ${agent}`;
-  return [run && [jobLink(job), " in "], `order ${order} of `, chainLink(chain)];
+  return [run && [jobLink(job), " in "], `order ${order} of `, chain && chainLink(chain)];
 }
 
+/** @param {string | null} stamp */
 export function when(stamp) {
   if (!stamp) return null;
   const moment = new Date(stamp);
+  /** @type {Intl.DateTimeFormatOptions} */
   const day = moment.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+  /** @type {Intl.DateTimeFormatOptions} */
   const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
   return h("time", { datetime: stamp, title: moment.toString() }, moment.toLocaleString([], { ...day, ...clock }));
 }
 
+/** @param {number} seconds */
 export function duration(seconds) {
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   const minutes = Math.floor(seconds / 60);
@@ -46,6 +63,12 @@ export function duration(seconds) {
 }
 
 // `columns` maps each heading to a function of a row.
+/**
+ * @template Row
+ * @param {Columns<NoInfer<Row>>} columns
+ * @param {Row[]} rows
+ * @param {string} whenEmpty
+ */
 export function table(columns, rows, whenEmpty) {
   if (!rows.length) return h("p", { class: "empty" }, whenEmpty);
   const head = h("tr", {}, Object.keys(columns).map((heading) => h("th", { scope: "col" }, heading)));
@@ -53,23 +76,29 @@ export function table(columns, rows, whenEmpty) {
   return h("div", { class: "table" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
+/** @param {string} title @param {Child[]} content */
 export const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
 
+/** @param {Tone} tone @param {string} title @param {Child[]} text */
 export const notice = (tone, title, ...text) => h("p", { class: `notice tone-${tone}` }, h("strong", {}, title), " ", text);
 
-export const problem = (error) => notice("bad", "✕", error.message);
+/** @param {unknown} error */
+export const problem = (error) => notice("bad", "✕", messageOf(error));
 
 // Shows `element` in a corner for a while.
+/** @param {HTMLElement} element */
 export function say(element) {
-  document.getElementById("said").append(element);
+  byId("said").append(element);
   setTimeout(() => element.remove(), 8000);
 }
 
-export const seconds = (start, end) => Math.max(0, ((end ? new Date(end) : new Date()) - new Date(start)) / 1000);
+/** @param {string} start @param {string | null} [end] */
+export const seconds = (start, end) => Math.max(0, ((end ? Date.parse(end) : Date.now()) - Date.parse(start)) / 1000);
 
 // How long a run or try took. While it has no end, `tick` keeps that current.
+/** @param {{ start: string | null, end: string | null }} run */
 export const took = ({ start, end }) => start && h("span", { "data-since": !end && start }, duration(seconds(start, end)));
 
 export function tick() {
-  for (const each of document.querySelectorAll("[data-since]")) each.textContent = duration(seconds(each.dataset.since));
+  for (const each of document.querySelectorAll("[data-since]")) each.textContent = duration(seconds(each.getAttribute("data-since") ?? ""));
 }

@@ -6,19 +6,24 @@ import { filters, heading, latest, older } from "./controls.js";
 const PAGE = 50;
 const LONGEST = 300;
 
+/** @param {string} text */
 const cut = (text) => (text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text);
+/** @param {unknown} value */
 const isGiven = (value) => value != null && value !== false && (typeof value !== "object" || Object.keys(value).length > 0);
 
+/** @param {Api["AuditEntry"]} entry */
 function details({ fields }) {
   const given = Object.entries(fields ?? {}).filter(([name, value]) => !["command", "job", "comment"].includes(name) && isGiven(value));
   return cut(given.map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`).join(" "));
 }
 
+/** @param {Api["AuditEntry"]} entry */
 function outcome({ accepted }) {
   const [tone, text] = accepted == null ? ["waiting", "◷ undecided"] : accepted ? ["good", "✓ accepted"] : ["bad", "✕ refused"];
   return h("span", { class: `badge tone-${tone}` }, text);
 }
 
+/** @type {Columns<Api["AuditEntry"]>} */
 const COLUMNS = {
   Time: (row) => when(row.at),
   Who: (row) => row.actor,
@@ -34,13 +39,14 @@ const COLUMNS = {
   Reply: (row) => h("span", { class: "aside prose" }, cut(row.message ?? "")),
 };
 
+/** @type {Page} */
 export function open(root, query, signal) {
   const body = h("section", { class: "card" });
   const refresh = latest(
     () => get("audit", { limit: PAGE + 1, before: query.before, job: query.job, actor: query.actor }, signal),
     (found) => {
       const rows = found.slice(0, PAGE);
-      fill(body, table(COLUMNS, rows, "No command found."), older(query, found.length > PAGE && rows.at(-1).position));
+      fill(body, table(COLUMNS, rows, "No command found."), older(query, found.length > PAGE && rows[PAGE - 1].position));
     },
   );
   const { search, fault } = filters(query, refresh);

@@ -1,13 +1,14 @@
-import { actionButton } from "../lib/actions.js";
+import { commandButton, labelOf } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
 import { badge, chainLink, jobLink, table, when } from "../lib/widgets.js";
 
-export function orderActions({ chain, id: order, status }) {
-  const [label, command] = ["SUSPENDED", "FAILURE"].includes(status) ? ["Resume", "resume-order"] : ["Suspend", "suspend-order"];
-  const buttons = [actionButton(label, { command, chain, order }), actionButton("Cancel", { command: "cancel-order", chain, order })];
+/** @param {Api["OrderReport"] | Api["StoppedOrder"]} order */
+export function orderActions({ chain, id: order, actions }) {
+  const buttons = actions?.map((command) => commandButton(labelOf(command.replace(/-order$/, "")), { command, chain, order }));
   return h("span", { class: "spaced" }, buttons);
 }
 
+/** @type {Columns<Api["OrderReport"]>} */
 const ORDER = {
   Chain: (row) => chainLink(row.chain),
   Order: (row) => row.id,
@@ -20,4 +21,5 @@ const ORDER = {
   Actions: orderActions,
 };
 
+/** @param {Api["OrderReport"][]} orders */
 export const orderTable = (orders) => table(ORDER, orders, "No order is under way.");

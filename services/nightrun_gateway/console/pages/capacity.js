@@ -18,11 +18,16 @@ const STATES = {
   down: ["bad", "✕"],
 };
 
+/** @param {keyof typeof STATES} word */
 const state = (word) => h("span", { class: `badge tone-${STATES[word][0]}` }, `${STATES[word][1]} ${word}`);
+/** @param {Child[]} parts */
 const aside = (...parts) => h("span", { class: "aside" }, parts.filter(Boolean).join(" · "));
+/** @param {Child[]} lines */
 const stack = (...lines) => h("div", { class: "stack" }, lines);
+/** @param {unknown[]} all @param {number} most */
 const andMore = (all, most) => all.length > most && aside(`and ${(all.length - most).toLocaleString()} more`);
 
+/** @param {number} used @param {number | null} limit */
 function meter(used, limit) {
   if (limit == null) return `${used}, no limit`;
   const full = used >= limit;
@@ -30,34 +35,44 @@ function meter(used, limit) {
   return h("span", { class: "spaced" }, h("span", { class: `gauge tone-${full ? "waiting" : "active"}` }, bar), `${used} of ${limit}`, full && aside("full"));
 }
 
+/** @param {Record<string, Api["Use"]>} uses */
 const parts = (uses) => Object.entries(uses).map(([name, { used, limit }]) => aside(`${name}: ${used}${limit == null ? "" : ` of ${limit}`}`));
 
+/** @param {Api["ResourceReport"]} resource */
 function units({ resource, units: all }) {
+  /** @param {[string, Api["ResourceReport"]["units"][string]]} unit */
   const line = ([unit, word]) => {
     const to = word === "down" ? "up" : "down";
     const button = actionButton(to === "up" ? "Put back" : "Take down", { command: "resource", state: to, unit: `${resource}/${unit}` });
     return h("span", { class: "unit" }, unit, state(word), button);
   };
   const listed = Object.entries(all);
-  if (listed.length > MAX_UNITS) listed.sort(([, a], [, b]) => (b === "down") - (a === "down"));
+  if (listed.length > MAX_UNITS) listed.sort(([, a], [, b]) => Number(b === "down") - Number(a === "down"));
   return [listed.slice(0, MAX_UNITS).map(line), andMore(listed, MAX_UNITS)];
 }
 
+/** @param {Api["AgentReport"]} agent */
 function agentSwitch({ agent: name, state: word }) {
   const to = word === "offline" ? "online" : "offline";
   return h("span", { class: "spaced" }, state(word), actionButton(`Take ${to}`, { command: "agent", state: to, name }));
 }
 
-const KINDS = {
-  agent: (row) => [agentSwitch(row), row.state !== "absent" && meter(row.used, row.slots), row.max_load != null && aside(`load ${row.load} of ${row.max_load}`)],
-  lock: ({ holders, max_shared: most }) =>
-    !holders.length ? state("free") : holders[0].mode === "shared" ? h("span", { class: "spaced" }, meter(holders.length, most), aside("shared")) : state("held"),
-  queue: (row) => [meter(row.used, row.limit), parts(row.providers)],
-  resource: (row) => [row.defined && meter(row.used, row.amount), row.kind !== "renewable" && aside(row.kind), parts(row.agents), units(row)],
-};
+/** @param {Api["AgentReport"]} row */
+const agentUse = (row) =>
+  [agentSwitch(row), row.state !== "absent" && meter(row.used, row.slots), row.max_load != null && aside(`load ${row.load} of ${row.max_load}`)];
+/** @param {Api["LockReport"]} lock */
+const lockUse = ({ holders, max_shared: most }) =>
+  !holders.length ? state("free") : holders[0].mode === "shared" ? h("span", { class: "spaced" }, meter(holders.length, most), aside("shared")) : state("held");
+/** @param {Api["QueueReport"]} row */
+const queueUse = (row) => [meter(row.used, row.limit), parts(row.providers)];
+/** @param {Api["ResourceReport"]} row */
+const resourceUse = (row) =>
+  [row.defined && meter(row.used, row.amount), row.kind !== "renewable" && aside(row.kind), parts(row.agents), units(row)];
 
+/** @param {Api["User"][]} all @param {boolean} isLine @param {number} most */
 function users(all, isLine, most) {
   if (!all.length) return aside("–");
+  /** @param {Api["User"]} user */
   const item = ({ job, run, mode, amount, units: held, priority, status }) => {
     const facts = [mode === "shared" && mode, held.join(", ") || (amount && `× ${amount}`), isLine && status, isLine && `priority ${priority}`];
     const kept = run == null && [" ", aside("kept"), " ", actionButton("Release", { command: "release", job })];
@@ -66,15 +81,29 @@ function users(all, isLine, most) {
   return [h(isLine ? "ol" : "ul", { class: "users" }, all.slice(0, most).map(item)), andMore(all, most)];
 }
 
+/** @param {unknown[]} rows */
 const leftOut = (rows) => rows.length > MAX_ROWS && remark(`${(rows.length - MAX_ROWS).toLocaleString()} more are left out: search for them.`);
 
-function section(kind, all, matches, most) {
+/** @param {Query} query @param {(string | null)[]} names */
+const matches = ({ search = "" }, ...names) => names.some((name) => name?.toLowerCase().includes(search.toLowerCase()));
+
+/**
+ * @template {string} Kind
+ * @template {Record<Kind, string> & Pick<Api["LockReport"], "defined" | "holders" | "waiters">} Row
+ * @param {Kind} kind
+ * @param {Row[]} all
+ * @param {(row: Row) => Child} use
+ * @param {Query} query
+ */
+function section(kind, all, use, query) {
+  const most = query.search ? MAX_FOUND_USERS : MAX_USERS;
   const rows = all
-    .filter((row) => matches(row[kind], ...[...row.holders, ...row.waiters].map((user) => user.job)))
-    .sort((a, b) => Boolean(b.waiters.length) - Boolean(a.waiters.length));
+    .filter((row) => matches(query, row[kind], ...[...row.holders, ...row.waiters].map((user) => user.job)))
+    .sort((a, b) => Math.sign(b.waiters.length) - Math.sign(a.waiters.length));
+  /** @type {Columns<Row>} */
   const columns = {
     Name: (row) => [h("strong", {}, row[kind]), !row.defined && kind !== "agent" && [" ", h("span", { class: "badge tone-alert" }, "! not defined")]],
-    "In use": (row) => stack(KINDS[kind](row)),
+    "In use": (row) => stack(use(row)),
     "Held by": (row) => users(row.holders, false, most),
     "Waiting, in order": (row) => users(row.waiters, true, most),
   };
@@ -82,17 +111,26 @@ function section(kind, all, matches, most) {
   return card(`${kind[0].toUpperCase()}${kind.slice(1)}s`, h("div", { class: "contended" }, content), leftOut(rows));
 }
 
+/** @type {Page} */
 export function open(root, query, signal) {
   const body = h("div", {});
-  const kinds = Object.keys(KINDS);
-  const matches = (...names) => names.some((name) => name?.toLowerCase().includes((query.search ?? "").toLowerCase()));
   const refresh = latest(
-    () => Promise.all([get("orders", { limit: 1 }, signal), ...kinds.map((kind) => get(`${kind}s`, {}, signal))]),
-    ([orders, ...found]) => {
-      const underWay = orders.filter((order) => order.number && !order.end && matches(order.chain, order.id, order.job));
+    () =>
+      Promise.all([
+        get("orders", { limit: 1, actions: true }, signal),
+        get("agents", {}, signal),
+        get("locks", {}, signal),
+        get("queues", {}, signal),
+        get("resources", {}, signal),
+      ]),
+    ([orders, agents, locks, queues, resources]) => {
+      const underWay = orders.filter((order) => order.number && !order.end && matches(query, order.chain, order.id, order.job));
       fill(
         body,
-        kinds.map((kind, index) => section(kind, found[index], matches, query.search ? MAX_FOUND_USERS : MAX_USERS)),
+        section("agent", agents, agentUse, query),
+        section("lock", locks, lockUse, query),
+        section("queue", queues, queueUse, query),
+        section("resource", resources, resourceUse, query),
         card("Open orders", orderTable(underWay.slice(0, MAX_ROWS)), leftOut(underWay)),
       );
     },

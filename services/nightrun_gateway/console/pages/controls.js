@@ -1,17 +1,27 @@
 // A page's heading and filters. A filter changes the URL in place, so the keyboard stays where it is.
 
+import { messageOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { here, href } from "../lib/links.js";
 
+/** @param {Child} title @param {Child[]} controls */
 export const heading = (title, ...controls) =>
   h("div", { class: "page-bar" }, h("h1", {}, title), h("div", { class: "page-controls" }, controls));
 
+/** @param {Child[]} text */
 export const remark = (...text) => h("p", { class: "remark" }, text);
 
+/** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 // `draw` shows what `load` fetched, unless a later request has overtaken it. A slow load is followed by a rest,
 // which bounds what an open page costs the gateway.
+/**
+ * @template Found
+ * @param {() => Promise<Found>} load
+ * @param {(found: Found) => void} draw
+ * @returns {Refresh}
+ */
 export function latest(load, draw) {
   let asked = 0;
   return async () => {
@@ -22,18 +32,22 @@ export function latest(load, draw) {
   };
 }
 
+/** @param {Query} query @param {Refresh} refresh */
 export function filters(query, refresh) {
   const fault = h("span", { class: "fault tone-bad", role: "alert" });
+  /** @param {Query} changes */
   function set(changes) {
-    Object.assign(query, { before: null, offset: null }, changes);
+    Object.assign(query, { before: undefined, offset: undefined }, changes);
     history.replaceState(null, "", href(here().page, query));
     fault.textContent = "";
-    refresh().catch((error) => (fault.textContent = error.message));
+    refresh().catch((error) => (fault.textContent = messageOf(error)));
   }
   return {
     fault,
+    /** @param {string} name @param {string} label */
     search(name, label) {
-      let typing;
+      let typing = 0;
+      /** @param {{ target: HTMLInputElement }} event */
       const oninput = ({ target }) => {
         clearTimeout(typing);
         typing = setTimeout(() => target.isConnected && set({ [name]: target.value.trim() }), 200);
@@ -41,16 +55,21 @@ export function filters(query, refresh) {
       return h("input", { type: "search", name, value: query[name], placeholder: label, "aria-label": label, oninput });
     },
     // `options` are pairs of value and text.
+    /** @param {string} name @param {string} label @param {string[][]} options */
     choice(name, label, options, usual = "") {
+      /** @param {string[]} pair */
       const option = ([value, text]) => h("option", { value, selected: value === (query[name] || usual) }, text);
+      /** @type {Handler<HTMLSelectElement>} */
       const onchange = ({ target }) => set({ [name]: target.value });
       return h("label", {}, label, h("select", { name, onchange }, options.map(option)));
     },
   };
 }
 
-// Links for a list that is newest first. `before` is null on its last page.
+// Links for a list that is newest first. `before` is false on its last page.
+/** @param {Query} query @param {number | false} before */
 export function older(query, before) {
+  /** @param {string} text @param {number | null} to */
   const link = (text, to) => h("a", { href: href(here().page, { ...query, before: to }) }, text);
   if (!query.before && !before) return null;
   return h("div", { class: "paging" }, query.before && link("← Newest", null), before && link("Older →", before));

@@ -9,6 +9,12 @@ const HEAD = 46;
 const MARGIN = 28;
 
 // The path of an edge, the place for its label, and whether that stands beside it.
+/**
+ * @param {Api["Edge"]} edge
+ * @param {number[]} source
+ * @param {number[]} target
+ * @returns {[string, number, number, boolean?]}
+ */
 function course({ bends }, [ax, ay, aw, ah], [bx, by, bw, bh]) {
   const gap = by - ay - ah;
   if (ax === bx && gap > 0 && gap < HEAD) return [`M${ax + 40},${ay + ah} V${by - 1}`, ax + 50, by - 9, true];
@@ -25,6 +31,7 @@ function course({ bends }, [ax, ay, aw, ah], [bx, by, bw, bh]) {
   return [`M${points[0]} ${curves.join(" ")}`, (x0 + x1) / 2, (y0 + y1) / 2 - (Math.abs(y1 - y0) < 20 ? 6 : -4)];
 }
 
+/** @param {Api["Node"]} node @param {boolean} isSubject */
 function nodeParts(node, isSubject) {
   const [x, y, width, height] = node.frame;
   const state = svg("text", { class: "state", x: x + 12, y: y + 36 });
@@ -39,6 +46,7 @@ function nodeParts(node, isSubject) {
     aside,
   );
   const frame = height > HEAD && svg("rect", { x, y, width, height, rx: 7 });
+  /** @param {string | undefined} status @param {number | undefined} orders */
   function paint(status, orders) {
     const { name, sign } = toneOf(status);
     link.setAttribute("class", `graph-node is-${node.kind} tone-${name}${isSubject ? " is-subject" : ""}`);
@@ -52,18 +60,23 @@ function nodeParts(node, isSubject) {
   return { node, link, frame, paint };
 }
 
+/** @param {Api["Graph"]} graph @param {string | undefined} subject */
 export function drawing({ nodes, edges, width, height }, subject) {
   const frames = new Map(nodes.map((node) => [node.id, node.frame]));
   const parts = nodes.map((node) => nodeParts(node, node.id === subject));
   const lines = edges.map((edge) => {
-    const [d, x, y, isBeside] = course(edge, frames.get(edge.source), frames.get(edge.target));
+    const [d, x, y, isBeside] = course(edge, frames.get(edge.source) ?? [], frames.get(edge.target) ?? []);
     const kind = /^(f|t|error)\b/.test(edge.label) ? " is-error tone-bad" : edge.label ? " is-other" : "";
     const path = svg("path", { d, "marker-end": "url(#graph-arrow)" });
     const words = isBeside ? [edge.label] : edge.label.split(", ");
+    /** @param {string} text @param {number} at */
     const label = (text, at) => svg("text", { x, y: y - 13 * (words.length - 1 - at), "text-anchor": isBeside ? "start" : "middle" }, text);
     return svg("g", { class: `graph-edge${kind}` }, path, edge.label && words.map(label));
   });
-  const trace = (id) => lines.forEach((line, at) => line.classList.toggle("is-traced", [edges[at].source, edges[at].target].includes(id)));
+  /** @param {string | null} id */
+  function trace(id) {
+    for (const [at, line] of lines.entries()) line.classList.toggle("is-traced", edges[at].source === id || edges[at].target === id);
+  }
   for (const { node, link } of parts) {
     for (const event of ["pointerenter", "focus"]) link.addEventListener(event, () => trace(node.id));
     for (const event of ["pointerleave", "blur"]) link.addEventListener(event, () => trace(null));
@@ -77,9 +90,10 @@ export function drawing({ nodes, edges, width, height }, subject) {
     lines,
     parts.map((part) => part.link),
   );
+  /** @param {Api["LiveGraph"]["statuses"]} statuses @param {Api["LiveGraph"]["orders_at"]} ordersAt */
   function paint(statuses, ordersAt) {
     const [status, orders] = [new Map(Object.entries(statuses)), new Map(Object.entries(ordersAt))];
-    for (const part of parts) part.paint(status.get(part.node.job), orders.get(part.node.id));
+    for (const part of parts) part.paint(status.get(part.node.job ?? ""), orders.get(part.node.id));
   }
   return { element, paint, width: width + 2 * MARGIN, height: height + 2 * MARGIN };
 }

@@ -2,25 +2,31 @@
 
 import { h } from "../lib/dom.js";
 
+/** @typedef {ReturnType<typeof import("./graph-drawing.js").drawing>} Drawing */
+
 const LEGIBLE = 0.7;
 
 export function viewport() {
+  /** @type {Drawing | undefined} */
   let shown;
-  let scale;
+  let scale = 0; // Until the first drawing is shown.
   const element = h("div", { class: "graph-view", tabindex: 0, role: "group", "aria-label": "Graph. Arrows scroll, + and - zoom, 0 fits" });
 
+  /** @param {number} to */
   function zoom(to) {
     if (!shown) return;
-    const was = scale ?? to;
+    const was = scale || to;
     scale = Math.min(2.5, Math.max(0.02, to));
     const [x, y] = [element.clientWidth / 2, element.clientHeight / 2];
     const [left, top] = [element.scrollLeft + x, element.scrollTop + y];
-    shown.element.setAttribute("width", Math.floor(shown.width * scale));
-    shown.element.setAttribute("height", Math.floor(shown.height * scale));
+    shown.element.setAttribute("width", `${Math.floor(shown.width * scale)}`);
+    shown.element.setAttribute("height", `${Math.floor(shown.height * scale)}`);
     element.scrollTo((left * scale) / was - x, (top * scale) / was - y);
   }
-  const fitting = () => Math.min(1.15, element.clientWidth / shown.width, parseFloat(getComputedStyle(element).maxHeight) / shown.height);
-  const moves = { "-": () => zoom(scale / 1.25), "+": () => zoom(scale * 1.25), 0: () => shown && zoom(fitting()) };
+  /** @param {Drawing} drawing */
+  const fitting = ({ width, height }) => Math.min(1.15, element.clientWidth / width, parseFloat(getComputedStyle(element).maxHeight) / height);
+  /** @type {Partial<Record<string, () => void>>} */
+  const moves = { "-": () => zoom(scale / 1.25), "+": () => zoom(scale * 1.25), 0: () => shown && zoom(fitting(shown)) };
 
   element.addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || moves[event.key === "=" ? "+" : event.key]?.());
   element.addEventListener("pointermove", (event) => {
@@ -32,13 +38,15 @@ export function viewport() {
     zoom(scale * Math.exp(-event.deltaY / 400));
   });
 
+  /** @param {Drawing} drawing */
   function show(drawing) {
     const first = !shown;
     shown = drawing;
     element.replaceChildren(drawing.element);
-    zoom(scale ?? Math.max(LEGIBLE, fitting()));
+    zoom(scale || Math.max(LEGIBLE, fitting(drawing)));
     if (first) element.querySelector(".is-subject:not(.is-box)")?.scrollIntoView({ block: "nearest", inline: "center" });
   }
+  /** @param {string} text @param {string} label @param {string} key */
   const button = (text, label, key) => h("button", { type: "button", "aria-label": label, onclick: moves[key] }, text);
-  return { element, show, buttons: [button("−", "Zoom out", "-"), button("+", "Zoom in", "+"), button("Fit", "Fit", 0)] };
+  return { element, show, buttons: [button("−", "Zoom out", "-"), button("+", "Zoom in", "+"), button("Fit", "Fit", "0")] };
 }

@@ -11,17 +11,20 @@ const DEPTHS = [["0", "None"], ...[1, 2, 3, 5, 10, 20].map((depth) => [`${depth}
 const KEY =
   "A plain arrow waits for success. f failure · t terminated · d done · n not running · e exit code; a period, or “new”, is a look-back.";
 
+/** @param {Api["Choice"]} choice */
 function tile({ kind, name, status, members, orders }) {
   const facts = kind === "box" ? [badge(status), counted(members, "member")] : counted(orders, "open order");
   const link = href("graph", { [kind === "box" ? "job" : "chain"]: name });
   return h("a", { class: "graph-tile", href: link }, h("strong", {}, name), h("span", { class: "spaced aside" }, facts));
 }
 
+/** @type {Page} */
 function chooser(root, query, signal) {
   const body = h("div", {});
   const refresh = latest(
     () => get("graphs", { search: query.search }, signal),
     ({ choices, total }) => {
+      /** @param {string} title @param {Api["Choice"]["kind"]} kind */
       const section = (title, kind) => {
         const tiles = choices.filter((choice) => choice.kind === kind).map(tile);
         return card(title, tiles.length ? h("div", { class: "graph-tiles" }, tiles) : h("p", { class: "empty" }, "None found."));
@@ -35,25 +38,31 @@ function chooser(root, query, signal) {
   return refresh;
 }
 
+/** @param {Api["LiveGraph"]["statuses"]} statuses */
 function tally(statuses) {
   const counts = Map.groupBy(Object.values(statuses), (status) => status);
-  return [...counts.keys()].sort().map((status) => h("span", {}, badge(status), ` ${counts.get(status).length}`));
+  return [...counts.keys()].sort().map((status) => h("span", {}, badge(status), ` ${counts.get(status)?.length}`));
 }
 
+/** @param {Api["Graph"]} graph */
 function leftOut({ nodes_left_out: nodes, edges_left_out: edges }) {
   const parts = [nodes && counted(nodes, "node"), edges && counted(edges, "arrow")].filter(Boolean);
   return parts.length > 0 && h("strong", {}, `Too large to draw whole: ${parts.join(" and ")} left out.`);
 }
 
+/** @type {Page} */
 export function open(root, query, signal) {
   if (!query.job && !query.chain) return chooser(root, query, signal);
   const [view, summary, below] = [viewport(), h("div", { class: "spaced graph-summary" }), h("div", {})];
+  /** @type {ReturnType<typeof drawing>} */
   let drawn;
-  let shape;
+  let shape = "";
   const refresh = latest(
     () => get("graph", { job: query.job, chain: query.chain, depth: query.depth || 2 }, signal),
     ({ graph, statuses, orders, orders_at: ordersAt }) => {
-      const changed = shape !== (shape = JSON.stringify(graph));
+      const before = shape;
+      shape = JSON.stringify(graph);
+      const changed = shape !== before;
       if (changed) drawn = drawing(graph, query.job);
       drawn.paint(statuses, ordersAt);
       if (changed) view.show(drawn);

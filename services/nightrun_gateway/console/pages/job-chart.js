@@ -4,11 +4,12 @@ import { duration, seconds, toneOf } from "../lib/widgets.js";
 const [WIDTH, TOP, BASE, LEFT] = [480, 16, 96, 70];
 
 // `results` come newest first. A failure has its sign above its bar.
+/** @param {Api["JobResult"][]} results */
 export function chart(results) {
   if (!results.length) return h("p", { class: "empty" }, "No run has ended yet.");
   const runs = results.toReversed().map((run) => ({ ...run, length: seconds(run.start, run.end) }));
   const lengths = runs.map((run) => run.length).sort((one, other) => one - other);
-  const longest = Math.max(lengths.at(-1), 0.1);
+  const longest = Math.max(...lengths, 0.1);
   const step = (WIDTH - LEFT) / Math.max(runs.length, 16);
   const bars = runs.map(({ run, status, start, length }, place) => {
     const { name, sign } = toneOf(status);
@@ -21,6 +22,7 @@ export function chart(results) {
       status !== "SUCCESS" && svg("text", { x: x + step / 2, y: BASE - height - 4, "text-anchor": "middle" }, sign),
     );
   });
+  /** @param {number} y @param {string} label */
   const rule = (y, label) => [
     svg("line", { x1: LEFT, x2: WIDTH, y1: y, y2: y }),
     svg("text", { x: LEFT - 6, y: y + 4, "text-anchor": "end" }, label),

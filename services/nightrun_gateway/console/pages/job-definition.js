@@ -1,14 +1,18 @@
 import { h } from "../lib/dom.js";
 import { when } from "../lib/widgets.js";
 
+/** @param {unknown} value */
 const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 1).replace(/\n */g, " "));
+/** @param {string} key @param {unknown} value */
 const entry = (key, value, sign = "") => [h("b", {}, `${sign}${key}: `), shown(value), "\n"];
 
+/** @param {Api["JobDetail"]} job */
 export const definition = ({ definition: keys, origin }) => [
   h("pre", { class: "source" }, Object.entries(keys).map(([key, value]) => entry(key, value))),
   h("p", { class: "origin" }, `From ${origin.file}, line ${origin.line}`),
 ];
 
+/** @param {Record<string, unknown>} before @param {Record<string, unknown>} after */
 function difference(before, after) {
   const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
   return keys
@@ -17,6 +21,7 @@ function difference(before, after) {
 }
 
 // `all` come newest first, and each opens on what it changed.
+/** @param {Api["JobRevision"][]} all */
 export const revisions = (all) =>
   all.map(({ number, at, by, comment, definition: after }, place) =>
     h(

@@ -1,40 +1,26 @@
-import { actionButton } from "../lib/actions.js";
+import { actionButton, commandButton, labelOf } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { badge, jobLink, notice, took, when } from "../lib/widgets.js";
 import { tags } from "./tonight-table.js";
 
-const UNDER_WAY = ["STARTING", "RUNNING", "WAITING", "UNKNOWN"];
-const IN_LINE = ["RESTART", "QUE_WAIT", "RESWAIT", "PEND_MACH", "WINDOW_WAIT", "LOCK_WAIT", "OVERDUE"];
+/** @type {Record<string, string>} */
 const MARKS = { hold: "Held", ice: "Iced", noexec: "Set to noexec" };
 
-// Only what may suit the status is offered. The preview has the last word.
-function actions({ job, status, run, marks, booked, rerun_box: box }) {
-  const act = (label, command) => actionButton(label, { command, job });
-  const has = (kind) => marks.some((mark) => mark.kind === kind);
-  const toggle = (label, kind) => (has(kind) ? act(`Off ${kind}`, `off-${kind}`) : act(label, kind));
-  const isUnderWay = UNDER_WAY.includes(status);
-  return [
-    !isUnderWay && [
-      box && actionButton("Rerun from here", { command: "rerun", job: box, from: job }),
-      act("Start", "start"),
-      act("Force start", "force-start"),
-    ],
-    status === "WAITING" && act("Complete", "complete"),
-    isUnderWay && act("Kill", "kill"),
-    status === "UNKNOWN" && act("Abandon", "abandon"),
-    (IN_LINE.includes(status) || has("hold")) && actionButton("Cancel run", { command: "cancel", job, ...(booked.length && { run }) }),
-    toggle("Hold", "hold"),
-    toggle("Ice", "ice"),
-    toggle("Noexec", "noexec"),
-    act("Set status", "set-status"),
-  ];
-}
+// The gateway says which verbs the job allows now. All but two take only its name.
+/** @param {Api["JobDetail"]} job */
+const actions = ({ job, actions: verbs, run, booked, rerun_box: box }) =>
+  verbs.map((command) => {
+    if (command === "rerun") return box && actionButton("Rerun from here", { command, job: box, from: job });
+    if (command === "cancel") return actionButton("Cancel run", { command, job, run: booked.length ? run : undefined });
+    return commandButton(labelOf(command), { command, job });
+  });
 
+/** @param {Api["JobDetail"]} job */
 function facts(job) {
   const all = {
     Box: job.boxes.length ? job.boxes.map((box, depth) => [depth > 0 && " › ", jobLink(box)]) : null,
-    Run: job.run && `${job.run}${job.try > 1 ? `, try ${job.try}` : ""}`,
+    Run: job.run && `${job.run}${(job.try ?? 1) > 1 ? `, try ${job.try}` : ""}`,
     "Business date": job.date,
     Started: when(job.start),
     Ended: when(job.end),
@@ -47,16 +33,19 @@ function facts(job) {
   return h("dl", { class: "facts" }, known.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
 }
 
+/** @param {Api["JobDetail"]} job */
 export function head(job) {
   const graph = h("a", { class: "button", href: href("graph", { job: job.job }) }, "Graph");
+  /** @param {Api["JobDetail"]["marks"][number]} mark */
   const marked = ({ kind, by, at, comment }) =>
     notice("marked", `‖ ${MARKS[kind]}`, `by ${by} at `, when(at), comment && `: ${comment}`);
+  /** @param {Api["BookedStart"]} start */
   const booked = ({ run, at }) =>
     notice("marked", "Booked", "to start at ", when(at), " ", actionButton(`Cancel run ${run}`, { command: "cancel", job: job.job, run }));
   const summary = h(
     "section",
     { class: "card" },
-    job.definition.description && h("p", { class: "description" }, job.definition.description),
+    Boolean(job.definition.description) && h("p", { class: "description" }, `${job.definition.description}`),
     facts(job),
     job.late && notice("alert", "! Late", job.late),
     job.marks.map(marked),

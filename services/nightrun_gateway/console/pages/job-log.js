@@ -1,10 +1,11 @@
-import { request } from "../lib/api.js";
+import { isRefusal, isSignedOut, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { problem } from "../lib/widgets.js";
 
 const TAIL = 128 * 1024;
 const EVERY = 700;
 
+/** @param {string} job @param {AbortSignal} pageSignal */
 export function logViewer(job, pageSignal) {
   const text = h("pre", { class: "log", tabindex: 0, "aria-label": "Output" });
   const [state, fault] = [h("span", { class: "quiet push" }), h("div", {})];
@@ -13,9 +14,11 @@ export function logViewer(job, pageSignal) {
   const none = h("p", { class: "empty" }, "Loading…");
   const viewer = h("div", { hidden: true }, h("div", { class: "toolbar" }, which, stream, state), fault, text);
   let following = new AbortController();
+  /** @type {string | undefined} */
   let offered;
 
   // Returns whether earlier text had to go. None does while someone has scrolled up to read, within reason.
+  /** @param {string} more */
   function add(more) {
     const isAtEnd = text.scrollHeight - text.scrollTop - text.clientHeight < 24;
     if (more) text.append(more);
@@ -27,7 +30,8 @@ export function logViewer(job, pageSignal) {
 
   async function follow() {
     following.abort();
-    const signal = AbortSignal.any([pageSignal, (following = new AbortController()).signal]);
+    following = new AbortController();
+    const signal = AbortSignal.any([pageSignal, following.signal]);
     const [run, number] = which.value.split("/");
     const decoder = new TextDecoder();
     text.replaceChildren();
@@ -50,13 +54,14 @@ export function logViewer(job, pageSignal) {
       } catch (error) {
         if (signal.aborted) return;
         fill(fault, problem(error));
-        if (error.status < 500 && error.status !== 401) return;
+        if (isRefusal(error) && !isSignedOut(error)) return;
       }
       await new Promise((done) => setTimeout(done, EVERY));
     }
   }
 
   // Takes the job's tries, newest first. It moves on to a new one, unless an older one was chosen.
+  /** @param {Api["TryReport"][]} tries */
   function offer(tries) {
     const started = tries.filter((each) => each.start);
     const keys = started.map((each) => `${each.run}/${each.try}`);

@@ -14,13 +14,16 @@ import { jobTable } from "./tonight-table.js";
 const MEMBERS = 50;
 const TRIES = 20;
 
+/** @param {string} box @param {Api["Tonight"]} night */
 function members(box, { counts, jobs }) {
   const all = Object.values(counts).reduce((sum, count) => sum + count);
   const more = all > jobs.length && h("div", { class: "pager" }, h("a", { href: href("tonight", { box }) }, `All ${all} members`));
   return [jobTable(jobs, "This box is empty.", "Box"), more];
 }
 
+/** @param {Api["TryReport"][]} rows */
 function tries(rows) {
+  /** @type {Columns<Api["TryReport"]>} */
   const columns = {
     Run: (row) => row.run,
     Try: (row) => row.try,
@@ -34,7 +37,9 @@ function tries(rows) {
   return table(columns, rows, "It has not run yet.");
 }
 
-export function open(root, { name: job }, signal) {
+/** @type {Page} */
+export function open(root, { name: job = "" }, signal) {
+  /** @type {<R extends Route>(path: R, query: Params<"get", R>) => Promise<Answer<"get", R>>} */
   const ask = (path, query) => get(path, query, signal);
   const [top, left, right, source] = [h("div", {}), h("div", {}), h("div", {}), h("div", {})];
   const log = logViewer(job, signal);
@@ -48,10 +53,12 @@ export function open(root, { name: job }, signal) {
     calendar: part(() => ask("calendar", { name: job, months: 2 }), calendar, signal),
   };
   root.append(top, h("div", { class: "columns" }, left, right));
-  let defined;
+  let defined = "";
 
+  /** @param {Api["JobDetail"]} detail */
   function layOut(detail) {
     const work = detail.type === "box" ? { Members: parts.members } : { Log: log, Tries: parts.tries };
+    /** @param {Record<string, { element: HTMLElement } | false | undefined>} all */
     const cards = (all) => Object.entries(all).flatMap(([title, each]) => (each ? card(title, each.element) : []));
     fill(source, definition(detail));
     left.replaceChildren(...cards({ Why: parts.why, ...work }));

@@ -5,24 +5,28 @@ import { badge, card, subject, table, when } from "../lib/widgets.js";
 import { filters, heading, latest, older } from "./controls.js";
 
 const PAGE = 50;
+/** @type {Api["NotificationType"][]} */
 const TYPES = ["ERROR", "WARNING", "RECOVERED", "SUCCESS"];
 
+/** @param {Query} query */
 function selector({ type, search, before }) {
   const like = `LIKE '%${(search ?? "").replace(/[!%_]/g, "!$&").replaceAll("'", "''")}%' ESCAPE '!'`;
   const parts = [
-    TYPES.includes(type) && `type = '${type}'`,
+    TYPES.some((each) => each === type) && `type = '${type}'`,
     search && `(job ${like} OR message ${like} OR reason ${like})`,
     Number(before) && `id < ${Number(before)}`,
   ];
   return parts.filter(Boolean).join(" AND ");
 }
 
-export function acknowledgement({ id, acknowledged }) {
-  if (!acknowledged) return actionButton("Acknowledge", { command: "ack", ids: [id] });
-  const { by, at, comment } = acknowledged;
+/** @param {Api["Notification"] | Api["AcknowledgedNotification"]} row */
+function acknowledgement(row) {
+  if (!("acknowledged" in row)) return actionButton("Acknowledge", { command: "ack", ids: [row.id] });
+  const { by, at, comment } = row.acknowledged;
   return h("span", { class: "aside" }, `✓ Acknowledged by ${by}, `, when(at), comment && `: ${comment}`);
 }
 
+/** @type {Columns<Api["Notification"]>} */
 export const NOTIFICATION = {
   Time: (row) => when(row.time),
   Type: (row) => badge(row.type),
@@ -32,12 +36,14 @@ export const NOTIFICATION = {
   "Seen to": acknowledgement,
 };
 
+/** @param {Api["ChannelReport"]} channel */
 function health({ kind, backlog, last_error_at: failed, last_success: worked }) {
   const failing = failed && (!worked || new Date(failed) > new Date(worked));
   const [tone, text] = !kind ? ["bad", "✕ not defined"] : failing ? ["bad", "✕ failing"] : backlog ? ["waiting", "◷ sending"] : ["good", "✓ clear"];
   return h("span", { class: `badge tone-${tone}` }, text);
 }
 
+/** @type {Columns<Api["ChannelReport"]>} */
 const CHANNEL = {
   Channel: (row) => row.channel,
   State: health,
@@ -49,6 +55,7 @@ const CHANNEL = {
   "Last error": (row) => row.last_error && h("span", { class: "prose" }, when(row.last_error_at), " ", row.last_error),
 };
 
+/** @type {Page} */
 export function open(root, query, signal) {
   const body = h("div", {});
   const asked = () => ({ selector: selector(query), unacknowledged: query.show === "open", limit: PAGE + 1 });
@@ -59,7 +66,7 @@ export function open(root, query, signal) {
       const none = query.search || query.type || query.show ? "No notification matches." : "Nothing has been raised.";
       fill(
         body,
-        h("section", { class: "card" }, table(NOTIFICATION, rows, none), older(query, found.length > PAGE && rows.at(-1).id)),
+        h("section", { class: "card" }, table(NOTIFICATION, rows, none), older(query, found.length > PAGE && rows[PAGE - 1].id)),
         card("Channels", table(CHANNEL, channels, "No channel is defined.")),
       );
     },

@@ -4,45 +4,60 @@ import { h } from "../lib/dom.js";
 import { duration, toneOf } from "../lib/widgets.js";
 import { counted } from "./controls.js";
 
+/** @typedef {ReturnType<typeof axisOf>} Axis */
+/** @typedef {string | number} Moment */
+/** @typedef {Api["ForecastRun"] & { start: string }} Foreseen */
+
 const MINUTE = 60_000;
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440].map((minutes) => minutes * MINUTE);
 const DEADLINES = { must_start: ["▷", "Must start"], must_complete: ["◇", "Must complete"] };
 
+/** @param {Moment} stamp */
 const ms = (stamp) => new Date(stamp).getTime();
 const { format: clock } = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
+/** @param {Api["Timeline"]} timeline */
 export function axisOf(timeline) {
   const [since, now, until] = [timeline.since, timeline.now, timeline.until].map(ms);
+  /** @param {Moment} moment */
   const share = (moment) => Math.min(100, Math.max(0, ((ms(moment) - since) / (until - since)) * 100));
-  const step = STEPS.find((each) => (until - since) / each <= 13) ?? STEPS.at(-1);
+  const step = STEPS.find((each) => (until - since) / each <= 13) ?? Math.max(...STEPS);
   const ticks = [];
   // Counted on the wall clock, so that they stay round across a clock change.
   for (let minutes = 0, tick = 0; tick < until; minutes += step / MINUTE) {
     tick = new Date(since).setHours(0, minutes, 0, 0);
     if (tick > since && tick < until) ticks.push(tick);
   }
+  /** @param {Moment} moment */
   const at = (moment) => ({ left: `${share(moment).toFixed(2)}%` });
+  /** @param {Moment} start @param {Moment} end */
   const from = (start, end) => ({ ...at(start), width: `${(share(end) - share(start)).toFixed(2)}%` });
   return { since, now, until, ticks, share, at, from };
 }
 
+/** @param {Axis} axis */
 export function scale(axis) {
+  /** @param {number} tick */
   const text = (tick) => (clock(tick) === "00:00" ? new Date(tick).toLocaleDateString([], { month: "short", day: "numeric" }) : clock(tick));
   const clear = axis.ticks.filter((tick) => Math.abs(axis.share(tick) - axis.share(axis.now)) > 7 && Math.abs(axis.share(tick) - 50) < 48);
   const labels = clear.map((tick) => h("span", { style: axis.at(tick) }, text(tick)));
   return h("div", { class: "lane-scale" }, labels, h("strong", { style: axis.at(axis.now) }, `now ${clock(axis.now)}`));
 }
 
+/** @param {Axis} axis */
 export const rules = (axis) =>
   h("div", { class: "lane-rules" }, axis.ticks.map((tick) => h("i", { style: axis.at(tick) })), h("b", { style: axis.at(axis.now) }));
 
+/** @param {Api["Deadline"]} deadline @param {number} now */
 const secondsLate = ({ at, met }, now) => (ms(met ?? now) - ms(at)) / 1000;
 
 // For the latest time at which the job came due.
+/** @param {Api["Lane"]} lane @param {number} now */
 export function lateness({ deadlines, status }, now) {
   const past = deadlines.filter((deadline) => ms(deadline.due) <= now);
-  const last = past.filter((deadline) => deadline.due === past.at(-1).due);
+  const last = past.filter((deadline) => deadline.due === past.at(-1)?.due);
   const missed = last.findLast((deadline) => secondsLate(deadline, now) > 0);
+  /** @param {Tone} tone @param {string} text */
   const says = (tone, text) => h("span", { class: `badge tone-${tone}` }, text);
   if (status === "OVERDUE") return says("alert", "! missed its window");
   if (!missed) return last.length ? says("good", "✓ on time") : h("span", { class: "aside" }, deadlines.length ? "not yet due" : "no deadline");
@@ -50,10 +65,13 @@ export function lateness({ deadlines, status }, now) {
   return says("alert", missed.met ? `! ${verb}ed ${late} late` : `! ${late} late to ${verb}`);
 }
 
+/** @param {string} kind @param {object} style @param {string} title @param {Child} [sign] */
 const mark = (kind, style, title, sign) => h("span", { class: kind, style, title, role: "img", "aria-label": title }, sign);
 
 // Forecast runs that are too close to be told apart become one bar.
+/** @param {Foreseen[]} runs @param {Axis} axis */
 function stretches(runs, axis) {
+  /** @type {{ start: number, end: number, count: number, guessed: boolean }[]} */
   const found = [];
   for (const run of runs.toSorted((a, b) => ms(a.start) - ms(b.start))) {
     const [start, end, last] = [Math.max(ms(run.start), axis.now), ms(run.end ?? axis.until), found.at(-1)];
@@ -64,6 +82,7 @@ function stretches(runs, axis) {
   return found;
 }
 
+/** @param {Api["Lane"]} lane @param {Foreseen[]} forecast @param {Axis} axis */
 export function track(lane, forecast, axis) {
   const openings = (lane.openings ?? []).map(([opens, closes]) =>
     mark("lane-opening", axis.from(opens, closes), `Window open ${clock(ms(opens))} to ${clock(ms(closes))}`),
@@ -91,6 +110,7 @@ export function track(lane, forecast, axis) {
 }
 
 export function legend() {
+  /** @param {string} kind @param {Child} sign @param {string} text */
   const item = (kind, sign, text) => h("span", {}, h("span", { class: kind, "aria-hidden": "true" }, sign), text);
   return h(
     "div",

@@ -1,9 +1,11 @@
-import { get } from "../lib/api.js";
+import { get, messageOf } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { badge, card, jobLink, when } from "../lib/widgets.js";
 import { filters, heading, latest, remark } from "./controls.js";
 import { axisOf, lateness, legend, rules, scale, track } from "./timeline-lanes.js";
+
+/** @import { Axis, Foreseen } from "./timeline-lanes.js" */
 
 const PAGE = 100;
 const RANGES = [["0.25", "± 15 minutes"], ["1", "± 1 hour"], ["3", "± 3 hours"], ["6", "± 6 hours"], ["12", "± 12 hours"], ["24", "± 1 day"], ["72", "± 3 days"]];
@@ -11,14 +13,22 @@ const USUAL = "6";
 const FORECAST_LASTS = 60_000;
 const REDRAW = 15_000;
 
+/** @param {Api["Lane"]} lane @param {number} indent */
 function name(lane, indent) {
   const graph = lane.is_box && h("a", { class: "tag", href: href("graph", { job: lane.job }), "aria-label": `Graph of ${lane.job}` }, "graph");
   const title = [lane.job, ...lane.boxes].join(" in ");
   return h("div", { class: "lane-name", title, style: { paddingLeft: `${indent * 0.9}rem` } }, jobLink(lane.job), graph);
 }
 
+/**
+ * @param {Api["Lane"][]} lanes
+ * @param {Map<string, Foreseen[]>} forecast
+ * @param {Axis} axis
+ * @param {boolean} isMonitor
+ */
 function chart(lanes, forecast, axis, isMonitor) {
   const headings = isMonitor ? ["Job and next start", "Status and lateness"] : ["Job", "Status"];
+  /** @param {Api["Lane"]} lane */
   const row = (lane) =>
     h(
       "div",
@@ -36,17 +46,22 @@ function chart(lanes, forecast, axis, isMonitor) {
   return h("div", { class: `lanes${isMonitor ? " is-monitor" : ""}` }, head, rules(axis), h("div", { role: "list" }, lanes.map(row)));
 }
 
+/** @param {Query} query @param {Api["Timeline"]} timeline */
 function paging(query, { total, lanes }) {
   const offset = Number(query.offset) || 0;
+  /** @param {string} text @param {number} to */
   const link = (text, to) => h("a", { href: href("timeline", { ...query, offset: to > 0 ? to : null }) }, text);
   const place = lanes.length > 0 && h("span", { class: "aside" }, `${offset + 1} to ${offset + lanes.length} of ${total.toLocaleString()} jobs, the most urgent first`);
   return h("div", { class: "paging" }, place, offset > 0 && link("← Previous", offset - PAGE), offset + PAGE < total && link("Next →", offset + PAGE));
 }
 
+/** @type {Page} */
 export function open(root, query, signal) {
   const [body, outlook] = [h("div", {}), h("span", { class: "aside" })];
   const hours = () => Number(query.range || USUAL);
+  /** @type {Api["Timeline"]} */
   let timeline;
+  /** @type {Map<string, Foreseen[]>} */
   let forecast = new Map();
   let asked = { hours: 0, again: 0 };
 
@@ -65,16 +80,17 @@ export function open(root, query, signal) {
   // A forecast is dear, so it follows the actual runs, and the longer it took the longer it is kept.
   async function lookAhead() {
     if (asked.hours >= hours() && Date.now() < asked.again) return;
-    const [mine, began] = [(asked = { hours: hours(), again: Infinity }), Date.now()];
+    asked = { hours: hours(), again: Infinity };
+    const [mine, began] = [asked, Date.now()];
     if (!forecast.size) fill(outlook, "Working out the forecast…");
     try {
       const runs = await get("forecast", { until: new Date(Date.parse(timeline.until) + FORECAST_LASTS).toISOString() }, signal);
       if (mine !== asked) return;
-      forecast = Map.groupBy(runs.filter((run) => run.start), (run) => run.job);
+      forecast = Map.groupBy(runs.flatMap((run) => (run.start ? { ...run, start: run.start } : [])), (run) => run.job);
       fill(outlook, "Forecast as of ", when(new Date(began).toISOString()), ", if all succeeds and nobody acts");
       draw();
     } catch (error) {
-      fill(outlook, `No new forecast: ${error.message}`);
+      fill(outlook, `No new forecast: ${messageOf(error)}`);
     }
     mine.again = Date.now() + Math.max(FORECAST_LASTS, 20 * (Date.now() - began));
   }

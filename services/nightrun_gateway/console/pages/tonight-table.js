@@ -1,6 +1,7 @@
 import { h } from "../lib/dom.js";
 import { badge, jobLink, took, when } from "../lib/widgets.js";
 
+/** @satisfies {Record<Api["JobLine"]["group"], [string, Tone]>} */
 export const GROUPS = {
   failed: ["Failed", "bad"],
   late: ["Late", "alert"],
@@ -10,17 +11,20 @@ export const GROUPS = {
   other: ["Done or idle", "good"],
 };
 
+/** @param {Api["JobLine"]} job */
 export const tags = (job) =>
   [job.type !== "command" && job.type, job.monitor && "monitored", job.noexec && "noexec"]
     .filter(Boolean)
     .map((tag) => [" ", h("span", { class: "tag" }, tag)]);
 
+/** @param {Api["JobLine"]} job */
 function note({ late, marks, message }) {
   const marked = marks.map(({ kind, by, comment }) => `${kind} by ${by}${comment ? `: ${comment}` : ""}`);
   const text = [late, ...marked].filter(Boolean).join("; ") || message;
   return h("span", { title: text }, text);
 }
 
+/** @type {Columns<Api["JobLine"]>} */
 const COLUMNS = {
   Job: (job) => [jobLink(job.job), tags(job)],
   Status: (job) => badge(job.status),
@@ -32,9 +36,11 @@ const COLUMNS = {
 };
 
 // `jobs` come group by group.
+/** @param {Api["JobLine"][]} jobs @param {string} whenEmpty @param {string} [without] */
 export function jobTable(jobs, whenEmpty, without) {
   if (!jobs.length) return h("p", { class: "empty" }, whenEmpty);
   const columns = Object.entries(COLUMNS).filter(([heading]) => heading !== without);
+  /** @param {Api["JobLine"]} job */
   const row = (job) => h("tr", {}, columns.map(([, cell]) => h("td", {}, cell(job))));
   const groups = Object.entries(GROUPS).map(([group, [title, tone]]) => {
     const rows = jobs.filter((job) => job.group === group).map(row);

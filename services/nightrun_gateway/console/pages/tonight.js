@@ -5,10 +5,13 @@ import { problem } from "../lib/widgets.js";
 import { GROUPS, jobTable } from "./tonight-table.js";
 
 const PAGE = 100;
+/** @param {number} count */
 const number = (count) => count.toLocaleString();
 
+/** @type {Page} */
 export function open(root, { focus, ...query }, signal) {
   const [counts, list] = [h("nav", { class: "counts", "aria-label": "Groups" }), h("div", {})];
+  /** @param {string} key @param {Record<string, string>} attributes */
   const typed = (key, attributes) =>
     h("input", { value: query[key], autocomplete: "off", oninput: ({ target }) => narrow(key, target.value), ...attributes });
   const search = typed("search", { id: "search", type: "search", placeholder: "Search jobs  ( / )", "aria-label": "Search jobs" });
@@ -24,12 +27,14 @@ export function open(root, { focus, ...query }, signal) {
   let [asked, drawn] = [0, 0];
 
   // The page stays as it is, and with it the caret.
+  /** @param {string} key @param {string} value */
   function narrow(key, value) {
-    query = { ...query, [key]: value, page: null };
+    query = { ...query, [key]: value, page: undefined };
     history.replaceState(null, "", href("tonight", query));
     refresh().catch((error) => fill(list, problem(error)));
   }
 
+  /** @param {string | null} group @param {string} title @param {Tone} tone @param {number} count */
   function tile(group, title, tone, count) {
     const attributes = {
       class: `count tone-${tone}${count ? "" : " none"}`,
@@ -40,7 +45,9 @@ export function open(root, { focus, ...query }, signal) {
     return h("a", attributes, h("strong", {}, number(count)), title);
   }
 
+  /** @param {number} page @param {number} shown @param {number} total */
   function pager(page, shown, total) {
+    /** @param {string} label @param {number} other */
     const to = (label, other) => h("a", { class: "button", href: href("tonight", { ...query, page: other }) }, label);
     const first = (page - 1) * PAGE;
     const place = shown > 0 && `${number(first + 1)}–${number(first + shown)} of ${number(total)}`;
@@ -49,8 +56,9 @@ export function open(root, { focus, ...query }, signal) {
 
   async function refresh() {
     const turn = ++asked;
-    const page = Math.max(1, parseInt(query.page) || 1);
-    const night = await get("tonight", { ...query, page: null, limit: PAGE, offset: (page - 1) * PAGE }, signal);
+    const page = Math.max(1, parseInt(query.page ?? "", 10) || 1);
+    const { search, box, monitored, group } = query;
+    const night = await get("tonight", { search, box, monitored, group, limit: PAGE, offset: (page - 1) * PAGE }, signal);
     if (turn < drawn) return;
     drawn = turn;
     const all = Object.values(night.counts).reduce((sum, count) => sum + count);
@@ -60,7 +68,7 @@ export function open(root, { focus, ...query }, signal) {
     fill(
       list,
       jobTable(night.jobs, isFiltered ? "No job matches." : "There are no jobs yet. Load some with nightrun apply."),
-      pager(page, night.jobs.length, night.counts[query.group] ?? all),
+      pager(page, night.jobs.length, night.counts[query.group ?? ""] ?? all),
     );
   }
 
