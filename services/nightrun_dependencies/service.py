@@ -12,6 +12,7 @@ from nightrun.runtime.kafka.feed import Feed, Record
 from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.shell import Written, open_shell
+from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ServiceSettings
 from nightrun_dependencies.rules import CORE
 
@@ -35,7 +36,7 @@ async def _serve(settings: ServiceSettings) -> None:
     peers = [topics.GATEWAY, topics.CALENDAR, topics.LOCKS]
     async with open_shell(CORE, settings, peers) as shell, database.readers(settings, 1) as pool:
         shell.after_commit.append(publish)
-        async with asyncio.TaskGroup() as tasks:
+        async with Tasks() as tasks:
             tasks.create_task(shell.run())
             tasks.create_task(feed.run(settings, pool))
             announce_ready()

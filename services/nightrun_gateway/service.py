@@ -1,6 +1,5 @@
 """The gateway as a process. Each serves the API and the console, and one at a time decides."""
 
-import asyncio
 import socket
 
 from pydantic_core import to_json
@@ -13,6 +12,7 @@ from nightrun.runtime.kafka.feed import Feed, Record
 from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.shell import Written, open_shell
+from nightrun.runtime.tasks import Tasks
 from nightrun.settings import GatewaySettings
 from nightrun_gateway.api.app import build_api
 from nightrun_gateway.api.backend import Backend
@@ -40,7 +40,7 @@ async def _serve(settings: GatewaySettings) -> None:
         database.connect(settings) as connection,
         database.readers(settings, 6) as pool,
         clients.producer(settings, acks=0) as producer,
-        asyncio.TaskGroup() as tasks,
+        Tasks() as tasks,
     ):
         relay = Relay(connection, pool)
         await relay.listen()
@@ -82,7 +82,7 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
             feeds[table].wake()
 
     pool = backend.pool
-    async with open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell, asyncio.TaskGroup() as tasks:
+    async with open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell, Tasks() as tasks:
         backend.intake = intake = Intake(shell, pool)
         backend.folders = folders = Folders(settings.live, pool, intake, backend.change_lock, settings.zone)
         shell.after_commit += [wake_feeds, folders.notice]

@@ -1,6 +1,5 @@
 """The notifier as a process."""
 
-import asyncio
 from typing import Any
 
 from nightrun import topics
@@ -10,6 +9,7 @@ from nightrun.runtime.kafka.feed import Feed, Record
 from nightrun.runtime.postgres import database
 from nightrun.runtime.postgres.takeover import deciding
 from nightrun.runtime.process import announce_ready, run_service
+from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ServiceSettings
 from nightrun_notifier.app import build_app, run_app
 from nightrun_notifier.delivery import Deliverer
@@ -27,7 +27,7 @@ async def _serve(settings: ServiceSettings) -> None:
     async with deciding(settings, Notifier.service) as store, database.readers(settings, 1) as pool:
         feed = Feed(topics.NOTIFICATIONS, "notifier.notifications", "id", _record)
         decider = await Decider.load(CORE, store, settings.zone)
-        async with asyncio.TaskGroup() as tasks:
+        async with Tasks() as tasks:
             deliverer = Deliverer(store, tasks)
             follower = Follower(decider, store, deliverer, feed.wake)
             await deliverer.resume(decider.state.routing, follower.decide)

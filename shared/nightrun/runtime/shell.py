@@ -21,6 +21,7 @@ from nightrun.runtime.postgres.store import UNSTORABLE, Store
 from nightrun.runtime.postgres.stored_links import StoredLinks
 from nightrun.runtime.postgres.takeover import deciding
 from nightrun.runtime.presence import Presence
+from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ServiceSettings
 
 _LONGEST_SLEEP = 1.0
@@ -54,7 +55,7 @@ class Shell(Generic[S]):
         await asyncio.shield(committed)
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
+        async with Tasks() as tasks:
             tasks.create_task(self._wire.run(self._deliver))
             while True:
                 await self._batch()

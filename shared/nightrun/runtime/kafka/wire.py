@@ -12,6 +12,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from nightrun import topics
 from nightrun.links import Envelope
 from nightrun.runtime.kafka import clients, fragments
+from nightrun.runtime.tasks import Tasks
 from nightrun.settings import KafkaSettings
 
 _MAX_UNSENT = 1000
@@ -41,7 +42,7 @@ class Wire:
                 unsent.put_nowait(envelope.encode())
 
     async def run(self, deliver: Callable[[Envelope], None]) -> None:
-        async with asyncio.TaskGroup() as tasks:
+        async with Tasks() as tasks:
             tasks.create_task(self._probe())
             tasks.create_task(self._look_for_leaders())
             tasks.create_task(self._watch_clients())
