@@ -17,20 +17,25 @@ Answer = TypeVar("Answer")
 
 
 class _Night(Night):
-    """Takes over the indexes of unchanged definitions, as parsing conditions is most of the cost of building them."""
+    """Takes over the triggers of jobs that have not changed, as parsing conditions is most of the cost of indexing."""
 
-    inherited: frozenset[str] = frozenset()
+    _inherited: frozenset[str] = frozenset()
 
     def inherit(self, old: Night) -> None:
-        same = (name for name, row in old.definitions.rows.items() if self.definitions.rows.get(name) is row)
-        self.inherited = frozenset(same)
-        for name in old.definitions.keys() - self.inherited:
+        """A job's triggers follow from its definition and its override."""
+        rows, jobs = self.definitions.rows, self.jobs.rows
+        self._inherited = frozenset(
+            name
+            for name, row in old.definitions.rows.items()
+            if rows.get(name) is row and jobs[name].override == old.jobs.rows[name].override
+        )
+        for name in old.definitions.rows.keys() - self._inherited:
             old.unindex(name)
-        self.triggers, self.boxes.members, self.boxes.moving = old.triggers, old.boxes.members, old.boxes.moving
+        self.triggers = old.triggers
 
     def index(self, name: str) -> None:
-        if name in self.inherited:
-            self.boxes.tally(self.jobs[name])
+        if name in self._inherited:
+            self.boxes.index(name)
         else:
             super().index(name)
 
