@@ -34,6 +34,7 @@ lint-console: .venv/installed $(JS)/node_modules/installed
 
 docs: .venv/installed
 	$(BIN)/python -m nightrun.asyncapi docs/reference/asyncapi.yaml
+	$(BIN)/python -m nightrun.reports.stubs shared/nightrun/reports/as_json.py
 
 benchmark: install
 	$(BIN)/python benchmarks/run.py $(BENCHMARK)

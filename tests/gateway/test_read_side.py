@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from nightrun.model.status import FAILURES, IN_LINE, RESULTS, OrderStatus, Status
+from nightrun.reports import as_json, stubs
 from nightrun.runtime.postgres.database import migrations
 
 GATEWAY, QUERIES, SIMULATOR = (Path(str(files(f"nightrun_{name}"))) for name in ("gateway", "queries", "simulator"))
@@ -55,3 +56,7 @@ def test_the_statuses_in_views_and_indexes_are_those_of_the_model():
         "dependencies.bookings_view": {Status.WINDOW_WAIT, Status.CANCELED},
         "locks.waiters_view": IN_LINE,
     }
+
+
+def test_the_types_that_the_cli_uses_are_as_the_reports_are():
+    assert Path(as_json.__file__).read_text() == stubs.text(), "run `make docs`"

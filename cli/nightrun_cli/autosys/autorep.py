@@ -1,15 +1,21 @@
 """Reports on jobs, globals and machines."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, cast
 
 from nightrun.errors import Refused
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing, statuses
-from nightrun_cli.autosys.choosing import Row
 from nightrun_cli.autosys.layout import clock, heading, row
 from nightrun_cli.autosys.program import Flags, Program, number, one_of, refuse
 from nightrun_cli.display.text import printable
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import AgentReport, GlobalReport, JobReport, RunReport, RunWithTries, TryReport
+
 
 _SUMMARY = {"Job Name": 64, "Last Start": 20, "Last End": 20, "ST/Ex": 5, "Run/Ntry": 8, "Pri/Xit": 7}
 _GLOBALS = {"Global Name": 27, "Value": 27, "Last Changed": 20}
@@ -43,17 +49,21 @@ def _jobs(api: Api, flags: Flags, *, in_detail: bool) -> Iterator[str]:
     run = number(flags, "r") or 0
     found = choosing.tree(api, flags)
     is_queued = any(job["status"] == "QUE_WAIT" for _, job in found)
-    agents = api.get("agents") if is_queued else ()
+    agents: list[AgentReport] = api.get("agents") if is_queued else []
     priorities = {waiter["run"]: waiter["priority"] for agent in agents for waiter in agent["waiters"]}
     yield heading(_SUMMARY)
     shown = 0
     for depth, job in found:
-        past = api.get("job/run", job=job["job"], run=run or job["run"] or 0) if run or in_detail else None
+        past: RunWithTries | None = None
+        if run or in_detail:
+            past = api.get("job/run", job=job["job"], run=run or job["run"] or 0)
         if run > 0 and past is None:
             continue
         tries = past["tries"] if past else []
         if run:
-            job = job | (past["run"] if past else _NEVER_RAN) | {"try": len(tries), "noexec": False}
+            job = cast(
+                "JobReport", {**job, **(past["run"] if past else _NEVER_RAN), "try": len(tries), "noexec": False}
+            )
         last = priorities.get(job["run"]) if job["status"] == "QUE_WAIT" else job["exit_code"] if job["end"] else None
         numbers = f"{job['run']}/{job['try'] or 1}" if job["run"] else "0/0"
         name = " " * depth + job["job"]
@@ -65,7 +75,7 @@ def _jobs(api: Api, flags: Flags, *, in_detail: bool) -> Iterator[str]:
         raise Refused(f"none of these jobs has a run {run}")
 
 
-def _events(tries: list[Row]) -> Iterator[str]:
+def _events(tries: Sequence[TryReport | RunReport]) -> Iterator[str]:
     yield _DETAIL
     for each in tries:
         for status, stamp in (("RUNNING", each["start"]), (statuses.nearest(each["status"]), each["end"])):
@@ -94,13 +104,15 @@ def _definitions(api: Api, flags: Flags) -> str:
 
 def _globals(api: Api, name: str) -> Iterator[str]:
     yield heading(_GLOBALS)
-    for found in choosing.named(api.get("globals"), "name", name, "global"):
+    rows: list[GlobalReport] = api.get("globals")
+    for found in choosing.named(rows, "name", name, "global"):
         yield row(_GLOBALS, found["name"], found["value"], clock(found["set_at"]))
 
 
 def _machines(api: Api, name: str) -> Iterator[str]:
     yield heading(_MACHINES)
-    for found in choosing.named(api.get("agents"), "agent", name, "machine"):
+    rows: list[AgentReport] = api.get("agents")
+    for found in choosing.named(rows, "agent", name, "machine"):
         most = "---" if found["max_load"] is None else found["max_load"]
         yield row(_MACHINES, found["agent"], most, found["load"], "1.00", "Sys Agent", _STATES[found["state"]])
 

@@ -1,14 +1,21 @@
 """Which jobs, globals or machines the flags mean."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nightrun.errors import Refused
 from nightrun_cli.api import Api
 from nightrun_cli.autosys.program import Flags, Usage, number
 from nightrun_cli.display.tree import as_tree
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import JobReport
+
+
+Row = TypeVar("Row", bound=Mapping[str, Any])
 _LABELS = {"B": "group", "I": "application"}
 
 
@@ -27,13 +34,13 @@ def named(rows: list[Row], key: str, name: str, noun: str) -> list[Row]:
     return found
 
 
-def jobs(api: Api, flags: Flags) -> list[Row]:
+def jobs(api: Api, flags: Flags) -> list[JobReport]:
     """Those of -J, -B and -I together."""
     labels = {label: glob(flags[letter]) for letter, label in _LABELS.items() if letter in flags}
     if not (labels or flags.get("J")):
         raise Usage("give -J with a job's name, a pattern or ALL")
     pattern = glob(flags.get("J", "ALL"))
-    rows: list[Row] = api.get("jobs", pattern=pattern)
+    rows: list[JobReport] = api.get("jobs", pattern=pattern)
     if labels:
         defined = api.get("definitions", kind="jobs", pattern=pattern).get("jobs", {})
         rows = [row for row in rows if _has(defined.get(row["job"], {}).get("labels", {}), labels)]
@@ -44,7 +51,7 @@ def _has(own: dict[str, str], wanted: dict[str, str]) -> bool:
     return all(label in own and fnmatchcase(own[label], pattern) for label, pattern in wanted.items())
 
 
-def tree(api: Api, flags: Flags) -> list[tuple[int, Row]]:
+def tree(api: Api, flags: Flags) -> list[tuple[int, JobReport]]:
     """The chosen jobs and what is in them, to the depth of -L, each with its depth."""
     chosen, most = jobs(api, flags), number(flags, "L")
     wanted = {row["job"] for row in chosen}

@@ -1,14 +1,20 @@
 """Reports on conditions, dependants, resources and coming starts."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing, statuses
-from nightrun_cli.autosys.choosing import Row
 from nightrun_cli.autosys.layout import clock, heading, row
 from nightrun_cli.autosys.program import Flags, Program, moment, one_of, refuse
 from nightrun_cli.display.text import printable
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import Depends, ForecastRun, JobReport
+
 
 _CURRENT = {"Job Name": 64, "Status": 15, "Date Cond?": 20, "Start Cond?": 11, "Dependent Jobs?": 15}
 _TESTS = {"Atomic Condition": 61, "Current Status": 15, "T/F": 3}
@@ -29,18 +35,18 @@ def _report(flags: Flags) -> None:
     print("\n".join(lines))
 
 
-def _current(api: Api, jobs: list[tuple[int, Row]]) -> Iterator[str]:
+def _current(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
     for depth, job in jobs:
-        found = api.get("job/depends", job=job["job"])
+        found: Depends = api.get("job/depends", job=job["job"])
         due = clock(job["next_start"]) if found["scheduled"] else "No"
-        has = ["Yes" if found[key] else "No" for key in ("condition", "dependants")]
+        has = ["Yes" if each else "No" for each in (found["condition"], found["dependants"])]
         yield heading(_CURRENT)
         yield row(_CURRENT, " " * depth + job["job"], statuses.word(job), due, *has)
         if found["condition"]:
             yield f"\n   Condition: {printable(found['condition'])}"
             yield heading(_TESTS).replace("\n", "\n   ")
         for test in found["tests"]:
-            current = statuses.nearest(test["current"]) if test["job"] else test["current"]
+            current = statuses.nearest(test["current"]) if test["job"] and test["current"] else test["current"]
             yield "   " + row(_TESTS, test["text"], "-----" if current is None else current, "FT"[test["holds"]])
         if found["dependants"]:
             yield heading(_DEPENDANTS).replace("\n", "\n   ")
@@ -48,11 +54,11 @@ def _current(api: Api, jobs: list[tuple[int, Row]]) -> Iterator[str]:
             yield "   " + row(_DEPENDANTS, name, ", ".join(tests))
 
 
-def _nested(api: Api, jobs: list[tuple[int, Row]]) -> Iterator[str]:
+def _nested(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
     """A job that several conditions name is opened once, which also ends a cycle."""
 
     def above(name: str, depth: int, seen: set[str]) -> Iterator[str]:
-        found = api.get("job/depends", job=name)
+        found: Depends = api.get("job/depends", job=name)
         yield row(_NESTED, " " * depth + name, found["condition"])
         if name not in seen and depth < _MAX_NESTING:
             seen.add(name)
@@ -64,18 +70,20 @@ def _nested(api: Api, jobs: list[tuple[int, Row]]) -> Iterator[str]:
         yield from above(job["job"], 0, set())
 
 
-def _resources(api: Api, jobs: list[tuple[int, Row]]) -> Iterator[str]:
+def _resources(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
     yield heading(_RESOURCES)
     for _, job in jobs:
-        for resource, amount in api.get("job/depends", job=job["job"])["resources"].items():
+        found: Depends = api.get("job/depends", job=job["job"])
+        for resource, amount in found["resources"].items():
             yield row(_RESOURCES, job["job"], resource, amount)
 
 
-def _times(api: Api, jobs: list[tuple[int, Row]], flags: Flags) -> Iterator[str]:
+def _times(api: Api, jobs: list[tuple[int, JobReport]], flags: Flags) -> Iterator[str]:
     since = moment(flags, "F") if "F" in flags else datetime.now(UTC)
     until = moment(flags, "T").isoformat() if "T" in flags else None
     starts: dict[str, list[datetime]] = {job["job"]: [] for _, job in jobs}
-    for run in api.get("forecast", until=until):
+    runs: list[ForecastRun] = api.get("forecast", until=until)
+    for run in runs:
         if run["job"] in starts and run["start"] and (start := datetime.fromisoformat(run["start"])) >= since:
             starts[run["job"]].append(start)
     due = [(start, name) for name, own in starts.items() for start in sorted(own)[: None if "e" in flags else 1]]

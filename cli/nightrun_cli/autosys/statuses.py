@@ -1,6 +1,12 @@
 """Nightrun's statuses in AutoSys's words. Scripts know no others, so each further one goes by its nearest."""
 
-from nightrun_cli.autosys.choosing import Row
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import JobReport
+
 
 _NEAREST = {
     "WINDOW_WAIT": "QUE_WAIT",
@@ -17,10 +23,10 @@ def nearest(status: str) -> str:
     return _NEAREST.get(status, status)
 
 
-def word(job: Row) -> str:
+def word(job: JobReport) -> str:
     status = nearest(job["status"])
     return f"{status}/ON_NOEXEC" if job["noexec"] and status != "ON_NOEXEC" else status
 
 
-def code(job: Row) -> str:
+def code(job: JobReport) -> str:
     return "/".join(_CODES.get(part, part[:2]) for part in word(job).split("/"))

@@ -1,6 +1,8 @@
 """`pause --drain`, and what other commands say of a pause."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,12 +11,16 @@ from nightrun_cli.api import Api
 from nightrun_cli.display.output import cell, counted, moment, print_json
 from nightrun_cli.display.text import printable
 
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import Signed
+
+
 Row = dict[str, Any]
 
 _NAMED = 10
 
 
-def signed(row: Row) -> str:
+def signed(row: Signed | Row) -> str:
     return f"by {row['by']} at {cell(moment(row['at']))}" + (f" ({row['comment']})" if row["comment"] else "")
 
 

@@ -1,7 +1,7 @@
 """Tables for people, and JSON for programs."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -65,7 +65,7 @@ def moment(stamp: str | None) -> datetime | None:
     return datetime.fromisoformat(stamp) if stamp else None
 
 
-def took(row: dict[str, Any]) -> timedelta | None:
+def took(row: Mapping[str, Any]) -> timedelta | None:
     """How long a row's run or try lasted, or has lasted so far."""
     start, end = moment(row["start"]), moment(row["end"])
     if start and row["status"] in ("RUNNING", "UNKNOWN", "RESTART"):

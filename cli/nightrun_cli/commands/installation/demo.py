@@ -1,5 +1,7 @@
 """Runs the example estate, and shows how it goes."""
 
+from __future__ import annotations
+
 import os
 import shlex
 import shutil
@@ -7,7 +9,7 @@ import sys
 import time
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 from rich.console import Console
@@ -22,6 +24,10 @@ from nightrun_cli.commands.reports.jobs import print_status, print_why
 from nightrun_cli.commands.verbs import fields_of
 from nightrun_cli.display.output import cell, coloured, took
 from nightrun_cli.display.tree import as_tree
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import JobReport
+
 
 _BOX = "eod"
 _AT_WORK = {"QUE_WAIT", "STARTING", "RUNNING", "RESTART"}
@@ -51,13 +57,13 @@ def run_demo(api: Api, folder: Path) -> None:
     click.echo(f"{_BOX} ended as {coloured('SUCCESS')}. Its files are in {folder / 'data' / run['date']}")
 
 
-def _watch(api: Api, run: int) -> list[dict[str, Any]]:
+def _watch(api: Api, run: int) -> list[JobReport]:
     """Until the box ends, or stays open with nothing at work."""
     console, told, idle_looks = Console(), set(), 0
     with Live(console=console, transient=True, auto_refresh=False) as live:
         while True:
             ended = api.get(f"runs/{run}")["end"]
-            rows: list[dict[str, Any]] = api.get("jobs")
+            rows: list[JobReport] = api.get("jobs")
             tree = list(as_tree(rows, {_BOX}))
             if console.is_terminal:
                 live.update(_table(tree), refresh=True)
@@ -72,7 +78,7 @@ def _watch(api: Api, run: int) -> list[dict[str, Any]]:
             time.sleep(0.1)
 
 
-def _table(tree: list[tuple[int, dict[str, Any]]]) -> Table:
+def _table(tree: list[tuple[int, JobReport]]) -> Table:
     table = Table("JOB", "STATUS", "TOOK", box=None, pad_edge=False)
     for depth, row in tree:
         lasted = None if row["status"] == "ACTIVATED" else took(row)

@@ -1,10 +1,12 @@
 """Draws the months of a calendar, a job or a standing order."""
 
+from __future__ import annotations
+
 import os
 from datetime import UTC, date, datetime
 from itertools import groupby, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +14,10 @@ from nightrun.errors import NightrunError
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.display.output import json_option, print_json, print_table
 from nightrun_cli.display.text import printable
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import CalendarReport, DayReport, MonthsReport
+
 
 _CELL, _WIDTH = 5, 35
 _MONTHS_ACROSS = 2
@@ -76,7 +82,7 @@ def _zone() -> str:
         raise NightrunError(f"Set NIGHTRUN_ZONE to a time zone: {error}") from None
 
 
-def _list(rows: list[dict[str, Any]]) -> None:
+def _list(rows: list[CalendarReport]) -> None:
     if not rows:
         click.echo("No calendar is defined.")
         return
@@ -85,7 +91,7 @@ def _list(rows: list[dict[str, Any]]) -> None:
     _warn([warning for row in rows for warning in row["warnings"]])
 
 
-def _draw(report: dict[str, Any]) -> None:
+def _draw(report: MonthsReport) -> None:
     click.secho(printable("{kind} {name}, in {zone}".format_map(report)), bold=True)
     months = [_month([*days]) for _, days in groupby(report["days"], key=lambda day: day["date"][:7])]
     for index in range(0, len(months), _MONTHS_ACROSS):
@@ -100,7 +106,7 @@ def _draw(report: dict[str, Any]) -> None:
     _warn(report["warnings"])
 
 
-def _month(days: list[dict[str, Any]]) -> list[str]:
+def _month(days: list[DayReport]) -> list[str]:
     first = date.fromisoformat(days[0]["date"])
     cells = [" " * _CELL] * first.weekday() + [_cell(day) for day in days]
     cells += [" " * _CELL] * (-len(cells) % 7)
@@ -108,7 +114,7 @@ def _month(days: list[dict[str, Any]]) -> list[str]:
     return [f"{first:%B %Y}".center(_WIDTH), " Mo   Tu   We   Th   Fr   Sa   Su  ", *weeks]
 
 
-def _cell(day: dict[str, Any]) -> str:
+def _cell(day: DayReport) -> str:
     number = f"{int(day['date'][-2:]):2}"
     marks = "h" * day["holiday"] + "~" * bool(day["clock_change"])
     # A run day has room for one mark, and clock changes are also listed below.

@@ -1,12 +1,18 @@
 """Says what will run."""
 
+from __future__ import annotations
+
 from datetime import UTC, datetime, time, timedelta
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 import click
 
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.display.output import json_option, moment, print_json, print_table
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import ForecastRun
 
 
 def _until(_context: click.Context, _option: click.Parameter, text: str) -> datetime:
@@ -33,7 +39,7 @@ def _until(_context: click.Context, _option: click.Parameter, text: str) -> date
 @json_option
 def forecast(pattern: str | None, until: datetime, as_json: bool) -> None:
     """Say what will start and end when, if every job succeeds and takes its mean time."""
-    rows = Api.current(patience=300).get("forecast", until=until.isoformat())
+    rows: list[ForecastRun] = Api.current(patience=300).get("forecast", until=until.isoformat())
     rows = [row for row in rows if pattern is None or fnmatchcase(row["job"], pattern.removeprefix("/"))]
     if as_json:
         print_json(rows)

@@ -1,9 +1,11 @@
 """Sums up a shift."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -12,7 +14,9 @@ from nightrun_cli.commands.pausing import signed
 from nightrun_cli.display.output import cell, json_option, moment, print_json, print_table
 from nightrun_cli.display.text import printable
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import Failure, OpenBox, ShiftReport
+
 
 # An underscore inside a word is plain. The last three would become links.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@", re.IGNORECASE)
@@ -53,7 +57,7 @@ def report(since: str | None, as_json: bool, markdown: bool) -> None:
     """Sum up a shift: what failed, what was done, and what is still open."""
     if as_json and markdown:
         raise click.UsageError("give either --json or --markdown")
-    shift = Api.current().get("report", since=since)
+    shift: ShiftReport = Api.current().get("report", since=since)
     if as_json:
         print_json(shift)
         return
@@ -82,7 +86,7 @@ def as_markdown(value: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def _sections(shift: Row) -> Iterator[_Section]:
+def _sections(shift: ShiftReport) -> Iterator[_Section]:
     yield _Section(
         "failures",
         "Failures",
@@ -110,7 +114,11 @@ def _sections(shift: Row) -> Iterator[_Section]:
                 moment(r["at"]),
                 r["chain"],
                 r["id"] + (f", branch {r['branch']}" if r["branch"] else ""),
-                *(r[key] for key in ("step", "date", "status", "by", "message")),
+                r["step"],
+                r["date"],
+                r["status"],
+                r["by"],
+                r["message"],
             ]
             for r in shift["orders"]
         ],
@@ -138,7 +146,7 @@ def _sections(shift: Row) -> Iterator[_Section]:
     )
 
 
-def _failure(row: Row) -> Iterator[list[object]]:
+def _failure(row: Failure) -> Iterator[list[object]]:
     order = f" in order {row['order']} of {row['chain']}" if row["order"] and row["run"] else ""
     what = row["status"] + order + (f": {row['message']}" if row["message"] else "")
     yield [moment(row["time"]), row["job"], row["run"], row["date"], row["now"] or "deleted", what]
@@ -150,8 +158,8 @@ def _failure(row: Row) -> Iterator[list[object]]:
         yield [moment(row["succeeded"]), *[None] * 4, "succeeded"]
 
 
-def _open_box(row: Row) -> Iterator[list[object]]:
-    first, *others = [reason["message"] for reason in row["reasons"]] or [None]
-    yield [moment(row["start"]), row["job"], row["run"], row["date"], first]
-    for message in others:
+def _open_box(row: OpenBox) -> Iterator[list[object]]:
+    messages = [reason["message"] for reason in row["reasons"]]
+    yield [moment(row["start"]), row["job"], row["run"], row["date"], messages[0] if messages else None]
+    for message in messages[1:]:
         yield [*[None] * 4, message]

@@ -1,6 +1,8 @@
 """Commands that show what is going on."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,7 +13,9 @@ from nightrun_cli.display.output import cell, coloured, json_option, moment, pri
 from nightrun_cli.display.text import printable
 from nightrun_cli.display.tree import as_tree
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import GlobalReport, JobReport, TryReport, Why
+
 
 pattern_argument = click.argument("pattern", required=False, shell_complete=complete_job)
 last_option = click.option("--last", type=click.IntRange(1), metavar="N", help="Only the latest N.")
@@ -24,7 +28,7 @@ last_option = click.option("--last", type=click.IntRange(1), metavar="N", help="
 def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
     """Show each job's status and latest run. The table shows a box with its contents."""
     api = Api.current()
-    rows = [row for row in api.get("jobs", pattern=pattern) if row["monitor"] or not monitored]
+    rows: list[JobReport] = [row for row in api.get("jobs", pattern=pattern) if row["monitor"] or not monitored]
     if as_json:
         print_json(rows)
     elif not rows and monitored:
@@ -38,11 +42,12 @@ def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
     hint_at_errors(api)
 
 
-def print_status(rows: list[Row], wanted: set[str]) -> None:
+def print_status(rows: list[JobReport], wanted: set[str]) -> None:
     lines = [
         [
             "  " * depth + row["job"] + (" (noexec)" if row["noexec"] and row["status"] != "ON_NOEXEC" else ""),
-            *(row[key] for key in ("status", "run")),
+            row["status"],
+            row["run"],
             row["try"] if row["type"] != "box" else None,
             moment(row["start"]),
             took(row),
@@ -54,7 +59,7 @@ def print_status(rows: list[Row], wanted: set[str]) -> None:
     print_table(["job", "status", "run", "try", "start", "took", "exit", "next start"], lines)
 
 
-def _next_start(row: Row) -> str:
+def _next_start(row: JobReport) -> str:
     upcoming, booked = moment(row["next_start"]), [moment(booking["at"]) for booking in row["booked"]]
     if not booked:
         return cell(upcoming)
@@ -69,7 +74,7 @@ def _next_start(row: Row) -> str:
 @json_option
 def runs(pattern: str | None, last: int | None, date: str | None, as_json: bool) -> None:
     """Show the history, one row for each try, oldest first."""
-    rows = Api.current().get("runs", pattern=pattern, limit=last, date=date)
+    rows: list[TryReport] = Api.current().get("runs", pattern=pattern, limit=last, date=date)
     if as_json:
         print_json(rows)
     elif not rows and date:
@@ -95,7 +100,7 @@ def runs(pattern: str | None, last: int | None, date: str | None, as_json: bool)
         print_table(["job", "run", "try", "date", "agent", "start", "took", "exit", "status", "cause"], lines)
 
 
-def _cause(row: Row) -> str | None:
+def _cause(row: TryReport) -> str | None:
     lead = f"{row['cause']}: "
     return None if row["cause"] in (None, "exit") else lead + str(row["message"]).removeprefix(lead)
 
@@ -112,7 +117,7 @@ def why(job: str, as_json: bool) -> None:
         print_why(answer)
 
 
-def print_why(answer: Row) -> None:
+def print_why(answer: Why) -> None:
     click.echo(f"{answer['job']} is {coloured(answer['status'])}")
     for reason in answer["reasons"]:
         click.echo(f"{'  ' * min(reason['depth'] + 1, 20)}- {printable(reason['message'])}")
@@ -124,7 +129,7 @@ def print_why(answer: Row) -> None:
 @json_option
 def global_values(as_json: bool) -> None:
     """Show the globals."""
-    rows = Api.current().get("globals")
+    rows: list[GlobalReport] = Api.current().get("globals")
     if as_json:
         print_json(rows)
     elif not rows:

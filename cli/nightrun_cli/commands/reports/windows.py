@@ -1,9 +1,16 @@
 """Shows when windows are open."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
 
 from nightrun_cli.api import Api
 from nightrun_cli.display.output import json_option, moment, print_json, print_table
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import WindowReport
 
 
 @click.command()
@@ -11,7 +18,7 @@ from nightrun_cli.display.output import json_option, moment, print_json, print_t
 @json_option
 def windows(name: str | None, as_json: bool) -> None:
     """Show which windows are open, and when each next opens and closes."""
-    rows = Api.current().get("windows", name=name)
+    rows: list[WindowReport] = Api.current().get("windows", name=name)
     if as_json:
         print_json(rows)
     elif not rows:

@@ -1,0 +1,261 @@
+"""The reports as `json.loads` gives them, for the type checker. `make docs` writes this file."""
+
+# fmt: off
+# ruff: noqa: UP013
+from typing import TypedDict
+
+Action = TypedDict("Action", {
+    "by": "str",
+    "at": "str",
+    "comment": "str | None",
+    "command": "str",
+    "job": "str",
+    "detail": "str | None",
+})
+
+AgentReport = TypedDict("AgentReport", {
+    "defined": "bool",
+    "holders": "list[User]",
+    "waiters": "list[User]",
+    "agent": "str",
+    "state": "str",
+    "used": "int",
+    "slots": "int",
+    "load": "int",
+    "max_load": "int | None",
+    "answers_to": "list[str]",
+    "version": "str | None",
+})
+
+BookedStart = TypedDict("BookedStart", {
+    "run": "int",
+    "at": "str",
+})
+
+CalendarReport = TypedDict("CalendarReport", {
+    "name": "str",
+    "description": "str | None",
+    "next_day": "str | None",
+    "runs_out": "str | None",
+    "warnings": "list[str]",
+})
+
+DayReport = TypedDict("DayReport", {
+    "date": "str",
+    "runs": "bool",
+    "first_start": "str | None",
+    "holiday": "bool",
+    "clock_change": "int",
+})
+
+Depends = TypedDict("Depends", {
+    "condition": "str | None",
+    "holds": "bool",
+    "scheduled": "bool",
+    "tests": "list[Tested]",
+    "dependants": "dict[str, list[str]]",
+    "resources": "dict[str, int | str]",
+})
+
+DroppedStarts = TypedDict("DroppedStarts", {
+    "job": "str",
+    "cause": "str",
+    "count": "int",
+    "first": "str",
+    "last": "str",
+    "message": "str | None",
+})
+
+Failure = TypedDict("Failure", {
+    "job": "str",
+    "run": "int | None",
+    "chain": "str | None",
+    "order": "str | None",
+    "date": "str | None",
+    "time": "str",
+    "status": "str",
+    "message": "str | None",
+    "actions": "list[Action]",
+    "succeeded": "str | None",
+    "now": "str | None",
+})
+
+ForecastRun = TypedDict("ForecastRun", {
+    "job": "str",
+    "type": "str",
+    "box": "str | None",
+    "agent": "str | None",
+    "start": "str | None",
+    "end": "str | None",
+    "status": "str",
+    "guessed": "bool",
+})
+
+GlobalReport = TypedDict("GlobalReport", {
+    "name": "str",
+    "value": "str",
+    "set_at": "str",
+    "set_by": "str",
+})
+
+JobReport = TypedDict("JobReport", {
+    "job": "str",
+    "status": "str",
+    "box": "str | None",
+    "run": "int | None",
+    "try": "int | None",
+    "start": "str | None",
+    "end": "str | None",
+    "exit_code": "int | None",
+    "next_start": "str | None",
+    "type": "str",
+    "noexec": "bool",
+    "monitor": "bool",
+    "date": "str | None",
+    "booked": "list[BookedStart]",
+})
+
+MarkReport = TypedDict("MarkReport", {
+    "by": "str",
+    "at": "str",
+    "comment": "str | None",
+    "job": "str",
+    "kind": "str",
+    "through": "str | None",
+})
+
+MonthsReport = TypedDict("MonthsReport", {
+    "name": "str",
+    "kind": "str",
+    "zone": "str",
+    "days": "list[DayReport]",
+    "warnings": "list[str]",
+})
+
+Notification = TypedDict("Notification", {
+    "id": "int",
+    "time": "str",
+    "type": "str",
+    "reason": "str",
+    "job": "str",
+    "run": "int | None",
+    "chain": "str | None",
+    "order": "str | None",
+    "agent": "str | None",
+    "message": "str",
+})
+
+OpenBox = TypedDict("OpenBox", {
+    "job": "str",
+    "run": "int",
+    "date": "str | None",
+    "start": "str | None",
+    "reasons": "list[Reason]",
+})
+
+Reason = TypedDict("Reason", {
+    "kind": "str",
+    "message": "str",
+    "job": "str",
+    "depth": "int",
+    "cure": "str | None",
+})
+
+RunReport = TypedDict("RunReport", {
+    "job": "str",
+    "run": "int",
+    "status": "str",
+    "start": "str | None",
+    "end": "str | None",
+    "exit_code": "int | None",
+    "message": "str | None",
+    "parent": "int | None",
+    "date": "str | None",
+    "params": "dict[str, str]",
+})
+
+RunWithTries = TypedDict("RunWithTries", {
+    "run": "RunReport",
+    "tries": "list[TryReport]",
+})
+
+ShiftReport = TypedDict("ShiftReport", {
+    "since": "str",
+    "until": "str",
+    "paused": "Signed | None",
+    "failures": "list[Failure]",
+    "dropped": "list[DroppedStarts]",
+    "open_boxes": "list[OpenBox]",
+    "orders": "list[StoppedOrder]",
+    "alarms": "list[Notification]",
+    "marks": "list[MarkReport]",
+    "left_out": "dict[str, int]",
+})
+
+Signed = TypedDict("Signed", {
+    "by": "str",
+    "at": "str",
+    "comment": "str | None",
+})
+
+StoppedOrder = TypedDict("StoppedOrder", {
+    "chain": "str",
+    "id": "str",
+    "branch": "str | None",
+    "status": "str",
+    "step": "str",
+    "date": "str | None",
+    "at": "str",
+    "by": "str",
+    "message": "str | None",
+    "actions": "list[str] | None",
+})
+
+Tested = TypedDict("Tested", {
+    "text": "str",
+    "job": "str | None",
+    "current": "str | None",
+    "holds": "bool",
+})
+
+TryReport = TypedDict("TryReport", {
+    "job": "str",
+    "run": "int",
+    "try": "int",
+    "agent": "str | None",
+    "start": "str | None",
+    "end": "str | None",
+    "exit_code": "int | None",
+    "status": "str",
+    "cause": "str | None",
+    "message": "str | None",
+    "again": "str | None",
+    "date": "str | None",
+})
+
+User = TypedDict("User", {
+    "job": "str",
+    "run": "int | None",
+    "agent": "str | None",
+    "priority": "int | None",
+    "status": "str | None",
+    "mode": "str | None",
+    "amount": "int | str | None",
+    "units": "list[str]",
+})
+
+Why = TypedDict("Why", {
+    "job": "str",
+    "status": "str",
+    "reasons": "list[Reason]",
+})
+
+WindowReport = TypedDict("WindowReport", {
+    "window": "str",
+    "zone": "str",
+    "description": "str | None",
+    "open": "bool",
+    "next_opening": "str | None",
+    "next_closing": "str | None",
+    "problem": "str | None",
+})
