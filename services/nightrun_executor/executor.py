@@ -19,7 +19,7 @@ from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 from nightrun.version import VERSION
 from nightrun_executor.admission import Admission
-from nightrun_executor.agenda import Agenda
+from nightrun_executor.reactor import Reactor
 from nightrun_executor.secrets.vault import Vault
 from nightrun_executor.storage.journal import Journal
 from nightrun_executor.storage.output import serve
@@ -47,9 +47,9 @@ class Executor:
             )
             journal = Journal(self._spool.journal, agent_peer(settings.agent), self._spool.seat)
             self._journal = opened.enter_context(closing(journal))
-            self._agenda = opened.enter_context(closing(Agenda()))
+            self._reactor = opened.enter_context(closing(Reactor()))
             self._vault = Vault(self._spool)
-            self._supervisor = Supervisor(settings, self._spool, self._journal, self._agenda, self._vault)
+            self._supervisor = Supervisor(settings, self._spool, self._journal, self._reactor, self._vault)
             opened.callback(self._supervisor.close)
             self._readers = ThreadPoolExecutor(4, "logs")
             opened.callback(self._readers.shutdown, wait=False, cancel_futures=True)
@@ -60,12 +60,12 @@ class Executor:
         self._is_recovered = self._is_draining = False
 
     def deliver(self, envelope: Envelope) -> None:
-        self._agenda.soon(partial(self._receive, envelope))
+        self._reactor.soon(partial(self._receive, envelope))
 
     def connect(self, publish: Publish) -> None:
         """Until then the executor publishes nothing, but it enforces time-outs and carries on with kills."""
         self._publish = publish
-        self._agenda.wake()
+        self._reactor.wake()
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -82,7 +82,7 @@ class Executor:
         """Starts nothing more, and returns once what runs has ended."""
         self._is_draining = True
         self._greet()
-        self._agenda.wake()
+        self._reactor.wake()
         while self._supervisor.running():
             await asyncio.sleep(0.1)
         deadline = time.monotonic() + _LAST_WORDS
@@ -115,7 +115,7 @@ class Executor:
         while True:
             deadline = links.next_deadline() if self._publish else None
             seconds = HEARTBEAT.total_seconds() if deadline is None else deadline - time.monotonic()
-            await self._agenda.work(max(seconds, self._supervisor.seconds_to_gather()))
+            await self._reactor.work(max(seconds, self._supervisor.seconds_to_gather()))
             if not is_ready and links.link(LOCKS).acknowledged >= greeting:
                 is_ready = True
                 on_ready()
@@ -160,7 +160,7 @@ class Executor:
 
     def _beat(self) -> None:
         self._links.heartbeat(LOCKS, time.monotonic())
-        self._agenda.later(HEARTBEAT.total_seconds(), self._beat)
+        self._reactor.later(HEARTBEAT.total_seconds(), self._beat)
 
     def _receive(self, envelope: Envelope) -> None:
         sender = envelope.header.sender

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 RLIMIT_LOCKS = 10
-"""Holds a try's mark: Linux ignores this limit, but hands it down through fork, exec, setsid and `env -i`."""
+"""Holds a try's tag: Linux ignores this limit, but hands it down through fork, exec, setsid and `env -i`."""
 
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _MFD_CLOEXEC = 1

@@ -15,13 +15,13 @@ from nightrun.messages.restores import Recall
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS
 from nightrun.version import VERSION
-from nightrun_executor.agenda import Agenda
 from nightrun_executor.notices import Notices
 from nightrun_executor.process import endings, processes
-from nightrun_executor.process.keeper import Keeper
+from nightrun_executor.process.handles import KeeperHandle
 from nightrun_executor.process.launcher import Launcher
 from nightrun_executor.process.record import Record, read_record
 from nightrun_executor.process.stopping import Stopper
+from nightrun_executor.reactor import Reactor
 from nightrun_executor.reports import Reports
 from nightrun_executor.secrets.fetcher import Fetched, Fetcher
 from nightrun_executor.secrets.masks import Masks
@@ -58,15 +58,15 @@ def _output(launch: Launch, record: Record, masks: Masks | None) -> Output:
 
 class Supervisor:
     def __init__(
-        self, settings: ExecutorSettings, spool: Spool, journal: Journal, agenda: Agenda, vault: Vault
+        self, settings: ExecutorSettings, spool: Spool, journal: Journal, reactor: Reactor, vault: Vault
     ) -> None:
-        self._spool, self._journal, self._agenda = spool, journal, agenda
+        self._spool, self._journal, self._reactor = spool, journal, reactor
         self._agent = settings.agent
         self._launcher = Launcher(settings, spool)
-        self._vault, self._fetcher = vault, Fetcher(settings, vault, agenda)
+        self._vault, self._fetcher = vault, Fetcher(settings, vault, reactor)
         self._reports = Reports(settings.agent, journal)
         self._notices = Notices(settings.agent, spool, journal)
-        self._stopper = Stopper(agenda, journal, spool, self._stopped)
+        self._stopper = Stopper(reactor, journal, spool, self._stopped)
         self._sealers = ThreadPoolExecutor(4, "seal")
         self._tries: dict[str, Try] = {}
         self._waiting: dict[str, Start] = {}
@@ -75,7 +75,7 @@ class Supervisor:
         self._unannounced: set[str] = set()
         self._sealing: set[str] = set()
         self._timeouts: dict[str, asyncio.TimerHandle] = {}
-        self._free_keepers: dict[str, Keeper] = {}
+        self._free_keepers: dict[str, KeeperHandle] = {}
         self._finished: list[tuple[Try, Ending]] = []
         self._announcement: asyncio.TimerHandle | None = None
         self._is_full = False
@@ -157,12 +157,12 @@ class Supervisor:
             keeper.open_barrier()
         for entry, launch, keeper in launched:
             self._keep_time(entry, launch)
-            self._agenda.when_readable(keeper.barrier.fileno(), partial(self._keeper_spoke, entry, launch, keeper))
+            self._reactor.when_readable(keeper.barrier.fileno(), partial(self._keeper_spoke, entry, launch, keeper))
             log.info("try_started", job=entry.job, run=entry.run, try_id=entry.id, keeper=launch.keeper.pid)
         if self._waiting:
-            self._agenda.wake()
+            self._reactor.wake()
         elif launched:
-            self._agenda.soon(self._launcher.replenish)
+            self._reactor.soon(self._launcher.replenish)
 
     def seconds_to_gather(self) -> float:
         """How long to keep results back for those of tries that have only just begun, and may be as short.
@@ -177,7 +177,7 @@ class Supervisor:
     def committed(self) -> None:
         """A record may go only once the journal has the result, and that can wait until the result has been sent."""
         if self._finished:
-            self._agenda.later(_TIDY_AFTER, partial(self._tidy, self._finished))
+            self._reactor.later(_TIDY_AFTER, partial(self._tidy, self._finished))
             self._finished = []
 
     def running(self) -> int:
@@ -200,7 +200,7 @@ class Supervisor:
         self._launcher.relieve()
         self._notices.pass_on()
         self._notices.watch_disk()
-        self._agenda.later(_LOOK_ROUND_EVERY, self._look_round)
+        self._reactor.later(_LOOK_ROUND_EVERY, self._look_round)
 
     def _stop_waiting(self, try_id: str) -> None:
         self._waiting.pop(try_id, None)
@@ -224,7 +224,7 @@ class Supervisor:
             self._stop_waiting(start.try_id)
             self._refuse(self._tries[start.try_id], CannotStartError(f"the disk of {self._spool.folder} is full"))
 
-    def _launch(self, entry: Try, start: Start) -> tuple[Launch, Keeper] | None:
+    def _launch(self, entry: Try, start: Start) -> tuple[Launch, KeeperHandle] | None:
         secrets = self._secrets.pop(entry.id, {})
         if start.not_after.timestamp() < time.time() or self._is_from_before_a_restore(entry.id):
             self._hand_back(entry.id)
@@ -259,11 +259,11 @@ class Supervisor:
     def _keep_time(self, entry: Try, launch: Launch) -> None:
         if launch.timeout is not None:
             time_out = partial(self._time_out, entry, launch)
-            self._timeouts[entry.id] = self._agenda.later(launch.at + launch.timeout - time.time(), time_out)
+            self._timeouts[entry.id] = self._reactor.later(launch.at + launch.timeout - time.time(), time_out)
         if not launch.announced:
             self._announce_later(entry.id)
 
-    def _keeper_spoke(self, entry: Try, launch: Launch, keeper: Keeper) -> None:
+    def _keeper_spoke(self, entry: Try, launch: Launch, keeper: KeeperHandle) -> None:
         """Only a keeper whose try simply ran to its end serves again."""
         record = self._record(entry)
         if keeper.is_between_tries() and not launch.stop and record.shell and record.exit_code is not None:
@@ -275,7 +275,7 @@ class Supervisor:
 
     def _await_keeper(self, entry: Try, launch: Launch, adopted: bool) -> None:
         gone = partial(self._keeper_gone, entry, launch, adopted)
-        if not self._agenda.when_gone(launch.keeper, gone):
+        if not self._reactor.when_gone(launch.keeper, gone):
             gone(None)
 
     def _time_out(self, entry: Try, launch: Launch) -> None:
@@ -284,7 +284,7 @@ class Supervisor:
 
     def _announce_later(self, try_id: str) -> None:
         self._unannounced.add(try_id)
-        self._announcement = self._announcement or self._agenda.later(LINGER, self._announce)
+        self._announcement = self._announcement or self._reactor.later(LINGER, self._announce)
 
     def _announce(self) -> None:
         """A short try's `Started` goes with its `Ended`, and so costs no commit of its own."""
@@ -305,9 +305,9 @@ class Supervisor:
             return
         record = self._record(entry)
         if record.shell is None:
-            if processes.Table().family(launch.mark, []):
+            if processes.Table().family(launch.tag, []):
                 # The shell has outlived its keeper, and may yet find the barrier open.
-                self._agenda.later(LINGER, partial(self._keeper_gone, entry, launch, adopted, status))
+                self._reactor.later(LINGER, partial(self._keeper_gone, entry, launch, adopted, status))
                 return
             record = self._record(entry)
         if endings.never_passed_barrier(launch, record) and (adopted or not self._spool.has_room()):
@@ -327,10 +327,10 @@ class Supervisor:
 
     def _watch_orphan(self, entry: Try, launch: Launch, record: Record) -> None:
         """The keeper was killed. The try holds its locks for as long as its shell lives."""
-        family = processes.Table().family(launch.mark, [])
+        family = processes.Table().family(launch.tag, [])
         gone = partial(self._orphan_gone, entry, launch)
         shell = next((process.identity for process in family if process.identity.pid == record.shell), None)
-        if shell is None or not self._agenda.when_gone(shell, gone):
+        if shell is None or not self._reactor.when_gone(shell, gone):
             gone(None)
 
     def _orphan_gone(self, entry: Try, launch: Launch, status: int | None) -> None:
@@ -349,7 +349,7 @@ class Supervisor:
         if launch.pipes and waited < _DRAIN_SECONDS and not pipes.are_empty(str(self._spool.folder), launch.pipes):
             self._sealing.add(entry.id)
             again = partial(self._conclude_when_drained, entry, launch, exit_code, at, 2 * waited + _DRAIN_STEP)
-            self._agenda.later(waited + _DRAIN_STEP, again)
+            self._reactor.later(waited + _DRAIN_STEP, again)
         else:
             self._sealing.discard(entry.id)
             record = self._record(entry)
@@ -378,8 +378,8 @@ class Supervisor:
                 impatience.cancel()
                 self._finish(entry, ending, sealed.result() if sealed.done() else output)
 
-        impatience = self._agenda.later(_SEAL_SECONDS, finish)
-        sealed.add_done_callback(lambda _: self._agenda.soon(finish))
+        impatience = self._reactor.later(_SEAL_SECONDS, finish)
+        sealed.add_done_callback(lambda _: self._reactor.soon(finish))
 
     def _finish(self, entry: Try, ending: Ending, output: Output | None = None) -> None:
         del self._tries[entry.id]
@@ -395,7 +395,7 @@ class Supervisor:
         """A few at a time: keepers that all start their shells at once would crowd out the services that decide."""
         few = len(finished) // _TIDY_STEPS + 1
         if rest := finished[few:]:
-            self._agenda.later(_TIDY_AFTER, partial(self._tidy, rest))
+            self._reactor.later(_TIDY_AFTER, partial(self._tidy, rest))
         for entry, ending in finished[:few]:
             if keeper := self._free_keepers.pop(entry.id, None):
                 self._launcher.take_back(keeper)

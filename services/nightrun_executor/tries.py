@@ -1,7 +1,9 @@
 """What the executor knows about a try. Times are seconds since the epoch."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from nightrun.messages.agent import Outcome
 
@@ -31,8 +33,8 @@ class Stop:
 @dataclass(slots=True)
 class Launch:
     keeper: Identity
-    mark: int
-    """Inherited by every process of the try."""
+    tag: Annotated[int, Field(alias="mark")]
+    """A random number that every process of the try inherits. The journal stores it as `mark`."""
     at: float
     owner: str | None
     """None for the agent's own account."""

@@ -12,7 +12,7 @@ from nightrun.messages.agent import LogRequest
 from nightrun.runtime.process import run_service
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.executor import Executor
-from nightrun_executor.process.keeper import Keeper
+from nightrun_executor.process.handles import KeeperHandle
 
 
 def say(kind, text):
@@ -27,14 +27,14 @@ def publish(envelopes):
 
 def die_at(point):
     name = "assign" if point == "spawned" else "open_barrier"
-    original = getattr(Keeper, name)
+    original = getattr(KeeperHandle, name)
 
     def dying(*arguments):
         if point != "committed":
             original(*arguments)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    setattr(Keeper, name, dying)
+    setattr(KeeperHandle, name, dying)
 
 
 async def serve():

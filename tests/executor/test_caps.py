@@ -13,7 +13,7 @@ from executor.test_keepers import whole
 from nightrun.messages.agent import DiskLow, LogRequest, OutputMissing
 from nightrun_executor.secrets.masks import Masks
 from nightrun_executor.shim.limits import Limits
-from nightrun_executor.shim.spooled import SpoolWriter
+from nightrun_executor.shim.spool_writer import SpoolWriter
 from nightrun_executor.storage.output import serve
 from nightrun_executor.tries import Output
 

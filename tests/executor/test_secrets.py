@@ -16,7 +16,7 @@ from nightrun.job_process.job_tokens import token_of
 from nightrun.messages.agent import LogRequest, Specification, Start
 from nightrun.model.secrets import Secret
 from nightrun.settings import ExecutorSettings
-from nightrun_executor.agenda import Agenda
+from nightrun_executor.reactor import Reactor
 from nightrun_executor.secrets import fetcher
 from nightrun_executor.secrets.masks import Masks
 from nightrun_executor.secrets.vault import Vault
@@ -161,13 +161,13 @@ def test_a_read_that_hangs_fails_its_try_and_is_not_repeated(tmp_path, monkeypat
     start = Start(try_id="1-1-1", specification=specification, not_after=datetime.now(UTC), generation=1)
 
     async def fetch_twice(spool):
-        agenda = Agenda()
-        fetching = fetcher.Fetcher(ExecutorSettings(kafka_bootstrap="unused", spool=tmp_path), Vault(spool), agenda)
+        reactor = Reactor()
+        fetching = fetcher.Fetcher(ExecutorSettings(kafka_bootstrap="unused", spool=tmp_path), Vault(spool), reactor)
         for count, patience in enumerate((0, 3600)):
             monkeypatch.setattr(fetcher, "PATIENCE", patience)
             fetching.fetch(start, results.append)
             while len(results) == count:
-                await agenda.work(60)
+                await reactor.work(60)
 
     with closing(Spool(tmp_path, cap=2**20, reserve=0)) as spool:
         asyncio.run(asyncio.wait_for(fetch_twice(spool), 60))

@@ -9,7 +9,7 @@ from nightrun.messages.agent import Outcome
 from nightrun_executor.process import processes
 from nightrun_executor.process.record import Record
 from nightrun_executor.secrets.masks import Masks
-from nightrun_executor.storage.spooled import Spooled
+from nightrun_executor.storage.spool_reader import SpoolReader
 from nightrun_executor.tries import Ending, Launch
 
 _TAIL_BYTES = 500
@@ -51,7 +51,7 @@ def ending(launch: Launch, record: Record, exit_code: int | None, at: float, std
 
 def _last_line(path: Path, masks: Masks) -> str:
     try:
-        with closing(Spooled(path)) as spooled:
+        with closing(SpoolReader(path)) as spooled:
             offset = spooled.first_kept(max(spooled.size - _TAIL_BYTES, 0), masks.reach)
             while (gap := spooled.next_gap(offset, masks.reach)) is not None:
                 offset = spooled.first_kept(gap, masks.reach)

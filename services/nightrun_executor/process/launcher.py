@@ -9,7 +9,7 @@ from nightrun.messages.agent import Start
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.accounts import Account, account_for, own_account
 from nightrun_executor.process import processes
-from nightrun_executor.process.keeper import Keeper, Shim, prepare_process
+from nightrun_executor.process.handles import KeeperHandle, ShimHandle, prepare_process
 from nightrun_executor.shell import autosys, script, shells
 from nightrun_executor.storage import scratch
 from nightrun_executor.storage.spool import Spool
@@ -28,10 +28,10 @@ class Launcher:
         except CannotStartError as error:
             raise NightrunError(f"{error}: install it, or change --shell or NIGHTRUN_SHELL") from None
         self._autosys = autosys.Folders(spool.folder)
-        self._spares: deque[Keeper] = deque()
-        self._shim = Shim(spool)
+        self._spares: deque[KeeperHandle] = deque()
+        self._shim = ShimHandle(spool)
 
-    def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, Keeper]:
+    def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, KeeperHandle]:
         """Nothing of the job runs until the keeper's barrier is opened."""
         if running >= self._capacity:
             raise CannotStartError(f"the agent can watch only {self._capacity} jobs: raise its limit on open files")
@@ -52,7 +52,7 @@ class Launcher:
             raise CannotStartError(f"the agent cannot start a process: {error}") from None
         launch = Launch(
             keeper=keeper.identity,
-            mark=keeper.mark,
+            tag=keeper.tag,
             at=time.time(),
             owner=account.name if account.switch else None,
             uid=account.uid,
@@ -70,7 +70,7 @@ class Launcher:
             with suppress(OSError):
                 self._keep(self._new_keeper(own_account(), self._shell))
 
-    def take_back(self, keeper: Keeper) -> None:
+    def take_back(self, keeper: KeeperHandle) -> None:
         """One that is between tries, and that the journal no longer names."""
         with suppress(OSError, ValueError):
             if keeper.is_unchanged():
@@ -95,12 +95,12 @@ class Launcher:
             while (found := processes.look_up(spare.identity.pid)) and found.is_alive and time.monotonic() < deadline:
                 time.sleep(0.002)
 
-    def _keep(self, spare: Keeper) -> None:
+    def _keep(self, spare: KeeperHandle) -> None:
         self._spares.append(spare)
         if len(self._spares) > _MOST_SPARES:
             self._spares.popleft().let_go()
 
-    def _keeper_for(self, account: Account, shell: str) -> Keeper:
+    def _keeper_for(self, account: Account, shell: str) -> KeeperHandle:
         while spare := next((spare for spare in self._spares if spare.kind == (account, shell)), None):
             self._spares.remove(spare)
             if spare.is_waiting():
@@ -108,14 +108,14 @@ class Launcher:
             spare.let_go()
         return self._new_keeper(account, shell)
 
-    def _new_keeper(self, account: Account, shell: str) -> Keeper:
+    def _new_keeper(self, account: Account, shell: str) -> KeeperHandle:
         try:
-            return Keeper(account, shell, self._sound_shim())
+            return KeeperHandle(account, shell, self._sound_shim())
         except ConnectionError:  # The shim has only just been killed.
-            return Keeper(account, shell, self._sound_shim())
+            return KeeperHandle(account, shell, self._sound_shim())
 
-    def _sound_shim(self) -> Shim:
+    def _sound_shim(self) -> ShimHandle:
         if not self._shim.is_unchanged():
             self._shim.let_go()
-            self._shim = Shim(self._spool)
+            self._shim = ShimHandle(self._spool)
         return self._shim

@@ -37,13 +37,13 @@ def boot() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-def set_mark(pid: int, mark: int) -> None:
+def set_tag(pid: int, tag: int) -> None:
     """For what that process spawns from now on."""
-    resource.prlimit(pid, RLIMIT_LOCKS, (mark, resource.getrlimit(RLIMIT_LOCKS)[1]))
+    resource.prlimit(pid, RLIMIT_LOCKS, (tag, resource.getrlimit(RLIMIT_LOCKS)[1]))
 
 
 def heritage(pid: int) -> dict[int | str, object]:
-    """What a process hands down to its children and another can change, but for the mark."""
+    """What a process hands down to its children and another can change, but for the tag."""
     return {
         **{limit: resource.prlimit(pid, limit) for limit in _OTHER_LIMITS},
         "nice": os.getpriority(os.PRIO_PROCESS, pid),
@@ -65,7 +65,7 @@ def _read(pid: int, name: str) -> bytes:
         return b""
 
 
-def _mark_of(pid: int) -> int | None:
+def _tag_of(pid: int) -> int | None:
     try:
         return resource.prlimit(pid, RLIMIT_LOCKS)[0]
     except PermissionError:
@@ -131,7 +131,7 @@ class Table:
 
     def __init__(self) -> None:
         self._by_identity: dict[Identity, Process] = {}
-        self._by_mark: defaultdict[int | None, list[Process]] = defaultdict(list)
+        self._by_tag: defaultdict[int | None, list[Process]] = defaultdict(list)
         self._by_parent: defaultdict[int, list[Process]] = defaultdict(list)
         self._by_session: defaultdict[int, list[Process]] = defaultdict(list)
         seen = {os.getpid()}
@@ -142,19 +142,19 @@ class Table:
                 break
             seen |= fresh
             for pid in fresh:
-                mark = _mark_of(pid)
+                tag = _tag_of(pid)
                 if (process := look_up(pid)) and process.is_alive:
                     self._by_identity[process.identity] = process
-                    self._by_mark[mark].append(process)
+                    self._by_tag[tag].append(process)
                     self._by_parent[process.parent].append(process)
                     self._by_session[process.session].append(process)
 
-    def family(self, mark: int, known: Iterable[Identity]) -> list[Process]:
-        """Those that are known or marked, their descendants, and all that share a session with any of them.
+    def family(self, tag: int, known: Iterable[Identity]) -> list[Process]:
+        """Those that are known or tagged, their descendants, and all that share a session with any of them.
 
         A session can only be inherited, and a keeper begins its own, so no stranger is in one of these.
         """
-        queue = [*self._by_mark[mark], *(self._by_identity[one] for one in known if one in self._by_identity)]
+        queue = [*self._by_tag[tag], *(self._by_identity[one] for one in known if one in self._by_identity)]
         found: dict[int, Process] = {}
         sessions = {0, os.getsid(0)}
         while queue:

@@ -11,9 +11,9 @@ from functools import partial
 
 import structlog
 
-from nightrun_executor.agenda import Agenda
 from nightrun_executor.process.processes import Process, Table
 from nightrun_executor.process.record import read_record
+from nightrun_executor.reactor import Reactor
 from nightrun_executor.storage.journal import Journal
 from nightrun_executor.storage.spool import Spool
 from nightrun_executor.tries import Identity, Launch, Stop, Try
@@ -36,8 +36,8 @@ class _Target:
 
 
 class Stopper:
-    def __init__(self, agenda: Agenda, journal: Journal, spool: Spool, stopped: Callable[[Try], None]) -> None:
-        self._agenda, self._journal, self._spool, self._stopped = agenda, journal, spool, stopped
+    def __init__(self, reactor: Reactor, journal: Journal, spool: Spool, stopped: Callable[[Try], None]) -> None:
+        self._reactor, self._journal, self._spool, self._stopped = reactor, journal, spool, stopped
         self._targets: dict[str, _Target] = {}
         self._due: set[str] = set()
 
@@ -47,7 +47,7 @@ class Stopper:
 
     def look_again(self, try_id: str) -> None:
         self._due.add(try_id)
-        self._agenda.wake()
+        self._reactor.wake()
 
     def sweep(self) -> None:
         """One reading of the process table serves all the tries that need a look."""
@@ -61,7 +61,7 @@ class Stopper:
         for target in due:
             if target.timer:
                 target.timer.cancel()
-            if family := table.family(target.launch.mark, [target.launch.keeper, *target.known]):
+            if family := table.family(target.launch.tag, [target.launch.keeper, *target.known]):
                 self._press(target, family)
             else:
                 del self._targets[target.entry.id]
@@ -88,11 +88,11 @@ class Stopper:
             _signal(others, signal.SIGKILL)
             _signal(family, signal.SIGCONT)
             target.forced, wait = True, _FORCE_AGAIN
-        target.timer = self._agenda.later(wait, partial(self.look_again, entry.id))
+        target.timer = self._reactor.later(wait, partial(self.look_again, entry.id))
         # All must go, so it is enough to wait for any one. The keeper has a watcher already.
         if others and target.watched is None:
             target.watched = others[0].identity
-            if not self._agenda.when_gone(target.watched, partial(self._one_gone, target)):
+            if not self._reactor.when_gone(target.watched, partial(self._one_gone, target)):
                 self._one_gone(target, None)
 
     def _one_gone(self, target: _Target, _status: int | None) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from nightrun.messages.agent import Start
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.accounts import account_for
-from nightrun_executor.agenda import Agenda
+from nightrun_executor.reactor import Reactor
 from nightrun_executor.secrets.sources import read_secret, refusal
 from nightrun_executor.secrets.vault import Vault
 from nightrun_executor.tries import CannotStartError
@@ -30,27 +30,27 @@ class _Fetch:
 
 
 class Fetcher:
-    def __init__(self, settings: ExecutorSettings, vault: Vault, agenda: Agenda) -> None:
-        self._settings, self._vault, self._agenda = settings, vault, agenda
+    def __init__(self, settings: ExecutorSettings, vault: Vault, reactor: Reactor) -> None:
+        self._settings, self._vault, self._reactor = settings, vault, reactor
         self._loop = asyncio.get_running_loop()
         self._timers: dict[_Fetch, asyncio.TimerHandle] = {}
         self._stalled: dict[_Fetch, str] = {}
 
     def fetch(self, start: Start, done: Callable[[Fetched], None]) -> None:
-        """`done` is called once, from the agenda."""
+        """`done` is called once, from the reactor."""
         secrets = start.specification.secrets
         for name, secret in secrets.items():
             # A thread that hangs cannot be ended, so no more are sent after it.
             if secret.file in self._stalled.values():
-                self._agenda.soon(partial(done, refusal(name, secret, _STALLED)))
+                self._reactor.soon(partial(done, refusal(name, secret, _STALLED)))
                 return
         fetch = _Fetch(start, done, next(iter(secrets)))
-        self._timers[fetch] = self._agenda.later(PATIENCE, partial(self._give_up, fetch))
+        self._timers[fetch] = self._reactor.later(PATIENCE, partial(self._give_up, fetch))
         try:
             # A pool would fill up with threads that hang, and the executor's exit would wait for them.
             threading.Thread(target=self._work, args=(fetch,), name="secrets", daemon=True).start()
         except RuntimeError as error:
-            self._agenda.soon(partial(self._returned, fetch, refusal(fetch.reading, secrets[fetch.reading], error)))
+            self._reactor.soon(partial(self._returned, fetch, refusal(fetch.reading, secrets[fetch.reading], error)))
 
     def _work(self, fetch: _Fetch) -> None:
         result: Fetched
@@ -61,7 +61,7 @@ class Fetcher:
         except OSError as error:
             result = CannotStartError(f"the agent cannot note which secrets to mask: {error}")
         with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(self._agenda.soon, partial(self._returned, fetch, result))
+            self._loop.call_soon_threadsafe(self._reactor.soon, partial(self._returned, fetch, result))
 
     def _read(self, fetch: _Fetch) -> dict[str, bytes]:
         specification, settings = fetch.start.specification, self._settings

@@ -8,7 +8,7 @@ from functools import partial
 from nightrun_executor.shim.limits import Limits
 from nightrun_executor.shim.own_file import OwnFileWriter
 from nightrun_executor.shim.pipes import STREAMS, Owner, Pipes, unread
-from nightrun_executor.shim.spooled import SpoolWriter
+from nightrun_executor.shim.spool_writer import SpoolWriter
 
 NOTICES = "notices"
 """A folder in the spool. An empty file, which fits on a full disk, tells the executor that output is missing."""

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from nightrun_executor import linux
 from nightrun_executor.shim import pipes as named_pipes
 from nightrun_executor.shim.drain import Drain, note
-from nightrun_executor.shim.keeping import Ends, Keeping, Order, exit_code, open_record, wake_on_children
+from nightrun_executor.shim.keeper import Ends, Keeper, KeeperSpec, exit_code, open_record, wake_on_children
 from nightrun_executor.shim.limits import Limits
 from nightrun_executor.shim.pipes import Owner, Pipes
 
@@ -77,7 +77,7 @@ class Shim:
         answer: int | str
         try:
             asked = marshal.loads(request)
-            answer = self._take_over(asked) if isinstance(asked, str) else self._start(Order(*asked), *descriptors)
+            answer = self._take_over(asked) if isinstance(asked, str) else self._start(KeeperSpec(*asked), *descriptors)
         except OSError as error:
             answer = str(error)
         for descriptor in descriptors:
@@ -85,18 +85,18 @@ class Shim:
         with suppress(ConnectionError):
             self._executor.send(marshal.dumps(answer))
 
-    def _start(self, order: Order, barrier: int, script: int) -> int:
-        order = order._replace(owner=order.owner and Owner(*order.owner))
+    def _start(self, spec: KeeperSpec, barrier: int, script: int) -> int:
+        spec = spec._replace(owner=spec.owner and Owner(*spec.owner))
         with ExitStack() as passed_on, ExitStack() as undo:
-            undo.callback(named_pipes.remove, self._spool, order.name)
-            named_pipes.create(self._spool, order.name, order.owner)
-            post, asking = self._open_post(order.name, order.owner)
+            undo.callback(named_pipes.remove, self._spool, spec.name)
+            named_pipes.create(self._spool, spec.name, spec.owner)
+            post, asking = self._open_post(spec.name, spec.owner)
             undo.callback(post.close)
             passed_on.callback(os.close, asking)
-            passed_on.callback(os.close, record := open_record(self._spool, order.name))
+            passed_on.callback(os.close, record := open_record(self._spool, spec.name))
 
             def keep(post: _Post, ends: list[int]) -> int:
-                return Keeping(order, post.pipes, Ends(*ends), post.questions, self._limits).serve()
+                return Keeper(spec, post.pipes, Ends(*ends), post.questions, self._limits).serve()
 
             pid = self._fork(post, [barrier, script, record, asking], keep)
             undo.pop_all()

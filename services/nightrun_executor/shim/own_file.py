@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from nightrun_executor import linux
 from nightrun_executor.shim.limits import Limits
 from nightrun_executor.shim.pipes import STAGED_AT, Owner, Pipes
-from nightrun_executor.shim.spooled import CHUNK
+from nightrun_executor.shim.spool_writer import CHUNK
 
 
 @contextmanager

@@ -75,7 +75,8 @@ class Journal:
         self._db.execute("INSERT INTO tries (id, job, run, start) VALUES (?, ?, ?, ?)", row)
 
     def update(self, entry: Try) -> None:
-        self._db.execute("UPDATE tries SET launch = ? WHERE id = ?", (_LAUNCH.dump_json(entry.launch), entry.id))
+        stored = _LAUNCH.dump_json(entry.launch, by_alias=True)
+        self._db.execute("UPDATE tries SET launch = ? WHERE id = ?", (stored, entry.id))
 
     def start_of(self, try_id: str) -> Start:
         (start,) = self._db.execute("SELECT start FROM tries WHERE id = ?", (try_id,)).fetchone()

@@ -13,7 +13,7 @@ from nightrun.job_process.job_secrets import DISTINCTIVE_BYTES
 from nightrun.messages.agent import LogReply, LogRequest
 from nightrun_executor.accounts import SHELL, SYSTEM_PATH, other_account
 from nightrun_executor.secrets.masks import Masks
-from nightrun_executor.storage.spooled import Spooled
+from nightrun_executor.storage.spool_reader import SpoolReader
 from nightrun_executor.tries import CannotStartError, Output, Part
 
 _SAMPLE_BYTES = 1024
@@ -45,7 +45,7 @@ def seal(output: Output) -> Output:
 def stderr_size(output: Output, spooled: Path) -> int | None:
     """None if it cannot be told: where both streams go to one file, say."""
     if (part := output.parts.get("stderr")) is None:
-        with closing(Spooled(spooled)) as kept:
+        with closing(SpoolReader(spooled)) as kept:
             return kept.size
     is_shared = "stdout" in output.parts and output.parts["stdout"].path == part.path
     return None if is_shared or part.end is None else part.end - part.start
@@ -57,7 +57,7 @@ def serve(request: LogRequest, output: Output, spooled: Path, ended: bool, masks
     length = request.offset + request.length + masks.reach - first
     try:
         if part is None:
-            with closing(Spooled(spooled)) as kept:
+            with closing(SpoolReader(spooled)) as kept:
                 if (resumes := kept.first_kept(request.offset, masks.reach)) > request.offset:
                     notice = f"\n[nightrun: {resumes - request.offset:,} bytes of output were not kept]\n"
                     return LogReply(id=request.id, data=notice.encode(), size=kept.size, ended=ended, resumes=resumes)

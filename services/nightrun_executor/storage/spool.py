@@ -15,7 +15,7 @@ from nightrun_executor.process import processes
 from nightrun_executor.shim import pipes
 from nightrun_executor.shim.drain import NOTICES
 from nightrun_executor.shim.limits import Limits, free_bytes
-from nightrun_executor.shim.spooled import DRAFT, SEGMENTS
+from nightrun_executor.shim.spool_writer import DRAFT, SEGMENTS
 
 RUNS_PER_FOLDER = 1000
 _LEAST_FREE_BYTES = 1024 * 1024

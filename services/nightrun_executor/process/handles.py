@@ -18,7 +18,7 @@ from nightrun_executor.accounts import Account
 from nightrun_executor.process import processes
 from nightrun_executor.shell import script, shells
 from nightrun_executor.shim import pipes
-from nightrun_executor.shim.keeping import Order
+from nightrun_executor.shim.keeper import KeeperSpec
 from nightrun_executor.storage.spool import Spool, TryFiles
 from nightrun_executor.tries import Identity
 
@@ -45,11 +45,11 @@ def prepare_process() -> int:
     return (most - _SPARE_DESCRIPTORS) // _DESCRIPTORS_FOR_EACH
 
 
-def _new_mark() -> int:
+def _new_tag() -> int:
     return 2**61 + secrets.randbits(61)
 
 
-class Shim:
+class ShimHandle:
     """One that has been let go stays for as long as its keepers do."""
 
     def __init__(self, spool: Spool) -> None:
@@ -81,9 +81,9 @@ class Shim:
         except OSError:
             return False
 
-    def fork_keeper(self, order: Order, barrier: int, text: int) -> int:
+    def fork_keeper(self, spec: KeeperSpec, barrier: int, text: int) -> int:
         # `marshal` takes no named tuples.
-        return self._ask(tuple(tuple(field) if isinstance(field, tuple) else field for field in order), [barrier, text])
+        return self._ask(tuple(tuple(field) if isinstance(field, tuple) else field for field in spec), [barrier, text])
 
     def take_over(self, name: str) -> None:
         self._ask(name, [])
@@ -104,23 +104,23 @@ class Shim:
         return int(answer)
 
 
-class Keeper:
+class KeeperHandle:
     """It knows nothing of a try until `assign`, so it can be started before one comes."""
 
-    def __init__(self, account: Account, shell: str, shim: Shim) -> None:
-        self.mark, self.kind, self._shim = _new_mark(), (account, shell), shim
+    def __init__(self, account: Account, shell: str, shim: ShimHandle) -> None:
+        self.tag, self.kind, self._shim = _new_tag(), (account, shell), shim
         self.name = shim.spool.new_keeper_name()
         command = (*account.switch, *shells.running(shell, script.ENTRY))
         variables = (f"SHELL={shell}",)  # Without it, bash looks the account up, perhaps in a remote directory.
         owner = pipes.Owner(account.uid, account.gid, account.groups) if account.switch else None
-        order = Order(self.name, self.mark, command, variables, owner, _ordinary_file_limit())
+        spec = KeeperSpec(self.name, self.tag, command, variables, owner, _ordinary_file_limit())
         with ExitStack() as held, ExitStack() as passed_on:
             self._script = linux.memfd_create("script")
             held.callback(os.close, self._script)
             waiting, self.barrier = socket.socketpair()
             held.enter_context(self.barrier)
             passed_on.enter_context(waiting)
-            found = processes.look_up(pid := shim.fork_keeper(order, waiting.fileno(), self._script))
+            found = processes.look_up(pid := shim.fork_keeper(spec, waiting.fileno(), self._script))
             self.identity = found.identity if found else Identity(processes.boot(), pid, born=0)
             self._held = held.pop_all()
 
@@ -161,8 +161,8 @@ class Keeper:
 
     def renew(self) -> None:
         """Between tries."""
-        self.mark = _new_mark()
-        processes.set_mark(self.identity.pid, self.mark)
+        self.tag = _new_tag()
+        processes.set_tag(self.identity.pid, self.tag)
         os.ftruncate(self._script, 0)
         os.lseek(self._script, 0, os.SEEK_SET)
         self.barrier.send(b"\n")

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from nightrun_executor.shim.spooled import open_pieces
+from nightrun_executor.shim.spool_writer import open_pieces
 
 
-class Spooled:
+class SpoolReader:
     """A secret that a gap has cut in two cannot be recognised. So a gap counts as wider by `margin` each way."""
 
     def __init__(self, path: Path) -> None:

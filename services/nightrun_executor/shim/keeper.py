@@ -23,11 +23,11 @@ from nightrun_executor.shim.pipes import Owner, Pipes
 _ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 
-class Order(NamedTuple):
-    """What the executor asks the shim for."""
+class KeeperSpec(NamedTuple):
+    """The keeper that the executor asks the shim to fork."""
 
     name: str
-    mark: int
+    tag: int
     command: tuple[str, ...]
     variables: tuple[str, ...]
     owner: Owner | None
@@ -64,26 +64,24 @@ def _set_soft_limit(limit: int, value: int) -> None:
         resource.setrlimit(limit, (value, resource.getrlimit(limit)[1]))
 
 
-class Keeping:
-    def __init__(self, order: Order, pipes: Pipes, ends: Ends, questions: int, limits: Limits) -> None:
-        self._order, self._pipes, self._ends, self._questions, self._limits = order, pipes, ends, questions, limits
-        self._unmarked = resource.getrlimit(linux.RLIMIT_LOCKS)[0]
+class Keeper:
+    def __init__(self, spec: KeeperSpec, pipes: Pipes, ends: Ends, questions: int, limits: Limits) -> None:
+        self._spec, self._pipes, self._ends, self._questions, self._limits = spec, pipes, ends, questions, limits
+        self._untagged = resource.getrlimit(linux.RLIMIT_LOCKS)[0]
         self._woken = wake_on_children()
         # Above the numbers that the shell has them under, so that no copy overwrites another's source.
         self._writers = [fcntl.fcntl(ends.record, fcntl.F_DUPFD_CLOEXEC, 10) for _ in pipes.readers]
         copies = [(ends.barrier, 0), (ends.record, 1), (ends.record, 2), (ends.script, 3), (ends.asking, 8)]
-        self._spawner = linux.Spawner(
-            order.command, order.variables, [*copies, *zip(self._writers, (5, 6), strict=True)]
-        )
+        self._spawner = linux.Spawner(spec.command, spec.variables, [*copies, *zip(self._writers, (5, 6), strict=True)])
         self._state_of_pipes = self._look_at_pipes()
         linux.adopt_orphans()
-        _set_soft_limit(linux.RLIMIT_LOCKS, order.mark)
-        _set_soft_limit(resource.RLIMIT_NOFILE, order.open_files)
+        _set_soft_limit(linux.RLIMIT_LOCKS, spec.tag)
+        _set_soft_limit(resource.RLIMIT_NOFILE, spec.open_files)
 
     def serve(self) -> int:
         """Returns the exit code of the last try."""
         while True:
-            drain = Drain(self._pipes, self._questions, self._order.owner, self._limits, is_new=True)
+            drain = Drain(self._pipes, self._questions, self._spec.owner, self._limits, is_new=True)
             code = self._keep(drain)
             if drain.open:
                 self._leave_to_another(drain)
@@ -96,7 +94,7 @@ class Keeping:
         try:
             shell = self._spawn()
         except OSError as error:
-            self._note(f"{self._order.command[0]}: {error.strerror}")
+            self._note(f"{self._spec.command[0]}: {error.strerror}")
             drain.open.clear()
             return 126
         drain.watch(self._woken)
@@ -152,7 +150,7 @@ class Keeping:
 
     def _leave_to_another(self, drain: Drain) -> None:
         """What the try has left in the background may go on writing. This process ends, as that tells of the end."""
-        _set_soft_limit(linux.RLIMIT_LOCKS, self._unmarked)
+        _set_soft_limit(linux.RLIMIT_LOCKS, self._untagged)
         for descriptor in self._ends:
             os.close(descriptor)
         if os.fork() == 0:

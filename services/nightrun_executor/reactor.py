@@ -15,7 +15,7 @@ from nightrun_executor.tries import Identity
 Call = Callable[[], None]
 
 
-class Agenda:
+class Reactor:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._due: deque[Call] = deque()
