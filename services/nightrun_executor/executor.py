@@ -11,7 +11,7 @@ import structlog
 
 from nightrun.job_process import owner_access
 from nightrun.links import Envelope
-from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Outcome, Start
+from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Start
 from nightrun.messages.base import decode
 from nightrun.messages.restores import Recall
 from nightrun.model.values import format_duration
@@ -19,13 +19,13 @@ from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 from nightrun.version import VERSION
 from nightrun_executor.admission import Admission
+from nightrun_executor.lifecycle.runner import TryRunner
 from nightrun_executor.reactor import Reactor
 from nightrun_executor.secrets.vault import Vault
 from nightrun_executor.storage.journal import Journal
 from nightrun_executor.storage.output import serve
 from nightrun_executor.storage.retention import prune_hourly
 from nightrun_executor.storage.spool import Spool
-from nightrun_executor.supervisor import Supervisor
 from nightrun_executor.unreadable import unreadable_start
 
 Publish = Callable[[Iterable[tuple[str, Envelope]]], None]
@@ -49,8 +49,8 @@ class Executor:
             self._journal = opened.enter_context(closing(journal))
             self._reactor = opened.enter_context(closing(Reactor()))
             self._vault = Vault(self._spool)
-            self._supervisor = Supervisor(settings, self._spool, self._journal, self._reactor, self._vault)
-            opened.callback(self._supervisor.close)
+            self._runner = TryRunner(settings, self._spool, self._journal, self._reactor, self._vault)
+            opened.callback(self._runner.close)
             self._readers = ThreadPoolExecutor(4, "logs")
             opened.callback(self._readers.shutdown, wait=False, cancel_futures=True)
             self._opened = opened.pop_all()
@@ -83,7 +83,7 @@ class Executor:
         self._is_draining = True
         self._greet()
         self._reactor.wake()
-        while self._supervisor.running():
+        while self._runner.count_launched():
             await asyncio.sleep(0.1)
         deadline = time.monotonic() + _LAST_WORDS
         while any(link.kept for link in self._links.by_peer.values()) and time.monotonic() < deadline:
@@ -94,7 +94,7 @@ class Executor:
         """With a spool that may be a copy, only once admitted: the processes that it names may be another's."""
         self._is_recovered = True
         self._spool.note_seat()
-        self._supervisor.recover()
+        self._runner.recover()
 
     def _greet(self) -> int:
         hello = Hello(
@@ -115,32 +115,32 @@ class Executor:
         while True:
             deadline = links.next_deadline() if self._publish else None
             seconds = HEARTBEAT.total_seconds() if deadline is None else deadline - time.monotonic()
-            await self._reactor.work(max(seconds, self._supervisor.seconds_to_gather()))
+            await self._reactor.work(max(seconds, self._runner.finisher.seconds_to_gather()))
             if not is_ready and links.link(LOCKS).acknowledged >= greeting:
                 is_ready = True
                 on_ready()
-            self._supervisor.sweep()
+            self._runner.stopper.sweep()
             if self._is_draining:
-                self._supervisor.hand_back_waiting()
+                self._runner.starter.hand_back_queued()
             # Only an answer to this greeting shows how much locks has sent while the executor was away.
             elif is_ready and links.is_caught_up(LOCKS) and self._admission.is_granted:
-                self._supervisor.launch_waiting()
-            if self._supervisor.seconds_to_gather() > 0:
+                self._runner.starter.launch_queued()
+            if self._runner.finisher.seconds_to_gather() > 0:
                 continue
             if self._publish and (envelopes := list(links.envelopes(time.monotonic()))):
                 self._journal.commit()
                 self._publish(each for each in envelopes if self._admission.is_granted or each[0] == LOCKS)
-                self._supervisor.committed()
+                self._runner.finisher.committed()
 
     @property
     def is_admitted(self) -> bool:
         return self._admission.is_granted
 
     async def read_log(self, request: LogRequest) -> LogReply:
-        if self._supervisor.is_waiting(request.try_id):
+        if self._runner.awaits_launch(request.try_id):
             # It might start, and print a secret that is not known yet, before a reader got to its files.
             return LogReply(id=request.id)
-        running = self._supervisor.output_so_far(request.try_id)
+        running = self._runner.output_so_far(request.try_id)
         output = running or self._journal.output_of(request.try_id)
         if output is None:
             agent, keep = self._settings.agent, format_duration(self._settings.keep_output)
@@ -181,14 +181,14 @@ class Executor:
                 # The rest of a validation error quotes the message, which may hold a job's variables.
                 log.error("message_dropped", sender=sender, error=str(error).partition("[type=")[0][:300])
                 if sender == LOCKS and (unreadable := unreadable_start(line, error)):
-                    self._supervisor.refuse_unreadable(*unreadable)
+                    self._runner.refuse_unreadable(*unreadable)
                 continue
             match message:
                 case Start() if sender == LOCKS:
-                    self._supervisor.start(message)
+                    self._runner.start(message)
                 case Kill() if sender == LOCKS:
-                    self._supervisor.stop(message.try_id, Outcome.KILLED)
+                    self._runner.kill(message.try_id)
                 case Recall() if sender == LOCKS:
-                    self._supervisor.recall(message)
+                    self._runner.recall(message)
                 case _:
                     log.error("message_dropped", sender=sender, error=f"{type(message).__name__} is not for an agent")

@@ -9,7 +9,7 @@ from nightrun.messages.agent import Ended, HandedBack, Started, generation_of
 from nightrun.messages.restores import Recall, Recalled, Recollection
 from nightrun.topics import DEPENDENCIES
 from nightrun_executor.storage.journal import Journal
-from nightrun_executor.tries import Ending, Launch, Output, Try
+from nightrun_executor.tries import Ending, LaunchedTry, Output, Try
 
 log = structlog.get_logger()
 
@@ -18,13 +18,13 @@ class Reports:
     def __init__(self, agent: str, journal: Journal) -> None:
         self._agent, self._journal = agent, journal
 
-    def started(self, entry: Try, launch: Launch) -> None:
-        launch.announced = True
-        self._journal.send(DEPENDENCIES, Started(agent=self._agent, try_id=entry.id, at=_instant(launch.at)))
+    def started(self, entry: LaunchedTry) -> None:
+        entry.launch.announced = True
+        self._journal.send(DEPENDENCIES, Started(agent=self._agent, try_id=entry.id, at=_instant(entry.launch.at)))
 
     def ended(self, entry: Try, ending: Ending, output: Output) -> None:
-        if entry.launch and not entry.launch.announced and ending.started_at is not None:
-            self.started(entry, entry.launch)
+        if isinstance(entry, LaunchedTry) and not entry.launch.announced and ending.started_at is not None:
+            self.started(entry)
         message = Ended(
             agent=self._agent,
             try_id=entry.id,
@@ -53,7 +53,7 @@ class Reports:
                 key = run if (run := _run_of(ended.try_id)) in wanted else job
                 latest[key] = Recollection(agent=self._agent, try_id=ended.try_id, job=job, ended=ended)
         for entry in running:
-            if entry.launch and generation_of(entry.id) < asked.generation:
+            if isinstance(entry, LaunchedTry) and generation_of(entry.id) < asked.generation:
                 at = _instant(entry.launch.at)
                 latest[entry.run] = Recollection(agent=self._agent, try_id=entry.id, job=entry.job, started_at=at)
         for message in (*latest.values(), Recalled(agent=self._agent, generation=asked.generation)):

@@ -50,12 +50,18 @@ class Launch:
     """The name of its keeper's pipes. A try that version 0.1 began has none, and writes straight to its files."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Try:
     id: str
     job: str
     run: int
-    launch: Launch | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LaunchedTry(Try):
+    """A try that has been given a keeper."""
+
+    launch: Launch
 
 
 @dataclass(frozen=True, slots=True)

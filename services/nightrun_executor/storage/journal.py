@@ -14,7 +14,7 @@ from nightrun.links import Links, Position
 from nightrun.messages.agent import Ended, Start
 from nightrun.messages.base import Message
 from nightrun.topics import DEPENDENCIES, LOCKS
-from nightrun_executor.tries import Launch, Output, Part, Try
+from nightrun_executor.tries import Launch, LaunchedTry, Output, Part, Try
 
 VERSION = 1
 _PEERS = (LOCKS, DEPENDENCIES)
@@ -75,7 +75,7 @@ class Journal:
         self._db.execute("INSERT INTO tries (id, job, run, start) VALUES (?, ?, ?, ?)", row)
 
     def update(self, entry: Try) -> None:
-        stored = _LAUNCH.dump_json(entry.launch, by_alias=True)
+        stored = _LAUNCH.dump_json(entry.launch if isinstance(entry, LaunchedTry) else None, by_alias=True)
         self._db.execute("UPDATE tries SET launch = ? WHERE id = ?", (stored, entry.id))
 
     def start_of(self, try_id: str) -> Start:
@@ -83,8 +83,11 @@ class Journal:
         return Start.model_validate_json(start)
 
     def unfinished(self) -> list[Try]:
-        rows = self._db.execute("SELECT id, job, run, launch FROM tries ORDER BY rowid")
-        return [Try(try_id, job, run, _LAUNCH.validate_json(launch or "null")) for try_id, job, run, launch in rows]
+        entries: list[Try] = []
+        for try_id, job, run, stored in self._db.execute("SELECT id, job, run, launch FROM tries ORDER BY rowid"):
+            launch = _LAUNCH.validate_json(stored or "null")
+            entries.append(LaunchedTry(try_id, job, run, launch) if launch else Try(try_id, job, run))
+        return entries
 
     def finish(self, entry: Try, output: Output, ended: Ended | None) -> None:
         """A try that is handed back has no `ended`."""
