@@ -4,9 +4,10 @@ import re
 import shlex
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from nightrun.errors import NightrunError, Refused, Unreachable, did_you_mean
+from nightrun.model.status import SettableStatus
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing
 from nightrun_cli.autosys.program import Flags, Program, Usage, moment, refuse
@@ -29,7 +30,7 @@ _ON_JOBS = {
 }
 _ON_MACHINES = {"MACH_ONLINE": "online", "MACH_OFFLINE": "offline"}
 _EVENTS = (*_ON_JOBS, *_ON_MACHINES, "SET_GLOBAL")
-_STATUSES = ("SUCCESS", "FAILURE", "TERMINATED", "INACTIVE")
+_STATUSES = get_args(SettableStatus)
 _NOT_TAKEN = re.compile(r"there is no (job|agent) named|(a job's|a viewer's|this|the) token|(it|the command) expired")
 """Refusals of the event itself. Any other is for a job's state, which AutoSys's caller never hears of."""
 

@@ -1,10 +1,11 @@
 """An operator's commands."""
 
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from nightrun.errors import NightrunError, Refused
+from nightrun.model.status import CompletedStatus, SettableStatus
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.commands.pausing import drain
 from nightrun_cli.commands.verbs import Fields, Verb
@@ -159,18 +160,14 @@ COMMANDS = [
         "set-status",
         "Overrule a job's status. Its dependants act on the new one.",
         job_argument,
-        click.argument(
-            "status", type=click.Choice(["SUCCESS", "FAILURE", "TERMINATED", "INACTIVE"], case_sensitive=False)
-        ),
+        click.argument("status", type=click.Choice(get_args(SettableStatus), case_sensitive=False)),
     ),
     verb(
         "complete",
         "Give the result of a run with external completion.",
         click.argument("job", required=False, shell_complete=complete_job),
         run_option("The run that the answer is for, its $NIGHTRUN_RUN. A late answer then completes no other."),
-        click.option(
-            "--status", type=click.Choice(["SUCCESS", "FAILURE", "TERMINATED"], case_sensitive=False), required=True
-        ),
+        click.option("--status", type=click.Choice(get_args(CompletedStatus), case_sensitive=False), required=True),
     ),
     verb("raise", "Raise an event. Each job with that on_event runs once for it.", click.argument("event")),
     verb(

@@ -16,7 +16,7 @@ from nightrun.messages.storable import refuse_unstorable
 from nightrun.model.capacity import Priority
 from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
-from nightrun.model.status import Status
+from nightrun.model.status import CompletedStatus, SettableStatus, Status
 from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
 from nightrun.model.values import AgentName, Frozen, GlobalName, Label, Name, Text, Zone
 
@@ -189,7 +189,7 @@ class SetStatus(OnJob):
     """Overrules a job's status. Its dependants act on the new one."""
 
     command: Literal["set-status"] = "set-status"
-    status: Annotated[Literal[Status.SUCCESS, Status.FAILURE, Status.TERMINATED, Status.INACTIVE], AnyCase]
+    status: Annotated[SettableStatus, AnyCase]
     """The new status."""
 
     def waiting_runs(self) -> WaitingRuns:
@@ -204,7 +204,7 @@ class Complete(Verb):
     """The name of the job. It may be left out beside `run`, and by a job that uses its own token."""
     run: RunNumber | None = None
     """The run that the result is for. The command is refused if that run is over."""
-    status: Annotated[Literal[Status.SUCCESS, Status.FAILURE, Status.TERMINATED], AnyCase] = Status.SUCCESS
+    status: Annotated[CompletedStatus, AnyCase] = Status.SUCCESS
     """The result."""
 
     def waiting_runs(self) -> WaitingRuns:
