@@ -24,7 +24,7 @@ READ_BY_THE_CLI = (
 _HEAD = '''"""The reports as `json.loads` gives them, for the type checker. `make docs` writes this file."""
 
 # fmt: off
-# ruff: noqa: UP013, UP037
+# ruff: noqa: UP013
 from typing import TypedDict
 
 '''
