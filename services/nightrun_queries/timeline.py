@@ -10,6 +10,7 @@ from typing import NamedTuple
 from nightrun import rel
 from nightrun.model.deadlines import deadline
 from nightrun.model.job import Job
+from nightrun.model.nesting import zone_of
 from nightrun.model.status import FAILED, IN_LINE, RESULTS, RUNNING, Status
 from nightrun.reports.timeline import Bar, Deadline, Lane, Timeline
 from nightrun.runtime.postgres.database import Connection, Pool
@@ -73,7 +74,7 @@ async def read_timeline(
         names = await asyncio.to_thread(ordered, outline, standings, search, since)
         page, monitored = names[offset : offset + PAGE], [name for name in names if standings[name].monitor]
         shown = list({*page, *monitored[:MAX_MONITORED]})
-        jobs = {name: Job.model_validate_json(body) for name, body in await connection.fetch(_DEFINITIONS, shown)}
+        jobs = await _definitions(connection, outline, shown)
         runs, left_out = defaultdict(list), {}
         for job, run, status, start, end, _, total in await connection.fetch(_RUNS, shown, since, MAX_RUNS):
             runs[job].append(Bar(run=run, status=status, start=start, end=end))
@@ -109,6 +110,13 @@ async def read_timeline(
         lanes=[found[name] for name in page if name in found],
         total=len(names),
     )
+
+
+async def _definitions(connection: Connection, outline: Outline, names: list[str]) -> dict[str, Job]:
+    """Each has the zone that its boxes give it."""
+    rows = await connection.fetch(_DEFINITIONS, list(set(names).union(*map(outline.around, names))))
+    jobs = {name: Job.model_validate_json(body) for name, body in rows}
+    return {name: jobs[name].model_copy(update={"zone": zone_of(jobs[name], jobs.get)}) for name in jobs.keys() & names}
 
 
 async def _deadlines(connection: Connection, jobs: list[str], since: datetime) -> defaultdict[str, list[Deadline]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
+from nightrun.model.nesting import boxes_around
 from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.definitions import read_revision
 
@@ -57,8 +58,7 @@ class Outline:
 
     def around(self, name: str) -> Iterator[str]:
         """Its boxes, from the innermost."""
-        while (entry := self.jobs.get(name)) and entry.box in self.jobs and entry.box:
-            yield (name := entry.box)
+        return iter(boxes_around(self.jobs[name], self.jobs.get) if name in self.jobs else ())
 
 
 def subject_of(test: JobTest) -> str:

@@ -50,3 +50,10 @@ def test_a_deadline_is_met_by_a_result_that_is_set_and_called_off_by_ice(nightru
     nightrun.do("set-status", job=jobs.marked, status="SUCCESS")
     nightrun.do("ice", job=jobs.iced)
     assert (met(jobs.marked), met(jobs.iced)) == ([True], [])
+
+
+def test_a_member_s_coming_deadline_is_in_its_box_s_zone(nightrun: Installation, jobs: Jobs) -> None:
+    member = "box: @box, command: exit 0, schedule: {cron: '0 10 29 2 *'}, warn: {must_start: {'10:00': 30m}}"
+    jobs.apply(f"jobs: {{@box: {{type: box, zone: Asia/Kolkata}}, @member: {{{member}}}}}")
+    _, lane = nightrun.get("timeline", search=jobs.member)["lanes"]
+    assert [deadline["at"][10:] for deadline in lane["deadlines"]] == ["T05:00:00Z"]
