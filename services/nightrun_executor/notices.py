@@ -21,6 +21,10 @@ class Notices:
             "cut": f"a stream passed {spool.limits.cap / 2**21:,g} MiB, so only its beginning and its end are kept",
             "full": f"the disk of agent {agent} is nearly full, or cannot be written",
             "unwritten": "its own output or error file cannot be written, so the try will fail",
+            "emptied": (
+                "its own output or error file was emptied while it ran. "
+                "If a script that it calls has >/dev/stderr, write >&2 there instead"
+            ),
         }
 
     def pass_on(self) -> None:

@@ -109,10 +109,26 @@ def test_within_the_reserve_jobs_run_and_their_output_is_said_to_be_missing(rig,
 
 
 def test_a_try_whose_own_file_would_take_the_reserve_fails(rig, small_disk):
-    ended = rig.run(f"head -c {60 * MIB} /dev/zero", stdout=f"{rig.spool}/data")
+    ended = rig.run(f"head -c {60 * MIB} /dev/zero >/dev/stdout", stdout=f"{rig.spool}/data")
     assert (ended.outcome, ended.exit_code) == ("bad_output", 0)
     assert ended.detail == "its output file is not whole: the disk is down to the agent's reserve"
     assert shutil.disk_usage(small_disk).free > 8 * MIB
+
+
+@pytest.mark.parametrize("command", ["while :; do yes; done", f"trap '' TERM; head -c {60 * MIB} /dev/zero; true"])
+def test_a_try_that_floods_its_own_file_directly_is_stopped_and_gives_the_room_back(rig, small_disk, command):
+    ended = rig.run(f"echo first; {command}", stdout=f"{rig.spool}/data")
+    assert ended.outcome == "bad_output"
+    assert ended.detail == "its output file is not whole: the disk is down to the agent's reserve"
+    assert shutil.disk_usage(small_disk).free > 8 * MIB
+    assert rig.read(ended.try_id, length=6).data == b"first\n"
+
+
+@pytest.mark.parametrize("command", ["echo posted", "echo posted >/dev/stdout"])
+def test_within_the_reserve_a_small_own_file_is_whole_and_fails_no_try(rig, small_disk, command):
+    (small_disk / "ballast").write_bytes(bytes(33 * MIB))
+    assert rig.prints(command, stdout=f"{rig.spool}/log") == "posted\n"
+    assert not warnings(rig)
 
 
 @pytest.mark.parametrize("seed", range(40))

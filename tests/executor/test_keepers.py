@@ -12,6 +12,8 @@ from executor.rig import is_alive
 
 COUNTED = "".join(f"{number}\n" for number in range(1, 60_001))
 """More than a pipe holds."""
+ROUTES = [(None, ""), ("log", ""), ("log", ": >/dev/stdout; ")]
+"""To the spool, directly to a file, and through a pipe to a file."""
 
 
 def whole(rig, try_id, stream="stdout"):
@@ -62,15 +64,15 @@ def test_a_shim_that_has_been_changed_starts_no_more_tries(rig):
     assert {rig.prints("nice") for _ in range(6)} == {usual}
 
 
-@pytest.mark.parametrize("stdout", [None, "log"])
+@pytest.mark.parametrize(("stdout", "route"), ROUTES)
 @pytest.mark.parametrize(
     "victims",
     ["keeper", "shim", "executor", "executor keeper", "executor shim", "shim keeper", "executor shim keeper"],
 )
-def test_killing_our_processes_loses_no_output_and_no_exit_code(rig, victims, stdout):
+def test_killing_our_processes_loses_no_output_and_no_exit_code(rig, victims, stdout, route):
     go, end = rig.up().fifo(), rig.fifo("end")
     command = "echo before; echo $PPID >keeper; read x <go; seq 60000; echo $$ >printed; read x <end; echo last; exit 7"
-    try_id = rig.start(command, stdout=stdout)
+    try_id = rig.start(route + command, stdout=stdout)
     keeper = psutil.Process(rig.pid("keeper"))
     ours = {"keeper": keeper, "shim": keeper.parent()}
     for name in victims.split():
@@ -93,11 +95,11 @@ def test_killing_our_processes_loses_no_output_and_no_exit_code(rig, victims, st
     assert (ended.outcome, ended.exit_code) == ("exited", 7) or (may_be_lost and ended.outcome == "lost")
 
 
-@pytest.mark.parametrize("stdout", [None, "log"])
-def test_keepers_that_are_killed_in_mid_write_lose_and_repeat_nothing(rig, stdout):
+@pytest.mark.parametrize(("stdout", "route"), ROUTES)
+def test_keepers_that_are_killed_in_mid_write_lose_and_repeat_nothing(rig, stdout, route):
     command = "echo $PPID >keeper; n=0; until [ -e enough ]; do seq 60000; n=$((n+1)); done; echo $n >&2"
     rig.variables["NIGHTRUN_MAX_OUTPUT"] = "2GiB"
-    try_id = rig.up().start(command, stdout=stdout)
+    try_id = rig.up().start(route + command, stdout=stdout)
     keeper = psutil.Process(rig.pid("keeper"))
     shim = keeper.parent()
     rig.until(lambda: is_writing(keeper))
@@ -120,10 +122,10 @@ def is_writing(process):
         return False
 
 
-@pytest.mark.parametrize("stdout", [None, "log"])
-def test_what_is_left_in_the_background_can_print_after_a_restart(rig, stdout):
+@pytest.mark.parametrize(("stdout", "route"), ROUTES)
+def test_what_is_left_in_the_background_can_print_after_a_restart(rig, stdout, route):
     go = rig.up().fifo()
-    ended = rig.run("nohup sh -c 'read x <go; seq 60000; echo $$ >printed' &", stdout=stdout)
+    ended = rig.run(route + "nohup sh -c 'read x <go; seq 60000; echo $$ >printed' &", stdout=stdout)
     [shim] = psutil.Process(rig.process.pid).children()
     rig.crash()
     go()

@@ -14,6 +14,7 @@ from nightrun_executor.tries import Ending, Launch
 
 _TAIL_BYTES = 500
 _SHELL_PREFIX = re.compile(r"^((/\S*sh[0-9.-]*|/proc/self/fd/3|\.|eval)(\[\d+\])?: ((line )?\d+: )?)+")
+_NAMED_PATH = re.compile(r"(?:cannot (?:create|open) )?(/.*?): ")
 
 
 def never_passed_barrier(launch: Launch, record: Record) -> bool:
@@ -41,9 +42,10 @@ def ending(launch: Launch, record: Record, exit_code: int | None, at: float, std
         return Ending(Outcome.LOST, at, launch.at, detail=f"the process is gone and left no exit code: {cause}")
     if record.shell is not None and not record.reached_command:
         reason = _SHELL_PREFIX.sub("", _last_line(stderr, masks)) or f"the shell exited with code {exit_code}"
-        return Ending(
-            Outcome.NOT_STARTED, at, detail=_printable(f"cannot {record.step or 'set variables'}: {reason}", masks)
-        )
+        step = record.step or "set variables"
+        if (named := _NAMED_PATH.match(reason)) and step.endswith(f" {named[1]}"):
+            reason = reason[named.end() :]
+        return Ending(Outcome.NOT_STARTED, at, detail=_printable(f"cannot {step}: {reason}", masks))
     if record.unwritten:
         return Ending(Outcome.BAD_OUTPUT, at, launch.at, exit_code, _printable(record.unwritten, masks))
     return Ending(Outcome.EXITED, at, launch.at, exit_code)

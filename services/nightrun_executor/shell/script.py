@@ -22,7 +22,9 @@ from nightrun_executor.accounts import SHELL, Account, with_nightrun
 from nightrun_executor.shell import arithmetic, profiles, watcher
 from nightrun_executor.shell.expansion import expand
 from nightrun_executor.shell.quoting import rewrite_command, rewrite_path
+from nightrun_executor.shell.script_names import script_names
 from nightrun_executor.shell.shells import family, find_shell
+from nightrun_executor.shim.reopening import reopens
 from nightrun_executor.storage import scratch
 from nightrun_executor.tries import CannotStartError
 
@@ -56,9 +58,12 @@ command -p printf '\0step %s %s\0' {step} "$NIGHTRUN__PATH" >&7"""
 _IF_REGULAR = r"""case $NIGHTRUN__PATH in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "$NIGHTRUN__PATH" ]; then
 {then}
 fi ;; esac"""
-# The keeper writes the file. Were it the job's own descriptor, `>/dev/stderr` would open it anew, and empty it.
-_THROUGH_KEEPER = r"""if [ "$NIGHTRUN__PATH" -ef "${{NIGHTRUN__FILE-}}" ]; then exec 2>&1; NIGHTRUN__LINE=both
-else exec {descriptor}>&{pipe}; NIGHTRUN__LINE={stream} NIGHTRUN__FILE=$NIGHTRUN__PATH; fi
+# The keeper says "piped" if one of those scripts would empty a file that it was given directly. See `shim.reopening`.
+_ASK_ROUTE = r"""{{ command -p printf '%s\n' "route $PWD" "${{PATH-}}" "${{NIGHTRUN__PROFILES-}}" {names} >&8 &&
+command -p printf '\0' >&8 && IFS= read -r NIGHTRUN__ROUTE <&8 || exit; }} 2>/dev/null"""
+_TELL_KEEPER = r"""if [ "$NIGHTRUN__PATH" -ef "${{NIGHTRUN__FILE-}}" ]; then exec 2>&1; NIGHTRUN__LINE=both
+else [ "$NIGHTRUN__ROUTE" = direct ] || exec {descriptor}>&{pipe}
+NIGHTRUN__LINE={stream}-$NIGHTRUN__ROUTE NIGHTRUN__FILE=$NIGHTRUN__PATH; fi
 command -p printf '%s %s\0' "$NIGHTRUN__LINE" "$NIGHTRUN__PATH" >&8 && IFS= read -r NIGHTRUN__LINE <&8 || exit
 [ -z "$NIGHTRUN__LINE" ] || {{ echo "$NIGHTRUN__LINE" >&6; exit 1; }}"""
 _CLOSING = r"""command -p printf '\0command \0' >&7 || exit
@@ -116,6 +121,8 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     if specification.stdin:
         script.locate("open the input file", specification.stdin.removeprefix("<"))
         script.lines.append('exec <"$NIGHTRUN__PATH" || exit')
+    if specification.stdout or specification.stderr:
+        script.choose_route(specification)
     script.redirect(specification.stdout, specification.stderr)
     command, program = _command(specification, host, script)
     script.lines.append(f"NIGHTRUN__COMMAND={quote(command)}")
@@ -240,6 +247,14 @@ class _Script:
         self.locate(step, path)
         self.lines.append(profiles.reading(self._shell, self._ending_in_cr))
 
+    def choose_route(self, specification: Specification) -> None:
+        """Whether the command gets its own files directly, or pipes that lead to them."""
+        values = (*specification.env.values(), *specification.expanded_env.values(), *self._globals.values())
+        if any(reopens(text.encode(errors="replace")) for text in (specification.command, *values)):
+            self.lines.append("NIGHTRUN__ROUTE=piped")
+        else:
+            self.lines.append(_ASK_ROUTE.format(names=" ".join(script_names(specification.command, self._globals))))
+
     def redirect(self, stdout: str | None, stderr: str | None) -> None:
         """Both files are opened to append, after any emptying, so that they can be the same file."""
         for descriptor, stream, step, path in ((1, "stdout", "output", stdout), (2, "stderr", "error", stderr)):
@@ -248,10 +263,10 @@ class _Script:
             name = path.lstrip().lstrip(">")
             self.locate(f"open the {step} file", name.strip())
             if path.lstrip().startswith(">") and not path.lstrip().startswith(">>"):
-                self.lines.append('[ ! -f "$NIGHTRUN__PATH" ] || : >|"$NIGHTRUN__PATH" || exit')
+                self.lines.append(_IF_REGULAR.format(then=': >|"$NIGHTRUN__PATH" || exit'))
             self.lines.append(f'exec {descriptor}>>"$NIGHTRUN__PATH" || exit')
-            through = _THROUGH_KEEPER.format(descriptor=descriptor, pipe=descriptor + 4, stream=stream)
-            self.lines.append(_IF_REGULAR.format(then=through))
+            tell = _TELL_KEEPER.format(descriptor=descriptor, pipe=descriptor + 4, stream=stream)
+            self.lines.append(_IF_REGULAR.format(then=tell))
 
     def text(self) -> str:
         held = (f"{name}={quote(value)}" for value, name in self._held.items())

@@ -1,13 +1,15 @@
-"""Empties one try's pipes into the spool, or into the job's own files."""
+"""Empties one try's pipes into the spool or the job's own files, and watches files that the job writes directly."""
 
 import os
 import select
+import time
 from contextlib import suppress
 from functools import partial
 
 from nightrun_executor.shim.limits import Limits
-from nightrun_executor.shim.own_file import OwnFileWriter
-from nightrun_executor.shim.pipes import STREAMS, Owner, Pipes, unread
+from nightrun_executor.shim.own_file import DirectFile, PipedFile, acting_as
+from nightrun_executor.shim.pipes import STREAMS, Destination, Owner, Pipes, unread
+from nightrun_executor.shim.reopening import a_script_reopens
 from nightrun_executor.shim.spool_writer import SpoolWriter
 
 NOTICES = "notices"
@@ -31,8 +33,10 @@ class Drain:
     def __init__(self, pipes: Pipes, questions: int, owner: Owner | None, limits: Limits, is_new: bool) -> None:
         self._pipes, self._questions, self._owner, self._limits = pipes, questions, owner, limits
         self._is_new = is_new
-        self._writers: dict[int, SpoolWriter | OwnFileWriter] = {}
-        self._own_files: dict[int, str] = {}
+        self._writers: dict[int, SpoolWriter | PipedFile] = {}
+        self._own_files: dict[int, Destination] = {}
+        self._direct: dict[int, DirectFile] = {}
+        self._look_at = 0.0
         self._noticed: set[str] = set()
         self._asked = b""
         self.open = {pipe: stream for stream, pipe in enumerate(pipes.readers)}
@@ -45,13 +49,16 @@ class Drain:
         """From where a keeper that was killed had got to."""
         owner, self._own_files = self._pipes.own_files()
         self._owner = owner or self._owner
-        for stream, path in self._own_files.items():
-            writer = self._writers[stream] = self._own_writer(stream)
+        for stream, (path, is_direct) in self._own_files.items():
+            file = self._own_file(stream, is_direct)
             try:
-                writer.open(path)
+                file.open(path)
             except OSError as error:
-                self._unwritten(stream, str(error.strerror))
-            writer.finish_pending()
+                if not is_direct:
+                    self._unwritten(stream, str(error.strerror))
+            self._use(stream, file)
+            if isinstance(file, PipedFile):
+                file.finish_pending()
         for stream in self.open.values():
             # A pipe that had lost its writers before it was opened reports its end only once another has been and gone.
             with suppress(FileNotFoundError):
@@ -63,8 +70,12 @@ class Drain:
     def unwatch(self, descriptor: int) -> None:
         self._poll.unregister(descriptor)
 
-    def work(self, milliseconds: int | None = None) -> bool:
+    def work(self, milliseconds: float | None = None) -> bool:
         """Waits for something to do, and does it. True if a descriptor given to `watch` can be read."""
+        if self._direct and milliseconds is None:
+            if time.monotonic() >= self._look_at:
+                self._look_at = time.monotonic() + min(file.look() for file in self._direct.values())
+            milliseconds = max(self._look_at - time.monotonic(), 0) * 1000
         is_woken = False
         for descriptor, events in self._poll.poll(milliseconds):
             if descriptor == self._questions:
@@ -86,6 +97,18 @@ class Drain:
         for writer in self._writers.values():
             writer.note_gap()
 
+    def has_overgrown_file(self) -> bool:
+        return any(file.is_overgrown for file in self._direct.values())
+
+    def leave_direct_files(self) -> None:
+        """After a last look."""
+        while self._direct:
+            _, file = self._direct.popitem()
+            file.look()
+            file.close()
+            if file.was_emptied:
+                self._notice("emptied")
+
     def see_out(self) -> None:
         """Until nobody can write any more."""
         while self.open:
@@ -93,6 +116,7 @@ class Drain:
         self.close()
 
     def close(self) -> None:
+        self.leave_direct_files()
         for writer in self._writers.values():
             writer.close()
         if self._own_files:
@@ -111,49 +135,69 @@ class Drain:
         del self.open[pipe]
         self._poll.unregister(pipe)
 
-    def _writer(self, stream: int) -> SpoolWriter | OwnFileWriter:
+    def _writer(self, stream: int) -> SpoolWriter | PipedFile:
         if stream not in self._writers:
             path = f"{self._pipes.try_stem()}.{STREAMS[stream]}"
             self._writers[stream] = SpoolWriter(path, self._limits, self._pipes.state, self._notice, self._is_new)
         return self._writers[stream]
 
-    def _own_writer(self, stream: int) -> OwnFileWriter:
-        return OwnFileWriter(self._pipes, stream, self._owner, self._limits, partial(self._unwritten, stream))
+    def _own_file(self, stream: int, is_direct: bool) -> DirectFile | PipedFile:
+        failed = partial(self._unwritten, stream)
+        if is_direct:
+            return DirectFile(self._pipes, self._owner, self._limits, failed)
+        return PipedFile(self._pipes, stream, self._owner, self._limits, failed)
+
+    def _use(self, stream: int, file: DirectFile | PipedFile) -> None:
+        if isinstance(file, DirectFile):
+            file.begin()
+            self._direct[stream] = file
+            return
+        if earlier := self._writers.get(stream):
+            earlier.close()
+        self._writers[stream] = file
 
     def _listen(self) -> None:
         if not (heard := os.read(self._questions, 8192)):
             self._poll.unregister(self._questions)
         *questions, self._asked = (self._asked + heard).split(b"\0")
         for question in questions:
-            word, _, path = os.fsdecode(question).partition(" ")
             self.catch_up()
-            if word in STREAMS:
-                answer = self._divert(STREAMS.index(word), path)
-            else:
-                answer = self._share() if word == "both" else self._errors()
+            answer = self._answer(*os.fsdecode(question).partition(" ")[::2])
             with suppress(OSError):
                 os.write(self._questions, answer + b"\n")
 
-    def _divert(self, stream: int, path: str) -> bytes:
+    def _answer(self, word: str, rest: str) -> bytes:
+        stream, _, route = word.partition("-")
+        if stream in STREAMS:
+            return self._divert(STREAMS.index(stream), Destination(rest, route == "direct"))
+        if word == "route":
+            folder, search_path, *names = rest.split("\n")
+            with acting_as(self._owner):
+                return b"piped" if a_script_reopens(folder, search_path, names) else b"direct"
+        return self._share() if word == "both" else self._errors()
+
+    def _divert(self, stream: int, destination: Destination) -> bytes:
         """The answer is empty, or says why not."""
-        writer = self._own_writer(stream)
+        file = self._own_file(stream, destination.is_direct)
         try:
-            writer.open(path)
+            file.open(destination.path)
         except OSError as error:
             return str(error.strerror).encode()
-        if earlier := self._writers.get(stream):
-            earlier.close()
-        self._writers[stream], self._own_files[stream] = writer, path
+        self._use(stream, file)
+        self._own_files[stream] = destination
         with suppress(OSError):
             self._pipes.note_own_files(self._owner, self._own_files)
-        note(self._pipes, f"{STREAMS[stream]} {writer.size()}:{path}")
+        note(self._pipes, f"{STREAMS[stream]} {file.size()}:{destination.path}")
         return b""
 
     def _share(self) -> bytes:
         """The error output goes to the output's file, which may have been emptied for it."""
-        if isinstance(writer := self._writers.get(0), OwnFileWriter):
+        file = self._direct.get(0) or self._writers.get(0)
+        if isinstance(file, DirectFile):
+            file.begin()
+        if isinstance(file, DirectFile | PipedFile):
             for stream in STREAMS:
-                note(self._pipes, f"{stream} {writer.size()}:{self._own_files[0]}")
+                note(self._pipes, f"{stream} {file.size()}:{self._own_files[0].path}")
         return b""
 
     def _errors(self) -> bytes:

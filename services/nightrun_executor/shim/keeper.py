@@ -98,9 +98,14 @@ class Keeper:
             drain.open.clear()
             return 126
         drain.watch(self._woken)
+        is_stopped = False
         while not (drain.work() and (ended := self._reap_all_but(shell))):
-            pass
+            if drain.has_overgrown_file() and not is_stopped:
+                is_stopped = True
+                with suppress(OSError):
+                    os.killpg(shell, signal.SIGTERM)  # The shell has not been reaped, so the group is still the try's.
         drain.unwatch(self._woken)
+        drain.leave_direct_files()
         drain.catch_up()
         drain.work(0)
         if not drain.open:

@@ -25,6 +25,13 @@ class Owner(NamedTuple):
     groups: tuple[int, ...]
 
 
+class Destination(NamedTuple):
+    """A job's own file for a stream."""
+
+    path: str
+    is_direct: bool
+
+
 class Pipes(NamedTuple):
     spool: str
     name: str
@@ -43,14 +50,15 @@ class Pipes(NamedTuple):
         name = os.pread(self.state, _PENDING_AT, 0).rstrip(b"\0").decode()
         return f"{self.spool}/{name or f'unassigned/{self.name}'}"
 
-    def own_files(self) -> tuple[Owner | None, dict[int, str]]:
+    def own_files(self) -> tuple[Owner | None, dict[int, Destination]]:
         try:
             owner, paths = marshal.loads(os.pread(self.state, STAGED_AT - _OWN_FILES_AT, _OWN_FILES_AT))
         except (EOFError, ValueError, TypeError):
             return None, {}
-        return owner and Owner(*owner), paths
+        return owner and Owner(*owner), {stream: Destination(*each) for stream, each in paths.items()}
 
-    def note_own_files(self, owner: Owner | None, paths: dict[int, str]) -> None:
+    def note_own_files(self, owner: Owner | None, destinations: dict[int, Destination]) -> None:
+        paths = {stream: tuple(each) for stream, each in destinations.items()}
         os.pwrite(self.state, marshal.dumps((owner and tuple(owner), paths)), _OWN_FILES_AT)
 
     def note_pending(self, stream: int, file_size: int) -> None:
