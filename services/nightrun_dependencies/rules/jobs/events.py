@@ -198,7 +198,10 @@ def record_low_disk(state: Night, low: DiskLow) -> None:
         status=Status.INACTIVE,
         cause=Cause.BAD_OUTPUT,
         agent=low.agent,
-        message=f"The disk of agent {low.agent} has {free} free. Below {reserve}, jobs' output is not kept",
+        message=(
+            f"The disk of agent {low.agent} has {free} free. Below {reserve}, jobs' output is not kept. "
+            "Near that point, a job that adds much to an output file of its own on that disk is stopped, and fails"
+        ),
         alarm=True,
     )
     state.events.archive(event)
