@@ -149,6 +149,24 @@ def test_an_override_releases_a_member_that_is_waiting(jil, batch):
     assert batch.starts("b") == ["00:00"]
 
 
+def test_deleting_an_override_releases_a_member_that_it_kept_waiting(jil, batch):
+    assert all(jil(f"{BOX}override_job: b condition: v(go) = 1"))
+    batch.do("start box")
+    batch.at("01:00")
+    assert all(jil("override_job: b delete"))
+    batch.at("02:00")
+    assert batch.starts("b") == ["01:00"]
+
+
+def test_deleting_an_override_releases_a_job_whose_time_has_come(jil, batch):
+    timed = 'insert_job: a command: x date_conditions: 1 days_of_week: all start_times: "00:30"'
+    assert all(jil(f"{timed}\noverride_job: a condition: v(go) = 1"))
+    batch.at("01:00")
+    assert all(jil("override_job: a delete"))
+    batch.at("02:00")
+    assert batch.starts("a") == ["01:00"]
+
+
 def test_times_cannot_be_overridden(jil):
     assert jil('insert_job: a command: x\noverride_job: a date_conditions: 1 start_times: "10:00"') == [True, False]
     assert "not supported" in jil.said

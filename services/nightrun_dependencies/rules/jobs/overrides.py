@@ -23,12 +23,19 @@ def overridden(job: Job, keys: dict[str, Any]) -> Job:
 def set_override(state: Night, job: JobState, keys: dict[str, Any]) -> str:
     """In place of any earlier one."""
     checked = overridden(state.job(job.name), keys).model_dump(mode="json", include=set(keys))
-    if job.override or checked:
-        state.unindex(job.name)
-        state.jobs.put(job).override = checked
-        state.index(job.name)
-    if "condition" in checked and job.phase is Status.ACTIVATED:
+    changes_condition = "condition" in checked | job.override
+    store_override(state, job, checked)
+    if changes_condition and job.phase is Status.ACTIVATED:
         state.agenda.jobs.setdefault(job.name, Cause.BOX)
+    elif changes_condition and (job.due or job.raises):
+        state.agenda.jobs.setdefault(job.name, Cause.SCHEDULE if job.due else Cause.EVENT)
     if not checked:
         return f"the next run of {job.name} has no override"
     return f"the next run of {job.name} has another {', '.join(checked)}"
+
+
+def store_override(state: Night, job: JobState, keys: dict[str, Any]) -> None:
+    if job.override or keys:
+        state.unindex(job.name)
+        state.jobs.put(job).override = keys
+        state.index(job.name)

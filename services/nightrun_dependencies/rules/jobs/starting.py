@@ -7,7 +7,7 @@ from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.jobs import circles, dates, triggers
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
-from nightrun_dependencies.rules.jobs.overrides import set_override
+from nightrun_dependencies.rules.jobs.overrides import store_override
 from nightrun_dependencies.rules.jobs.skips import reason_to_skip
 from nightrun_dependencies.rules.jobs.statuses import change, finish, skip
 from nightrun_dependencies.rules.orders.variables import missing_order
@@ -110,7 +110,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         fault = str(error)
     state.runs.index(state.runs.put(run))
     if job.override:
-        set_override(state, job, {})
+        store_override(state, job, {})
     state.agenda.started.add(name)
     state.agenda.submitted.append(name)
     job.run, job.ended_at, job.exit_code, job.message = run.id, None, None, None
