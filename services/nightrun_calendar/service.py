@@ -4,7 +4,7 @@ import structlog
 
 from nightrun import topics
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun.runtime.shell import Written, open_shell
+from nightrun.runtime.runner import Written, open_runner
 from nightrun.settings import ServiceSettings
 from nightrun_calendar.rules import CORE
 
@@ -21,9 +21,9 @@ def main() -> None:
     settings = ServiceSettings()
 
     async def serve() -> None:
-        async with open_shell(CORE, settings, [topics.DEPENDENCIES, topics.LOCKS]) as shell:
-            shell.after_commit.append(_log_notices)
+        async with open_runner(CORE, settings, [topics.DEPENDENCIES, topics.LOCKS]) as runner:
+            runner.after_commit.append(_log_notices)
             announce_ready()
-            await shell.run()
+            await runner.run()
 
     run_service(topics.CALENDAR, serve, settings)

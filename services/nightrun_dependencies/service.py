@@ -11,7 +11,7 @@ from nightrun.model.status import Cause
 from nightrun.runtime.kafka.feed import Feed, Record
 from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun.runtime.shell import Written, open_shell
+from nightrun.runtime.runner import Written, open_runner
 from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ServiceSettings
 from nightrun_dependencies.rules import CORE
@@ -34,10 +34,10 @@ async def _serve(settings: ServiceSettings) -> None:
             asyncio.get_running_loop().call_later(feed.pause, _log, events)
 
     peers = [topics.GATEWAY, topics.CALENDAR, topics.LOCKS]
-    async with open_shell(CORE, settings, peers) as shell, database.readers(settings, 1) as pool:
-        shell.after_commit.append(publish)
+    async with open_runner(CORE, settings, peers) as runner, database.readers(settings, 1) as pool:
+        runner.after_commit.append(publish)
         async with Tasks() as tasks:
-            tasks.create_task(shell.run())
+            tasks.create_task(runner.run())
             tasks.create_task(feed.run(settings, pool))
             announce_ready()
 

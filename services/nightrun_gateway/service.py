@@ -11,7 +11,7 @@ from nightrun.runtime.kafka import clients
 from nightrun.runtime.kafka.feed import Feed, Record
 from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun.runtime.shell import Written, open_shell
+from nightrun.runtime.runner import Written, open_runner
 from nightrun.runtime.tasks import Tasks
 from nightrun.settings import GatewaySettings
 from nightrun_gateway.api.app import build_api
@@ -82,11 +82,11 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
             feeds[table].wake()
 
     pool = backend.pool
-    async with open_shell(CORE, settings, [topics.DEPENDENCIES]) as shell, Tasks() as tasks:
-        backend.intake = intake = Intake(shell, pool)
+    async with open_runner(CORE, settings, [topics.DEPENDENCIES]) as runner, Tasks() as tasks:
+        backend.intake = intake = Intake(runner, pool)
         backend.folders = folders = Folders(settings.live, pool, intake, backend.change_lock, settings.zone)
-        shell.after_commit += [wake_feeds, folders.notice]
-        tasks.create_task(shell.run())
+        runner.after_commit += [wake_feeds, folders.notice]
+        tasks.create_task(runner.run())
         tasks.create_task(backend.relay.serve(intake))
         tasks.create_task(serve_commands(settings, intake, backend.actors))
         for feed in feeds.values():

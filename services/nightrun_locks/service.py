@@ -6,7 +6,7 @@ import structlog
 
 from nightrun import topics
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun.runtime.shell import Written, open_shell
+from nightrun.runtime.runner import Written, open_runner
 from nightrun.settings import ServiceSettings
 from nightrun_locks.rules import CORE
 from nightrun_locks.rules.rows import Claim
@@ -21,10 +21,10 @@ def main() -> None:
     settings = ServiceSettings()
 
     async def serve() -> None:
-        async with open_shell(CORE, settings, [topics.DEPENDENCIES, topics.CALENDAR], watch_agents=True) as shell:
-            shell.after_commit.append(_note_grants)
+        async with open_runner(CORE, settings, [topics.DEPENDENCIES, topics.CALENDAR], watch_agents=True) as runner:
+            runner.after_commit.append(_note_grants)
             announce_ready()
-            await shell.run()
+            await runner.run()
 
     run_service(topics.LOCKS, serve, settings)
 

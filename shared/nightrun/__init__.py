@@ -1,1 +1,1 @@
-"""What every part of Nightrun shares: the model, messages, file formats and the service shell."""
+"""What every part of Nightrun shares: the model, messages, file formats and the runtime."""

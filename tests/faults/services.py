@@ -17,7 +17,7 @@ from nightrun.runtime.decider import Decider
 from nightrun.runtime.postgres.store import Store, load_state
 from nightrun.runtime.postgres.stored_links import StoredLinks
 from nightrun.runtime.presence import Presence
-from nightrun.runtime.shell import Shell, Written
+from nightrun.runtime.runner import Runner, Written
 from nightrun.topics import CALENDAR, DEPENDENCIES, GATEWAY, LOCKS
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_notifier.delivery import Deliverer
@@ -70,7 +70,7 @@ class Services:
         self.deciders[name] = decider = await Decider.load(CORES[name], store, "UTC")
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._follow(decider, store) if name == NOTIFIER else self._shell(decider, store))
+                tasks.create_task(self._follow(decider, store) if name == NOTIFIER else self._runner(decider, store))
                 while not self._fate.strikes("crash at any moment", 0.02, name):
                     await self._fate.pause(20)
                 raise Crash
@@ -79,17 +79,17 @@ class Services:
                 await self.check_stored(name)
         is_gone.set()
 
-    async def _shell(self, decider: Decider[Any], store: Store) -> None:
+    async def _runner(self, decider: Decider[Any], store: Store) -> None:
         fate, name = self._fate, decider.state.service
         self.links[name] = links = Links(name, decider.state.generation, _PEERS[name])
         stored = await StoredLinks.load(store.connection, links)
         presence = Presence(filter(None, map(topics.agent_of, links.by_peer)), fate.now()) if name == LOCKS else None
-        shell = Shell(decider, store, stored, Wire(name, self._network, fate), presence)
+        runner = Runner(decider, store, stored, Wire(name, self._network, fate), presence)
         if name == GATEWAY:
-            self.intakes.append(Intake(shell, self._database))
+            self.intakes.append(Intake(runner, self._database))
         if name == DEPENDENCIES:
-            shell.after_commit.append(self._publish_events)
-        await shell.run()
+            runner.after_commit.append(self._publish_events)
+        await runner.run()
 
     def _publish_events(self, written: Written) -> None:
         for event in written.get("events", ()):

@@ -14,7 +14,7 @@ from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
 from nightrun.runtime.postgres.database import Pool
-from nightrun.runtime.shell import Shell, Written
+from nightrun.runtime.runner import Runner, Written
 from nightrun_gateway.rules.commands import Repeat, Submit
 from nightrun_gateway.rules.notifications import Raised
 from nightrun_gateway.rules.removals import Key
@@ -27,15 +27,15 @@ log = structlog.get_logger()
 
 
 class Intake:
-    def __init__(self, shell: Shell[Gateway], pool: Pool) -> None:
-        self._shell, self._pool = shell, pool
+    def __init__(self, runner: Runner[Gateway], pool: Pool) -> None:
+        self._runner, self._pool = runner, pool
         self._one_at_a_time = asyncio.Lock()
         self._waiting: dict[str, list[asyncio.Future[FullReply]]] = {}
-        shell.after_commit.append(self._hand_out)
+        runner.after_commit.append(self._hand_out)
 
     def in_force(self) -> tuple[Definitions, dict[Key, Origin]]:
         """A copy, which a thread may work on. It shares the definitions themselves, as none ever changes."""
-        state = self._shell.state
+        state = self._runner.state
         return applied(state.estate, Revision()), state.origins()
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
@@ -59,12 +59,12 @@ class Intake:
                 elif message.id not in seen:
                     seen.add(message.id)
                     new.append(await self._informed(message))
-            await self._shell.submit(new)
+            await self._runner.submit(new)
             return answered
 
     async def _rehearsed(self, message: Submit) -> Submit:
         """Only the live state can tell what a dry run would start, or that a run is in its way."""
-        command, now, zone = message.command, datetime.now(UTC), self._shell.state.zone
+        command, now, zone = message.command, datetime.now(UTC), self._runner.state.zone
         if not (isinstance(command, Apply) and command.dry_run and message.role == "admin") or message.is_impostor:
             return message
         plan = await asyncio.to_thread(plan_change, *self.in_force(), command, message.gone, now=now, zone=zone)

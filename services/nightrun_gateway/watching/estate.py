@@ -1,7 +1,7 @@
 """What the watches need to know of the estate, beside its definitions."""
 
 from nightrun.runtime.postgres.database import Pool
-from nightrun.runtime.shell import Written
+from nightrun.runtime.runner import Written
 from nightrun_gateway.rules.removals import Key
 from nightrun_queries.definitions import read_busy
 

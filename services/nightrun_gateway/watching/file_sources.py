@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from nightrun.messages.services import FilesFound
 from nightrun.model.chain import Chain, FileSource
 from nightrun.runtime.postgres.database import Pool
-from nightrun.runtime.shell import Written
+from nightrun.runtime.runner import Written
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules.folders import problem_of
 from nightrun_gateway.rules.listings import key_of

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from nightrun.reports.folders import FolderReport
 from nightrun.runtime.postgres.database import Pool
-from nightrun.runtime.shell import Written
+from nightrun.runtime.runner import Written
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake

@@ -39,7 +39,7 @@ StoredMessage = Annotated[
 
 
 class Undecidable(Message):
-    """From the shell, in place of a message that made the rules fail, so that whoever waits can be told."""
+    """From the runner, in place of a message that made the rules fail, so that whoever waits can be told."""
 
     message: StoredMessage
     error: str
@@ -52,7 +52,7 @@ class StartPaused(Message):
 
 
 class Heard(Message):
-    """From the shell: an agent is sending, for the first time since the start or since it was `Unheard`."""
+    """From the runner: an agent is sending, for the first time since the start or since it was `Unheard`."""
 
     agent: str
 

@@ -1,1 +1,1 @@
-"""The I/O that services share: Kafka, PostgreSQL, logging and the shell that runs a core."""
+"""The I/O that services share: Kafka, PostgreSQL, logging and the runner that runs a core."""

@@ -31,7 +31,7 @@ Written = dict[str, list[Any]]
 """The rows that a commit wrote, by table."""
 
 
-class Shell(Generic[S]):
+class Runner(Generic[S]):
     def __init__(
         self, decider: Decider[S], store: Store, stored: StoredLinks, carrier: wire.Wire, presence: Presence | None
     ) -> None:
@@ -133,9 +133,9 @@ class Shell(Generic[S]):
 
 
 @asynccontextmanager
-async def open_shell(
+async def open_runner(
     core: Core[S], settings: ServiceSettings, peers: Sequence[str], *, watch_agents: bool = False
-) -> AsyncIterator[Shell[S]]:
+) -> AsyncIterator[Runner[S]]:
     service = core.state_type.service
     async with deciding(settings, service) as store:
         await wait_until_whole(store.connection, settings, service)
@@ -147,4 +147,4 @@ async def open_shell(
             await store.commit([*decider.tables(), *stored.tables()])
         async with wire.connect(service, settings) as carrier:
             agents = filter(None, map(topics.agent_of, stored.links.by_peer))
-            yield Shell(decider, store, stored, carrier, Presence(agents, time.monotonic()) if watch_agents else None)
+            yield Runner(decider, store, stored, carrier, Presence(agents, time.monotonic()) if watch_agents else None)
