@@ -127,6 +127,7 @@ class JobState:
     iced: Mark | None = None
     noexec: Mark | None = None
     due: list[datetime] = field(default_factory=list)
+    """Start times that have come, and have not started it yet. There are several only with `missed: all`."""
     outage: Outage | None = None
     run: int | None = None
     try_number: int | None = None
