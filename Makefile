@@ -10,7 +10,7 @@ run: install
 
 test: install
 	@sh infra/install-packages.sh kcat jdk chromium iproute2 nftables compose curl systemd ksh
-	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup
+	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 test-system-python: install
 	@sh infra/install-packages.sh system_python

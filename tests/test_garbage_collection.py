@@ -3,7 +3,7 @@ import sys
 
 _LOADS = """
 import gc, weakref
-from nightrun.collector import freeze_long_lived
+from nightrun.garbage_collection import freeze_long_lived
 
 class Row:
     pass

@@ -20,7 +20,7 @@ STAND_INS = Path(__file__).parent / "stand_in"
 _PROGRAM = f"""
 import os, sys, click
 from nightrun.errors import NightrunError, Unreachable
-from nightrun_cli.installation import COMMANDS
+from nightrun_cli.commands.installation.lifecycle import COMMANDS
 os.environ["PYTHONPATH"] = {str(STAND_INS)!r}
 try:
     click.Group(commands=COMMANDS)()

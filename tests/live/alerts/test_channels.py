@@ -40,8 +40,9 @@ def test_a_channel_that_is_down_or_hangs_gets_its_messages_later_and_delays_no_o
     assert until(lambda: report(jobs.bus), lambda row: row["last_error"])["backlog"] == 2
     assert "550 no such user" in nightrun.cli("channels")
 
+    # Before the broker is up, as a kill between a delivery and its commit rightly delivers again.
+    nightrun.kill("notifier")
     with activemq(jobs.folder, f"stomp://{broker_at}") as broker:
-        nightrun.kill("notifier")
         seen = [json.loads(broker.receive("alerts", "JMSType = 'ERROR'")["text"])["job"] for _ in range(2)]
         assert seen == [jobs.first, jobs.second]
         until(lambda: report(jobs.bus)["backlog"] == 0)

@@ -60,7 +60,7 @@ def test_a_second_executor_under_a_name_in_use_is_refused_even_with_a_copy_of_th
     nightrun.wait(jobs.long, "RUNNING")
     variables = nightrun.home.service_environment("executor")
     with nightrun.frozen("executor"):
-        left_out = shutil.ignore_patterns("tries", "unassigned")
+        left_out = shutil.ignore_patterns("tries", "unassigned", "keepers")
         shutil.copytree(variables["NIGHTRUN_SPOOL"], jobs.folder / "copy", ignore=left_out)
     with (
         second(nightrun, "executor-new", variables | {"NIGHTRUN_SPOOL": str(jobs.folder / "new")}) as new,
