@@ -20,7 +20,7 @@ COPY . /usr/src/nightrun
 RUN pip install --no-cache-dir --constraint /usr/src/nightrun/constraints.txt /usr/src/nightrun
 
 ENV XDG_CACHE_HOME=/var/cache
-RUN python -c "from nightrun_infra import jars; jars.fetch(jars.kafka_jars(), print)" \
+RUN python -c "from nightrun_infra.kafka import jars; jars.fetch(jars.kafka_jars(), print)" \
     && chmod -R a+rX /var/cache/nightrun
 
 USER nightrun
