@@ -21,6 +21,11 @@ class Notices:
             "cut": f"a stream passed {spool.limits.cap / 2**21:,g} MiB, so only its beginning and its end are kept",
             "full": f"the disk of agent {agent} is nearly full, or cannot be written",
             "unwritten": "its own output or error file cannot be written, so the try will fail",
+            "reserve": (
+                f"its own output or error file was cut short to protect the disk reserve of agent {agent} "
+                f"({spool.limits.reserve / 2**20:,.0f} MiB), so the try will fail. "
+                "Free some room, or lower --disk-reserve"
+            ),
             "emptied": (
                 "its own output or error file was emptied while it ran. "
                 "If a script that it calls has >/dev/stderr, write >&2 there instead"

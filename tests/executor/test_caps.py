@@ -112,6 +112,8 @@ def test_a_try_whose_own_file_would_take_the_reserve_fails(rig, small_disk):
     ended = rig.run(f"head -c {60 * MIB} /dev/zero >/dev/stdout", stdout=f"{rig.spool}/data")
     assert (ended.outcome, ended.exit_code) == ("bad_output", 0)
     assert ended.detail == "its output file is not whole: the disk is down to the agent's reserve"
+    [warning] = warnings(rig)
+    assert "(8 MiB)" in warning.reason and "--disk-reserve" in warning.reason
     assert shutil.disk_usage(small_disk).free > 8 * MIB
 
 
@@ -120,6 +122,8 @@ def test_a_try_that_floods_its_own_file_directly_is_stopped_and_gives_the_room_b
     ended = rig.run(f"echo first; {command}", stdout=f"{rig.spool}/data")
     assert ended.outcome == "bad_output"
     assert ended.detail == "its output file is not whole: the disk is down to the agent's reserve"
+    [warning] = warnings(rig)
+    assert "(8 MiB)" in warning.reason and "--disk-reserve" in warning.reason
     assert shutil.disk_usage(small_disk).free > 8 * MIB
     assert rig.read(ended.try_id, length=6).data == b"first\n"
 

@@ -9,7 +9,7 @@ import pytest
 
 from nightrun.messages.agent import OutputMissing
 from nightrun_executor.shell.script_names import script_names
-from nightrun_executor.shim.reopening import a_script_reopens, reopens
+from nightrun_executor.shim.reopening import reopened, signs_in, signs_in_scripts
 
 SHELLS = [None, "sh", "ksh"]
 
@@ -69,6 +69,36 @@ def test_a_job_that_is_seen_to_reopen_its_output_loses_nothing(agent, home, shel
     assert (home / "kept").read_text() == "yesterday\na\nb\nc\n"
 
 
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize(
+    ("command", "fields", "direct"),
+    [
+        ("echo b >/dev/stderr", {"stdout": ">out"}, 1),
+        ("~/'my app'/warn", {"stdout": ">out", "stderr": ">err"}, 1),
+        ("echo b >/dev/stdout", {"stdout": ">out", "stderr": ">err"}, 2),
+    ],
+)
+def test_the_stream_that_is_not_reopened_gets_its_file_directly(agent, home, shell, command, fields, direct):
+    ended = agent.run(f"{command}; cd /proc/$$/fd && [ -f {direct} ] && [ -p {3 - direct} ]", shell=shell, **fields)
+    assert (ended.outcome, ended.exit_code) == ("exited", 0)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize(
+    ("command", "fields"),
+    [
+        ("exec 2>&1; echo b >/dev/stderr", {"stdout": "kept"}),
+        ("~/'my app'/warn 2>&1", {"stdout": "kept"}),
+        ("~/'my app'/warn", {"stdout": "kept", "stderr": "/dev/stdout"}),
+        ("echo b >/dev/stdout", {"stdout": "kept", "stderr": "./kept"}),
+    ],
+)
+def test_a_file_that_is_reopened_through_the_other_stream_loses_nothing(agent, home, shell, command, fields):
+    (home / "kept").write_text("yesterday\n")
+    assert agent.prints(f"echo a; {command}; echo c", shell=shell, **fields) == "a\nb\nc\n"
+    assert (home / "kept").read_text() == "yesterday\na\nb\nc\n"
+
+
 def test_a_file_that_is_emptied_unforeseen_brings_a_warning(agent, home):
     (home / "lost").write_text("yesterday\n")
     ended = agent.run("./outer", stderr="lost")
@@ -91,22 +121,31 @@ def test_a_file_that_cannot_be_opened_is_named_once(agent, shell, field):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("x | tee /dev/stderr", True),
-        ("x >>/dev/stdout; y >/dev/stdout", True),
-        ("x >/proc/self/fd/1", True),
-        ('x >> "/dev/stderr"', False),
-        ("  # x >/dev/stderr", False),
-        ("x >/dev/fd/12 </dev/stdin", False),
+        ("x | tee /dev/stderr", "stderr"),
+        ("x >>/dev/stdout; y >/dev/stdout", "stdout"),
+        ("x >/proc/self/fd/1", "stdout"),
+        ('x >> "/dev/stderr"', "neither"),
+        ("  # x >/dev/stderr", "neither"),
+        ("x >/dev/fd/12 </dev/stdin", "neither"),
+        ("x 2>&1; y >&2", "neither"),
+        ("x >/dev/stdout; y >/dev/stderr", "both"),
+        ("exec 2>&1; x >/dev/stderr", "both"),
+        ("exec 2>>/dev/stdout; x >/dev/stderr", "both"),
+        ("exec 3>&1 2>&3; x >/dev/stderr", "both"),
+        ("x 2>&1 || y >/dev/stderr", "both"),
+        ("{ echo a >/dev/stdout; } >&2", "both"),
+        ("x >/dev/null 2>&1; y 2>&1 | z; x >/dev/stderr", "stderr"),
+        ('echo "a; b" >&2; x >/dev/stdout', "stdout"),
     ],
 )
 def test_what_counts_as_reopening(text, expected):
-    assert reopens(text.encode()) == expected
+    assert reopened(signs_in(text.encode())) == expected
 
 
 def test_programs_and_pipes_are_not_read_as_scripts(tmp_path):
     (tmp_path / "program").write_bytes(b"\x7fELF\0 >/dev/stderr")
     os.mkfifo(tmp_path / "pipe")
-    assert not a_script_reopens(str(tmp_path), "", ["program", "pipe", "missing", "x" * 5000])
+    assert not signs_in_scripts(str(tmp_path), "", ["program", "pipe", "missing", "x" * 5000])
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -24,7 +24,7 @@ from nightrun_executor.shell.expansion import expand
 from nightrun_executor.shell.quoting import rewrite_command, rewrite_path
 from nightrun_executor.shell.script_names import script_names
 from nightrun_executor.shell.shells import family, find_shell
-from nightrun_executor.shim.reopening import reopens
+from nightrun_executor.shim.reopening import signs_in
 from nightrun_executor.storage import scratch
 from nightrun_executor.tries import CannotStartError
 
@@ -58,14 +58,22 @@ command -p printf '\0step %s %s\0' {step} "$NIGHTRUN__PATH" >&7"""
 _IF_REGULAR = r"""case $NIGHTRUN__PATH in /dev/std* | /dev/fd/* | /proc/*) ;; *) if [ -f "$NIGHTRUN__PATH" ]; then
 {then}
 fi ;; esac"""
-# The keeper says "piped" if one of those scripts would empty a file that it was given directly. See `shim.reopening`.
-_ASK_ROUTE = r"""{{ command -p printf '%s\n' "route $PWD" "${{PATH-}}" "${{NIGHTRUN__PROFILES-}}" {names} >&8 &&
-command -p printf '\0' >&8 && IFS= read -r NIGHTRUN__ROUTE <&8 || exit; }} 2>/dev/null"""
-_TELL_KEEPER = r"""if [ "$NIGHTRUN__PATH" -ef "${{NIGHTRUN__FILE-}}" ]; then exec 2>&1; NIGHTRUN__LINE=both
-else [ "$NIGHTRUN__ROUTE" = direct ] || exec {descriptor}>&{pipe}
-NIGHTRUN__LINE={stream}-$NIGHTRUN__ROUTE NIGHTRUN__FILE=$NIGHTRUN__PATH; fi
-command -p printf '%s %s\0' "$NIGHTRUN__LINE" "$NIGHTRUN__PATH" >&8 && IFS= read -r NIGHTRUN__LINE <&8 || exit
-[ -z "$NIGHTRUN__LINE" ] || {{ echo "$NIGHTRUN__LINE" >&6; exit 1; }}"""
+# The keeper says which stream's file the job would empty if it were given that directly. See `shim.reopening`.
+_ASK_ROUTE = r"""{{ command -p printf '%s\n' {question} "$PWD" "${{PATH-}}" "${{NIGHTRUN__PROFILES-}}" {names} >&8 &&
+command -p printf '\0' >&8 && IFS= read -r NIGHTRUN__REOPENED <&8 || exit; }} 2>/dev/null"""
+_TELL_KEEPER = r"""command -p printf '%s %s\0' "$NIGHTRUN__LINE" "$NIGHTRUN__FILE" >&8 &&
+IFS= read -r NIGHTRUN__LINE <&8 || exit
+[ -z "$NIGHTRUN__LINE" ] || { echo "$NIGHTRUN__LINE" >&6; exit 1; }"""
+_ROUTE = r"""if [ "$NIGHTRUN__PATH" -ef "${{NIGHTRUN__FILE-}}" ]; then exec 2>&1; NIGHTRUN__LINE=both
+else NIGHTRUN__FILE=$NIGHTRUN__PATH; case $NIGHTRUN__REOPENED in
+{stream} | both) exec {descriptor}>&{pipe}; NIGHTRUN__LINE={stream}-piped ;;
+*) NIGHTRUN__LINE={stream}-direct ;; esac; fi
+{tell}"""
+# Only once the error file is located is it known to be the output's file, which then needs the pipe after all.
+_PIPE_IF_SHARED = rf"""if [ "$NIGHTRUN__REOPENED" = stderr ] && [ "$NIGHTRUN__PATH" -ef "${{NIGHTRUN__FILE-}}" ]; then
+exec >&5 2>&5; NIGHTRUN__LINE=stdout-piped
+{_TELL_KEEPER}
+fi"""
 _CLOSING = r"""command -p printf '\0command \0' >&7 || exit
 exec 5>&- 6>&- 7>&- 8>&-"""
 
@@ -250,10 +258,10 @@ class _Script:
     def choose_route(self, specification: Specification) -> None:
         """Whether the command gets its own files directly, or pipes that lead to them."""
         values = (*specification.env.values(), *specification.expanded_env.values(), *self._globals.values())
-        if any(reopens(text.encode(errors="replace")) for text in (specification.command, *values)):
-            self.lines.append("NIGHTRUN__ROUTE=piped")
-        else:
-            self.lines.append(_ASK_ROUTE.format(names=" ".join(script_names(specification.command, self._globals))))
+        texts = (text.encode(errors="replace") for text in (specification.command, *values))
+        question = quote(f"route {' '.join(sorted({sign for text in texts for sign in signs_in(text)}))}")
+        names = " ".join(script_names(specification.command, self._globals))
+        self.lines.append(_ASK_ROUTE.format(question=question, names=names))
 
     def redirect(self, stdout: str | None, stderr: str | None) -> None:
         """Both files are opened to append, after any emptying, so that they can be the same file."""
@@ -265,8 +273,10 @@ class _Script:
             if path.lstrip().startswith(">") and not path.lstrip().startswith(">>"):
                 self.lines.append(_IF_REGULAR.format(then=': >|"$NIGHTRUN__PATH" || exit'))
             self.lines.append(f'exec {descriptor}>>"$NIGHTRUN__PATH" || exit')
-            tell = _TELL_KEEPER.format(descriptor=descriptor, pipe=descriptor + 4, stream=stream)
-            self.lines.append(_IF_REGULAR.format(then=tell))
+            if stream == "stderr":
+                self.lines.append(_PIPE_IF_SHARED)
+            route = _ROUTE.format(descriptor=descriptor, pipe=descriptor + 4, stream=stream, tell=_TELL_KEEPER)
+            self.lines.append(_IF_REGULAR.format(then=route))
 
     def text(self) -> str:
         held = (f"{name}={quote(value)}" for value, name in self._held.items())

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 
 from nightrun_executor.shim.limits import Limits
-from nightrun_executor.shim.own_file import DirectFile, PipedFile, acting_as
+from nightrun_executor.shim.own_file import AT_THE_RESERVE, DirectFile, PipedFile, acting_as
 from nightrun_executor.shim.pipes import STREAMS, Destination, Owner, Pipes, unread
-from nightrun_executor.shim.reopening import a_script_reopens
+from nightrun_executor.shim.reopening import reopened, signs_in_scripts
 from nightrun_executor.shim.spool_writer import SpoolWriter
 
 NOTICES = "notices"
@@ -152,6 +152,8 @@ class Drain:
             file.begin()
             self._direct[stream] = file
             return
+        if watched := self._direct.pop(stream, None):
+            watched.close()
         if earlier := self._writers.get(stream):
             earlier.close()
         self._writers[stream] = file
@@ -171,9 +173,9 @@ class Drain:
         if stream in STREAMS:
             return self._divert(STREAMS.index(stream), Destination(rest, route == "direct"))
         if word == "route":
-            folder, search_path, *names = rest.split("\n")
+            signs, folder, search_path, *names = rest.split("\n")
             with acting_as(self._owner):
-                return b"piped" if a_script_reopens(folder, search_path, names) else b"direct"
+                return reopened({*signs.split(), *signs_in_scripts(folder, search_path, names)}).encode()
         return self._share() if word == "both" else self._errors()
 
     def _divert(self, stream: int, destination: Destination) -> bytes:
@@ -210,7 +212,7 @@ class Drain:
 
     def _unwritten(self, stream: int, reason: str) -> None:
         note(self._pipes, f"unwritten its {('output', 'error')[stream]} file is not whole: {reason}")
-        self._notice("unwritten")
+        self._notice("reserve" if reason == AT_THE_RESERVE else "unwritten")
 
     def _notice(self, kind: str) -> None:
         if kind not in self._noticed:

@@ -13,7 +13,7 @@ from nightrun_executor.shim.limits import Limits, free_bytes
 from nightrun_executor.shim.pipes import STAGED_AT, Owner, Pipes
 from nightrun_executor.shim.spool_writer import CHUNK
 
-_AT_THE_RESERVE = "the disk is down to the agent's reserve"
+AT_THE_RESERVE = "the disk is down to the agent's reserve"
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.25
 _FASTEST_WRITER = 8 * 2**30
 """Bytes a second."""
@@ -90,7 +90,7 @@ class DirectFile(OwnFile):
                 os.ftruncate(self._file, self._seen)
             if not self.is_overgrown:
                 self.is_overgrown = True
-                self._failed(_AT_THE_RESERVE)
+                self._failed(AT_THE_RESERVE)
         return min(max(free_bytes(self._file) / _FASTEST_WRITER, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
 
@@ -140,7 +140,7 @@ class PipedFile(OwnFile):
             if self._shares_disk:
                 self._overdrawn += min(len(data), self._limits.shortfall(self._file, len(data)))
                 if self._overdrawn > self._limits.allowance:
-                    raise OSError(0, _AT_THE_RESERVE)
+                    raise OSError(0, AT_THE_RESERVE)
             with acting_as(self._owner):
                 while data:
                     data = data[os.write(self._file, data) :]
