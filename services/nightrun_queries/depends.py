@@ -12,9 +12,10 @@ def depends(night: Night, name: str) -> Depends:
     if name not in night.jobs:
         raise no_such_job(name, night.jobs)
     job = night.job(name)
-    condition = parse_condition(job.condition).condition if job.condition else None
+    text = night.jobs[name].override.get("condition", job.condition)
+    condition = parse_condition(text).condition if text else None
     return Depends(
-        condition=job.condition,
+        condition=text,
         holds=condition is None or is_true(night, condition, name),
         scheduled=job.schedule is not None,
         tests=[_tested(night, test, name) for test in tests(condition)] if condition else [],

@@ -51,6 +51,7 @@ WITH RECURSIVE outwards (job, depth) AS (
 SELECT job, start, body -> 'schedule' IS NOT NULL AS is_scheduled
 FROM outwards JOIN dependencies.jobs_view USING (job) JOIN gateway.definitions ON kind = 'jobs' AND name = job
 ORDER BY depth DESC"""
+_OVERRIDE = "SELECT override FROM dependencies.overrides_view WHERE job = $1"
 _RESULTS = """
 SELECT run, status, start, "end" FROM dependencies.results_view
 WHERE job = $1 AND run IS NOT NULL AND start IS NOT NULL AND "end" IS NOT NULL ORDER BY time DESC LIMIT $2"""
@@ -84,6 +85,7 @@ async def read_job_detail(pool: Pool, live: LiveSnapshot, job: str) -> JobDetail
         rerun_box=next((box["job"] for box in boxes if box["start"]), None),
         is_scheduled=any(each["is_scheduled"] for each in inwards),
         actions=await actions.for_job(live, job),
+        overridden=sorted(await pool.fetchval(_OVERRIDE, job) or ()),
     )
 
 

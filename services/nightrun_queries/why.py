@@ -59,6 +59,10 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         message = f"{name} ended as {job.status}: {job.message or 'so it was defined'}"
         failed = night.in_order(night.boxes.members[name].failed) if definition.is_box else []
         yield Reason(job=name, kind="failed", message=message, waits_for=tuple(failed[:_MEMBERS_NAMED]))
+    if job.override:
+        undo = f"`override_job: {name} delete`, given to `jil`, drops it"
+        message = f"the next run of {name} has an override of {', '.join(sorted(job.override))}; {undo}"
+        yield Reason(job=name, kind="override", message=message)
     yield from _of_bookings(snapshot, name)
     yield from _of_membership(snapshot, name)
     if job.sits_out and run is None and night.boxes.is_running(definition.box):

@@ -30,11 +30,18 @@ def show_what_if(fields: dict[str, Any], *, as_json: bool) -> None:
         "Would start at another time",
         [f"{m['job']}: {_at(m['becomes'])}, not {_at(m['was'])}" for m in answer["moved"]],
     )
-    for title, key in (("Deadlines that would be missed", "missed"), ("Deadlines that would be saved", "saved")):
-        _list(title, [f"{m['job']}: {m['reason']} at {_at(m['time'])}" for m in answer[key]], always=key == "missed")
+    deadlines = [m for m in answer["saved"] if m["reason"] != "skipped"]
+    skips = [m for m in answer["saved"] if m["reason"] == "skipped"]
+    _list("Deadlines that would be missed", list(map(_deadline, answer["missed"])), always=True)
+    _list("Deadlines that would be saved", list(map(_deadline, deadlines)))
+    _list("Starts that would no longer be skipped", [f"{m['job']} at {_at(m['time'])}" for m in skips])
     click.echo(
         f"Nothing was changed. This looks ahead to {_at(answer['until'])}, with every job succeeding in its mean time."
     )
+
+
+def _deadline(missed: dict[str, Any]) -> str:
+    return f"{missed['job']}: {missed['reason']} at {_at(missed['time'])}"
 
 
 def _at(stamp: str) -> str:

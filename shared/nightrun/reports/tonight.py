@@ -45,6 +45,8 @@ class JobDetail(JobLine):
     """It or a box around it."""
     actions: list[str]
     """The verbs that it allows now."""
+    overridden: list[str]
+    """The keys that an override replaces in its next run."""
 
 
 class JobResult(Frozen):

@@ -8,6 +8,7 @@ from nightrun.messages.commands import Apply
 from nightrun.messages.replies import FullReply
 from nightrun.model.estate import Definitions
 from nightrun_gateway.intake.jil_scripts import ScriptRun
+from nightrun_queries.depends import depends
 
 BOX = """
 insert_job: box job_type: b
@@ -208,3 +209,21 @@ def test_a_rename_repeats_no_work_and_loses_none(jil, batch):
     batch.do("rerun night --from b")
     batch.at("06:00")
     assert (batch.status("night"), batch.starts("first"), batch.starts("sown")) == ("SUCCESS", [], ["05:00"])
+
+
+def test_why_and_depends_show_a_pending_override(jil, batch):
+    assert all(jil("insert_job: gate command: x\ninsert_job: ov command: x\noverride_job: ov command: y"))
+    notice, reason = batch.why("ov")
+    assert "an override of command; `override_job: ov delete`" in notice
+    assert reason.startswith("request:")
+    assert all(jil("override_job: ov condition: s(gate)"))
+    found = depends(batch.world.night, "ov")
+    assert (found.holds, [test.job for test in found.tests]) == (False, ["gate"])
+
+
+def test_a_job_that_an_override_names_cannot_be_deleted(jil, batch):
+    assert all(jil("insert_job: gate command: x\ninsert_job: ov command: x\noverride_job: ov condition: s(gate)"))
+    assert "override of ov" in batch.refusal("delete gate")
+    assert all(jil("override_job: ov condition: s(gone)"))
+    assert "not defined: gone" in jil.said
+    batch.do("delete gate")

@@ -200,3 +200,9 @@ def test_resuming_a_failed_fork_does_not_repeat_its_branches_unasked(batch):
     assert "--step fork" in batch.refusal("resume-order w o")
     batch.do("resume-order w o --step c")
     assert (batch.starts("w/b"), batch.starts("w/c")) == (["01:00"], ["02:00"])
+
+
+def test_an_order_that_is_being_canceled_cannot_be_suspended(batch):
+    load(batch, run("a"), run("b"))
+    batch.at("01:00", "order w --id o", "cancel-order w o")
+    assert "is being canceled" in batch.refusal("suspend-order w o")

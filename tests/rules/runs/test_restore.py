@@ -290,3 +290,15 @@ def test_a_long_review_hides_no_job_that_would_run_again(batch, past, repeated, 
     review = past.review()
     assert review.count("it HAS RUN") == min(repeated, 200)
     assert rest in review
+
+
+def test_a_try_whose_end_the_backup_knows_has_not_run_since(batch, past):
+    batch.jobs(call="completion: external")
+    batch.at("01:00", "start call")
+    batch.at("02:00")
+    past.back_up()
+    batch.at("03:00")
+    past.restore()
+    review = past.review()
+    assert "call (run 1), whose `complete`" in review
+    assert "Have run since" not in review

@@ -7,6 +7,7 @@ from nightrun.messages.commands import Complete
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import bookings, marks
+from nightrun_dependencies.rules.commands.marks import is_running
 from nightrun_dependencies.rules.jobs import circles, dates, dropped, triggers
 from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.jobs.obstacles import clock
@@ -39,7 +40,7 @@ def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
 
 def runs_to_cancel(state: Night, job: JobState, number: int | None = None) -> list[Run]:
     if not (runs := [run for run in _unfinished(state, job, number) if run.stage in _NOT_STARTED]):
-        raise Refused(f"{job.name} is {job.status}, which counts as running: use kill")
+        raise Refused(f"{is_running(job.name, job.status)}: use kill")
     return runs
 
 

@@ -11,9 +11,13 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, JobState, Mark, Stage
 
 
+def is_running(name: str, status: Status) -> str:
+    return f"{name} is {status}" + ("" if status is Status.RUNNING else ", which counts as running")
+
+
 def refuse_if_running(job: JobState) -> None:
     if job.phase in RUNNING:
-        raise Refused(f"{job.name} is {job.phase}, which counts as running")
+        raise Refused(is_running(job.name, job.phase))
 
 
 def check_off_hold(job: JobState) -> None:

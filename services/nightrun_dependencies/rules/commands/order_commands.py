@@ -55,6 +55,8 @@ def send_order(state: Night, command: SendOrder, caller: Run | None) -> Done:
 def check_suspend(order: Order) -> None:
     if order.status is OrderStatus.FAILURE:
         raise Refused(f"order {order.id} has failed, and waits to be resumed or canceled")
+    if order.canceled:
+        raise Refused(f"order {order.id} is being canceled")
 
 
 def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:

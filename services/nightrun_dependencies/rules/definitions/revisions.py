@@ -74,6 +74,12 @@ def _refuse_if_in_use(state: Night, revision: Revision) -> None:
     for name in revision.removed.get("jobs", ()):
         if run := state.unfinished_run(name):
             raise Refused(f"{name} cannot be deleted: its run {run.id} is unfinished")
+    removed = set(revision.removed.get("jobs", ()))
+    for name in revision.removed.get("jobs", ()):
+        for other in state.triggers.job_tests.get(name, ()):
+            if other not in removed and "condition" in state.jobs[other].override:
+                undo = f"give `override_job: {other} delete` to `jil` first"
+                raise Refused(f"{name} cannot be deleted: the condition in the override of {other} names it; {undo}")
     for name in revision.renamed:
         if run := next(filter(None, map(state.unfinished_run, state.boxes.around(name))), None):
             raise Refused(f"{name} cannot be renamed while it is in run {run.id} of box {run.job}")

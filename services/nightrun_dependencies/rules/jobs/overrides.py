@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from nightrun.errors import Refused, in_plain_words
+from nightrun.model.conditions import JobTest, tests
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.state.night import Night
@@ -31,7 +32,15 @@ def set_override(state: Night, job: JobState, keys: dict[str, Any]) -> str:
         state.agenda.jobs.setdefault(job.name, Cause.SCHEDULE if job.due else Cause.EVENT)
     if not checked:
         return f"the next run of {job.name} has no override"
-    return f"the next run of {job.name} has another {', '.join(checked)}"
+    message = f"the next run of {job.name} has another {', '.join(checked)}"
+    if checked.get("condition") and (undefined := _undefined_jobs(state, job.name)):
+        message += f"; warning: the condition names what is not defined: {', '.join(undefined)}"
+    return message
+
+
+def _undefined_jobs(state: Night, name: str) -> list[str]:
+    named = (test for test in tests(state.triggers.conditions[name]) if isinstance(test, JobTest))
+    return sorted({test.job for test in named if not test.instance and test.job not in state.jobs})
 
 
 def store_override(state: Night, job: JobState, keys: dict[str, Any]) -> None:

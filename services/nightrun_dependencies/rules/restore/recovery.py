@@ -32,7 +32,7 @@ def asking(state: Night, message: Asking) -> None:
 
 
 def recollect(state: Night, told: Recollection) -> None:
-    if state.restore:
+    if state.restore and not _ended_in_backup(state, state.restore, told):
         state.recollections.put(Recollected(told.try_id, told.job, told.agent))
     if (run := state.runs.get(run_number(told.try_id))) and run.job == told.job and _is_news(state, run, told):
         _adopt(state, run, told)
@@ -73,6 +73,14 @@ def confirm(state: Night, restore: Restore) -> None:
 
 def _sent_before(state: Night) -> list[Run]:
     return [run for run in state.runs.values() if run.stage is Stage.GRANTED and state.is_in_doubt(run)]
+
+
+def _ended_in_backup(state: Night, restore: Restore, told: Recollection) -> bool:
+    """An agent also tells of the last try of a run that only waits, for `complete` or for a retry."""
+    run = state.runs.get(run_number(told.try_id))
+    if run is None or try_id_of(run) != told.try_id or run.stage not in (Stage.WAITING, Stage.RESTING):
+        return False
+    return told.ended is not None and told.ended.at < restore.backup_at
 
 
 def _is_news(state: Night, run: Run, told: Recollection) -> bool:

@@ -49,6 +49,7 @@ export function head(job) {
     facts(job),
     job.late && notice("alert", "! Late", job.late),
     job.marks.map(marked),
+    job.overridden.length > 0 && notice("marked", "Override", `The next run has another ${job.overridden.join(", ")}.`),
     job.booked.slice(0, 10).map(booked),
   );
   const title = [h("h1", {}, job.job), h("span", { id: "status" }, badge(job.status)), tags(job)];
