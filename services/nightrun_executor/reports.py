@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import structlog
 
-from nightrun.messages.agent import Ended, HandedBack, Started, generation_of
+from nightrun.messages.agent import Ended, HandedBack, Started, generation_of, run_number
 from nightrun.messages.restores import Recall, Recalled, Recollection
 from nightrun.topics import DEPENDENCIES
 from nightrun_executor.storage.journal import Journal
@@ -46,11 +46,11 @@ class Reports:
 
     def recall(self, asked: Recall, running: Iterable[Try]) -> None:
         """The latest try of each run that was asked about or still runs, and of each job's latest run."""
-        wanted = {_run_of(try_id) for try_id in asked.tries}
+        wanted = {run_number(try_id) for try_id in asked.tries}
         latest: dict[int | str, Recollection] = {}
         for job, ended in self._journal.ends(asked.since.timestamp(), asked.tries):
             if generation_of(ended.try_id) < asked.generation:
-                key = run if (run := _run_of(ended.try_id)) in wanted else job
+                key = run if (run := run_number(ended.try_id)) in wanted else job
                 latest[key] = Recollection(agent=self._agent, try_id=ended.try_id, job=job, ended=ended)
         for entry in running:
             if isinstance(entry, LaunchedTry) and generation_of(entry.id) < asked.generation:
@@ -58,10 +58,6 @@ class Reports:
                 latest[entry.run] = Recollection(agent=self._agent, try_id=entry.id, job=entry.job, started_at=at)
         for message in (*latest.values(), Recalled(agent=self._agent, generation=asked.generation)):
             self._journal.send(DEPENDENCIES, message)
-
-
-def _run_of(try_id: str) -> int:
-    return int(try_id.split("-")[1])
 
 
 def _instant(seconds: float) -> datetime:

@@ -6,17 +6,19 @@ from typing import TypeVar
 from nightrun.model.chain import order_name
 from nightrun.reports.jobs import OrderReport
 from nightrun.reports.shift import StoppedOrder
-from nightrun_dependencies.rules.commands import allowed
+from nightrun_dependencies.rules.commands import allowed, reruns
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_queries.live_snapshot import LiveSnapshot
 
 Listed = TypeVar("Listed", OrderReport, StoppedOrder)
 
 
-async def for_job(snapshot: LiveSnapshot, name: str) -> list[str]:
-    return await snapshot.ask(
-        lambda now: allowed.for_job(now.night, now.night.jobs[name]) if name in now.night.jobs else []
-    )
+def for_job(night: Night, name: str) -> tuple[list[str], str | None]:
+    """The verbs, and the box that `rerun` among them would act on."""
+    if name not in night.jobs:
+        return [], None
+    box = reruns.box_to_rerun(night, name)
+    return allowed.for_job(night, night.jobs[name]), box.name if box else None
 
 
 async def with_actions(snapshot: LiveSnapshot, orders: Sequence[Listed]) -> list[Listed]:

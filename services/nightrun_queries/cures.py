@@ -4,6 +4,7 @@ import shlex
 
 from nightrun.model.status import Status
 from nightrun.reports.jobs import Reason
+from nightrun_dependencies.rules.commands.reruns import box_to_rerun
 from nightrun_dependencies.rules.state.night import Night
 
 
@@ -45,8 +46,6 @@ def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
 
 def _again(night: Night, name: str) -> tuple[str, ...]:
     """In a box, a rerun repeats nothing that succeeded."""
-    outermost = next((box for box in reversed(list(night.boxes.around(name))) if night.jobs[box].started_at), None)
-    if outermost is None:
+    if (box := box_to_rerun(night, name)) is None:
         return "force-start", name
-    box = night.jobs[outermost]
-    return "rerun", outermost, "--from", name, *(("--date", str(box.date)) if box.ordinary else ())
+    return "rerun", box.name, "--from", name, *(("--date", str(box.date)) if box.ordinary else ())

@@ -48,7 +48,7 @@ WITH RECURSIVE outwards (job, depth) AS (
     SELECT $1::text, 0
     UNION ALL SELECT box, depth + 1 FROM dependencies.jobs_view JOIN outwards USING (job) WHERE box IS NOT NULL
 )
-SELECT job, start, body -> 'schedule' IS NOT NULL AS is_scheduled
+SELECT job, body -> 'schedule' IS NOT NULL AS is_scheduled
 FROM outwards JOIN dependencies.jobs_view USING (job) JOIN gateway.definitions ON kind = 'jobs' AND name = job
 ORDER BY depth DESC"""
 _OVERRIDE = "SELECT override FROM dependencies.overrides_view WHERE job = $1"
@@ -78,13 +78,13 @@ async def read_job_detail(pool: Pool, live: LiveSnapshot, job: str) -> JobDetail
     row, inwards = await pool.fetchrow(_JOB, job), await pool.fetch(_OUTWARDS, job)
     if row is None:
         raise await unknown_job(pool, job)
-    boxes = inwards[:-1]
+    verbs, rerun_box = await live.ask(lambda now: actions.for_job(now.night, job))
     return JobDetail(
         **row,
-        boxes=[box["job"] for box in boxes],
-        rerun_box=next((box["job"] for box in boxes if box["start"]), None),
+        boxes=[box["job"] for box in inwards[:-1]],
+        rerun_box=rerun_box,
         is_scheduled=any(each["is_scheduled"] for each in inwards),
-        actions=await actions.for_job(live, job),
+        actions=verbs,
         overridden=sorted(await pool.fetchval(_OVERRIDE, job) or ()),
     )
 

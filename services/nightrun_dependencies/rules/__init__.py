@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from nightrun.core import Core
-from nightrun.messages.agent import DiskLow, Ended, HandedBack, OutputMissing, Started
+from nightrun.messages.agent import DiskLow, Ended, HandedBack, OutputMissing, Started, run_number
 from nightrun.messages.base import Message, StartPaused, Undecidable
 from nightrun.messages.locks import (
     AgentBack,
@@ -50,7 +50,6 @@ from nightrun_dependencies.rules.state.rows import (
     StepIsDue,
     WaitIsLimited,
 )
-from nightrun_dependencies.rules.state.runs import run_number
 
 
 def decide(state: Night, message: Message) -> None:

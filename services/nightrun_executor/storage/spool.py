@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nightrun.errors import NightrunError
+from nightrun.messages.agent import run_number
 from nightrun_executor.process import processes
 from nightrun_executor.shim import pipes
 from nightrun_executor.shim.drain import NOTICES
@@ -94,6 +95,6 @@ class Spool:
         os.close(self._lock)
 
     def _files(self, try_id: str) -> TryFiles:
-        run = int(try_id.split("-")[1])
+        run = run_number(try_id)
         folder = self.folder / f"tries/{run // RUNS_PER_FOLDER}"
         return TryFiles(*(folder / f"{try_id}.{kind}" for kind in TryFiles._fields))

@@ -27,6 +27,10 @@ def generation_of(try_id: str) -> int:
     return int(try_id.partition("-")[0])
 
 
+def run_number(try_id: str) -> int:
+    return int(try_id.split("-")[1])
+
+
 def upgrade_advice(agent: str, version: str, unknown: Iterable[str]) -> str:
     fields = ", ".join(unknown)
     return f"agent {agent} has Nightrun {version}, which cannot read this start's {fields}: upgrade the agent"

@@ -16,7 +16,7 @@ Checks = dict[str, Callable[[], object]]
 
 def job_checks(state: Night, job: JobState) -> Checks:
     return {
-        "rerun": lambda: reruns.check_rerun(state, _box_to_rerun(state, job), job.name),
+        "rerun": lambda: _check_rerun_from(state, job),
         "start": lambda: start.check_start(state, job, StartJob(job=job.name)),
         "force-start": lambda: start.check_force_start(state, job, ForceStart(job=job.name)),
         "complete": lambda: completion.check_complete(completion.run_meant(state, Complete(job=job.name), None)),
@@ -48,12 +48,10 @@ def for_order(state: Night, order: Order) -> list[str]:
     return [verb for verb in _passed(checks) if not (verb == "suspend-order" and is_stopped)]
 
 
-def _box_to_rerun(state: Night, job: JobState) -> JobState:
-    """The outermost box around the job that has started."""
-    started = [state.jobs[name] for name in state.boxes.around(job.name) if state.jobs[name].started_at]
-    if not started:
+def _check_rerun_from(state: Night, job: JobState) -> None:
+    if (box := reruns.box_to_rerun(state, job.name)) is None:
         raise Refused(f"{job.name} is in no box that has run")
-    return started[-1]
+    reruns.check_rerun(state, box, job.name)
 
 
 def _passed(checks: Checks) -> list[str]:

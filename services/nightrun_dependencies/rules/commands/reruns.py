@@ -16,6 +16,12 @@ from nightrun_dependencies.rules.state.rows import Excused, JobState
 _NAMED = 20
 
 
+def box_to_rerun(state: Night, name: str) -> JobState | None:
+    """The outermost box around the job that has started."""
+    started = [state.jobs[box] for box in state.boxes.around(name) if state.jobs[box].started_at]
+    return started[-1] if started else None
+
+
 def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> Done:
     first = command.first
     _refuse_unless_member(state, box, first)

@@ -1,7 +1,7 @@
 """After a restore: brings the runs that were unfinished in the backup up to what the agents know of them."""
 
 from nightrun import topics
-from nightrun.messages.agent import Ended, Outcome, Started, generation_of
+from nightrun.messages.agent import Ended, Outcome, Started, generation_of, run_number
 from nightrun.messages.locks import Release, Stop
 from nightrun.messages.restores import Adopt, Asking, Recalled, Recollection, Restored
 from nightrun.model.status import Cause, Status
@@ -10,7 +10,7 @@ from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
 from nightrun_dependencies.rules.runs import outcomes, retries, tries
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Ending, Recollected, Restore, Run, Stage
-from nightrun_dependencies.rules.state.runs import run_number, submission_number, try_id_of
+from nightrun_dependencies.rules.state.runs import submission_number, try_id_of
 
 
 def restored(state: Night) -> None:

@@ -6,11 +6,11 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from nightrun.errors import Refused
+from nightrun.messages.agent import run_number
 from nightrun.model.status import Status
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState, Restore, Run, Stage, Standing
-from nightrun_dependencies.rules.state.runs import run_number
 
 CODE_LASTS = timedelta(minutes=15)
 _LISTED = 200

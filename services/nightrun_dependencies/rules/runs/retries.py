@@ -1,13 +1,14 @@
 """Whether another try follows a failed one: a retry keeps what the run holds, and a requeue gives it back."""
 
 from nightrun import topics
+from nightrun.messages.agent import run_number
 from nightrun.messages.locks import Release, Stop, Unavailable, UnitDown
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
 from nightrun_dependencies.rules.runs import completion, tries
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Ending, RetryIsDue, Run, Stage
-from nightrun_dependencies.rules.state.runs import run_number, submission_number
+from nightrun_dependencies.rules.state.runs import submission_number
 
 MAX_RERUNS = 3
 """Of a resilient job whose process is lost."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from operator import attrgetter
 
+from nightrun.messages.agent import run_number
 from nightrun.tables import Table
 from nightrun_dependencies.rules.state.rows import (
     Booking,
@@ -75,10 +76,6 @@ class Bookings(Table[int, Booking]):
 
 def try_id_of(run: Run) -> str:
     return f"{run.generation}-{run.id}-{run.submissions}"
-
-
-def run_number(try_id: str) -> int:
-    return int(try_id.split("-")[1])
 
 
 def submission_number(try_id: str) -> int:
