@@ -48,6 +48,19 @@ DayReport = TypedDict("DayReport", {
     "clock_change": "int",
 })
 
+DeadlineReport = TypedDict("DeadlineReport", {
+    "job": "str",
+    "kind": "str",
+    "deadline": "str",
+    "expected": "str | None",
+    "slack_seconds": "int | None",
+    "state": "str",
+    "pessimistic": "str | None",
+    "blocked_by": "str | None",
+    "clear_by": "str | None",
+    "cause": "str | None",
+})
+
 Depends = TypedDict("Depends", {
     "condition": "str | None",
     "holds": "bool",
@@ -151,6 +164,14 @@ OpenBox = TypedDict("OpenBox", {
     "date": "str | None",
     "start": "str | None",
     "reasons": "list[Reason]",
+})
+
+PathStep = TypedDict("PathStep", {
+    "job": "str",
+    "start": "str | None",
+    "end": "str | None",
+    "waits_for": "str | None",
+    "guessed": "bool",
 })
 
 Reason = TypedDict("Reason", {

@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from nightrun.reports import calendars, capacity, forecast, jobs, shift, windows
+from nightrun.reports import calendars, capacity, deadlines, forecast, jobs, shift, windows
 
 READ_BY_THE_CLI = (
     calendars.CalendarReport,
     calendars.MonthsReport,
     capacity.AgentReport,
+    deadlines.DeadlineReport,
+    deadlines.PathStep,
     forecast.ForecastRun,
     jobs.Depends,
     jobs.GlobalReport,
