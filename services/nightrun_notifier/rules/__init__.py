@@ -16,7 +16,7 @@ def decide(state: Notifier, message: Message) -> None:
     match message:
         case Event() if message.id == state.last_event + 1:
             state.count("event")
-            _consider(state, message)
+            consider(state, message)
         case Alarm(reason="longer_than"):
             durations.ran_too_long(state, message)
         case Alarm():
@@ -35,7 +35,7 @@ def decide(state: Notifier, message: Message) -> None:
             state.count("event")
 
 
-def _consider(state: Notifier, event: Event) -> None:
+def consider(state: Notifier, event: Event) -> None:
     match event.type:
         case "status":
             deadlines.consider(state, event)

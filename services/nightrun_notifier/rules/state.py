@@ -6,6 +6,7 @@ from datetime import datetime
 from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event, Notification
+from nightrun.reports.deadlines import DeadlineKind
 from nightrun.tables import Table
 from nightrun_notifier.rules.rows import Delivery, Fold, Routing, StoredRouting, Told
 
@@ -36,9 +37,44 @@ class LongRun:
 
 
 @dataclass(slots=True)
-class Deadlines:
+class Deadline:
+    """One that is pending, or that was missed. A missed one stays until the job's next of its kind is armed."""
+
     job: str
-    timers: list[str] = field(default_factory=list)
+    kind: DeadlineKind
+    at: datetime
+    event: Event
+    """The one that armed it."""
+    met_at: datetime | None = None
+    """Also set on a row that is deleted for being met in time, which tells it from one that is called off."""
+    warned: bool = False
+
+    @property
+    def timer(self) -> str:
+        return f"{self.kind} {self.event.id}"
+
+
+DeadlineKey = tuple[str, str, datetime]
+
+
+class Deadlines(Table[DeadlineKey, Deadline]):
+    def __init__(self) -> None:
+        super().__init__("deadlines", Deadline, "job", "kind", "at")
+        self.by_job: dict[str, set[DeadlineKey]] = {}
+
+    def index(self, row: Deadline) -> None:
+        self.by_job.setdefault(row.job, set()).add(self.key_of(row))
+
+    def unindex(self, row: Deadline) -> None:
+        keys = self.by_job.get(row.job, set())
+        keys.discard(self.key_of(row))
+        if not keys:
+            self.by_job.pop(row.job, None)
+
+    def of_job(self, job: str) -> list[Deadline]:
+        """Those to start by come first, and of each kind the earliest."""
+        rows = (self[key] for key in self.by_job.get(job, ()))
+        return sorted(rows, key=lambda row: (row.kind != "must_start", row.at))
 
 
 class Alarm(Message):
@@ -60,11 +96,17 @@ class Notifier(State):
         self.failing: Table[str, Failing] = Table("failing", Failing, "subject")
         self.histories: Table[str, History] = Table("histories", History, "job")
         self.long_runs: Table[int, LongRun] = Table("long_runs", LongRun, "run")
-        self.deadlines: Table[str, Deadlines] = Table("deadlines", Deadlines, "job")
+        self.deadlines = Deadlines()
         self.routings: Table[str, StoredRouting] = Table("routings", StoredRouting, "name")
         self.told: Table[str, Told] = Table("told", Told, "subject")
         self.folds: Table[str, Fold] = Table("folds", Fold, "name")
         self.deliveries: Table[int, Delivery] = Table("deliveries", Delivery, "id", loaded="false")
+
+    def build_indexes(self) -> None:
+        super().build_indexes()
+        self.deadlines.by_job = {}
+        for row in self.deadlines.values():
+            self.deadlines.index(row)
 
     @property
     def routing(self) -> Routing:
