@@ -1,6 +1,7 @@
 """Reads the history of runs and their tries."""
 
 import heapq
+from collections.abc import Collection
 from datetime import date, timedelta
 from operator import itemgetter
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from nightrun.errors import Refused
 from nightrun.model.patterns import is_pattern
 from nightrun.reports.jobs import RunReport, RunWithTries, TryReport
 from nightrun.runtime.postgres.database import Connection, Pool
+from nightrun_queries.durations import History, history_of
 from nightrun_queries.jobs import read_jobs
 from nightrun_queries.sql import names_for
 
@@ -50,6 +52,17 @@ _MEANS = """
             WHERE t.job = j.job AND status = 'SUCCESS' AND "end" >= start ORDER BY run DESC LIMIT 100
         ) latest
     ) m WHERE mean IS NOT NULL
+"""
+# A try that an operator ended, or that was bypassed, says nothing of how long the work takes.
+_SAMPLES = """
+    SELECT job, dates, seconds FROM unnest($1::text[]) asked (job), LATERAL (
+        SELECT array_agg(date ORDER BY run) AS dates, array_agg(seconds ORDER BY run) AS seconds
+        FROM (
+            SELECT run, date, date_part('epoch', "end" - start) AS seconds FROM dependencies.tries_view t
+            WHERE t.job = asked.job AND status = 'SUCCESS' AND cause IN ('exit', 'complete') AND "end" >= start
+            ORDER BY run DESC LIMIT 100
+        ) latest
+    ) samples WHERE dates IS NOT NULL
 """
 _NUMBERS = itemgetter("run", "try")
 
@@ -111,3 +124,9 @@ async def read_started_try(pool: Pool, job: str, run: int | None, number: int | 
 async def read_mean_durations(connection: Connection) -> dict[str, timedelta]:
     """Of each job's latest 100 successes."""
     return {row[0]: row[1] for row in await connection.fetch(_MEANS)}
+
+
+async def read_histories(connection: Connection, jobs: Collection[str]) -> dict[str, History]:
+    """From each job's latest 100 successes. A job that has had none is left out."""
+    rows = await connection.fetch(_SAMPLES, list(jobs))
+    return {job: history_of(zip(dates, seconds, strict=True)) for job, dates, seconds in rows}

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -14,9 +14,10 @@ from nightrun import topics
 from nightrun.messages.agent import Ended, Hello, Kill, Outcome, Specification, Start, Started
 from nightrun.messages.base import Message
 from nightrun.model.estate import Definitions
-from nightrun.model.job import DEFAULT_AGENT
+from nightrun.model.job import DEFAULT_AGENT, Job
 from nightrun.model.values import Duration, Frozen
 from nightrun.version import VERSION
+from nightrun_queries.durations import UNKNOWN, estimate
 
 _PLENTY = 1_000_000
 _ENDED_BY_TERM = 143
@@ -25,7 +26,8 @@ Reports = list[tuple[str, Message]]
 
 
 class Behaviour(Frozen):
-    takes: Duration = timedelta(seconds=60)
+    takes: Duration | None = None
+    """Without it, as long as the job is expected to take."""
     exit: int = Field(default=0, ge=-(2**31), lt=2**31)
 
 
@@ -45,6 +47,7 @@ class Agents:
     def __init__(self, behaviour: Mapping[str, Sequence[Behaviour]]) -> None:
         self.executions: list[Execution] = []
         self._behaviour = behaviour
+        self._jobs: dict[str, Job] = {}
         self._times_run: Counter[str] = Counter()
         self._connected: set[str] = set()
         self._pools: set[str] = set()
@@ -52,6 +55,7 @@ class Agents:
         self._ends: list[tuple[datetime, int, str, Outcome, int]] = []
 
     def connect_those_named(self, definitions: Definitions) -> Reports:
+        self._jobs |= definitions.jobs
         self._pools |= {name for name, queue in definitions.queues.items() if queue.providers}
         named = {name for job in definitions.jobs.values() for name in (job.agent, *job.agents) if name} - self._pools
         named |= {DEFAULT_AGENT, *definitions.agents}
@@ -74,10 +78,12 @@ class Agents:
         execution = Execution(spec.job, str(spec.run), spec.try_number, agent, now, list(spec.units))
         self._running[try_id] = execution
         self.executions.append(execution)
-        if spec.timeout is not None and spec.timeout < behaviour.takes:
+        if (takes := behaviour.takes) is None:
+            takes = estimate(job, None, None).usual if (job := self._jobs.get(spec.job)) else UNKNOWN
+        if spec.timeout is not None and spec.timeout < takes:
             takes, outcome, code = spec.timeout, Outcome.TIMED_OUT, _ENDED_BY_TERM
         else:
-            takes, outcome, code = behaviour.takes, Outcome.EXITED, behaviour.exit
+            outcome, code = Outcome.EXITED, behaviour.exit
         heapq.heappush(self._ends, (max(now + takes, not_before), len(self.executions), try_id, outcome, code))
         return [(topics.DEPENDENCIES, Started(agent=agent, try_id=try_id, at=now))]
 

@@ -57,9 +57,10 @@ notify:
   - {when: "job = '@fails'", to: [pager]}
 """
 BOX = """
-insert_job: @eod  job_type: BOX
+insert_job: @eod  job_type: BOX  avg_runtime: 0
 
 insert_job: @first  job_type: CMD  box_name: @eod  machine: localhost
+avg_runtime: 1530  group: ledger  envvars: ZONE=1, A=2
 command: @MARK
 
 insert_job: @second  job_type: CMD  box_name: @eod  machine: localhost

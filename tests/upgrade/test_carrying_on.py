@@ -90,6 +90,12 @@ def test_what_ended_meanwhile_or_was_on_its_way_is_taken_up(night, today):
         today.wait(night.jobs[name], "SUCCESS")
 
 
+def test_avg_runtime_has_become_the_expected_duration(night, today):
+    assert "expected_duration: 1d1h30m" in today.cli("export", night.jobs.first)
+    assert "avg_runtime" not in today.cli("export")
+    assert json.loads(today.cli("apply", "--json", night.files[1]))["changes"] == []
+
+
 def test_the_same_files_apply_again_and_start_nothing(night, today):
     today.cli("apply", "--prune", *night.files)
     assert {row["job"] for row in today.get("jobs")} == night.statuses.keys()

@@ -153,6 +153,8 @@ class Job(Frozen):
     """Ends a try as FAILURE, so retries apply."""
     terminate_after: Annotated[Limit | None, NO_BOX_DEFAULT] = None
     """Ends the run as TERMINATED, with no retry."""
+    expected_duration: Annotated[Limit | None, NO_BOX_DEFAULT] = None
+    """What forecasts take a try to last until the job has history. A box lasts as long as its members, regardless."""
     grace: Annotated[Duration, NO_BOX_DEFAULT] = timedelta(seconds=15)
     alarm_if_fail: bool = True
     alarm_if_terminated: bool = True

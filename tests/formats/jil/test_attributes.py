@@ -15,6 +15,8 @@ from nightrun.model.job import Job
         ("condition: SUCCESS(x,1\\:30) AND done(y)", {"condition": "s(x,01.30) & d(y)"}),
         ("n_retrys: 2", {"retry": {"tries": 3, "delay": 15, "delay_step": 5, "max_delay": 300}}),
         ("term_run_time: 10", {"terminate_after": "10m"}),
+        ("avg_runtime: 90", {"expected_duration": "90m"}),
+        ("avg_runtime: 0", {}),
         ("max_exit_success: 4", {"success_codes": "0-4"}),
         ("success_codes: 3,20-30  max_exit_success: 4", {"success_codes": "3,20-30"}),
         ("fail_codes: 8", {"fail_codes": 8}),

@@ -65,3 +65,19 @@ def test_a_step_that_is_no_command_is_refused_and_the_play_goes_on(tmp_path: Pat
 def test_a_bad_scenario_names_file_line_and_cause(tmp_path: Path, good: str, bad: str, line: int, cause: str) -> None:
     with pytest.raises(NightrunError, match=rf"night\.yaml:{line}: .*{cause}"):
         simulate(tmp_path, SCENARIO.replace(good, bad))
+
+
+def test_a_process_takes_its_expected_duration_unless_its_behaviour_says_how_long(tmp_path: Path) -> None:
+    (tmp_path / "timed.jil").write_text(
+        "".join(f"insert_job: {name} machine: localhost command: true\navg_runtime: 7\n" for name in "abc")
+    )
+    scenario = """
+definitions: timed.jil
+from: 2028-05-08T06:00:00Z
+until: 2028-05-08T07:00:00Z
+behaviour: {b: {exit: 1}, c: {takes: 2m}}
+steps: [{at: 2028-05-08T06:00:00Z, do: start a}, {at: 2028-05-08T06:00:00Z, do: start b},
+        {at: 2028-05-08T06:00:00Z, do: start c}]
+"""
+    ran = json.loads(simulate(tmp_path, scenario, "--json"))["executions"]
+    assert {each["job"]: each["end"][11:16] for each in ran} == {"a": "06:07", "b": "06:07", "c": "06:02"}

@@ -204,6 +204,7 @@ def _endings(job: Job) -> _Maybe:
     yield "fail_codes", _codes(job.fail_codes or ())
     yield "n_retrys", job.retry.tries and min(job.retry.tries - 1, 9_999)
     yield "term_run_time", job.terminate_after and job.terminate_after // _MINUTE
+    yield "avg_runtime", job.expected_duration and max(round(job.expected_duration / _MINUTE), 1)
 
 
 def _codes(codes: ExitCodes) -> str:
@@ -242,7 +243,7 @@ def _watch(watch: Watch, kind: str) -> _Maybe:
 
 KINDS = ("agents", "queues", "resources", "jobs")
 LEFT_OUT = "JIL cannot say its"
-_FOR_PEOPLE = frozenset({"description", "labels", "monitor"})
+_FOR_PEOPLE = frozenset({"description", "labels", "monitor", "expected_duration"})
 
 
 def write_jil(definitions: Definitions) -> str:

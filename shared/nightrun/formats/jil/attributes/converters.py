@@ -121,6 +121,17 @@ def term_run_time(draft: Draft, pair: Pair) -> None:
         draft.set("terminate_after", timedelta(minutes=minutes), pair)
 
 
+def avg_runtime(draft: Draft, pair: Pair) -> None:
+    """It bears only on forecasts, so a value that cannot be read keeps no job from loading."""
+    try:
+        minutes = values.number(pair.value, MAX_DURATION // timedelta(minutes=1))
+    except ValueError as error:
+        draft.warn(pair, "unsupported", f"avg_runtime is ignored: it {error}")
+    else:
+        if minutes:
+            draft.set("expected_duration", timedelta(minutes=minutes), pair)
+
+
 def max_exit_success(draft: Draft, pair: Pair) -> None:
     highest = values.number(pair.value, 2**31 - 1)
     if not draft.pair("success_codes"):

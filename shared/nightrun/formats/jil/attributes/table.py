@@ -5,7 +5,7 @@ from nightrun.formats.jil.attributes.converters import Rule, cannot_run, field, 
 
 UNSUPPORTED = "nightrun_unsupported"
 """Not AutoSys's: with it, an export keeps a job from starting that would run wrongly."""
-LABELS = ("group", "application", "permission", "avg_runtime", "job_class", "elevated", "interactive")
+LABELS = ("group", "application", "permission", "job_class", "elevated", "interactive")
 FLAGS = ("box_terminator", "job_terminator", "auto_hold")
 """Off by default, and named like their keys. They are read and written with no further code."""
 STD_FILES = {"std_in_file": "stdin", "std_out_file": "stdout", "std_err_file": "stderr"}
@@ -30,6 +30,7 @@ RULES: dict[str, Rule] = {
     "success_codes": field("success_codes"),
     "fail_codes": field("fail_codes"),
     "n_retrys": converters.n_retrys,
+    "avg_runtime": converters.avg_runtime,
     "term_run_time": converters.term_run_time,
     **{key: field(key, values.flag) for key in (*FLAGS, "alarm_if_fail", "alarm_if_terminated")},
     **dict.fromkeys(LABELS, converters.label),
