@@ -392,7 +392,7 @@ components:
         id: {type: integer}
         time: {format: date-time, type: string}
         type:
-          enum: [status, skipped, late, overdue, due, order, agent, calendar, output, disk]
+          enum: [status, skipped, late, overdue, due, called_off, order, agent, calendar, output, disk]
           type: string
         job: {type: string}
         status:

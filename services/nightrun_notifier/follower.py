@@ -18,6 +18,8 @@ from nightrun.runtime.decider import Decider
 from nightrun.runtime.postgres.store import Store
 from nightrun.tables import Table
 from nightrun_notifier.delivery import Deliverer
+from nightrun_notifier.forecast import Forecast, may_threaten
+from nightrun_notifier.rules import risks
 from nightrun_notifier.rules.dead_letters import LAST_LETTER, SetAside
 from nightrun_notifier.rules.rows import Routing
 from nightrun_notifier.rules.state import Notifier
@@ -30,6 +32,9 @@ _ON_THEIR_WAY = timedelta(milliseconds=200)
 """For the news of a try that ended just in time."""
 _AFTER_AN_OUTAGE = timedelta(seconds=5)
 """For agents to report what ended while the whole scheduler was down."""
+_FORECAST_EVERY = 0.7
+_FOR_THREATS, _THREATS_EVERY = timedelta(seconds=4), 0.1
+"""How long after a failure its ERROR may wait for the forecast, and how often it looks meanwhile."""
 # A letter about a letter is left out, or a fault in telling of one would never end.
 _LETTERS = f"""
     SELECT position, time, service, letter FROM gateway.letters_view
@@ -51,6 +56,7 @@ class Follower:
         self._offered: dict[int, Event] = {}
         self._more = asyncio.Event()
         self._letters_read_at = 0.0
+        self._forecast, self._looked_at = Forecast(store.connection), -_FORECAST_EVERY
 
     def offer(self, record: bytes) -> None:
         try:
@@ -70,13 +76,59 @@ class Follower:
             async with self._deliverer.turn:
                 offered = [] if alarm_is_due else self._take_offered()
                 events = offered or await self._read_stored()
-                caught_up = len(events) < _PAGE
-                messages = [*await self._new_routing(), *events, *await self._new_letters()]
+                if time.monotonic() >= self._looked_at + _FORECAST_EVERY or any(map(may_threaten, events)):
+                    await self._look()
+                held = self._first_to_hold(events)
+                caught_up = len(events) < _PAGE and not held
+                ready = await self._forecast.with_threats([event for event in events if not held or event.id < held.id])
+                news = await self._forecast.news() if caught_up else []
+                messages = [*await self._new_routing(), *ready, *await self._new_letters(), *news]
+                before = self._decider.state.counted("notification")
                 await self.decide(messages, "topic" if offered else "database", timers=alarm_is_due and caught_up)
-            if caught_up:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._more.wait(), min(_CHECK_EVERY, max(self._seconds_to_alarm(), 0.001)))
-                    await asyncio.sleep(_GATHER)
+            if held:
+                await self._wait_for_threats(held)
+            elif news and self._decider.state.counted("notification") - before >= risks.AT_ONCE:
+                self._forecast.read_again()
+            elif caught_up:
+                await self._wait_for_news()
+
+    async def _wait_for_news(self) -> None:
+        """Of the forecast, it is told nothing: it looks, and more often if that has any deadlines."""
+        until = time.monotonic() + min(_CHECK_EVERY, max(self._seconds_to_alarm(), 0.001))
+        while True:
+            left = until - time.monotonic()
+            wait = min(left, _FORECAST_EVERY) if self._forecast.has_deadlines else left
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._more.wait(), wait)
+                await asyncio.sleep(_GATHER)
+                return
+            if wait == left:
+                return
+            async with self._deliverer.turn:
+                await self._look()
+            if self._forecast.has_news:
+                return
+
+    async def _look(self) -> None:
+        self._looked_at = time.monotonic()
+        await self._forecast.look()
+
+    def _first_to_hold(self, events: list[Event]) -> Event | None:
+        """A failure of which the forecast has yet to say what it threatens. All that is later waits with it."""
+        first = next((event for event in events if may_threaten(event) and self._may_wait(event)), None)
+        pending = (not row.warned for row in self._decider.state.deadlines.values())
+        arming = (event.type == "due" for event in events)
+        return first if first and (self._forecast.has_deadlines or any(pending) or any(arming)) else None
+
+    def _may_wait(self, event: Event) -> bool:
+        # Its time is by another host's clock, which may be far ahead.
+        return event.id > self._forecast.event and abs(datetime.now(UTC) - event.time) < _FOR_THREATS
+
+    async def _wait_for_threats(self, event: Event) -> None:
+        while self._may_wait(event):
+            await asyncio.sleep(_THREATS_EVERY)
+            async with self._deliverer.turn:
+                await self._look()
 
     def _seconds_to_alarm(self) -> float:
         state = self._decider.state

@@ -2,16 +2,17 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from nightrun import rel
-from nightrun.model.deadlines import deadline
+from nightrun.model.deadlines import BusinessDays, deadline
 from nightrun.model.job import Job
-from nightrun.model.nesting import zone_of
+from nightrun.model.nesting import boxes_around, zone_of
 from nightrun.model.status import FAILED, IN_LINE, RESULTS, RUNNING, Status
+from nightrun.model.warnings import DEADLINE_KINDS
 from nightrun.reports.timeline import Bar, Deadline, Lane, Timeline
 from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun.windows.algebra import Unusable, Windows
@@ -37,24 +38,38 @@ _RUNS = """
 """
 _DUE = """
     SELECT due.* FROM unnest($1::text[]) AS shown (name), LATERAL (
-        SELECT job, due_at, must_start, must_complete FROM dependencies.events_view
+        SELECT job, due_at, must_start, must_complete, id, business_date, started_at, ended_at
+        FROM dependencies.events_view
         WHERE type = 'due' AND job = name ORDER BY id DESC LIMIT $2
-    ) due ORDER BY due_at
+    ) due ORDER BY due_at, id
 """
+# Only a deadline that is a time of day has a date. No run for an earlier one meets it, and no failure completes it.
 _MET = f"""
-    SELECT least(ran.start, marked.ended) AS must_start, least(ran."end", marked.ended) AS must_complete, marked.iced
-    FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY AS asked (name, due, place),
+    SELECT least(ran.start, marked.result) AS must_start, least(ran."end", marked."end") AS must_complete,
+           least(marked.iced, called_off.must_start) AS must_start_off,
+           least(marked.iced, called_off.must_complete) AS must_complete_off
+    FROM unnest($1::text[], $2::timestamptz[], $3::date[], $4::bigint[])
+        WITH ORDINALITY AS asked (name, due, day, armed_in, place),
     LATERAL (
-        SELECT min(start) FILTER (WHERE start >= due) AS start, min("end") AS "end" FROM dependencies.runs_view
-        WHERE job = name AND start IS NOT NULL AND ("end" >= due OR "end" IS NULL)
+        SELECT min(start) FILTER (WHERE start >= due) AS start,
+               min("end") FILTER (WHERE day IS NULL OR status = 'SUCCESS') AS "end"
+        FROM dependencies.runs_view
+        WHERE job = name AND start IS NOT NULL AND ("end" >= due OR "end" IS NULL) AND (day IS NULL OR date >= day)
     ) ran,
     LATERAL (
-        SELECT min(time) FILTER (WHERE status IN {one_of(RESULTS)}) AS ended,
-               min(time) FILTER (WHERE status = 'ON_ICE') AS iced
+        SELECT min(time) FILTER (WHERE status IN {one_of(RESULTS)}) AS result,
+               min(time) FILTER (WHERE status IN {one_of(RESULTS)} AND (day IS NULL OR status = 'SUCCESS')) AS "end",
+               min(time) FILTER (WHERE status = 'ON_ICE' AND id > armed_in) AS iced
         FROM dependencies.events_view WHERE job = name AND time >= due AND (status = 'ON_ICE' OR cause = 'set-status')
-    ) marked
+    ) marked,
+    LATERAL (
+        SELECT min(time) FILTER (WHERE warn ->> 'must_start' IS NOT NULL) AS must_start,
+               min(time) FILTER (WHERE warn ->> 'must_complete' IS NOT NULL) AS must_complete
+        FROM dependencies.events_view WHERE type = 'called_off' AND job = name AND id > armed_in
+    ) called_off
     ORDER BY place
 """
+_MET_BEFORE = {"must_start": "started_at", "must_complete": "ended_at"}
 
 
 class Standing(NamedTuple):
@@ -83,6 +98,12 @@ async def read_timeline(
         has_windows = any(job.window for job in jobs.values())
         calendar = await load_calendar(connection, zone) if has_windows else None
 
+    def next_due(name: str) -> datetime | None:
+        """A member with no times of its own is due with its box."""
+        boxes = () if jobs[name].schedule else outline.around(name)
+        lineage = (each for each in (name, *boxes) if each in standings)
+        return next(filter(None, (standings[each].next_start for each in lineage)), None)
+
     def lanes() -> dict[str, Lane]:
         windows = windows_of(calendar) if calendar else None
         return {
@@ -94,7 +115,7 @@ async def read_timeline(
                 next_start=standings[name].next_start,
                 runs=runs[name],
                 runs_left_out=left_out.get(name, 0),
-                deadlines=[*deadlines[name], *coming_deadlines(job, standings[name].next_start, zone)],
+                deadlines=_with_coming(deadlines[name], coming_deadlines(job, next_due(name), zone)),
                 openings=openings(job, windows, (since, until)) if windows else None,
             )
             for name, job in jobs.items()
@@ -113,24 +134,33 @@ async def read_timeline(
 
 
 async def _definitions(connection: Connection, outline: Outline, names: list[str]) -> dict[str, Job]:
-    """Each has the zone that its boxes give it."""
+    """Each has the zone and the rollover that its boxes give it."""
     rows = await connection.fetch(_DEFINITIONS, list(set(names).union(*map(outline.around, names))))
     jobs = {name: Job.model_validate_json(body) for name, body in rows}
-    return {name: jobs[name].model_copy(update={"zone": zone_of(jobs[name], jobs.get)}) for name in jobs.keys() & names}
+
+    def with_inherited(job: Job) -> Job:
+        rollover = BusinessDays.of(job, "UTC", boxes_around(job, jobs.get).values()).rollover
+        return job.model_copy(update={"zone": zone_of(job, jobs.get), "rollover": rollover})
+
+    return {name: with_inherited(jobs[name]) for name in jobs.keys() & names}
 
 
 async def _deadlines(connection: Connection, jobs: list[str], since: datetime) -> defaultdict[str, list[Deadline]]:
     """A job's latest due time counts however old it is, as the job may still be late for it."""
     every = await connection.fetch(_DUE, jobs, MAX_DUE)
-    latest = {row["job"]: row for row in every}
-    rows = [row for row in every if row is latest[row["job"]] or max(filter(None, tuple(row)[1:])) >= since]
-    met = await connection.fetch(_MET, [row["job"] for row in rows], [row["due_at"] for row in rows])
+    latest = {row["job"]: row["due_at"] for row in every}
+    rows = [
+        row
+        for row in every
+        if row["due_at"] == latest[row["job"]] or any(row[kind] and row[kind] >= since for kind in DEADLINE_KINDS)
+    ]
+    asked = ([row[column] for row in rows] for column in ("job", "due_at", "business_date", "id"))
     found = defaultdict(list)
-    for row, times in zip(rows, met, strict=True):
-        for kind in ("must_start", "must_complete"):
-            is_called_off = times["iced"] and not (times[kind] and times[kind] <= times["iced"])
-            if row[kind] and not is_called_off:
-                found[row["job"]].append(Deadline(kind=kind, due=row["due_at"], at=row[kind], met=times[kind]))
+    for row, times in zip(rows, await connection.fetch(_MET, *asked), strict=True):
+        for kind in DEADLINE_KINDS:
+            met, off = row[_MET_BEFORE[kind]] or times[kind], times[f"{kind}_off"]
+            if row[kind] and not (off and not (met and met <= off)):
+                found[row["job"]].append(Deadline(kind=kind, due=row["due_at"], at=row[kind], met=met))
     return found
 
 
@@ -160,11 +190,15 @@ def ordered(outline: Outline, standings: Mapping[str, Standing], search: str, si
 
 
 def coming_deadlines(job: Job, due: datetime | None, zone: str) -> Iterator[Deadline]:
-    if job.warn and due:
-        if at := deadline(job, job.warn.must_start, due, zone):
-            yield Deadline(kind="must_start", due=due, at=at)
-        if at := deadline(job, job.warn.must_complete, due, zone):
-            yield Deadline(kind="must_complete", due=due, at=at)
+    for kind, time in job.warn.deadlines.items() if job.warn else ():
+        if due and (at := deadline(job, time, due, zone)):
+            yield Deadline(kind=kind, due=due, at=at)
+
+
+def _with_coming(armed: list[Deadline], coming: Iterable[Deadline]) -> list[Deadline]:
+    """Several due times can lead to one time of day."""
+    known = {(each.kind, each.at) for each in armed}
+    return [*armed, *(each for each in coming if (each.kind, each.at) not in known)]
 
 
 def openings(job: Job, windows: Windows, within: Span) -> list[Span] | None:

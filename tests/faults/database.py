@@ -80,7 +80,7 @@ class Database:
             return list(filter(None, (self.tables["gateway.commands"].get((id,)) for id in values[0])))
         if "FROM dependencies.events_view" in query:
             return [(json.dumps(row),) for row in self.rows("dependencies.events")[values[0] :]]
-        is_empty = "gateway.routing_view" in query or "gateway.letters_view" in query
+        is_empty = any(f"gateway.{view}_view" in query for view in ("routing", "letters", "forecast"))
         assert is_empty, f"tests/faults/database.py does not know the query {query}"
         return []
 

@@ -34,7 +34,7 @@ from nightrun.messages.services import (
 )
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import pausing, requests, start
-from nightrun_dependencies.rules.jobs import due, events, skips
+from nightrun_dependencies.rules.jobs import deadlines, due, events, skips
 from nightrun_dependencies.rules.jobs.events import record_calendar
 from nightrun_dependencies.rules.orders import files, progress, steering
 from nightrun_dependencies.rules.restore import recovery
@@ -44,6 +44,7 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import (
     BookedTimeCame,
     BoxRanTooLong,
+    DateBegins,
     Mark,
     MayJoinLine,
     RetryIsDue,
@@ -89,6 +90,8 @@ def decide(state: Night, message: Message) -> None:
             completion.limit_wait(state, state.runs[message.run])
         case BookedTimeCame():
             start.booked_time_came(state, state.bookings[message.booking])
+        case DateBegins():
+            deadlines.date_begins(state, message)
         case DueChecked():
             due.checked(state, message)
         case Overdue():

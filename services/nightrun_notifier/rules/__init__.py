@@ -4,9 +4,10 @@ from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.events import Event
 from nightrun.model.status import Cause
-from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, undelivered
+from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, risks, undelivered
 from nightrun_notifier.rules.dead_letters import SetAside
 from nightrun_notifier.rules.notifications import warn
+from nightrun_notifier.rules.risks import Foreseen, Threatening
 from nightrun_notifier.rules.rows import Remind, Routing
 from nightrun_notifier.rules.state import Alarm, Notifier
 from nightrun_notifier.rules.undelivered import GivenUp
@@ -17,6 +18,11 @@ def decide(state: Notifier, message: Message) -> None:
         case Event() if message.id == state.last_event + 1:
             state.count("event")
             consider(state, message)
+        case Threatening(event=event) if event.id == state.last_event + 1:
+            state.count("event")
+            consider(state, event, risks.threats_text(state, message))
+        case Foreseen():
+            risks.foreseen(state, message)
         case Alarm(reason="longer_than"):
             durations.ran_too_long(state, message)
         case Alarm():
@@ -31,18 +37,20 @@ def decide(state: Notifier, message: Message) -> None:
             dead_letters.tell(state, message)
         case Undecidable(message=SetAside() as aside):
             dead_letters.pass_over(state, aside)
-        case Undecidable(message=Event()):
+        case Undecidable(message=Event() | Threatening()):
             state.count("event")
 
 
-def consider(state: Notifier, event: Event) -> None:
+def consider(state: Notifier, event: Event, threats: str = "") -> None:
     match event.type:
         case "status":
             deadlines.consider(state, event)
             durations.consider(state, event)
-            alarms.status_changed(state, event)
+            alarms.status_changed(state, event, threats)
         case "due":
             deadlines.came_due(state, event)
+        case "called_off":
+            deadlines.called_off(state, event)
         case "order":
             alarms.order_changed(state, event)
         case "calendar":

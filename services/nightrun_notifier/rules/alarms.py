@@ -45,7 +45,7 @@ def order_changed(state: Notifier, event: Event) -> None:
         state.told.delete(subject)
 
 
-def status_changed(state: Notifier, event: Event) -> None:
+def status_changed(state: Notifier, event: Event, threats: str = "") -> None:
     completed_early = event.cause is Cause.COMPLETE and event.previous is not Status.WAITING
     if completed_early or (event.cause is Cause.EXIT and event.status in (Status.SUCCESS, Status.WAITING)):
         _ended_well(state, event)
@@ -53,9 +53,9 @@ def status_changed(state: Notifier, event: Event) -> None:
     if is_result and event.status is Status.SUCCESS:
         _succeeded(state, event)
     elif is_result and event.status is Status.FAILURE:
-        _error(state, event, _FAILURE_REASONS.get(event.cause, "failed"), f"Job failed{_detail(event)}")
+        _error(state, event, _FAILURE_REASONS.get(event.cause, "failed"), f"Job failed{_detail(event)}{threats}")
     elif is_result and event.status is Status.TERMINATED:
-        _error(state, event, "terminated", f"Job was terminated{_detail(event)}")
+        _error(state, event, "terminated", f"Job was terminated{_detail(event)}{threats}")
     elif event.status is Status.ON_HOLD and event.cause is Cause.CIRCLE:
         _raise_error(state, event, "circle", f"Job was put on hold{_detail(event)}")
     elif event.status is Status.UNKNOWN and event.cause is not Cause.RESTORE:

@@ -1,37 +1,51 @@
 """Warnings for a job that has not started, or not ended, by its deadline."""
 
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from nightrun.messages.events import Event
 from nightrun.model.status import FINAL, Cause, Status
-from nightrun.reports.deadlines import DeadlineKind
+from nightrun.model.warnings import DeadlineKind
+from nightrun_notifier.rules import risks
 from nightrun_notifier.rules.notifications import warn
 from nightrun_notifier.rules.state import Alarm, Deadline, Notifier
+from nightrun_notifier.rules.subjects import clock
 
 _UNMET = {"must_start": "started", "must_complete": "completed"}
 
 
 def missed_text(row: Deadline, zone: str) -> str:
-    return f"Job has not {_UNMET[row.kind]} by {row.at.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M:%S %Z}"
+    return f"Job has not {_UNMET[row.kind]} by {clock(row.at, zone)}"
 
 
 def came_due(state: Notifier, event: Event) -> None:
-    _arm(state, event, "must_start", event.must_start)
-    _arm(state, event, "must_complete", event.must_complete)
+    _arm(state, event, "must_start", event.must_start, event.started_at)
+    _arm(state, event, "must_complete", event.must_complete, event.ended_at)
+
+
+def called_off(state: Notifier, event: Event) -> None:
+    for row in state.deadlines.of_job(event.job):
+        if event.warn and row.kind in event.warn.deadlines:
+            _call_off(state, row, event.time)
 
 
 def consider(state: Notifier, event: Event) -> None:
     """A job that is iced, skipped or deleted is no longer expected. One that is held still is."""
     if event.job not in state.deadlines.by_job or (event.backdated and event.status is not Status.ON_ICE):
         return
-    called_off = event.status is Status.ON_ICE or event.cause in (Cause.CALENDAR, Cause.WINDOW, Cause.DELETED)
+    is_called_off = event.status is Status.ON_ICE or event.cause in (Cause.CALENDAR, Cause.WINDOW, Cause.DELETED)
+    # A start that is dropped while a run goes on is no reason to stop watching that run.
+    spares_fixed = event.type == "skipped"
+    served: set[DeadlineKind] = set()
     for row in state.deadlines.of_job(event.job):
         at = (event.started_at if row.kind == "must_start" else event.ended_at) or event.time
-        if called_off:
+        if row.is_fixed and spares_fixed:
+            continue
+        if is_called_off:
             _call_off(state, row, at)
-        elif row.met_at is None and _meets(event, row):
+        # Several dates' deadlines can be pending for a job that no schedule leads to, and one run serves one of them.
+        elif row.met_at is None and _meets(event, row) and not (row.kind in served and row.event.cause is Cause.DATE):
             _met(state, row, at)
+            served |= {row.kind} if at <= row.at else set()
 
 
 def passed(state: Notifier, alarm: Alarm) -> None:
@@ -39,7 +53,7 @@ def passed(state: Notifier, alarm: Alarm) -> None:
         _warn_once(state, row)
 
 
-def _arm(state: Notifier, event: Event, kind: DeadlineKind, at: datetime | None) -> None:
+def _arm(state: Notifier, event: Event, kind: DeadlineKind, at: datetime | None, met_at: datetime | None) -> None:
     if at is None:
         return
     for old in state.deadlines.of_job(event.job):
@@ -47,11 +61,19 @@ def _arm(state: Notifier, event: Event, kind: DeadlineKind, at: datetime | None)
             _forget(state, old)
     row = state.deadlines.put(Deadline(event.job, kind, at, event))
     state.deadlines.index(row)
-    state.set_timer(row.timer, at, Alarm(at=at, reason=kind, text=missed_text(row, state.zone), event=event))
+    if met_at:
+        _met(state, row, met_at)
+    else:
+        state.set_timer(row.timer, at, Alarm(at=at, reason=kind, text=missed_text(row, state.zone), event=event))
 
 
 def _meets(event: Event, row: Deadline) -> bool:
-    if event.due_at and row.event.due_at and row.event.due_at >= event.due_at:
+    if row.is_fixed:
+        if event.business_date and row.event.business_date and event.business_date < row.event.business_date:
+            return False  # Last night's run is late.
+        if row.kind == "must_complete" and event.status is not Status.SUCCESS:
+            return False
+    elif event.due_at and row.event.due_at and row.event.due_at >= event.due_at:
         return False  # A time that is kept for a later run keeps its deadlines.
     has_ended = event.status in FINAL and (event.run is not None or event.cause is Cause.SET_STATUS)
     return has_ended or (row.kind == "must_start" and event.status is Status.RUNNING)
@@ -61,6 +83,7 @@ def _met(state: Notifier, row: Deadline, at: datetime) -> None:
     row.met_at = at
     if at <= row.at:
         _forget(state, row)
+        risks.saved(state, state.deadlines.key_of(row), f"It was met at {clock(at, state.zone)}")
     else:
         _warn_once(state, row)
 
@@ -69,6 +92,7 @@ def _call_off(state: Notifier, row: Deadline, at: datetime) -> None:
     if row.at < at:
         _warn_once(state, row)
     _forget(state, row)
+    risks.saved(state, state.deadlines.key_of(row), "It has been called off")
 
 
 def _warn_once(state: Notifier, row: Deadline) -> None:
@@ -76,6 +100,7 @@ def _warn_once(state: Notifier, row: Deadline) -> None:
     state.timers.delete(row.timer)
     if not state.deadlines.put(row).warned:
         row.warned = True
+        risks.missed(state, state.deadlines.key_of(row))
         warn(state, row.event, row.kind, missed_text(row, state.zone), row.at)
 
 

@@ -3,12 +3,16 @@
 from hashlib import sha256
 
 from nightrun.messages.events import Event, Notification, NotificationType
-from nightrun_notifier.rules.rows import Audience, Delivery, Fold, Notice, Remind
+from nightrun_notifier.rules.rows import AT_RISK, SAVED, Audience, Delivery, Fold, Notice, Remind
 from nightrun_notifier.rules.state import Notifier
 
 
-def offer(state: Notifier, audience: Audience, event: Event, notification: Notification) -> None:
-    name, notice = _fold_name(audience, event, notification), Notice(notification=notification)
+def offer(
+    state: Notifier, audience: Audience, event: Event, notification: Notification, *, in_a_storm: bool = False
+) -> None:
+    """In a storm, all jobs' notifications of one reason share a fold."""
+    name = _digest(audience, notification.reason) if in_a_storm else _fold_name(audience, event, notification)
+    notice = Notice(notification=notification)
     fold = state.folds.get(name)
     if notification.type is NotificationType.RECOVERED and fold:
         _close(state, name)
@@ -17,9 +21,32 @@ def offer(state: Notifier, audience: Audience, event: Event, notification: Notif
         elif fold.latest.folded:
             _send(state, audience, fold.latest)  # What it held back may be another's, which has not recovered.
         _send(state, audience, notice)
-    elif notification.type in (NotificationType.RECOVERED, NotificationType.SUCCESS) or not _folds(state, audience):
+    elif notification.type in (NotificationType.RECOVERED, NotificationType.SUCCESS):
         _send(state, audience, notice)
-    elif fold:
+    else:
+        _fold(state, audience, name, notification)
+
+
+def offer_saved(
+    state: Notifier, audience: Audience, event: Event, notification: Notification, *, in_a_storm: bool
+) -> None:
+    """The RECOVERED of a deadline. Warnings that were held back go first, or one could come after its recovery."""
+    for name in (_digest(audience, event.job, AT_RISK), _digest(audience, AT_RISK)):
+        if fold := state.folds.get(name):
+            _close(state, name)
+            if fold.latest.folded:
+                _send(state, audience, fold.latest)
+    if in_a_storm:
+        _fold(state, audience, _digest(audience, SAVED), notification)
+    else:
+        _send(state, audience, Notice(notification=notification))
+
+
+def _fold(state: Notifier, audience: Audience, name: str, notification: Notification) -> None:
+    notice = Notice(notification=notification)
+    if not _folds(state, audience):
+        _send(state, audience, notice)
+    elif fold := state.folds.get(name):
         counts = {"folded": fold.latest.folded + 1, "total": fold.latest.total + 1, "since": fold.latest.since}
         state.folds.put(fold).latest = notice.model_copy(update=counts)
     else:
@@ -68,10 +95,15 @@ def _is_shared(event: Event) -> bool:
 
 
 def _fold_name(audience: Audience, event: Event, notification: Notification) -> str:
-    """All of a job's errors share a fold, which its recovery ends. A digest, as an index limits a key's length."""
+    """All of a job's errors share a fold, which its recovery ends."""
     is_error = notification.type in (NotificationType.ERROR, NotificationType.RECOVERED)
     source = (event.chain if event.type == "order" else event.job) or f"agent {event.agent}"
-    key = [audience.model_dump_json(), source, "" if is_error and event.job else notification.reason]
+    key = [source, "" if is_error and event.job else notification.reason]
     if _is_shared(event):
         key.append("earlier dates" if event.backdated else "orders")
-    return "fold " + sha256("\n".join(key).encode()).hexdigest()
+    return _digest(audience, *key)
+
+
+def _digest(audience: Audience, *key: str) -> str:
+    """An index limits a key's length."""
+    return "fold " + sha256("\n".join([audience.model_dump_json(), *key]).encode()).hexdigest()

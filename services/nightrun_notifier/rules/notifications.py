@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from nightrun.messages.events import Event, NotificationType
+from nightrun.messages.events import Event, Notification, NotificationType
 from nightrun.model.status import Cause, Status
 from nightrun_notifier.rules.routing import route, send_jobs_mail
 from nightrun_notifier.rules.state import Alarm, Notifier
@@ -12,11 +12,18 @@ from nightrun_notifier.rules.subjects import notification_of
 def notify(
     state: Notifier, event: Event, kind: NotificationType, reason: str, message: str, at: datetime | None = None
 ) -> None:
+    route(state, event, store(state, event, kind, reason, message, at))
+
+
+def store(
+    state: Notifier, event: Event, kind: NotificationType, reason: str, message: str, at: datetime | None = None
+) -> Notification:
+    """It is published, but goes to no channel yet."""
     notification = notification_of(event, state.count("notification"), kind, reason, message)
     if at:
         notification = notification.model_copy(update={"time": at})
     state.notifications.archive(notification)
-    route(state, event, notification)
+    return notification
 
 
 def own_error(state: Notifier, at: datetime, reason: str, message: str) -> None:

@@ -28,18 +28,29 @@ def route(state: Notifier, event: Event, notification: Notification) -> None:
     subject = subject_of(event)
     audiences, told = list(_audiences(state, event, notification)), state.told.get(subject)
     if notification.type is NotificationType.RECOVERED and told:
-        audiences += [each for each in told.audiences if each.recipients or each.channel in state.routing.channels]
+        audiences += still_there(state, told.audiences)
         state.told.delete(subject)
     elif notification.type is NotificationType.ERROR and audiences:
         state.told.put(Told(subject, list(dict.fromkeys([*(told.audiences if told else ()), *audiences]))))
-    for audience in dict.fromkeys(audiences):
-        if not _is_covered(state, audience, audiences):
-            folding.offer(state, audience, event, notification)
+    for audience in _each_once(state, audiences):
+        folding.offer(state, audience, event, notification)
+
+
+def audiences_for(state: Notifier, event: Event, notification: Notification) -> list[Audience]:
+    return _each_once(state, list(_audiences(state, event, notification)))
+
+
+def still_there(state: Notifier, audiences: list[Audience]) -> list[Audience]:
+    return [each for each in audiences if each.recipients or each.channel in state.routing.channels]
 
 
 def send_jobs_mail(state: Notifier, event: Event, notification: Notification) -> None:
     for audience in dict.fromkeys(_jobs_own(state, event, notification)):
         folding.offer(state, audience, event, notification)
+
+
+def _each_once(state: Notifier, audiences: list[Audience]) -> list[Audience]:
+    return [audience for audience in dict.fromkeys(audiences) if not _is_covered(state, audience, audiences)]
 
 
 def _is_covered(state: Notifier, audience: Audience, audiences: list[Audience]) -> bool:

@@ -11,6 +11,9 @@ from nightrun.messages.events import Notification
 from nightrun.model.channels import Channel, Rules
 from nightrun.model.values import Frozen
 
+AT_RISK, SAVED = "at_risk", "on_time"
+"""The reasons of the WARNING for a deadline that is at risk, and of its RECOVERED."""
+
 
 class Routing(Message):
     """All the channels and rules in force."""

@@ -6,9 +6,9 @@ from datetime import datetime
 from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event, Notification
-from nightrun.reports.deadlines import DeadlineKind
+from nightrun.model.warnings import DeadlineKind
 from nightrun.tables import Table
-from nightrun_notifier.rules.rows import Delivery, Fold, Routing, StoredRouting, Told
+from nightrun_notifier.rules.rows import Audience, Delivery, Fold, Routing, StoredRouting, Told
 
 _IN_FORCE = "in force"
 
@@ -53,6 +53,11 @@ class Deadline:
     def timer(self) -> str:
         return f"{self.kind} {self.event.id}"
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is a time of day, and does not count from a due time."""
+        return self.event.warn is not None
+
 
 DeadlineKey = tuple[str, str, datetime]
 
@@ -77,6 +82,22 @@ class Deadlines(Table[DeadlineKey, Deadline]):
         return sorted(rows, key=lambda row: (row.kind != "must_start", row.at))
 
 
+@dataclass(slots=True)
+class Risk:
+    """A deadline that has had its one at_risk warning."""
+
+    job: str
+    kind: DeadlineKind
+    at: datetime
+    warned_at: datetime
+    audiences: list[Audience]
+    """Who got the warning, and so must hear if the deadline is saved."""
+    in_a_storm: bool
+    """The warning was folded with those of other jobs, and so will its recovery be."""
+    is_open: bool = True
+    """Until it is saved or missed."""
+
+
 class Alarm(Message):
     """A timer: this warning is due, unless an event comes first."""
 
@@ -97,6 +118,7 @@ class Notifier(State):
         self.histories: Table[str, History] = Table("histories", History, "job")
         self.long_runs: Table[int, LongRun] = Table("long_runs", LongRun, "run")
         self.deadlines = Deadlines()
+        self.risks: Table[DeadlineKey, Risk] = Table("risks", Risk, "job", "kind", "at")
         self.routings: Table[str, StoredRouting] = Table("routings", StoredRouting, "name")
         self.told: Table[str, Told] = Table("told", Told, "subject")
         self.folds: Table[str, Fold] = Table("folds", Fold, "name")

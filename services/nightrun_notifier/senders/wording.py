@@ -3,7 +3,7 @@
 import json
 
 from nightrun.messages.events import NotificationType
-from nightrun_notifier.rules.rows import Notice
+from nightrun_notifier.rules.rows import SAVED, Notice
 
 _MAX_SUBJECT = 400
 
@@ -47,4 +47,5 @@ def body(notice: Notice, note: str | None) -> str:
 
 
 def _is_reminder(notice: Notice) -> bool:
-    return notice.folded > 0 and notice.notification.type is not NotificationType.RECOVERED
+    shown = notice.notification
+    return notice.folded > 0 and (shown.type is not NotificationType.RECOVERED or shown.reason == SAVED)

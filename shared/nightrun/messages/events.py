@@ -23,7 +23,9 @@ class Event(Message):
     id: int
     """Counts from 1 with no gaps, so a reader can tell what it has missed or seen twice."""
     time: AwareDatetime
-    type: Literal["status", "skipped", "late", "overdue", "due", "order", "agent", "calendar", "output", "disk"]
+    type: Literal[
+        "status", "skipped", "late", "overdue", "due", "called_off", "order", "agent", "calendar", "output", "disk"
+    ]
     job: str
     """For an order, `CHAIN,ID`. Empty for an idle agent, a disk and a calendar."""
     status: AnyStatus

@@ -181,9 +181,10 @@ class Job(Frozen):
             raise ValueError("a job with a command, or a box, has no watch")
         if not (self.is_box or self.watch or (self.command or "").strip() or self.unsupported):
             raise ValueError("a job needs a command, unless it is a box or a file watcher")
-        if self.warn and not self.schedule and (self.warn.must_start or self.warn.must_complete):
+        if self.warn and not self.schedule and self.warn.counts_from_due:
             raise ValueError(
-                "must_start and must_complete count from a due time, so with this warn it needs a schedule"
+                "a must_start or must_complete that is a duration counts from a due time, so with this warn it needs a "
+                "schedule: without one, give a time of day, such as 06:00 or `at 06:00:30`"
             )
         if self.window and self.run_window:
             raise ValueError("a job has window or run_window, not both")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nightrun.errors import Refused
 from nightrun.model.status import RUNNING, Cause, Status
-from nightrun_dependencies.rules.jobs import dropped
+from nightrun_dependencies.rules.jobs import deadlines, dropped
 from nightrun_dependencies.rules.jobs.statuses import change, deactivate_contents, finish, review_boxes
 from nightrun_dependencies.rules.runs import tries
 from nightrun_dependencies.rules.state.night import Night
@@ -94,6 +94,7 @@ def ice(state: Night, job: JobState, mark: Mark) -> None:
 
 def _freeze(state: Night, job: JobState, mark: Mark) -> None:
     dropped.forget_all(state, job, Cause.ICE, f"it was put on ice {mark}")
+    deadlines.no_longer_expected(state, job, Cause.ICE)
     job.iced = mark
     _reset(state, job, Status.INACTIVE, Cause.ICE, str(mark))
 

@@ -15,7 +15,7 @@ from nightrun_dependencies.rules.commands import bookings
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.definitions import chains, renames
 from nightrun_dependencies.rules.definitions.enabled import follow_enabled
-from nightrun_dependencies.rules.jobs import dropped, due, triggers
+from nightrun_dependencies.rules.jobs import deadlines, dropped, due, triggers
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Default, Definition, JobState, Mark
 
@@ -25,15 +25,20 @@ def accept(state: Night, proposal: Propose) -> Done:
     _refuse_if_in_use(state, revision)
     chains.refuse_if_in_use(state, revision)
     for old_name, new_name in revision.renamed.items():
+        deadlines.deleted(state, old_name)
         renames.carry_over(state, old_name, new_name)
     removed = [name for name in revision.removed.get("jobs", ()) if name not in revision.renamed]
     redefined = moves.redefined(state, revision)
     before = {name: state.definitions[name] for name in (*removed, *(row.name for row in redefined))}
+    timings = deadlines.timings(state, [row.name for row in redefined])
+    for name in revision.renamed.values():
+        timings.pop(name, None)  # It has no deadlines yet under that name.
     timed_part = revision.timed_part({name: row.job for name, row in before.items()})
     for service in (topics.CALENDAR, topics.LOCKS):
         state.send(service, Revised(revision=proposal.revision, content=timed_part))
     for name in removed:
         _warn_if_its_box_loses_it(state, state.jobs[name])
+        deadlines.deleted(state, name)
     for name in before:
         state.unindex(name)
     for name in removed:
@@ -66,6 +71,7 @@ def accept(state: Night, proposal: Propose) -> Done:
         state.defaults.put(
             Default(name, setting) if isinstance(setting, Retry) else Default(name, grants=setting.commands)
         )
+    deadlines.redefined(state, [*revision.put.jobs, *revision.renamed.values()], timings, set(added))
     chains.revise(state, revision)
     return Done(f"revision {proposal.revision}")
 

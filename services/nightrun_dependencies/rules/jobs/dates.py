@@ -1,13 +1,12 @@
 """Business dates and parameters, and how a run for an earlier date is kept from tonight's."""
 
 from dataclasses import fields, replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from nightrun.clock import wall_time
 from nightrun.errors import Refused
 from nightrun.messages.past_runs import PastRun, Result
+from nightrun.model.deadlines import BusinessDays
 from nightrun.model.job import Job
 from nightrun.model.status import FAILED, FAILURES, FINAL, Status
 from nightrun_dependencies.rules.state.night import Night
@@ -18,8 +17,7 @@ _OF_ONE_DATE = [each.name for each in fields(Result)]
 
 
 def business_date(state: Night, job: Job, moment: datetime) -> date:
-    zone = (job.schedule.zone if job.schedule else None) or job.zone or state.zone
-    return (wall_time(moment, ZoneInfo(zone)) - (job.rollover or timedelta(0))).date()
+    return BusinessDays.of(job, state.zone).date_at(moment)
 
 
 def refuse_if_far_ahead(day: date, current: date) -> None:

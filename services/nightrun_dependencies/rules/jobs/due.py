@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from nightrun import topics
 from nightrun.messages.services import CheckDue, Due, DueChecked
 from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules.jobs import dropped
-from nightrun_dependencies.rules.jobs.events import record_deadlines, record_skip
+from nightrun_dependencies.rules.jobs import deadlines, dropped
+from nightrun_dependencies.rules.jobs.events import record_skip
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.jobs.skips import Skip, excluded_day
 from nightrun_dependencies.rules.jobs.statuses import skip
@@ -56,8 +56,10 @@ def time_came(state: Night, due: Due) -> None:
             _missed(state, scheduled, time, overtaken)
         else:
             _on_time(state, scheduled, time)
-        if due.kind == "jobs" and scheduled.row.due[-1:] == [time]:
-            record_deadlines(state, due.job, time)
+        if due.kind == "jobs":
+            if scheduled.row.due[-1:] == [time]:
+                deadlines.came_due(state, due.job, time)
+            deadlines.origin_came_due(state, due.job, time)
     if more_follow or state.pause:
         return
     _warn_of_outage(state, scheduled, "down")

@@ -1,5 +1,6 @@
 """Records events, with all that the notifier needs to know: it reads no definitions of jobs."""
 
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Literal, TypedDict
 
@@ -7,9 +8,9 @@ from nightrun.messages.agent import DiskLow, OutputMissing
 from nightrun.messages.events import Event
 from nightrun.messages.locks import AgentMissed
 from nightrun.model.chain import chain_and_id, order_name
-from nightrun.model.deadlines import deadline
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, OrderStatus, Status
+from nightrun.model.warnings import DeadlineKind, DeadlineTime, Warn
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Order, Run
 
@@ -20,6 +21,17 @@ class _InChain(TypedDict, total=False):
     chain: str
     order: str
     step: str
+
+
+class FixedDeadlines(TypedDict, total=False):
+    """What a due event says of deadlines that are times of day."""
+
+    warn: Warn | None
+    business_date: date
+    """Runs for earlier dates do not meet them."""
+    started_at: datetime | None
+    """If the deadline to start by has been met already. `ended_at` is the same for the other."""
+    ended_at: datetime | None
 
 
 def _in_chain(state: Night, order: Order) -> _InChain:
@@ -221,20 +233,34 @@ def record_calendar(state: Night, notice: str) -> None:
     state.events.archive(event)
 
 
-def record_deadlines(state: Night, name: str, due: datetime) -> None:
-    job = state.job(name)
-    if job.warn and (job.warn.must_start is not None or job.warn.must_complete is not None):
-        zone = state.boxes.zone_of(name) or state.zone
-        event = Event(
-            id=state.count("event"),
-            time=state.now,
-            type="due",
-            job=name,
-            status=state.jobs[name].status,
-            cause=Cause.SCHEDULE,
-            due_at=due,
-            must_start=deadline(job, job.warn.must_start, due, zone),
-            must_complete=deadline(job, job.warn.must_complete, due, zone),
-            mail=job.mail,
-        )
+def record_due(
+    state: Night,
+    name: str,
+    cause: Cause,
+    due: datetime,
+    deadlines: Mapping[DeadlineKind, datetime | None],
+    fixed: FixedDeadlines | None = None,
+) -> None:
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="due",
+        job=name,
+        status=state.jobs[name].status,
+        cause=cause,
+        due_at=due,
+        must_start=deadlines.get("must_start"),
+        must_complete=deadlines.get("must_complete"),
+        mail=state.job(name).mail,
+        **(fixed or {}),
+    )
+    state.events.archive(event)
+
+
+def record_call_off(state: Night, name: str, cause: Cause, deadlines: Mapping[DeadlineKind, DeadlineTime]) -> None:
+    """The event's `warn` has the keys whose deadlines no longer stand."""
+    if deadlines:
+        status, warn = state.jobs[name].status, Warn.model_validate(deadlines)
+        number = state.count("event")
+        event = Event(id=number, time=state.now, type="called_off", job=name, status=status, cause=cause, warn=warn)
         state.events.archive(event)

@@ -5,7 +5,7 @@ from nightrun.formats.common.support import with_unsupported_marked
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
-from nightrun_dependencies.rules.jobs import circles, dates, triggers
+from nightrun_dependencies.rules.jobs import circles, dates, deadlines, triggers
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
 from nightrun_dependencies.rules.jobs.overrides import store_override
 from nightrun_dependencies.rules.jobs.skips import reason_to_skip
@@ -114,6 +114,8 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
     state.agenda.started.add(name)
     state.agenda.submitted.append(name)
     job.run, job.ended_at, job.exit_code, job.message = run.id, None, None, None
+    if cause in (Cause.START, Cause.FORCE_START):
+        deadlines.started_by_hand(state, name)
     is_paused = state.pause is not None and cause is not Cause.FORCE_START
     # Nothing tells when the other instance's job has ended, so a bypass would release successors too soon.
     is_bypassed = job.noexec and not (is_foreign and definition.unsupported and cause is not Cause.FORCE_START)

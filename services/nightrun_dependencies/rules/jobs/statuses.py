@@ -3,7 +3,7 @@
 from nightrun import topics
 from nightrun.messages.services import Finished
 from nightrun.model.status import FINAL, IN_LINE, RUNNING, Cause, Status
-from nightrun_dependencies.rules.jobs import dropped
+from nightrun_dependencies.rules.jobs import deadlines, dropped
 from nightrun_dependencies.rules.jobs.dates import backdate, keep_for_a_rerun, make_ordinary
 from nightrun_dependencies.rules.jobs.events import is_backdated, record_skip, record_status
 from nightrun_dependencies.rules.jobs.skips import Skip
@@ -136,6 +136,8 @@ def skip(state: Night, job: JobState, why: Skip) -> None:
             dropped.forget_times(state, job, Cause.CALENDAR, reason)
     for each in (job, *(state.jobs[name] for name in state.boxes.contents(job.name, into_running=False))):
         if not state.unfinished_run(each.name):
+            if not each.ordinary:
+                deadlines.no_longer_expected(state, each, Cause.CALENDAR)
             change(state, each, Status.INACTIVE, Cause.CALENDAR, reason)
     review_boxes(state, job.name)
 

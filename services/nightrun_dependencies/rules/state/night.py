@@ -16,6 +16,7 @@ from nightrun.tables import Table
 from nightrun_dependencies.rules.state.agenda import Agenda
 from nightrun_dependencies.rules.state.boxes import Boxes, in_order
 from nightrun_dependencies.rules.state.orders import Orders
+from nightrun_dependencies.rules.state.origins import Origins
 from nightrun_dependencies.rules.state.rows import (
     Default,
     DefinedChain,
@@ -58,6 +59,7 @@ class Night(State):
         self.bookings = Bookings(self.runs)
         self.triggers = Triggers()
         self.boxes = Boxes(self.definitions, self.jobs, self.runs)
+        self.origins = Origins(self.definitions)
 
         self.chains: Table[str, DefinedChain] = Table("chains", DefinedChain, "name")
         self.standing: Table[str, Standing] = Table("standing_orders", Standing, "name")
@@ -120,10 +122,12 @@ class Night(State):
         job = self.job(name)
         self.triggers.index(name, self.jobs[name].override.get("condition", job.condition), job.on_event)
         self.boxes.index(name)
+        self.origins.index(name)
 
     def unindex(self, name: str) -> None:
         self.triggers.unindex(name, self.job(name).on_event)
         self.boxes.unindex(name)
+        self.origins.unindex(name)
 
     def job(self, name: str) -> Job:
         return self.definitions[name].job

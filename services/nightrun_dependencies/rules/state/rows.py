@@ -16,6 +16,7 @@ from nightrun.model.job import CompactJob
 from nightrun.model.retry import Retry
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.times.window import WindowReference
+from nightrun.model.warnings import DeadlineKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +161,8 @@ class JobState:
     laps: Laps | None = None
     override: dict[str, Any] = field(default_factory=dict)
     """Keys that stand in for its own in its next run."""
+    armed: dict[DeadlineKind, datetime] | None = None
+    """The latest of its deadlines that are times of day, so that none is armed twice."""
 
     def shown_status(self) -> Status:
         if self.iced:
@@ -354,6 +357,13 @@ class MayJoinLine(Message):
 
 class WaitIsLimited(Message):
     run: int
+
+
+class DateBegins(Message):
+    """A business date, for a job that has a deadline at a time of day."""
+
+    job: str
+    date: Day
 
 
 class BookedTimeCame(Message):

@@ -17,6 +17,7 @@ from nightrun.model.capacity import Agent, Queue, Resource
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
 from nightrun.model.values import ExitCodes, Frozen
+from nightrun.model.warnings import FixedTime
 from nightrun.model.watch import Watch
 
 SOURCE = Source("jil", "jil")
@@ -172,6 +173,8 @@ def _times(job: Job) -> _Maybe:
         if isinstance(limit := getattr(job.warn, key, None), dict):
             minutes = sorted((start + after) // _MINUTE for start, after in limit.items())
             yield f"{key}_times", quoted(", ".join(f"{each // 60:02}:{each % 60:02}" for each in minutes))
+        elif isinstance(limit, FixedTime):
+            yield f"nightrun_{key}", quoted(str(limit))
         elif limit is not None:
             yield f"{key}_times", f"+{limit // _MINUTE}"
     yield "timezone", job.zone

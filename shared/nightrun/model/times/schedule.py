@@ -45,7 +45,7 @@ def parse_time_of_day(value: object) -> timedelta:
     return clock
 
 
-def _on_the_clock(clock: timedelta) -> str:
+def on_the_clock(clock: timedelta) -> str:
     minutes, seconds = divmod(int(clock.total_seconds()), 60)
     return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
 
@@ -67,7 +67,7 @@ def _a_second_or_more(interval: timedelta) -> timedelta:
     return interval
 
 
-TimeOfDay = Annotated[timedelta, BeforeValidator(parse_time_of_day), PlainSerializer(_on_the_clock, when_used="json")]
+TimeOfDay = Annotated[timedelta, BeforeValidator(parse_time_of_day), PlainSerializer(on_the_clock, when_used="json")]
 WallTime = Annotated[datetime, BeforeValidator(parse_wall_time)]
 Interval = Annotated[Duration, AfterValidator(_a_second_or_more)]
 _ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str | dict) else value)

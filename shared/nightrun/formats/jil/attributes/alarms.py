@@ -9,11 +9,14 @@ from nightrun.formats.jil.attributes.converters import Rule
 from nightrun.formats.jil.attributes.draft import Draft
 from nightrun.formats.jil.pairs import Pair
 from nightrun.model.values import MAX_DURATION
+from nightrun.model.warnings import DEADLINE_KINDS, parse_fixed_time
 
 _ADDRESS = "notification_emailaddress"
 OCCASIONS = {"success": "success", "failure": "failure", "terminated": "terminated", "alarm": "warning"}
 ADDRESS_KEYS = (_ADDRESS, *(f"{_ADDRESS}_on_{occasion}" for occasion in OCCASIONS))
 MAIL_KEYS = (*ADDRESS_KEYS, "send_notification", "notification_msg", "notification_alarm_types")
+FIXED_TIMES = {f"nightrun_{kind}": f"{kind}_times" for kind in DEADLINE_KINDS}
+"""Not AutoSys's, whose deadlines all belong to a start time. Each is with the attribute that it stands in for."""
 
 
 def run_alarm(key: str) -> Rule:
@@ -22,6 +25,13 @@ def run_alarm(key: str) -> Rule:
             set_warning(draft, key, timedelta(minutes=minutes), pair)
 
     return rule
+
+
+def fixed_time(draft: Draft, pair: Pair) -> None:
+    if draft.pair(other := FIXED_TIMES[pair.key]):
+        draft.error(pair, "conflict", f"cannot be used together with {other}")
+    else:
+        set_warning(draft, other.removesuffix("_times"), parse_fixed_time(values.text(pair.value)), pair)
 
 
 def set_warning(draft: Draft, key: str, value: object, pair: Pair) -> None:
@@ -35,7 +45,10 @@ def deadlines(written: str, start_times: str | None) -> timedelta | dict[timedel
         return timedelta(minutes=int(words[0]))
     limits = sorted(_clock(word, hours=72) for word in words)
     if start_times is None:
-        raise ValueError("times of day need start_times: write minutes after each start instead, such as +10")
+        raise ValueError(
+            "times of day need start_times: write minutes after each start instead, such as +10, "
+            "or give one time of day as nightrun_must_start or nightrun_must_complete"
+        )
     starts = sorted({_clock(word, hours=24) for word in values.items(start_times)})
     if len(starts) != len(limits):
         raise ValueError(f"has {len(limits)} times for {len(starts)} start_times: give one for each")

@@ -42,6 +42,7 @@ RULES: dict[str, Rule] = {
     "blob_file": cannot_run("the job would get no input"),
     "max_run_alarm": alarms.run_alarm("longer_than"),
     "min_run_alarm": alarms.run_alarm("shorter_than"),
+    **dict.fromkeys(alarms.FIXED_TIMES, alarms.fixed_time),
     "heartbeat_interval": runs_without("no heartbeat is expected of it", values.number),
     "priority": needs.priority,
     "job_load": needs.job_load,

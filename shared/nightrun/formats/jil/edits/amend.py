@@ -25,7 +25,12 @@ from nightrun.model.times.schedule import TRIGGERS
 from nightrun.model.values import Frozen
 
 _LOADED = Place(SOURCE)
-_SAME_AS = {"success_codes": "max_exit_success", "watch_no_change": "watch_interval"}
+_SAME_AS = {
+    "success_codes": "max_exit_success",
+    "watch_no_change": "watch_interval",
+    **alarms.FIXED_TIMES,
+    **{times: fixed for fixed, times in alarms.FIXED_TIMES.items()},
+}
 """Attributes that a loaded job says with another."""
 _REASONS = {
     "machine": "choosing the machine",
