@@ -32,9 +32,9 @@ def test_it_is_stored_in_one_spelling_and_jil_can_say_it(written, stored):
     assert "cannot say" not in text
 
 
-@pytest.mark.parametrize("written", ["72:00", "6:60", "at six", "6:0", "-1:00"])
+@pytest.mark.parametrize("written", ["72:00", "6:60", "at six", "6:0", "-1:00", "6am"])
 def test_what_is_no_time_of_day_is_refused(written):
-    with pytest.raises(ValidationError, match="is not a time of day"):
+    with pytest.raises(ValidationError, match="a time of day"):
         job(written)
 
 

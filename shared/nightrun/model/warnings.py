@@ -63,7 +63,10 @@ def _deadline_time(value: object) -> DeadlineTime:
         return _BY_START_TIME.validate_python(value)
     if isinstance(value, str) and (value.strip().lower().startswith("at") or value.count(":") == 1):
         return parse_fixed_time(value)
-    return parse_duration(value)
+    try:
+        return parse_duration(value)
+    except ValueError as error:
+        raise ValueError(f"{error}; or write a time of day, such as 06:00") from None
 
 
 def _deadline_text(time: DeadlineTime) -> str | dict[str, str]:
