@@ -27,7 +27,7 @@ from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.rules import CORE
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
-from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_simulator.forecaster.client import Forecaster
 
 
 def main() -> None:
@@ -46,10 +46,11 @@ async def _serve(settings: GatewaySettings) -> None:
         await relay.listen()
         secret = await pool.fetchval("SELECT secret FROM nightrun.installation")
         actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
-        logs, snapshot = LogPuller(settings, producer, tasks), LiveSnapshot(pool, settings.zone)
-        backend = Backend(relay, ChangeLock(pool), actors, logs, pool, settings.zone, snapshot, LiveOutline(pool))
+        logs, forecaster = LogPuller(settings, producer, tasks), Forecaster()
+        backend = Backend(relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, LiveOutline(pool))
         tasks.create_task(serve_http(build_api(backend), _listener(settings)))
         tasks.create_task(relay.keep_watch())
+        tasks.create_task(forecaster.run())
         tasks.create_task(_decide(settings, backend))
 
 
@@ -83,7 +84,7 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
 
     pool = backend.pool
     async with open_runner(CORE, settings, [topics.DEPENDENCIES]) as runner, Tasks() as tasks:
-        backend.intake = intake = Intake(runner, pool)
+        backend.intake = intake = Intake(runner, pool, backend.forecaster)
         backend.folders = folders = Folders(settings.live, pool, intake, backend.change_lock, settings.zone)
         runner.after_commit += [wake_feeds, folders.notice]
         tasks.create_task(runner.run())
@@ -92,6 +93,7 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
         for feed in feeds.values():
             tasks.create_task(feed.run(settings, pool))
         tasks.create_task(forward_dead_letters(pool, intake))
+        tasks.create_task(backend.forecaster.publish())
         tasks.create_task(folders.run())
         tasks.create_task(folders.share(backend.relay))
         await folders.first_loads()

@@ -1,6 +1,7 @@
 """Asks the rules which verbs a job or an order allows now."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 from nightrun.model.chain import order_name
@@ -8,25 +9,27 @@ from nightrun.reports.jobs import OrderReport
 from nightrun.reports.shift import StoppedOrder
 from nightrun_dependencies.rules.commands import allowed, reruns
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_queries.live_snapshot import Snapshots
+from nightrun_queries.snapshot import Snapshot
 
 Listed = TypeVar("Listed", OrderReport, StoppedOrder)
 
 
-def for_job(night: Night, name: str) -> tuple[list[str], str | None]:
+def for_job(snapshot: Snapshot, name: str) -> tuple[list[str], str | None]:
     """The verbs, and the box that `rerun` among them would act on."""
+    night = snapshot.night
     if name not in night.jobs:
         return [], None
     box = reruns.box_to_rerun(night, name)
     return allowed.for_job(night, night.jobs[name]), box.name if box else None
 
 
-async def with_actions(snapshot: LiveSnapshot, orders: Sequence[Listed]) -> list[Listed]:
-    if not orders:
-        return []
-    return await snapshot.ask(
-        lambda now: [order.model_copy(update={"actions": _for_order(now.night, order)}) for order in orders]
-    )
+async def with_actions(snapshot: Snapshots, orders: Sequence[Listed]) -> list[Listed]:
+    return await snapshot.ask(partial(_with_actions, orders=orders)) if orders else []
+
+
+def _with_actions(snapshot: Snapshot, orders: Sequence[Listed]) -> list[Listed]:
+    return [order.model_copy(update={"actions": _for_order(snapshot.night, order)}) for order in orders]
 
 
 def _for_order(night: Night, order: OrderReport | StoppedOrder) -> list[str]:

@@ -6,9 +6,11 @@ from nightrun.model.patterns import no_such_job
 from nightrun.reports.jobs import Depends, Tested
 from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.state.night import Night
+from nightrun_queries.snapshot import Snapshot
 
 
-def depends(night: Night, name: str) -> Depends:
+def depends(snapshot: Snapshot, name: str) -> Depends:
+    night = snapshot.night
     if name not in night.jobs:
         raise no_such_job(name, night.jobs)
     job = night.job(name)

@@ -1,96 +1,106 @@
 """A snapshot that is brought up to date for each question, at the cost of what has changed."""
 
-import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from nightrun.runtime.postgres.database import Pool
-from nightrun.runtime.postgres.mirror import Look, Mirror
+from nightrun.core import S
+from nightrun.runtime.postgres import mirror
+from nightrun.runtime.postgres.database import Connection
+from nightrun.runtime.postgres.mirror import Moment
+from nightrun.tables import Changes
 from nightrun_calendar.rules.state import Calendar
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.state import LocksState
 from nightrun_queries.snapshot import Snapshot
-from nightrun_queries.sql import one_moment
 
 Answer = TypeVar("Answer")
+_TIMED = {"schedules", "orders"}
 
 
-class _Night(Night):
-    """Takes over the triggers of jobs that have not changed, as parsing conditions is most of the cost of indexing."""
-
-    _inherited: frozenset[str] = frozenset()
-
-    def inherit(self, old: Night) -> None:
-        """A job's triggers follow from its definition and its override."""
-        rows, jobs = self.definitions.rows, self.jobs.rows
-        self._inherited = frozenset(
-            name
-            for name, row in old.definitions.rows.items()
-            if rows.get(name) is row and jobs[name].override == old.jobs.rows[name].override
-        )
-        for name in old.definitions.rows.keys() - self._inherited:
-            old.unindex(name)
-        self.triggers = old.triggers
-
-    def index(self, name: str) -> None:
-        if name in self._inherited:
-            self.boxes.index(name)
-        else:
-            super().index(name)
+class Snapshots(Protocol):
+    async def ask(self, question: Callable[[Snapshot], Answer]) -> Answer:
+        """The question must not change the snapshot. It goes to another process, so it cannot be a lambda."""
 
 
 class LiveSnapshot:
-    def __init__(self, pool: Pool, zone: str) -> None:
-        self._pool, self._zone = pool, zone
-        self._one_at_a_time = asyncio.Lock()
-        self._kept: tuple[Snapshot, list[Mirror]] | None = None
-        self._prepared_for: int | None = None
+    def __init__(self, zone: str, generation: int) -> None:
+        self._snapshot = Snapshot(Night(zone, generation), LocksState(zone, generation), Calendar(zone, generation))
+        self._unindexed = {Calendar.service}
+        self.seen: Moment | None = None
 
-    async def ask(self, question: Callable[[Snapshot], Answer]) -> Answer:
-        """The question runs in a thread. It must neither change the snapshot nor keep it."""
-        # Shielded, or a caller that gives up would free the lock while the thread is still at work.
-        return await asyncio.shield(self._ask(question))
+    @property
+    def night(self) -> Night:
+        return self._snapshot.night
 
-    async def prepare(self, revision: int | None) -> None:
-        """Parses a new revision before anybody waits for it."""
-        if revision != self._prepared_for:
-            self._prepared_for = revision
-            await self.ask(lambda _: None)
+    @property
+    def locks(self) -> LocksState:
+        """Without the indexes of its claims, unless `current` has just been called."""
+        return self._snapshot.locks
 
-    async def _ask(self, question: Callable[[Snapshot], Answer]) -> Answer:
-        async with self._one_at_a_time:
-            # An update that fails half way leaves nothing behind.
-            kept, self._kept = self._kept, None
-            self._kept = snapshot, _ = await self._updated(kept)
-            snapshot.night.now = snapshot.locks.now = snapshot.calendar.now = datetime.now(UTC)
-            return await asyncio.to_thread(question, snapshot)
+    async def update(self, connection: Connection) -> dict[str, Changes]:
+        """Gives the changes, by service. It makes them all at once, after it has read them in one transaction."""
+        states = (self.night, self.locks, self._snapshot.calendar)
+        moment = await mirror.moment_of(connection)
+        found = {state.service: await mirror.look(connection, state, self.seen) for state in states}
+        _follow(self.night, found[Night.service])
+        for state in states[1:]:
+            mirror.take_over(state, found[state.service])
+        if found[LocksState.service]:
+            self._unindexed.add(LocksState.service)
+        if _is_redefined(found[Calendar.service]):
+            self._unindexed.add(Calendar.service)
+        self.seen = moment
+        return found
 
-    async def _updated(self, kept: tuple[Snapshot, list[Mirror]] | None) -> tuple[Snapshot, list[Mirror]]:
-        async with one_moment(self._pool) as connection:
-            generation = await connection.fetchval("SELECT generation FROM nightrun.installation")
-            if kept is None or kept[0].night.generation != generation:
-                empty = Snapshot(*(kind(self._zone, generation) for kind in (Night, LocksState, Calendar)))  # type: ignore[arg-type]
-                kept = empty, [Mirror(), Mirror(), Mirror()]
-                for state in (empty.night, empty.locks, empty.calendar):
-                    state.build_indexes()
-            old, mirrors = kept
-            states = (old.night, old.locks, old.calendar)
-            looks = [await mirror.look(connection, state) for mirror, state in zip(mirrors, states, strict=True)]
-        return await asyncio.to_thread(_rebuilt, old, mirrors, looks), mirrors
+    def current(self) -> Snapshot:
+        """As of the last update, at the present time."""
+        snapshot = self._snapshot
+        if LocksState.service in self._unindexed:
+            snapshot.locks.build_indexes()
+        if Calendar.service in self._unindexed:
+            snapshot.calendar = _indexed_anew(snapshot.calendar)
+        self._unindexed.clear()
+        snapshot.night.now = snapshot.locks.now = snapshot.calendar.now = datetime.now(UTC)
+        return snapshot
 
 
-def _rebuilt(old: Snapshot, mirrors: list[Mirror], looks: list[dict[str, Look]]) -> Snapshot:
-    zone, generation = old.night.zone, old.night.generation
-    new = Snapshot(
-        _Night(zone, generation) if looks[0] else old.night,
-        LocksState(zone, generation) if looks[1] else old.locks,
-        Calendar(zone, generation) if looks[2] else old.calendar,
+def _follow(night: Night, changes: Changes) -> None:
+    """Keeps the indexes true, without a pass over all jobs or runs."""
+    jobs, runs, bookings = (changes.get(name, []) for name in ("jobs", "runs", "bookings"))
+    redefined = {change.row.name for change in changes.get("definitions", ())}
+    redefined.update(new.name for old, new in jobs if old and new and old.override != new.override)
+    for name in redefined & night.definitions.rows.keys():
+        night.unindex(name)
+    for table, rows in ((night.runs, runs), (night.bookings, bookings)):
+        for old in (change.old for change in rows if change.old):
+            table.unindex(old)
+    mirror.take_over(night, changes)
+    for name in night.in_order(redefined & night.definitions.rows.keys()):
+        night.index(name)
+    for run in (change.new for change in runs if change.new):
+        night.runs.index(run)
+    for booking in (change.new for change in bookings if change.new):
+        night.bookings.index(booking)
+    for name in {*(change.row.name for change in jobs), *(change.row.job for change in runs)} & night.jobs.rows.keys():
+        night.boxes.tally(night.jobs[name])
+        night.note_withdrawn(name)
+    if "orders" in changes:
+        night.orders.index_all()
+    night.index_requests()
+
+
+def _is_redefined(calendar: Changes) -> bool:
+    """Whether more has changed than the next times."""
+    timed = (change for name in _TIMED for change in calendar.get(name, ()))
+    return bool(calendar.keys() - _TIMED - {"timers"}) or any(
+        not (old and new and old.schedule == new.schedule) for old, new in timed
     )
-    for state, mirror, changes in zip((new.night, new.locks, new.calendar), mirrors, looks, strict=True):
-        if changes:
-            mirror.fill(state, changes)
-            if isinstance(state, _Night):
-                state.inherit(old.night)
-            state.build_indexes()
+
+
+def _indexed_anew(old: S) -> S:
+    new = type(old)(old.zone, old.generation)
+    for empty, full in zip(new.tables(), old.tables(), strict=True):
+        empty.rows = full.rows
+    new.build_indexes()
     return new

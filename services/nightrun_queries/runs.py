@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Collection
-from datetime import date, timedelta
+from datetime import date
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -44,14 +44,6 @@ _RUN_OF_JOB = """
         UNION ALL SELECT * FROM dependencies.runs_view WHERE job = $1 AND "end" IS NOT NULL
     ) own WHERE $2::bigint <= 0 OR run = $2
     ORDER BY run DESC OFFSET greatest(-$2::bigint, 0) LIMIT 1
-"""
-_MEANS = """
-    SELECT job, mean FROM dependencies.jobs_view j, LATERAL (
-        SELECT avg("end" - start) AS mean FROM (
-            SELECT start, "end" FROM dependencies.tries_view t
-            WHERE t.job = j.job AND status = 'SUCCESS' AND "end" >= start ORDER BY run DESC LIMIT 100
-        ) latest
-    ) m WHERE mean IS NOT NULL
 """
 # A try that an operator ended, or that was bypassed, says nothing of how long the work takes.
 _SAMPLES = """
@@ -119,11 +111,6 @@ async def read_started_try(pool: Pool, job: str, run: int | None, number: int | 
         raise Refused(f"{job} is a box, and only its members have output")
     which = (f" in run {run}" if run else "") + (f" as try {number}" if number else "")
     raise Refused(f"{job} has not started a process{which}")
-
-
-async def read_mean_durations(connection: Connection) -> dict[str, timedelta]:
-    """Of each job's latest 100 successes."""
-    return {row[0]: row[1] for row in await connection.fetch(_MEANS)}
 
 
 async def read_histories(connection: Connection, jobs: Collection[str]) -> dict[str, History]:

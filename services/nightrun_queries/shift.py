@@ -1,6 +1,7 @@
 """Reports on a pause, and sums up a shift."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from nightrun.errors import NightrunError
 from nightrun.messages.events import Notification
@@ -18,7 +19,7 @@ from nightrun.reports.shift import (
 from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun_queries import actions as allowed
 from nightrun_queries.failures import FAILURES_SINCE, with_actions
-from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.notifications import UNACKNOWLEDGED
 from nightrun_queries.snapshot import Snapshot
 from nightrun_queries.sql import one_moment
@@ -61,7 +62,7 @@ async def read_pause(pool: Pool) -> PauseReport:
     )
 
 
-async def read_shift(pool: Pool, live: LiveSnapshot, since: datetime | None, *, actions: bool) -> ShiftReport:
+async def read_shift(pool: Pool, live: Snapshots, since: datetime | None, *, actions: bool) -> ShiftReport:
     now = datetime.now(UTC)
     since = since or now - _SHIFT
     if not datetime(1970, 1, 1, tzinfo=UTC) <= since <= now:
@@ -90,7 +91,7 @@ async def read_shift(pool: Pool, live: LiveSnapshot, since: datetime | None, *, 
         paused=paused,
         failures=failures,
         dropped=tuple(DroppedStarts(**row) for row in rows["dropped"]),
-        open_boxes=await live.ask(lambda snapshot: _explained(snapshot, boxes)) if boxes else (),
+        open_boxes=await live.ask(partial(_explained, boxes=boxes)) if boxes else (),
         orders=tuple(await allowed.with_actions(live, orders) if actions else orders),
         alarms=tuple(Notification(**row) for row in rows["alarms"]),
         marks=tuple(MarkReport(**row) for row in marks),

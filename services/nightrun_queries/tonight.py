@@ -1,6 +1,7 @@
 """Sorts jobs into groups by how much attention they need, and reads all that a job's page shows."""
 
 import re
+from functools import partial
 from typing import get_args
 
 from nightrun.model.status import AT_REST, FAILURES, MARKED, ON_AGENT, Status
@@ -9,7 +10,7 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries import actions
 from nightrun_queries.jobs import unknown_job
 from nightrun_queries.lateness import LATE_JOBS
-from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.sql import one_of
 
 _GROUPED = f"""
@@ -74,11 +75,11 @@ async def read_tonight(
     return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=jobs or [])
 
 
-async def read_job_detail(pool: Pool, live: LiveSnapshot, job: str) -> JobDetail:
+async def read_job_detail(pool: Pool, live: Snapshots, job: str) -> JobDetail:
     row, inwards = await pool.fetchrow(_JOB, job), await pool.fetch(_OUTWARDS, job)
     if row is None:
         raise await unknown_job(pool, job)
-    verbs, rerun_box = await live.ask(lambda now: actions.for_job(now.night, job))
+    verbs, rerun_box = await live.ask(partial(actions.for_job, name=job))
     return JobDetail(
         **row,
         boxes=[box["job"] for box in inwards[:-1]],

@@ -4,8 +4,8 @@ import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from datetime import datetime
-from typing import Annotated
+from datetime import datetime, timedelta
+from typing import Annotated, Any
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -19,7 +19,7 @@ from nightrun.model.values import Duration, Frozen
 from nightrun.version import VERSION
 from nightrun_queries.durations import UNKNOWN, estimate
 
-_PLENTY = 1_000_000
+PLENTY = 1_000_000
 _ENDED_BY_TERM = 143
 
 Reports = list[tuple[str, Message]]
@@ -52,7 +52,7 @@ class Agents:
         self._connected: set[str] = set()
         self._pools: set[str] = set()
         self._running: dict[str, Execution] = {}
-        self._ends: list[tuple[datetime, int, str, Outcome, int]] = []
+        self._ends: list[tuple[datetime, Any, str, Outcome, int]] = []
 
     def connect_those_named(self, definitions: Definitions) -> Reports:
         self._jobs |= definitions.jobs
@@ -62,30 +62,36 @@ class Agents:
         named.update(*(queue.providers for queue in definitions.queues.values()))
         named.update(*(resource.offered_by for resource in definitions.resources.values()))
         new, self._connected = sorted(named - self._connected), self._connected | named
-        return [(topics.LOCKS, Hello(agent=name, generation=1, slots=_PLENTY, version=VERSION)) for name in new]
+        return [(topics.LOCKS, Hello(agent=name, generation=1, slots=PLENTY, version=VERSION)) for name in new]
 
     def obey(self, agent: str, message: Message, now: datetime) -> Reports:
         if isinstance(message, Kill):
             return self._end(message.try_id, now, Outcome.KILLED, _ENDED_BY_TERM)
         assert isinstance(message, Start)
-        return self.begin(agent, message.try_id, message.specification, now, not_before=now)
+        return self.begin(agent, message.try_id, message.specification, now)
 
-    def begin(self, agent: str, try_id: str, spec: Specification, now: datetime, *, not_before: datetime) -> Reports:
-        """A try that began in the past, and has had its time, ends at `not_before`."""
+    def begin(self, agent: str, try_id: str, spec: Specification, began: datetime) -> Reports:
+        execution = Execution(spec.job, str(spec.run), spec.try_number, agent, began, list(spec.units))
+        self._running[try_id] = execution
+        self.executions.append(execution)
+        (takes, code), outcome = self._course_of(spec, began), Outcome.EXITED
+        if spec.timeout is not None and spec.timeout < takes:
+            takes, outcome, code = spec.timeout, Outcome.TIMED_OUT, _ENDED_BY_TERM
+        heapq.heappush(self._ends, (*self._place_of_end(execution, began + takes), try_id, outcome, code))
+        return [(topics.DEPENDENCIES, Started(agent=agent, try_id=try_id, at=began))]
+
+    def _course_of(self, spec: Specification, began: datetime) -> tuple[timedelta, int]:
+        """How long the try takes, and its exit code."""
         script = self._behaviour.get(spec.job) or [Behaviour()]
         behaviour = script[min(self._times_run[spec.job], len(script) - 1)]
         self._times_run[spec.job] += 1
-        execution = Execution(spec.job, str(spec.run), spec.try_number, agent, now, list(spec.units))
-        self._running[try_id] = execution
-        self.executions.append(execution)
         if (takes := behaviour.takes) is None:
             takes = estimate(job, None, None).usual if (job := self._jobs.get(spec.job)) else UNKNOWN
-        if spec.timeout is not None and spec.timeout < takes:
-            takes, outcome, code = spec.timeout, Outcome.TIMED_OUT, _ENDED_BY_TERM
-        else:
-            outcome, code = Outcome.EXITED, behaviour.exit
-        heapq.heappush(self._ends, (max(now + takes, not_before), len(self.executions), try_id, outcome, code))
-        return [(topics.DEPENDENCIES, Started(agent=agent, try_id=try_id, at=now))]
+        return takes, behaviour.exit
+
+    def _place_of_end(self, execution: Execution, at: datetime) -> tuple[datetime, Any]:
+        """With its rank among the ends of that instant."""
+        return at, len(self.executions)
 
     def next_end(self) -> datetime | None:
         return self._ends[0][0] if self._ends else None

@@ -131,11 +131,16 @@ class World:
                 break
             self._set_clock(upcoming)
             if next_end is not None and next_end <= self.now:
-                self._queue += self.agents.end_next()
+                self._end_next()
             else:
-                service = min(timers, key=lambda timer: timer[0])[1]
-                self._deliver(service, iter(partial(self._services[service][1].take_timer, self.now), None))
+                self._fire_timers(min(timers, key=lambda timer: timer[0])[1])
         self._set_clock(moment)
+
+    def _end_next(self) -> None:
+        self._queue += self.agents.end_next()
+
+    def _fire_timers(self, service: str) -> None:
+        self._deliver(service, iter(partial(self._services[service][1].take_timer, self.now), None))
 
     def _set_clock(self, moment: datetime) -> None:
         if moment > self.now:
@@ -154,26 +159,36 @@ class World:
             self._deliver(peer, batch)
 
     def _deliver(self, peer: str, batch: Iterable[Message]) -> None:
+        agent, most = topics.agent_of(peer), _MAX_MESSAGES_AT_ONCE + _MORE_FOR_EACH_JOB * len(self.night.jobs.rows)
         for message in batch:
             self._delivered_now += 1
-            if self._delivered_now > _MAX_MESSAGES_AT_ONCE + _MORE_FOR_EACH_JOB * len(self.night.jobs):
+            if self._delivered_now > most:
                 raise NightrunError(f"at {self.now:%F %T}, jobs that take no time start each other without end")
-            if isinstance(message, Answer):
-                self._replies[message.reply.id], self.effects = message.reply, message.effects or self.effects
-            elif agent := topics.agent_of(peer):
+            if agent:
                 self._queue += self.agents.obey(agent, message, self.now)
-            else:
-                core, state = self._services[peer]
-                is_early = peer == topics.CALENDAR and isinstance(message, Revised)
-                core.decide(state, message, self.now - self.head_start if is_early else self.now)
+            elif peer != topics.GATEWAY:
+                self._decide(peer, message)
+            elif isinstance(message, Answer):
+                self._replies[message.reply.id], self.effects = message.reply, message.effects or self.effects
         if peer in self._services:
             state = self._services[peer][1]
             self._queue += state.take_outgoing()
+            self._commit(state)
+
+    def _decide(self, service: str, message: Message) -> None:
+        core, state = self._services[service]
+        is_early = service == topics.CALENDAR and isinstance(message, Revised)
+        core.decide(state, message, self.now - self.head_start if is_early else self.now)
+
+    def _commit(self, state: State) -> None:
+        """At the end of a service's batch."""
+        if state is self.night:
             self._queue += [(self.notifier.service, event) for event in self.night.events.written.values()]
-            self.notifications += self.notifier.notifications.written.values()
             self.runs |= self.night.runs.written
             self.past_runs |= self.night.past_runs.written
             self.tries |= self.night.tries.written
             self.ended_orders += [order for order in self.night.orders.written.values() if order.ended_at]
-            for table in state.tables():
+        self.notifications += self.notifier.notifications.written.values()
+        for table in state.tables():
+            if table.written or table.deleted:
                 table.mark_stored()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Key = TypeVar("Key")
 Row = TypeVar("Row")
@@ -50,3 +50,17 @@ class Table(Mapping[Key, Row]):
 
     def mark_stored(self) -> None:
         self.written, self.deleted = {}, {}
+
+
+class Change(NamedTuple):
+    old: Any
+    """None for a row that is new, as `new` is for one that has gone."""
+    new: Any
+
+    @property
+    def row(self) -> Any:
+        return self.new or self.old
+
+
+Changes = dict[str, list[Change]]
+"""By table. One that has not changed is left out."""

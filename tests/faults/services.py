@@ -22,6 +22,7 @@ from nightrun.topics import CALENDAR, DEPENDENCIES, GATEWAY, LOCKS
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_notifier.delivery import Deliverer
 from nightrun_notifier.follower import Follower
+from nightrun_simulator.forecaster.client import Forecaster
 from rules.tangle import knowledge
 
 NOTIFIER = "notifier"
@@ -86,7 +87,7 @@ class Services:
         presence = Presence(filter(None, map(topics.agent_of, links.by_peer)), fate.now()) if name == LOCKS else None
         runner = Runner(decider, store, stored, Wire(name, self._network, fate), presence)
         if name == GATEWAY:
-            self.intakes.append(Intake(runner, self._database))
+            self.intakes.append(Intake(runner, self._database, Forecaster()))
         if name == DEPENDENCIES:
             runner.after_commit.append(self._publish_events)
         await runner.run()

@@ -134,7 +134,7 @@ def _define(state: Calendar, key: Key, new: Scheduled | None, under_old_name: Sc
         users.discard(key)
     if new is None:
         table.delete(key[1])
-        state.timers.delete(_timer_of(*key))
+        state.timers.delete(timer_of(*key))
         return True
     for users in state.indexes_of(new.schedule):
         users.add(key)
@@ -174,12 +174,12 @@ def _replan(state: Calendar, scheduled: Scheduled) -> None:
 def _plan(state: Calendar, scheduled: Scheduled) -> None:
     scheduled.next_run = unskipped(state, scheduled, scheduled.next)
     state.of_kind(scheduled.kind).put(scheduled)
-    timer = _timer_of(scheduled.kind, scheduled.job)
+    timer = timer_of(scheduled.kind, scheduled.job)
     if scheduled.next is None:
         state.timers.delete(timer)
     else:
         state.set_timer(timer, scheduled.next, TimeHasCome(kind=scheduled.kind, job=scheduled.job))
 
 
-def _timer_of(kind: str, name: str) -> str:
+def timer_of(kind: str, name: str) -> str:
     return f"{kind} {name}"

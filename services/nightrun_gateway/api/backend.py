@@ -14,7 +14,7 @@ from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
-from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_simulator.forecaster.client import Forecaster
 
 API = "/api/v1"
 
@@ -27,7 +27,7 @@ class Backend:
     logs: LogPuller
     pool: Pool
     zone: str
-    snapshot: LiveSnapshot
+    forecaster: Forecaster
     outline: LiveOutline
     folders: Folders | None = None
     intake: Intake | None = None

@@ -20,15 +20,15 @@ from nightrun_gateway.rules.notifications import Raised
 from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.rules.state import Audited, Gateway
 from nightrun_queries.notifications import read_latest_id, read_open, read_unacknowledged_ids
-from nightrun_simulator.forecast_worker import Question
-from nightrun_simulator.lookahead import look_ahead
+from nightrun_simulator.forecaster.client import Forecaster
+from nightrun_simulator.forecaster.desk import Desk
 
 log = structlog.get_logger()
 
 
 class Intake:
-    def __init__(self, runner: Runner[Gateway], pool: Pool) -> None:
-        self._runner, self._pool = runner, pool
+    def __init__(self, runner: Runner[Gateway], pool: Pool, forecaster: Forecaster) -> None:
+        self._runner, self._pool, self._forecaster = runner, pool, forecaster
         self._one_at_a_time = asyncio.Lock()
         self._waiting: dict[str, list[asyncio.Future[FullReply]]] = {}
         runner.after_commit.append(self._hand_out)
@@ -71,7 +71,8 @@ class Intake:
         if plan.refusal or not plan.changes:
             return message
         try:
-            answer = Answer.model_validate_json(await look_ahead(Question(until=now, revision=plan.revision)))
+            revision = await asyncio.to_thread(plan.revision.model_dump_json, by_alias=True)
+            answer = await self._forecaster.call(Desk.rehearse, revision)
         except NightrunError as error:
             answer = Answer(reply=Reply(id=message.id, accepted=False, message=f"the dry run failed: {error}"))
         return message.model_copy(update={"rehearsal": answer})

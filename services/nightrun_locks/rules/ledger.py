@@ -1,9 +1,9 @@
 """What there is, who holds it, and who waits."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nightrun import topics
 from nightrun.core import State
@@ -54,6 +54,10 @@ class Stand(NamedTuple):
     """Whether the waiter is stalled, here or at another semaphore."""
 
 
+def _unobserved(claim: Claim, found: object) -> None:
+    pass
+
+
 class Ledger(State):
     service = topics.LOCKS
 
@@ -67,6 +71,8 @@ class Ledger(State):
         self.kept: Table[str, Kept] = Table("kept", Kept, "job")
         self.timelines: Table[str, Timeline] = Table("timelines", Timeline, "key")
         self.openings: Table[str, Opening] = Table("openings", Opening, "name")
+        self.observe: Callable[[Claim, Any], None] = _unobserved
+        """Gets the `Assessment` of each claim that is granted or must wait. A forecast learns which runs compete."""
         self.clear_indexes()
 
     def clear_indexes(self) -> None:

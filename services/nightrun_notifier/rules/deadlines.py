@@ -13,8 +13,8 @@ from nightrun_notifier.rules.subjects import clock
 _UNMET = {"must_start": "started", "must_complete": "completed"}
 
 
-def missed_text(row: Deadline, zone: str) -> str:
-    return f"Job has not {_UNMET[row.kind]} by {clock(row.at, zone)}"
+def missed_text(kind: DeadlineKind, at: datetime, zone: str) -> str:
+    return f"Job has not {_UNMET[kind]} by {clock(at, zone)}"
 
 
 def came_due(state: Notifier, event: Event) -> None:
@@ -64,7 +64,9 @@ def _arm(state: Notifier, event: Event, kind: DeadlineKind, at: datetime | None,
     if met_at:
         _met(state, row, met_at)
     else:
-        state.set_timer(row.timer, at, Alarm(at=at, reason=kind, text=missed_text(row, state.zone), event=event))
+        state.set_timer(
+            row.timer, at, Alarm(at=at, reason=kind, text=missed_text(row.kind, row.at, state.zone), event=event)
+        )
 
 
 def _meets(event: Event, row: Deadline) -> bool:
@@ -101,7 +103,7 @@ def _warn_once(state: Notifier, row: Deadline) -> None:
     if not state.deadlines.put(row).warned:
         row.warned = True
         risks.missed(state, state.deadlines.key_of(row))
-        warn(state, row.event, row.kind, missed_text(row, state.zone), row.at)
+        warn(state, row.event, row.kind, missed_text(row.kind, row.at, state.zone), row.at)
 
 
 def _forget(state: Notifier, row: Deadline) -> None:

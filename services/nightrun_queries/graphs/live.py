@@ -13,7 +13,7 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.actions import with_actions
 from nightrun_queries.graphs.outline import Outline
 from nightrun_queries.graphs.selection import of_chain, of_job
-from nightrun_queries.live_snapshot import LiveSnapshot
+from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.sql import one_of
 
 MAX_ORDERS = MAX_CHOICES = 200
@@ -48,7 +48,7 @@ async def read_job_graph(pool: Pool, outline: Outline, job: str, depth: int) -> 
     return LiveGraph(graph=drawn, statuses=await _statuses(pool, drawn), orders=[], orders_at={})
 
 
-async def read_chain_graph(pool: Pool, live: LiveSnapshot, chain: str) -> LiveGraph:
+async def read_chain_graph(pool: Pool, live: Snapshots, chain: str) -> LiveGraph:
     if not (definition := await pool.fetchval(_CHAIN, chain)):
         raise Refused(f"there is no chain named {chain}")
     drawn = await asyncio.to_thread(_of_chain, definition)

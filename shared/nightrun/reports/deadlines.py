@@ -6,8 +6,7 @@ from typing import Literal, Self
 from pydantic import AwareDatetime
 
 from nightrun.model.values import Frozen
-
-DeadlineKind = Literal["must_start", "must_complete"]
+from nightrun.model.warnings import DeadlineKind
 
 
 class DeadlineReport(Frozen):

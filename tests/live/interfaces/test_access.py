@@ -216,11 +216,12 @@ jobs:
     async def compare():
         settings = SimpleNamespace(database_url=SecretStr(nightrun.home.config().database_url))
         async with database.readers(settings, 1) as pool:
-            kept = LiveSnapshot(pool, "UTC")
+            kept = LiveSnapshot("UTC", await pool.fetchval("SELECT generation FROM nightrun.installation"))
             for step in steps:
                 step()
                 async with pool.acquire() as connection, connection.transaction(isolation="repeatable_read"):
                     fresh = await read_snapshot(connection, "UTC")
-                assert await kept.ask(contents) == contents(fresh)
+                    await kept.update(connection)
+                assert contents(kept.current()) == contents(fresh)
 
     asyncio.run(compare())

@@ -2,9 +2,8 @@
 
 import asyncio
 from collections import deque
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import fields, is_dataclass
-from functools import partial
 from types import SimpleNamespace
 
 from pydantic import SecretStr
@@ -20,7 +19,7 @@ from nightrun_queries.live_snapshot import LiveSnapshot
 from nightrun_queries.snapshot import read_snapshot
 from nightrun_queries.sql import one_moment
 
-NO_STATE = {"now", "secret", "row_type", "key_of", "calendar_set", "_tables", "_inherited"}
+NO_STATE = {"now", "secret", "row_type", "key_of", "calendar_set", "_tables", "_by_time", "origins"}
 """The clock, the secret, plumbing and caches."""
 ESTATE = """
 locks:
@@ -52,7 +51,10 @@ def contents(value):
         return list(map(contents, value))
     if is_dataclass(value):
         return contents({field.name: getattr(value, field.name) for field in fields(value)})
-    if isinstance(value, State | Table | Boxes | Triggers):
+    if isinstance(value, State):
+        rest = {name: each for name, each in vars(value).items() if name not in NO_STATE}
+        return contents(rest | {"next_timer": value.next_timer()})
+    if isinstance(value, Table | Boxes | Triggers):
         return contents({name: each for name, each in vars(value).items() if name not in NO_STATE})
     return value
 
@@ -120,15 +122,15 @@ def commands(nightrun, jobs):
 def test_the_kept_snapshot_equals_a_fresh_one_after_every_kind_of_command(nightrun, jobs):
     async def compare(verbs):
         settings = SimpleNamespace(database_url=SecretStr(nightrun.home.config().database_url))
-        given, shared = set(), SimpleNamespace()
-        kept = LiveSnapshot(shared, "UTC")
+        given = set()
         async with database.readers(settings, 1) as pool:
+            kept = LiveSnapshot("UTC", await pool.fetchval("SELECT generation FROM nightrun.installation"))
             for verb in verbs:
                 given.add(verb)
                 # Both are read in one transaction, as jobs go on running meanwhile.
                 async with one_moment(pool) as connection:
-                    shared.acquire = partial(nullcontext, connection)
-                    assert await kept.ask(contents) == contents(await read_snapshot(connection, "UTC")), verb
+                    await kept.update(connection)
+                    assert contents(kept.current()) == contents(await read_snapshot(connection, "UTC")), verb
         return given
 
     with closing(commands(nightrun, jobs)) as verbs:

@@ -217,7 +217,7 @@ def test_why_and_depends_show_a_pending_override(jil, batch):
     assert "an override of command; `override_job: ov delete`" in notice
     assert reason.startswith("request:")
     assert all(jil("override_job: ov condition: s(gate)"))
-    found = depends(batch.world.night, "ov")
+    found = depends(batch.world.snapshot(), "ov")
     assert (found.holds, [test.job for test in found.tests]) == (False, ["gate"])
 
 

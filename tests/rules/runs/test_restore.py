@@ -2,7 +2,6 @@
 
 import copy
 import re
-from datetime import timedelta
 
 import pytest
 
@@ -24,9 +23,8 @@ from nightrun.messages.restores import (
 from nightrun.messages.services import Sync
 from nightrun_dependencies.rules.state.rows import Mark, Pause, Restore
 from nightrun_simulator.agents import Agents
-from nightrun_simulator.forecast import Outlook
-from nightrun_simulator.what_if import what_if
 from nightrun_simulator.world import World
+from rules.simulator.foresight import Foresight
 from rules.support import daily, hourly
 
 
@@ -35,10 +33,10 @@ class Remembering(Agents):
         super().__init__(behaviour)
         self.journal = {}
 
-    def begin(self, agent, try_id, spec, now, *, not_before):
+    def begin(self, agent, try_id, spec, now):
         assert try_id not in self.journal, "an agent ignores a try that it has had"
         self.journal[try_id] = Recollection(agent=agent, try_id=try_id, job=spec.job, started_at=now)
-        return super().begin(agent, try_id, spec, now, not_before=not_before)
+        return super().begin(agent, try_id, spec, now)
 
     def _end(self, try_id, at, outcome, code):
         reports = super()._end(try_id, at, outcome, code)
@@ -271,7 +269,7 @@ def test_what_if_plays_the_resume_through_and_gives_no_code_away(batch, past):
     batch.world.go_down()
     batch.at("03:00")
     past.restore()
-    answer = what_if(Outlook(copy.deepcopy(batch.world.snapshot())), Resume(), batch.world.now + timedelta(hours=1))
+    answer = Foresight(batch).what_if(Resume(), hours=1)
     assert (answer.message, answer.starts) == ("resumed", ("nightly",))
     assert batch.starts("nightly") == []
 

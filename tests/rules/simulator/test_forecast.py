@@ -1,19 +1,15 @@
 """What the state, played forward, says will happen."""
 
-from copy import deepcopy
-from datetime import timedelta
-
-from nightrun_simulator.forecast import Outlook, forecast
+from rules.simulator.foresight import Foresight
 from rules.support import daily
 
 
 def predicted(batch, hours=24, **minutes):
-    means = {job: timedelta(minutes=mean) for job, mean in minutes.items()}
-    rows = forecast(Outlook(deepcopy(batch.world.snapshot()), means=means), batch.world.now + timedelta(hours=hours))
+    rows = Foresight(batch, **minutes).runs(hours)
     return [(r.job, r.start and f"{r.start:%H:%M}", r.end and f"{r.end:%H:%M}", r.status) for r in rows]
 
 
-def test_it_follows_schedules_boxes_and_conditions_with_mean_durations(batch):
+def test_it_follows_schedules_boxes_and_conditions_with_usual_durations(batch):
     batch.jobs(night=f"type: box, {daily('01:00')}", a="box: night, success_codes: 4", b="box: night, condition: s(a)")
     assert predicted(batch, a=30) == [
         ("night", "01:00", "01:31", "SUCCESS"),
@@ -22,13 +18,13 @@ def test_it_follows_schedules_boxes_and_conditions_with_mean_durations(batch):
     ]
 
 
-def test_a_running_try_ends_at_its_mean_or_at_once_if_that_has_passed(batch):
+def test_a_running_try_ends_in_its_usual_time_and_one_that_has_overrun_is_given_more(batch):
     batch.define("locks: {db: {}}\njobs: {a: {command: x, locks: [db]}, b: {command: x, locks: [db]}}")
     batch.behave("a", "9h")
     batch.at("01:00", "start a", "start b")
     batch.at("01:20")
     assert predicted(batch, a=60)[1] == ("b", "02:00", "02:01", "SUCCESS")
-    assert predicted(batch, a=5)[1] == ("b", "01:20", "01:21", "SUCCESS")
+    assert predicted(batch, a=5)[1] == ("b", "01:31", "01:32", "SUCCESS")
     assert batch.status("a", "b") == "RUNNING LOCK_WAIT"
 
 

@@ -1,6 +1,5 @@
 """What an action would do, and the commands that `why` suggests."""
 
-from copy import deepcopy
 from datetime import timedelta
 from random import Random
 
@@ -11,9 +10,8 @@ from faults.wild import NAMES, a_command, an_estate
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Load, Origin
 from nightrun_queries.why import explain
-from nightrun_simulator.forecast import Outlook
-from nightrun_simulator.what_if import what_if
-from rules.support import Batch, daily, parse
+from rules.simulator.foresight import Foresight
+from rules.support import Batch, daily
 
 FOUR = {
     "night": "type: box",
@@ -24,10 +22,8 @@ FOUR = {
 }
 
 
-def preview(batch, action, hours=24, **means):
-    world = batch.world
-    outlook = deepcopy(Outlook(world.snapshot(), means=means, notifier=world.notifier))
-    return what_if(outlook, parse(action) if isinstance(action, str) else action, world.now + timedelta(hours=hours))
+def preview(batch, action, hours=24, **minutes):
+    return Foresight(batch, **minutes).what_if(action, hours)
 
 
 def test_icing_the_second_of_four_would_start_the_third_and_changes_nothing(batch):
@@ -75,7 +71,7 @@ def test_killing_a_job_does_not_count_as_saving_its_deadline(batch):
     batch.jobs(slow=f"warn: {{must_complete: 1h}}, {daily('01:00')}")
     batch.behave("slow", "3h")
     batch.at("01:10")
-    answer = preview(batch, "kill slow", hours=12, slow=timedelta(hours=3))
+    answer = preview(batch, "kill slow", hours=12, slow=180)
     assert (answer.ends, answer.saved) == (("slow",), ())
 
 

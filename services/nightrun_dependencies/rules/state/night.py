@@ -99,12 +99,19 @@ class Night(State):
             self.index(definition.name)
         for run in self.runs.values():
             self.runs.index(run)
-            if run.stage is Stage.PARKED and not self.jobs[run.job].held and run.was_in_line:
-                self.runs.withdrawn.add(run.id)
+        for name in self.runs.by_job:
+            self.note_withdrawn(name)
         for booking in self.bookings.values():
             self.bookings.index(booking)
-        for order in self.orders.values():
-            self.orders.index(order)
+        self.orders.index_all()
+        self.index_requests()
+
+    def note_withdrawn(self, name: str) -> None:
+        for run in self.runs.of_job(name):
+            is_out = run.stage is Stage.PARKED and not self.jobs[name].held and run.was_in_line
+            (self.runs.withdrawn.add if is_out else self.runs.withdrawn.discard)(run.id)
+
+    def index_requests(self) -> None:
         waiting = sorted((request for request in self.requests.values() if request.perform), key=lambda r: r.position)
         self.undecided = deque(request.id for request in waiting)
 

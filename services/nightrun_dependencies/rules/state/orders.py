@@ -14,6 +14,9 @@ from nightrun_dependencies.rules.state.rows import (
 class Orders(Table[int, Order]):
     def __init__(self) -> None:
         super().__init__("orders", Order, "number", loaded="ended_at IS NULL")
+        self.index_all()
+
+    def index_all(self) -> None:
         self.by_name: dict[str, int] = {}
         self.by_claim: dict[int, int] = {}
         """By their claims on locks."""
@@ -25,6 +28,8 @@ class Orders(Table[int, Order]):
         self.branches: dict[int, set[int]] = {}
         self.at_job: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
         """The places of those that wait for a job, in order."""
+        for number in sorted(self.rows):
+            self.index(self.rows[number])
 
     def index(self, order: Order) -> None:
         self.by_name[order_name(order.chain, order.id)] = order.number

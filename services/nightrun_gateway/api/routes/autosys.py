@@ -1,5 +1,6 @@
 """What `autorep` and `job_depends` need beyond the other reports."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -24,4 +25,4 @@ async def job_run(
 @router.get("/job/depends")
 async def job_depends(backend: Uses, job: JobReference) -> Depends:
     """A job's condition, test by test, and the jobs whose conditions name it."""
-    return await backend.snapshot.ask(lambda snapshot: depends(snapshot.night, job))
+    return await backend.forecaster.ask(partial(depends, name=job))

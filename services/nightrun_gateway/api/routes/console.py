@@ -34,7 +34,7 @@ async def tonight(
 
 @router.get("/job")
 async def job_detail(backend: Uses, job: JobReference) -> JobDetail:
-    return await read_job_detail(backend.pool, backend.snapshot, job)
+    return await read_job_detail(backend.pool, backend.forecaster, job)
 
 
 @router.get("/job/results")

@@ -1,6 +1,7 @@
 """The part of the HTTP API that says what will run, and what an action would change."""
 
 import asyncio
+from collections.abc import Awaitable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -8,25 +9,46 @@ from fastapi import APIRouter, Body, Request, Response
 from pydantic import AwareDatetime
 
 from nightrun.errors import NightrunError
-from nightrun.messages.commands import Action, parse_command
+from nightrun.messages.commands import Action, JobReference, parse_command
+from nightrun.reports.deadlines import DeadlineReport, PathStep
 from nightrun.reports.forecast import MAX_FORECAST, ForecastRun, WhatIf
-from nightrun_simulator.forecast_worker import Question
-from nightrun_simulator.lookahead import look_ahead
+from nightrun_gateway.api.backend import Pattern, Uses
+from nightrun_simulator.forecaster.desk import Desk
 
 router = APIRouter()
 # Apart, so that a timeline that is being drawn keeps no operator waiting for a preview.
-_forecasts, _previews = asyncio.Semaphore(1), asyncio.Semaphore(3)
+_forecasts, _previews, _paths = asyncio.Semaphore(2), asyncio.Semaphore(3), asyncio.Semaphore(3)
 
 
 @router.get("/forecast", response_model=list[ForecastRun])
-async def forecast(request: Request, until: AwareDatetime | None = None) -> Response:
-    """The runs that are unfinished now, or will be submitted by `until`: by default, within a day."""
+async def forecast(
+    backend: Uses, request: Request, pattern: Pattern = None, until: AwareDatetime | None = None
+) -> Response:
+    """The runs that are unfinished now, or will be submitted by `until`: by default, within a day.
+
+    A box that `pattern` matches brings its members.
+    """
     async with _forecasts:
-        return await _ask(request, Question(until=_horizon(until)))
+        return await _answer(request, backend.forecaster.call(Desk.forecast, pattern, _horizon(until)))
+
+
+@router.get("/deadlines", response_model=list[DeadlineReport])
+async def deadlines(backend: Uses, request: Request, pattern: Pattern = None) -> Response:
+    """Each job's pending, missed or next deadlines, the least slack first. A box that matches brings its members."""
+    async with _paths:
+        return await _answer(request, backend.forecaster.call(Desk.deadlines, pattern))
+
+
+@router.get("/critical-path", response_model=list[PathStep])
+async def critical_path(backend: Uses, request: Request, job: JobReference) -> Response:
+    """The processes that decide when the job's present or next run ends, first to last."""
+    async with _paths:
+        return await _answer(request, backend.forecaster.call(Desk.critical_path, job))
 
 
 @router.post("/what-if", response_model=WhatIf)
 async def what_if(
+    backend: Uses,
     request: Request,
     fields: Annotated[dict[str, Any], Body()],
     until: AwareDatetime | None = None,
@@ -37,7 +59,9 @@ async def what_if(
     if not isinstance(action, Action):
         raise NightrunError(f"{action.command} changes no run, so it has no what-if")
     async with _previews:
-        return await _ask(request, Question(until=datetime.now(UTC) if at_once else _horizon(until), action=action))
+        return await _answer(
+            request, backend.forecaster.call(Desk.what_if, action, None if at_once else _horizon(until))
+        )
 
 
 def _horizon(until: datetime | None) -> datetime:
@@ -47,8 +71,8 @@ def _horizon(until: datetime | None) -> datetime:
     return (until or now + timedelta(days=1)).astimezone(UTC)
 
 
-async def _ask(request: Request, question: Question) -> Response:
-    answer = asyncio.ensure_future(look_ahead(question))
+async def _answer(request: Request, work: Awaitable[bytes]) -> Response:
+    answer = asyncio.ensure_future(work)
     try:
         while not (await asyncio.wait([answer], timeout=0.2))[0]:
             # A preview that its operator has closed must not keep the next one waiting.

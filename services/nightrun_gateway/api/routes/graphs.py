@@ -25,7 +25,7 @@ async def graph(
     if job and not chain:
         return await read_job_graph(backend.pool, await backend.outline.current(), job, depth)
     if chain and not job:
-        return await read_chain_graph(backend.pool, backend.snapshot, chain)
+        return await read_chain_graph(backend.pool, backend.forecaster, chain)
     raise NightrunError("a graph is of either a job or a chain")
 
 

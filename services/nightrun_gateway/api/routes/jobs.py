@@ -1,5 +1,6 @@
 """The part of the HTTP API that reports on jobs, runs, orders, globals and notifications."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path
@@ -74,18 +75,18 @@ async def orders(
     found, first = await read_orders(backend.pool, pattern, limit, before)
     if first:
         pages.next(before=first)
-    return await with_actions(backend.snapshot, found) if actions else found
+    return await with_actions(backend.forecaster, found) if actions else found
 
 
 @router.get("/orders/{number}")
 async def order(backend: Uses, number: Annotated[int, Path(lt=2**63, ge=1)], actions: bool = False) -> OrderReport:
     found = await read_order(backend.pool, number)
-    return (await with_actions(backend.snapshot, [found]))[0] if actions else found
+    return (await with_actions(backend.forecaster, [found]))[0] if actions else found
 
 
 @router.get("/why")
 async def why(backend: Uses, job: JobReference) -> Why:
-    return await backend.snapshot.ask(lambda snapshot: explain(snapshot, job))
+    return await backend.forecaster.ask(partial(explain, name=job))
 
 
 @router.get("/globals")

@@ -22,4 +22,4 @@ async def pause(backend: Uses) -> PauseReport:
 @router.get("/report")
 async def report(backend: Uses, since: AwareDatetime | None = None, actions: bool = False) -> ShiftReport:
     """For the handover: by default, of the last 12 hours. Lists are oldest first."""
-    return await read_shift(backend.pool, backend.snapshot, since, actions=actions)
+    return await read_shift(backend.pool, backend.forecaster, since, actions=actions)

@@ -30,6 +30,7 @@ def serve(state: Ledger, renewed: int | None = _STATUSES_RENEWED) -> None:
     while claim := line.next_to_assess(state):
         found = assess(state, claim)
         if found.route:
+            state.observe(claim, found)
             _grant(state, claim, found.route)
             continue
         line.take_stands(state, claim.place, found.stands(claim))
@@ -73,6 +74,7 @@ def start(state: Ledger, claim: Claim, closings: Sequence[datetime] = ()) -> Non
 
 
 def _report(state: Ledger, claim: Claim, found: Assessment) -> bool:
+    state.observe(claim, found)
     if changed := (status := found.status) != claim.status:
         state.claims.put(claim).status = status
         state.send(topics.DEPENDENCIES, Waits(try_id=claim.try_id, status=status))

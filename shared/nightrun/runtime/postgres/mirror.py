@@ -1,58 +1,73 @@
 """Follows another service's tables, and parses only the rows that have changed since the last look."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from nightrun.core import State
 from nightrun.runtime.postgres.database import Connection
 from nightrun.runtime.postgres.store import parse_rows
-from nightrun.tables import Table
+from nightrun.tables import Change, Changes, Table
 
-_AT_A_TIME = 200
-"""Parsing holds the interpreter's lock, so a thread that does it must stop often."""
-
-
-@dataclass
-class Look:
-    """A version is a row's key and the transaction that wrote it."""
-
-    versions: list[str]
-    texts: dict[str, str]
-    """Of the rows that are new to the mirror, by version."""
+_AT_A_TIME = 2000
+_MOMENT = """
+    SELECT pg_snapshot_xmax(s)::text::bigint, ARRAY(SELECT pg_snapshot_xip(s)::xid::text) FROM pg_current_snapshot() s
+"""
+# A row's `xmin` is the transaction that wrote it. Their numbers wrap round, which `age` allows for.
+_IS_NEW = "age(xmin) BETWEEN 0 AND (SELECT age($1::text::xid)) OR xmin = ANY($2::text[]::xid[])"
 
 
-class Mirror:
-    def __init__(self) -> None:
-        self._rows: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+class Moment(NamedTuple):
+    """Which transactions a look has not seen."""
 
-    async def look(self, connection: Connection, state: State) -> dict[str, Look]:
-        """At the tables that have changed. The connection must be in a REPEATABLE READ transaction."""
-        looks = {}
-        for table in (table for table in state.tables() if table.loaded != "false"):
-            key, known = ", ".join(table.key_columns), self._rows[table.name]
-            version = f"concat(xmin, ' ', ROW({key}))"
-            source = f"FROM {state.service}.{table.name} t WHERE ({table.loaded})"
-            versions = await connection.fetchval(f"SELECT ARRAY(SELECT {version} {source} ORDER BY {key})")
-            writers = {each.partition(" ")[0] for each in versions if each not in known}
-            query = f"SELECT {version}, to_json(t)::text {source} AND xmin::text IN (SELECT unnest($1::text[]))"
-            found = await connection.fetch(query, list(writers)) if writers else []
-            if found or len(versions) != len(known):
-                looks[table.name] = Look(versions, {row[0]: row[1] for row in found})
-        return looks
-
-    def fill(self, state: State, looks: dict[str, Look]) -> None:
-        """Rows are shared with the states that were filled before, so nothing may change them."""
-        for table in state.tables():
-            if look := looks.get(table.name):
-                known = self._rows[table.name] | dict(_parsed(table, look.texts))
-                self._rows[table.name] = {version: known[version] for version in look.versions}
-            table.rows = {table.key_of(row): row for row in self._rows[table.name].values()}
+    first_unseen: int
+    under_way: list[str]
 
 
-def _parsed(table: Table[Any, Any], texts: dict[str, str]) -> Iterator[tuple[str, Any]]:
-    versions = list(texts)
-    for first in range(0, len(versions), _AT_A_TIME):
-        some = versions[first : first + _AT_A_TIME]
-        yield from zip(some, parse_rows(table, (texts[version] for version in some)), strict=True)
+async def moment_of(connection: Connection) -> Moment:
+    [row] = await connection.fetch(_MOMENT)
+    return Moment(*row)
+
+
+async def look(connection: Connection, state: State, since: Moment | None, only: Collection[str] = ()) -> Changes:
+    """How the stored rows differ from the state's. The connection must be in a REPEATABLE READ transaction."""
+    tables = {
+        table.name: table for table in state.tables() if table.loaded != "false" and (not only or table.name in only)
+    }
+    sources = {name: f"FROM {state.service}.{name} t WHERE ({table.loaded})" for name, table in tables.items()}
+    query = " UNION ALL ".join(
+        f"SELECT '{name}', (SELECT count(*) {source}), "
+        f"ARRAY(SELECT to_json(t)::text {source} AND ($1::text IS NULL OR {_IS_NEW}))"
+        for name, source in sources.items()
+    )
+    unseen = (str(since.first_unseen % 2**32), since.under_way) if since else (None, [])
+    found: Changes = {}
+    for name, count, texts in await connection.fetch(query, *unseen):
+        table = tables[name]
+        changes = list(_written(table, texts))
+        if count != len(table) + sum(change.old is None for change in changes):
+            rows = await connection.fetch(f"SELECT {', '.join(table.key_columns)} {sources[name]}")
+            left = {tuple(row) if len(row) > 1 else row[0] for row in rows}
+            changes += [Change(table.rows[key], None) for key in table.rows.keys() - left]
+        if changes:
+            found[name] = changes
+    return found
+
+
+def take_over(state: State, changes: Changes) -> None:
+    """Changes the rows, and no index but that of the timers."""
+    for table in state.tables():
+        for old, new in changes.get(table.name, ()):
+            if new is None:
+                del table.rows[table.key_of(old)]
+            elif table is state.timers:
+                state.set_timer(new.name, new.at, new.message)
+            else:
+                table.rows[table.key_of(new)] = new
+    state.timers.mark_stored()
+
+
+def _written(table: Table[Any, Any], texts: list[str]) -> Iterator[Change]:
+    for first in range(0, len(texts), _AT_A_TIME):
+        for row in parse_rows(table, texts[first : first + _AT_A_TIME]):
+            if row != (old := table.rows.get(table.key_of(row))):
+                yield Change(old, row)

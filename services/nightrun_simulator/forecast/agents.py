@@ -1,0 +1,76 @@
+"""Agents on which each try succeeds in its job's usual time."""
+
+import heapq
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any, Literal, NamedTuple
+
+from nightrun.messages.agent import Outcome, Specification
+from nightrun.model.job import Job
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_queries.durations import Estimate, History, estimate
+from nightrun_simulator.agents import Agents, Execution
+
+_INSTANT = timedelta(milliseconds=1)
+_LEAST_LEFT = timedelta(seconds=10)
+_GROWTH = 1.25
+
+
+class Course(NamedTuple):
+    """How a try is expected to go."""
+
+    takes: timedelta
+    spread: timedelta
+    """How much longer it may well take."""
+    basis: Literal["known", "guess", "overrun"]
+    review_at: datetime
+    """If it is still running then, it will be expected to take longer."""
+
+
+def course_of(expected: Estimate, began: datetime, now: datetime, *, is_guess: bool) -> Course:
+    """One that has overrun is given as long again as it has overrun, but at most half of its time so far.
+
+    The overrun is rounded up to one of a few steps, so that a forecast stays true for a while.
+    """
+    usual, spread = max(expected.usual, _INSTANT), expected.pessimistic - expected.usual
+    if now < began + usual:
+        return Course(usual, spread, "guess" if is_guess else "known", began + usual)
+    least = max(_LEAST_LEFT, usual / 20, spread * 0.6)
+    overrun = least / 2
+    while began + usual + overrun <= now:
+        overrun *= _GROWTH
+    left = max(least, min(overrun, (usual + overrun) / 2))
+    return Course(usual + overrun + left, max(spread, left), "overrun", began + usual + overrun)
+
+
+class UsualAgents(Agents):
+    def __init__(self, night: Night, histories: Mapping[str, History]) -> None:
+        super().__init__({})
+        self._night, self._histories, self._since = night, histories, night.now
+        self.courses: dict[int, Course] = {}
+        """Of each run's latest try."""
+
+    def is_guess(self, name: str, job: Job) -> bool:
+        return not (job.is_box or job.expected_duration or name in self._histories)
+
+    def ring_at(self, at: datetime, rank: tuple[datetime, str], name: str) -> None:
+        """Puts something among the ends of tries. `ending` gives its name when its turn has come."""
+        heapq.heappush(self._ends, (at, rank, name, Outcome.EXITED, 0))
+
+    @property
+    def ending(self) -> tuple[tuple[datetime, str], str]:
+        """The rank and the id of the try that ends next."""
+        return self._ends[0][1:3]
+
+    def _course_of(self, spec: Specification, began: datetime) -> tuple[timedelta, int]:
+        run = self._night.runs.rows.get(spec.run)
+        job = run.definition if run else self._night.job(spec.job)
+        expected = estimate(job, self._histories.get(spec.job), run.date if run else None)
+        # A try that was out of sight on a silent agent may have ended long ago.
+        now = began if run and run.agent in self._night.silent_agents else max(began, self._since)
+        course = self.courses[spec.run] = course_of(expected, began, now, is_guess=self.is_guess(spec.job, job))
+        return course.takes, next((code for code in range(256) if job.succeeds_with(code)), 0)
+
+    def _place_of_end(self, execution: Execution, at: datetime) -> tuple[datetime, Any]:
+        """A try that runs now must still be running for an action. The rank depends on no other job."""
+        return max(at, self._since + _INSTANT), (execution.start, execution.job)

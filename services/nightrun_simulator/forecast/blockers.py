@@ -1,0 +1,196 @@
+"""Finds what a job waits behind that only a person can clear, and plays on as if that were cleared at once."""
+
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from nightrun import topics
+from nightrun.messages.agent import Hello
+from nightrun.messages.base import Heard
+from nightrun.messages.commands import (
+    Action,
+    Complete,
+    ForceStart,
+    OffHold,
+    RaiseEvent,
+    Rerun,
+    Resume,
+    SetGlobal,
+    StartJob,
+    SwitchAgent,
+)
+from nightrun.messages.events import Event
+from nightrun.messages.services import Perform
+from nightrun.model.conditions import GlobalTest, JobTest, as_text, tests
+from nightrun.model.status import FAILED, Status
+from nightrun.version import VERSION
+from nightrun_dependencies.rules.commands.reruns import box_to_rerun
+from nightrun_dependencies.rules.jobs.conditions import unmet
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_locks.rules.queueing.waits import assess
+from nightrun_queries.snapshot import Snapshot
+from nightrun_simulator.agents import PLENTY
+from nightrun_simulator.forecast.outlook import Outlook
+from nightrun_simulator.forecast.parts import closure
+from nightrun_simulator.forecast.plans import Forecast
+from nightrun_simulator.forecast.play import Play
+from nightrun_simulator.forecast.replay import replay
+
+_CURES: dict[str, object] = {Status.ON_HOLD: OffHold, Status.WAITING: Complete, Status.OVERDUE: ForceStart}
+
+
+class Blocker(NamedTuple):
+    job: str
+    what: str
+    """Words that follow the job's name."""
+    cure: Action | None = None
+    """None if an agent must come back."""
+    keeps_running: bool = False
+    """It delays the job's end, and not its start."""
+
+    def __str__(self) -> str:
+        return self.what if isinstance(self.cure, Resume) else f"{self.job} {self.what}"
+
+
+class _Need(NamedTuple):
+    job: str
+    must_end: bool
+
+
+class Search:
+    """For what keeps jobs from being under way by one time."""
+
+    def __init__(self, snapshot: Snapshot, forecast: Forecast, by: datetime) -> None:
+        self._night, self._ledger, self._forecast, self._by = snapshot.night, snapshot.locks, forecast, by
+        self._seen: set[_Need] = set()
+        self.found: list[Blocker] = []
+
+    def look_behind(self, job: str, *, must_end: bool = True) -> None:
+        if self._night.pause and not self._seen:
+            self.found.append(Blocker(job, "the scheduler is paused", Resume()))
+        closure([_Need(job, must_end)], self._behind)
+
+    def _behind(self, need: _Need) -> Iterator[_Need]:
+        night, name = self._night, need.job
+        if need in self._seen or name not in night.jobs or night.jobs[name].iced:
+            return
+        self._seen.add(need)
+        job, definition = night.jobs[name], night.job(name)
+        planned = next((run for run in self._forecast.runs_of(name) if run.ready.since <= self._by), None)
+        if planned and (planned.end if need.must_end else planned.start):
+            return
+        is_failed = job.phase in FAILED and not planned and not self._starts_afresh(name)
+        self.found += self._own(name, planned.status if planned else job.status, is_failed=is_failed)
+        if is_failed:
+            yield from (_Need(member, True) for member in night.in_order(night.boxes.members[name].failed))
+        if definition.is_box and need.must_end:
+            is_open = night.boxes.is_running(name)
+            members = night.in_order(night.boxes.members[name].open) if is_open else night.boxes.members_of(name)
+            yield from (_Need(member, True) for member in members)
+        if planned:
+            yield from self._holders(name)
+        elif not is_failed or not need.must_end:
+            yield from self._before(name)
+
+    def _own(self, name: str, status: Status, *, is_failed: bool) -> Iterator[Blocker]:
+        night = self._night
+        if status is Status.ON_HOLD or night.jobs[name].held:
+            yield Blocker(name, "is on hold" if night.jobs[name].held else "will be put on hold", OffHold(job=name))
+        elif status is Status.WAITING:
+            yield Blocker(name, "waits for `complete`", Complete(job=name), keeps_running=True)
+        elif status is Status.UNKNOWN:
+            yield Blocker(name, "was sent to an agent that is silent", keeps_running=True)
+        elif status is Status.PEND_MACH:
+            yield Blocker(name, "needs an agent that is silent, offline or missing")
+        elif status is Status.OVERDUE:
+            yield Blocker(name, "has missed its window", ForceStart(job=name))
+        if is_failed and not night.boxes.members[name].failed:
+            yield failure(self._night, name)
+
+    def _starts_afresh(self, name: str) -> bool:
+        """Whether its failure is of a run of its box that another will follow in time."""
+        boxes = [box for box in self._night.boxes.around(name) if not self._night.boxes.is_running(box)]
+        return any(run.ready.since <= self._by for box in boxes for run in self._forecast.runs_of(box))
+
+    def _holders(self, name: str) -> Iterator[_Need]:
+        ledger = self._ledger
+        for run in ledger.waiting_runs.get(name, ()):
+            for demand in assess(ledger, ledger.claims[run]).blocked:
+                holders = ledger.holders.get(demand.semaphore, ())
+                yield from (_Need(ledger.claims[each].job, True) for each in holders if isinstance(each, int))
+
+    def _before(self, name: str) -> Iterator[_Need]:
+        """Of a job that has no run to come."""
+        night = self._night
+        job, definition, condition = night.jobs[name], night.job(name), night.triggers.conditions.get(name)
+        if definition.box and not night.boxes.is_running(definition.box):
+            yield _Need(definition.box, False)
+        if definition.on_event and not job.raises:
+            self.found.append(
+                Blocker(name, f"waits for the event {definition.on_event}", RaiseEvent(event=definition.on_event))
+            )
+        is_triggered = not (definition.box or definition.schedule or definition.on_event or job.condition_came)
+        if condition is None:
+            self.found += [Blocker(name, "waits to be started", StartJob(job=name))] if is_triggered else []
+            return
+        missing = unmet(night, condition, name)
+        # A result that holds now is of no use if its job's box will start again, or if only a new one starts this job.
+        anew = list(tests(condition)) if is_triggered and not missing else []
+        for test in tests(condition):
+            if isinstance(test, JobTest) and test.job in night.jobs:
+                box = night.job(test.job).box
+                if test in (*missing, *anew) or (box and box == definition.box and not night.boxes.is_running(box)):
+                    yield from [_Need(test.job, True)] if test.kind not in "ft" else ()
+            elif isinstance(test, GlobalTest) and test in (*missing, *anew) and test.comparison in ("=", "<=", ">="):
+                self.found.append(Blocker(name, f"needs {as_text(test)}", SetGlobal(name=test.name, value=test.value)))
+
+
+def failure(night: Night, name: str) -> Blocker:
+    box = box_to_rerun(night, name)
+    cure = Rerun.model_validate({"job": box.name, "from": name}) if box else ForceStart(job=name)
+    return Blocker(name, f"has ended as {night.jobs[name].phase}", cure)
+
+
+def mended(outlook: Outlook, forecast: Forecast, blockers: Collection[Blocker]) -> Forecast:
+    """As it would be if each were cleared now, or as soon as it arises."""
+    parts = forecast.parts
+    seeds = {parts.of[blocker.job] for blocker in blockers}
+    if any(isinstance(blocker.cure, Resume) for blocker in blockers):
+        seeds.update(parts.members)
+    return forecast.with_plans(replay(outlook, forecast, seeds, partial(_Mending, blockers=blockers)))
+
+
+class _Mending(Play):
+    def __init__(
+        self, whole: Outlook, forecast: Forecast, chosen: Collection[str], blockers: Iterable[Blocker]
+    ) -> None:
+        self._blockers = list(blockers)
+        self._awaited: dict[tuple[str, object], Action] = {
+            (each.job, type(each.cure)): each.cure for each in self._blockers if each.cure
+        }
+        super().__init__(whole, forecast, chosen)
+
+    def begin(self) -> None:
+        needs_agents = any(blocker.cure is None for blocker in self._blockers)
+        self.resume(silent_too=needs_agents)
+        if needs_agents:
+            self._bring_agents_back()
+        # Holds go first, or a rerun of a box that is held would be refused.
+        cures = {repr(each.cure): each.cure for each in self._blockers if each.cure}.values()
+        for cure in sorted(cures, key=lambda cure: not isinstance(cure, Resume | OffHold)):
+            if not isinstance(cure, ForceStart) or self.night.jobs[cure.job].phase in (*FAILED, Status.OVERDUE):
+                self.perform(cure)
+
+    def _bring_agents_back(self) -> None:
+        for agent in list(self.locks.agents.values()):
+            self.post(topics.LOCKS, Heard(agent=agent.name))
+            self.locks.agents[agent.name].draining = False
+            if agent.offline:
+                self.perform(SwitchAgent(state="online", name=agent.name))
+        self.tell(topics.LOCKS, Hello(agent="missing", generation=1, slots=PLENTY, version=VERSION, answers_to=("*",)))
+
+    def _hear(self, event: Event) -> None:
+        super()._hear(event)
+        if event.type == "status" and (cure := self._awaited.pop((event.job, _CURES.get(event.status)), None)):
+            self.post(topics.DEPENDENCIES, Perform(id=f"cure {event.id}", by="forecast", action=cure))

@@ -1,0 +1,93 @@
+"""Finds the parts that compete.
+
+While there is enough of a semaphore for all who hold or want it, nobody waits there, and none of them affects another.
+So parts that were played apart have been played rightly, unless they meet at a moment when there is too little.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from nightrun_locks.rules.rows import Semaphore
+from nightrun_queries.snapshot import Snapshot
+from nightrun_simulator.forecast.parts import Parts, closure
+from nightrun_simulator.forecast.plans import Plans, Use
+
+
+def rivals(plans: Plans, played: Collection[str], *, widely: bool = False) -> list[frozenset[str]]:
+    """Groups that have no part in common, and that each have a played part. `widely` takes no account of time."""
+    beside: defaultdict[Semaphore, set[Semaphore]] = defaultdict(set)
+    for choice in {choice for plan in plans.values() for choice in plan.choices}:
+        for semaphore in choice:
+            beside[semaphore] |= choice
+    wanted = closure((each for part in played for each in plans[part].uses), lambda each: beside.get(each, ()))
+    users: defaultdict[Semaphore, dict[str, list[Use]]] = defaultdict(dict)
+    for part, plan in plans.items():
+        for semaphore in wanted.intersection(plan.uses):
+            users[semaphore][part] = plan.uses[semaphore]
+    groups: list[Collection[str]] = []
+    crowded = []
+    for semaphore, uses in users.items():
+        if not (widely or semaphore in beside):
+            groups += _crowds(uses) if len(uses) > 1 else ()
+        elif next(_crowds(uses), None):
+            crowded.append(semaphore)
+    # Where a run is placed depends on all that the agents of its pool have done. It matters once one of them is full.
+    while crowded:
+        pool = closure([crowded.pop()], lambda each: beside.get(each, ()))
+        crowded = [each for each in crowded if each not in pool]
+        groups.append({part for each in pool for part in users.get(each, ())})
+    return [group for group in merged(groups) if not group.isdisjoint(played)]
+
+
+def live_rivals(snapshot: Snapshot, parts: Parts) -> list[frozenset[str]]:
+    """Those that are in each other's way now, or are parent and child, whatever their plans say."""
+    night, ledger = snapshot.night, snapshot.locks
+    groups: list[Collection[str]] = []
+    behind = {places[0]: places for places in ledger.alike.values()}
+    for semaphore, lines in ledger.lines.items():
+        waiting = (place[2] for firsts in lines.values() for first in firsts for place in behind.get(first, ()))
+        runs = (*waiting, *(holder for holder in ledger.holders.get(semaphore, ()) if isinstance(holder, int)))
+        groups.append({ledger.claims[run].job for run in runs})
+    for parent, children in night.runs.children.items():
+        found = (night.runs.get(run) or night.bookings.get(run) for run in (parent, *children))
+        groups.append({each.job for each in found if each})
+    for sender, orders in night.orders.by_sender.items():
+        if run := night.runs.get(sender):
+            groups.append({run.job, *(night.orders[number].chain for number in orders)})
+    return merged([{parts.of[name] for name in group if name in parts.of} for group in groups])
+
+
+def merged(groups: list[Collection[str]]) -> list[frozenset[str]]:
+    """Joins those that overlap."""
+    holding: defaultdict[str, list[int]] = defaultdict(list)
+    for number, group in enumerate(groups):
+        for part in group if len(group) > 1 else ():
+            holding[part].append(number)
+    found: list[frozenset[str]] = []
+    while holding:
+        numbers = closure(holding[next(iter(holding))], lambda n: (m for p in groups[n] for m in holding.pop(p, ())))
+        found.append(frozenset(part for number in numbers for part in groups[number]))
+    return found
+
+
+def _crowds(uses: dict[str, list[Use]]) -> Iterator[set[str]]:
+    """The parts that are there together while there is too little. A use that ends as another begins meets it."""
+    every = [(use, part) for part, its_uses in uses.items() for use in its_uses]
+    limit = min((use.limit for use, _ in every if use.limit is not None), default=None)
+    if limit is None or sum(use.amount for use, _ in every) <= limit:
+        return
+    edges = [(use.since, False, number) for number, (use, _) in enumerate(every)]
+    edges += [(use.until, True, number) for number, (use, _) in enumerate(every)]
+    total, crowd, newcomers, in_crowd = 0, set[str](), set[int](), 0
+    for _, leaves, number in sorted(edges):
+        total += -every[number][0].amount if leaves else every[number][0].amount
+        if not leaves:
+            newcomers.add(number)
+            if total > limit:
+                crowd.update(every[each][1] for each in newcomers)
+                in_crowd, newcomers = in_crowd + len(newcomers), set()
+        elif number in newcomers:
+            newcomers.remove(number)
+        elif not (in_crowd := in_crowd - 1):
+            yield crowd
+            crowd = set()

@@ -1,0 +1,96 @@
+"""Divides the estate into parts that can be played one without another, and says which parts follow which.
+
+A part is a top-level job with all that is inside it, or a chain with its jobs. Jobs that act on each other both ways,
+such as those that `n()` keeps apart, are in one part. A condition leads from one part to another.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from nightrun.model.chain import chain_and_id
+from nightrun.model.condition_parser import parse_condition
+from nightrun.model.conditions import JobTest, Test, tests
+from nightrun_dependencies.rules.state.night import Night
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def closure(seeds: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    found = set(seeds)
+    pending = list(found)
+    while pending:
+        for each in neighbours(pending.pop()):
+            if each not in found:
+                found.add(each)
+                pending.append(each)
+    return found
+
+
+class Parts:
+    """Each has the name of its first job."""
+
+    def __init__(self, night: Night) -> None:
+        self.of: dict[str, str] = {}
+        """By job or chain."""
+        self.members: dict[str, list[str]] = {}
+        self.inputs: defaultdict[str, set[str]] = defaultdict(set)
+        """The jobs outside a part that its conditions and deadlines depend on."""
+        self.outputs: defaultdict[str, set[str]] = defaultdict(set)
+        """A part's jobs that are inputs of others."""
+        self.after: defaultdict[str, set[str]] = defaultdict(set)
+        self.by_global: defaultdict[str, set[str]] = defaultdict(set)
+        self.kept_resources: set[str] = set()
+        self.origins = {name: night.origins.of(name) for name in night.origins.timed}
+        names = [*night.in_order(night.definitions.rows), *night.chains]
+        named = {name: list(_tests_of(night, name)) for name in night.definitions.rows}
+        ties: defaultdict[str, list[str]] = defaultdict(list)
+        for one, other in _ties(night, named):
+            ties[one].append(other)
+            ties[other].append(one)
+        for name in dict.fromkeys(names):
+            if name not in self.of:
+                self.of |= dict.fromkeys(closure([name], lambda each: ties.get(each, ())), name)
+            self.members.setdefault(self.of[name], []).append(name)
+        for name, its_tests in named.items():
+            self._link(night, name, its_tests)
+
+    def find(self, name: str) -> str | None:
+        """The name may be an order's."""
+        return self.of.get(name) or self.of.get(chain_and_id(name)[0])
+
+    def before(self, part: str) -> Iterator[str]:
+        return (self.of[job] for job in self.inputs.get(part, ()))
+
+    def shape(self, part: str) -> int | None:
+        """A plan that was made for a part of another shape is of no use."""
+        members = self.members.get(part)
+        return hash((tuple(members), frozenset(self.outputs.get(part, ())))) if members else None
+
+    def _link(self, night: Night, name: str, its_tests: list[Test]) -> None:
+        part, job = self.of[name], night.job(name)
+        for other in (*(test.job for test in its_tests if isinstance(test, JobTest)), *self.origins.get(name, ())):
+            if other in night.jobs.rows and (source := self.of[other]) != part:
+                self.inputs[part].add(other)
+                self.outputs[source].add(other)
+                self.after[source].add(part)
+        for used in (*(test.name for test in its_tests if not isinstance(test, JobTest)), *job.globals_used()):
+            self.by_global[used].add(part)
+        self.kept_resources.update(job.keep_resources)
+
+
+def _tests_of(night: Night, name: str) -> Iterator[Test]:
+    row = night.definitions.rows[name]
+    yield from row.job.all_tests()
+    for text in filter(None, (night.jobs.rows[name].override.get("condition"), row.move and row.move.condition)):
+        yield from tests(parse_condition(text).condition)
+
+
+def _ties(night: Night, named: dict[str, list[Test]]) -> Iterator[tuple[str, str]]:
+    jobs = night.jobs.rows
+    for name, row in night.definitions.rows.items():
+        guarded = (test.job for test in named[name] if isinstance(test, JobTest) and test.kind == "n")
+        listeners = night.triggers.listeners.get(row.job.overdue_event or "", ())
+        yield from ((name, other) for other in (*row.boxes, *guarded, *listeners) if other in jobs)
+    for name, defined in night.chains.items():
+        yield from ((name, step.job) for step in defined.chain.steps.values() if step.job and step.job in jobs)

@@ -1,0 +1,59 @@
+"""Plays again only the parts that a change can reach."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import count
+
+from nightrun_simulator.forecast.contention import live_rivals, merged, rivals
+from nightrun_simulator.forecast.outlook import Outlook
+from nightrun_simulator.forecast.parts import closure
+from nightrun_simulator.forecast.plans import Forecast, Plan
+from nightrun_simulator.forecast.play import Play
+
+_CAREFUL_ROUNDS = 2
+"""After so many plays that each met new rivals, it is cheaper to take all who use the same things."""
+
+Script = Callable[[Outlook, Forecast, Collection[str]], Play]
+
+
+def reach(forecast: Forecast, seeds: Iterable[str], ties: Iterable[frozenset[str]] = ()) -> set[str]:
+    """The parts that follow the seeds or compete with them, and so on."""
+    return _spread(forecast, seeds, lambda part: forecast.parts.after.get(part, ()), ties)
+
+
+def sources(forecast: Forecast, parts: Iterable[str]) -> set[str]:
+    """The parts from which a change can reach these."""
+    return _spread(forecast, parts, forecast.parts.before, ())
+
+
+def replay(outlook: Outlook, forecast: Forecast, seeds: Iterable[str], script: Script = Play) -> dict[str, Plan]:
+    """New plans for the parts that the seeds reach, and for those that have none. The outlook must be settled."""
+    parts, ties = forecast.parts, live_rivals(outlook.snapshot, forecast.parts)
+    chosen = reach(forecast, {*seeds, *(parts.members.keys() - forecast.plans.keys())}, ties)
+    for attempt in count(1):
+        plans = script(outlook, forecast, chosen).plans()
+        together = {**forecast.plans, **plans}
+        groups = rivals(together, chosen)
+        if chosen.issuperset(part for group in groups for part in group):
+            break
+        if attempt >= _CAREFUL_ROUNDS:
+            groups = rivals(together, chosen, widely=True)
+        chosen = reach(forecast, chosen.union(*groups), ties)
+    for group in merged([*groups, *(tie for tie in ties if tie <= chosen)]):
+        for part in group:
+            plans[part].rivals = group
+    return plans
+
+
+def _spread(
+    forecast: Forecast, seeds: Iterable[str], step: Callable[[str], Iterable[str]], ties: Iterable[frozenset[str]]
+) -> set[str]:
+    tied, seen, known = {part: tie for tie in ties for part in tie}, set[int](), forecast.parts.members
+
+    def neighbours(part: str) -> Iterator[str]:
+        yield from step(part)
+        for group in (plan.rivals if (plan := forecast.plans.get(part)) else None, tied.get(part)):
+            if group and id(group) not in seen:
+                seen.add(id(group))
+                yield from (each for each in group if each in known)
+
+    return closure((part for part in seeds if part in known), neighbours)

@@ -1,0 +1,82 @@
+"""Notes which semaphores each part holds or waits for in a play, and when."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from nightrun_locks.rules.ledger import Ledger
+from nightrun_locks.rules.queueing.routes import sites_of, title
+from nightrun_locks.rules.queueing.waits import Assessment
+from nightrun_locks.rules.rows import Claim, Semaphore
+from nightrun_simulator.forecast.parts import Parts
+from nightrun_simulator.forecast.plans import Plan, Use
+
+_EVER, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+_LASTING = Use(_EVER, _NEVER, 1, 0)
+"""Of a resource that is used up or kept. All who want it compete, whenever they run."""
+_CLOSED = {"pause": "`resume`", "agent": "its agent", "offer": "an agent with its resource"}
+
+
+class Uses:
+    def __init__(self, ledger: Ledger, parts: Parts, plans: dict[str, Plan]) -> None:
+        self._ledger, self._parts, self._plans = ledger, parts, plans
+        self._open: defaultdict[int, dict[Semaphore, tuple[datetime, int, int | None]]] = defaultdict(dict)
+        self._choices: defaultdict[str, set[frozenset[Semaphore]]] = defaultdict(set)
+        self._needs: defaultdict[str, set[str]] = defaultdict(set)
+        self._machines: dict[object, list[str]] = {}
+
+    def begin(self) -> None:
+        for claim in self._ledger.claims.values():
+            for share in claim.shares:
+                self._open[claim.run][share.semaphore] = self._ledger.now, share.amount, None
+            for stand in self._ledger.stands.get(claim.place, ()):
+                self._open[claim.run][stand.demand.semaphore] = self._ledger.now, *stand.demand[1:]
+
+    def note(self, claim: Claim, found: Assessment) -> None:
+        """A run counts at every agent that it might have gone to."""
+        uses, now = self._open[claim.run], self._ledger.now
+        for semaphore, amount, limit in found.verdicts:
+            uses.setdefault(semaphore, (now, amount, limit))
+        for semaphore, amount in found.route.takes.items() if found.route else ():
+            uses.setdefault(semaphore, (now, amount, None))
+        if len(self._machines_of(claim)) > 1:
+            local = frozenset(each for each in uses if each.machine or each.kind in ("slot", "load"))
+            self._choices[self._parts.of[claim.job]].add(local)
+
+    def end(self, claim: Claim, at: datetime = _NEVER) -> None:
+        part, needs = self._parts.of[claim.job], claim.needs
+        uses = self._plans[part].uses
+        for semaphore, (since, amount, limit) in self._open.pop(claim.run, {}).items():
+            uses.setdefault(semaphore, []).append(Use(since, at, amount, limit))
+        self._needs[part].update(self._machines_of(claim), needs.locks, needs.shared_locks, needs.lock_shares)
+        self._needs[part].update(needs.agents, needs.resources, needs.box_resources, (needs.queue or "",))
+
+    def finish(self) -> None:
+        for claim in self._ledger.claims.values():
+            self.end(claim)
+        lasting = {name for name, row in self._ledger.resources.items() if row.definition.kind == "depletable"}
+        lasting.update(self._parts.kept_resources)
+        lasting.update(share.semaphore.name for kept in self._ledger.kept.values() for share in kept.shares)
+        for part, names in self._needs.items():
+            plan = self._plans[part]
+            plan.needs, plan.choices = frozenset(map(str.casefold, names)), frozenset(self._choices.get(part, ()))
+            for name in lasting & names:
+                plan.uses.setdefault(Semaphore("resource", name), []).append(_LASTING)
+
+    def _machines_of(self, claim: Claim) -> list[str]:
+        needs = claim.needs
+        if (key := (needs.agents, needs.queue, *needs.resources, *needs.box_resources)) not in self._machines:
+            self._machines[key] = [site.machine for site in sites_of(self._ledger, needs)]
+        return self._machines[key]
+
+
+def awaited(found: Assessment) -> str | None:
+    """What keeps a run in line, in words."""
+    if found.blocked:
+        semaphore = found.blocked[0].semaphore
+        return {"slot": "a slot on ", "load": "room for its load on "}.get(semaphore.kind, "") + title(semaphore)
+    closed = found.closed[0]
+    if closed.kind == "spans":
+        return None
+    return (
+        closed.message.removesuffix(" is closed") if closed.kind == "window" else _CLOSED.get(closed.kind, closed.kind)
+    )

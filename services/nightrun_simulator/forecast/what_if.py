@@ -1,0 +1,141 @@
+"""Says what an action would do: at once, on the whole state, and later, in the parts that it reaches."""
+
+from collections.abc import Collection, Iterable, Iterator
+from copy import copy
+from datetime import datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from nightrun.messages.commands import Action, Resume
+from nightrun.messages.services import Answer
+from nightrun.messages.spans import WINDOWS_REVISION
+from nightrun.model.estate import Revision
+from nightrun.reports.forecast import Missed, Moved, WhatIf
+from nightrun.tables import Change, Changes
+from nightrun_notifier.rules.deadlines import missed_text
+from nightrun_simulator.forecast.changes import concerned
+from nightrun_simulator.forecast.outlook import Outlook, Resumed
+from nightrun_simulator.forecast.plans import Forecast, Plans
+from nightrun_simulator.forecast.play import Play, has_begun
+from nightrun_simulator.forecast.replay import reach, replay
+
+_WORTH_TELLING = timedelta(minutes=1)
+
+
+class AtOnce(NamedTuple):
+    answer: WhatIf
+    changed: set[str]
+    """Parts."""
+    stays_paused: bool = False
+
+
+def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOnce:
+    """It uses the outlook up. Without a forecast, it names no parts."""
+    world = Resumed(outlook)
+    world.resume()
+    night, states = world.night, (world.night, world.locks, world.calendar, world.notifier)
+    begun = {(run.id, run.try_number) for run in night.runs.values() if has_begun(run)}
+    running, was_paused = {number for number, _ in begun}, night.pause is not None
+    agents = {name: copy(agent) for name, agent in world.locks.agents.items()}
+    for table in (table for state in states for table in state.tables()):
+        table.mark_stored()
+    if not (reply := world.perform(action)).accepted:
+        return AtOnce(WhatIf(accepted=False, message=reply.message, until=world.now), set())
+    runs = [run for _, run in sorted(night.runs.written.items())]
+    starts = dict.fromkeys(run.job for run in runs if has_begun(run) and (run.id, run.try_number) not in begun)
+    ends = dict.fromkeys(run.job for run in runs if run.id in running and run.ended_at)
+    changes: dict[str, Changes] = {state.service: {} for state in states}
+    for state in states:
+        for table in (
+            table for table in state.tables() if table.loaded != "false" and (table.written or table.deleted)
+        ):
+            rows = (table.written | table.deleted).items()
+            changes[state.service][table.name] = [
+                Change(agents.get(key) if table is world.locks.agents else None, row) for key, row in rows
+            ]
+    return AtOnce(
+        WhatIf(accepted=True, message=reply.message, until=world.now, starts=tuple(starts), ends=tuple(ends)),
+        {part for part, _ in concerned(forecast, world.locks, changes)} if forecast else set(),
+        was_paused and night.pause is not None,
+    )
+
+
+def look_ahead(
+    outlook: Outlook, forecast: Forecast, stale: Collection[str], action: Action, first: AtOnce, until: datetime
+) -> WhatIf:
+    """The outlook must be settled. `stale` are the parts whose plans are out of date."""
+    # A pause that lasted all day would hide what the action does, until it is too late to think again.
+    then = [Resume()] if first.stays_paused else []
+    changed = set(forecast.parts.members) if then else reach(forecast, first.changed)
+    if then or not changed.isdisjoint(reach(forecast, stale)):
+        forecast = forecast.with_plans(replay(outlook, forecast, changed, partial(_Acting, actions=then)))
+    with_it = replay(outlook, forecast, changed, partial(_Acting, actions=[action, *then]))
+    without = {part: forecast.plans[part] for part in with_it}
+    until = min([until, *(plan.until for plans in (without, with_it) for plan in plans.values())])
+    before, after = (_starts(plans, outlook.now, until) for plans in (without, with_it))
+    missed, missed_anyway = (dict(_misses(outlook, plans, until)) for plans in (with_it, without))
+    now = set(first.answer.starts)
+    blocked = tuple(job for job, times in before.items() if len(after.get(job, ())) < len(times))
+    undone = {*first.answer.ends, *blocked}
+    return first.answer.model_copy(
+        update={
+            "until": until,
+            "once_resumed": bool(then),
+            "blocked": blocked,
+            "released": tuple(
+                job for job, times in after.items() if len(before.get(job, ())) < len(times) and job not in now
+            ),
+            "moved": tuple(
+                Moved(job=job, was=times[0], becomes=after[job][0])
+                for job, times in before.items()
+                if job in after and abs(after[job][0] - times[0]) >= _WORTH_TELLING and job not in now
+            ),
+            "missed": tuple(missed[key] for key in sorted(missed.keys() - missed_anyway.keys())),
+            "saved": tuple(
+                missed_anyway[key] for key in sorted(missed_anyway.keys() - missed.keys()) if key[1] not in undone
+            ),
+        }
+    )
+
+
+def rehearse(outlook: Outlook, revision: Revision) -> Answer:
+    """What a change of definitions would be answered with now. It uses the outlook up."""
+    world = Resumed(outlook)
+    world.resume()
+    reply = world.propose(revision, world.calendar.counted(WINDOWS_REVISION) + 1)
+    return Answer(reply=reply, effects=world.effects)
+
+
+class _Acting(Play):
+    def __init__(self, whole: Outlook, forecast: Forecast, chosen: Collection[str], actions: Iterable[Action]) -> None:
+        super().__init__(whole, forecast, chosen)
+        self._actions = actions
+
+    def begin(self) -> None:
+        super().begin()
+        for action in self._actions:
+            self.perform(action)
+
+
+def _starts(plans: Plans, since: datetime, until: datetime) -> dict[str, list[datetime]]:
+    starts = {
+        job: sorted(run.start for run in runs if run.start and since <= run.start <= until and not run.is_bypassed)
+        for plan in plans.values()
+        for job, runs in plan.runs.items()
+    }
+    return {job: times for times, job in sorted((times, job) for job, times in starts.items() if times)}
+
+
+def _misses(outlook: Outlook, plans: Plans, until: datetime) -> Iterator[tuple[tuple[datetime, str, str], Missed]]:
+    for plan in plans.values():
+        late = (goal for goal in plan.goals if goal.met_at is None or goal.met_at > goal.at)
+        zone = outlook.snapshot.night.zone
+        missed = [
+            Missed(job=goal.job, reason=goal.kind, time=goal.at, message=missed_text(goal.kind, goal.at, zone))
+            for goal in late
+        ]
+        yield from (
+            ((each.time, each.job, each.reason), each)
+            for each in (*missed, *plan.skips)
+            if outlook.now <= each.time <= until
+        )

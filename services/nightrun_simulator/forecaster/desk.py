@@ -1,0 +1,113 @@
+"""The questions that a gateway can put to its forecaster."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+from pydantic_core import to_json
+
+from nightrun.errors import NightrunError
+from nightrun.messages.commands import Action
+from nightrun.messages.services import Answer
+from nightrun.model.estate import Revision
+from nightrun.model.patterns import is_pattern, matching, no_such_job
+from nightrun.runtime.postgres.attachments import past_run_for
+from nightrun.runtime.postgres.database import Pool
+from nightrun.settings import ServiceSettings
+from nightrun_queries.snapshot import Snapshot
+from nightrun_simulator.forecast import deadlines, what_if
+from nightrun_simulator.forecast.outlook import Outlook, settled
+from nightrun_simulator.forecast.plans import Forecast
+from nightrun_simulator.forecast.play import MAX_RUNS
+from nightrun_simulator.forecast.replay import reach, replay
+from nightrun_simulator.forecast.runs import jobs_matching, runs_until
+from nightrun_simulator.forecast.standing import AHEAD
+from nightrun_simulator.forecaster.forks import forked
+from nightrun_simulator.forecaster.publisher import Publisher
+from nightrun_simulator.forecaster.upkeep import Upkeep
+
+Found = TypeVar("Found")
+_FAR = AHEAD + timedelta(minutes=1)
+_NICE_IF_FAR = 10
+
+
+class Desk:
+    """Those that give `bytes` give JSON."""
+
+    def __init__(self, settings: ServiceSettings, pool: Pool, upkeep: Upkeep) -> None:
+        self._settings, self._pool, self._upkeep = settings, pool, upkeep
+
+    async def ask(self, question: Callable[[Snapshot], Found]) -> Found:
+        await self._upkeep.update()
+        return question(self._upkeep.live.live.current())
+
+    async def publish(self) -> None:
+        """For the gateway that decides. It ends only if it fails."""
+        await Publisher(self._upkeep).run(self._settings)
+
+    async def forecast(self, pattern: str | None, until: datetime) -> bytes:
+        await self._refresh(pattern)
+        forecast = self._upkeep.standing.forecast
+
+        def rows() -> bytes:
+            night, played = self._upkeep.live.live.night, forecast
+            if any(plan.until < until for plan in forecast.plans.values()):
+                plans = replay(settled(self._upkeep.live.outlook()), Forecast(forecast.parts, {}, until), ())
+                played = Forecast(forecast.parts, plans, until)
+                if cut := next((plan.until for plan in plans.values() if plan.is_cut_short), None):
+                    raise NightrunError(
+                        f"a forecast has at most {MAX_RUNS:,} runs, which takes it to {cut:%F %H:%M} UTC"
+                    )
+            return to_json(runs_until(night, played, jobs_matching(night, pattern), until))
+
+        return await forked(rows, _NICE_IF_FAR if until > forecast.until else 0)
+
+    async def deadlines(self, pattern: str | None) -> bytes:
+        await self._refresh(pattern)
+        jobs, reports = self._upkeep.live.live.night.jobs, self._upkeep.standing.deadlines(datetime.now(UTC))
+        if pattern and not is_pattern(pattern) and pattern not in jobs:
+            raise no_such_job(pattern, jobs)
+        wanted = jobs_matching(self._upkeep.live.live.night, pattern) if pattern else jobs
+        return to_json([report for report in reports if report.job in wanted])
+
+    async def critical_path(self, job: str) -> bytes:
+        await self._refresh(job)
+        live, forecast = self._upkeep.live, self._upkeep.standing.forecast
+        return await forked(lambda: to_json(deadlines.critical_path(settled(live.outlook()), forecast, job)))
+
+    async def what_if(self, action: Action, until: datetime | None) -> bytes:
+        """Without `until`, it looks no further than the present."""
+        upkeep = self._upkeep
+        async with self._pool.acquire() as connection:
+            past = await past_run_for(connection, action)
+
+        def outlook() -> Outlook:
+            found = upkeep.live.outlook()
+            found.past_runs = {past.run: past} if past else {}
+            return found
+
+        await (upkeep.refresh(tuple) if until else upkeep.update())
+        first = await forked(lambda: what_if.at_once(outlook(), upkeep.standing.forecast if until else None, action))
+        if until is None or not first.answer.accepted:
+            return to_json(first.answer.model_copy(update={"until": until or first.answer.until}))
+        await upkeep.refresh(lambda: reach(upkeep.standing.forecast, first.changed))
+        forecast, stale, end = upkeep.standing.forecast, upkeep.out_of_date, until
+        if is_far := until > datetime.now(UTC) + _FAR:
+            forecast, stale = Forecast(forecast.parts, {}, until), set(forecast.parts.members)
+        return await forked(
+            lambda: to_json(what_if.look_ahead(settled(outlook()), forecast, stale, action, first, end)),
+            _NICE_IF_FAR if is_far else 0,
+        )
+
+    async def rehearse(self, revision: str) -> Answer:
+        """The revision comes as JSON, so that only the fork has to hold it."""
+        await self._upkeep.update()
+        live = self._upkeep.live
+        return await forked(lambda: what_if.rehearse(live.outlook(), Revision.model_validate_json(revision)))
+
+    async def _refresh(self, pattern: str | None) -> None:
+        def wanted() -> list[str]:
+            parts = self._upkeep.standing.forecast.parts
+            return [parts.of[name] for name in matching(pattern, parts.of)] if pattern else list(parts.members)
+
+        await self._upkeep.refresh(wanted)

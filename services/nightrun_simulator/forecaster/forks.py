@@ -1,0 +1,66 @@
+"""Does a piece of work in a copy of this process, which may change its copy of the state as it likes."""
+
+import asyncio
+import gc
+import os
+import pickle
+import signal
+import socket
+import traceback
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
+
+import structlog
+
+from nightrun.errors import NightrunError, Unreachable
+
+Result = TypeVar("Result")
+FAILED = "looking ahead failed; the gateway's log has the cause"
+
+log = structlog.get_logger()
+
+
+async def forked(work: Callable[[], Result], nice: int = 0) -> Result:
+    """The copy is made before anything else can run. Canceling ends it."""
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            if (pid := os.fork()) == 0:
+                ours.close()
+                _work_and_exit(work, theirs, nice)
+        loop, received = asyncio.get_running_loop(), bytearray()
+        ours.setblocking(False)
+        try:
+            while chunk := await loop.sock_recv(ours, 2**20):
+                received += chunk
+        finally:
+            os.kill(pid, signal.SIGKILL)
+            loop.run_in_executor(None, os.waitpid, pid, 0)
+    try:
+        result, error = pickle.loads(received)
+    except (EOFError, pickle.UnpicklingError):
+        result, error = None, "its process was killed"
+    if isinstance(error, NightrunError):
+        raise error
+    if error:
+        log.error("forecast_failed", error=error)
+        raise Unreachable(FAILED)
+    return result  # type: ignore[no-any-return]
+
+
+def _work_and_exit(work: Callable[[], object], channel: socket.socket, nice: int) -> NoReturn:
+    try:
+        signal.set_wakeup_fd(-1)  # Or the parent would take this one's signals for its own.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        gc.disable()  # A collection would write to every page, and so copy them all.
+        os.nice(nice)
+        try:
+            outcome: tuple[object, object] = work(), None
+        except NightrunError as error:
+            outcome = None, error
+        except Exception:
+            outcome = None, traceback.format_exc()
+        channel.sendall(pickle.dumps(outcome))
+        channel.shutdown(socket.SHUT_WR)
+    finally:
+        os._exit(0)

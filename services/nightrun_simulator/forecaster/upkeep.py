@@ -1,0 +1,195 @@
+"""Decides when to look at the live state, and when to play which parts again."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Iterable
+from datetime import UTC, datetime
+from typing import Literal
+
+import asyncpg
+import structlog
+
+from nightrun import topics
+from nightrun.errors import NightrunError
+from nightrun.model.status import FAILURES
+from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
+from nightrun.runtime.postgres.mirror import moment_of
+from nightrun_queries.sql import one_moment
+from nightrun_simulator.forecast.outlook import settled
+from nightrun_simulator.forecast.replay import reach, sources
+from nightrun_simulator.forecast.standing import Standing, renewed
+from nightrun_simulator.forecaster.forks import forked
+from nightrun_simulator.forecaster.live_outlook import LiveOutlook
+
+_LOOK_EVERY, _LOOK_AT_LEAST_EVERY = 0.5, 2.0
+_QUICK = 8000
+"""Runs. News that reaches no more is played at once, beside whatever else is being played."""
+_WHILE_ONE_WAITS = 1200
+_HISTORIES_AT_A_TIME = 100
+_LEAST_REST, _MOST_REST = 2.0, 20.0
+_NICE = {"quick": 0, "asked": 0, "large": 5, "routine": 19}
+# A service changes its state on a message, which moves a link or a counter, or on a timer.
+_VERSION = """
+    SELECT md5(concat_ws('/',
+        (SELECT string_agg(l::text, '') FROM nightrun.links_view l WHERE service <> 'gateway'),
+        (SELECT string_agg(c::text, '') FROM nightrun.counters_view c WHERE service <> 'gateway')
+    ))
+"""
+
+Urgency = Literal["quick", "asked", "large", "routine"]
+
+log = structlog.get_logger()
+
+
+class Upkeep:
+    def __init__(self, pool: Pool, zone: str) -> None:
+        self._pool, self._zone = pool, zone
+        self.live = LiveOutlook(zone, 0)
+        self._standing: Standing | None = None
+        self._one_at_a_time = asyncio.Lock()
+        self._passes: dict[asyncio.Task[None], tuple[Urgency, set[str]]] = {}
+        self._landings, self._rest_until = 0, 0.0
+        self._fault: NightrunError | None = None
+        self._is_ready = asyncio.Event()
+        self.is_wanted = False
+        """A gateway that stands by makes no forecast until it is asked for one."""
+        self.failed: list[str] = []
+        self.listeners: list[Callable[[], None]] = []
+
+    @property
+    def standing(self) -> Standing:
+        if self._standing is None:
+            self._standing = Standing(self.live.live.night, datetime.now(UTC))
+        return self._standing
+
+    @property
+    def out_of_date(self) -> set[str]:
+        return self.standing.stale.union(*(seeds for _, seeds in self._passes.values()))
+
+    async def run(self) -> None:
+        seen = None
+        while True:
+            began = time.monotonic()
+            try:
+                if seen != (version := await self._pool.fetchval(_VERSION)):
+                    await self.update()
+                    seen = version
+                await self._learn(everything=not self._is_ready.is_set())
+                self._is_ready.set()
+            except (*UNAVAILABLE, asyncpg.PostgresError) as error:
+                log.warning("database_unavailable", error=str(error) or "timed out")
+            self._dispatch()
+            await asyncio.sleep(min(max(_LOOK_EVERY, 10 * (time.monotonic() - began)), _LOOK_AT_LEAST_EVERY))
+
+    async def update(self) -> None:
+        async with self._one_at_a_time, one_moment(self._pool) as connection:
+            generation, seen = (
+                await connection.fetchval("SELECT generation FROM nightrun.installation"),
+                self.live.live.seen,
+            )
+            # After a restore or a failover, the database may have gone back in time.
+            if generation != self.live.notifier.generation or (seen and (await moment_of(connection))[0] < seen[0]):
+                live = LiveOutlook(self._zone, generation)
+                await live.update(connection)
+                self.live, self._standing = live, None
+                for task in self._passes:
+                    task.cancel()
+                return
+            changes = await self.live.update(connection)
+            if self._standing:
+                self._standing.note(self.live.live.night, self.live.live.locks, changes)
+            ended = (
+                new
+                for old, new in changes[topics.DEPENDENCIES].get("jobs", ())
+                if old and new and old.ended_in != new.ended_in
+            )
+            self.failed += [job.name for job in ended if job.phase in FAILURES and self.listeners]
+
+    async def refresh(self, wanted: Callable[[], Iterable[str]]) -> None:
+        """For a question about these parts. It plays what is out of date, unless that would take long."""
+        self.is_wanted = True
+        await self.update()
+        await self._is_ready.wait()
+        if len(self.live.unread) <= 2 * _HISTORIES_AT_A_TIME:
+            await self._learn(everything=True)
+        self._dispatch()
+        while self.standing.unplanned:
+            if self._fault and not self._passes:
+                raise self._fault
+            await asyncio.wait(self._passes, return_when=asyncio.FIRST_COMPLETED)
+        relevant = sources(self.standing.forecast, wanted())
+        for _ in ("the pass under way", "the one for later news"):
+            if quick := [
+                task
+                for task, (urgency, seeds) in self._passes.items()
+                if urgency == "quick" and not relevant.isdisjoint(seeds | self.standing.news)
+            ]:
+                await asyncio.wait(quick)
+        if (stale := relevant & self.out_of_date) and self._cost(stale) <= _WHILE_ONE_WAITS:
+            await asyncio.wait([self._start("asked", stale)])
+            if self._fault:
+                raise self._fault
+
+    async def _learn(self, *, everything: bool) -> None:
+        while self.live.unread:
+            async with self._pool.acquire() as connection:
+                changed = await self.live.learn(connection, _HISTORIES_AT_A_TIME)
+            if self._standing:
+                self._standing.stale.update(filter(None, map(self._standing.forecast.parts.of.get, changed)))
+            if not everything:
+                return
+
+    def _dispatch(self) -> None:
+        if not (self.is_wanted and self._is_ready.is_set()):
+            return
+        standing, busy = self.standing, {urgency for urgency, _ in self._passes.values()}
+        standing.pass_time(datetime.now(UTC))
+        is_rested = time.monotonic() >= self._rest_until
+        if self._fault and not is_rested:
+            return
+        is_small = bool(standing.news) and self._cost(standing.news) <= _QUICK
+        if is_small and "quick" not in busy:
+            self._start("quick", standing.news)
+        elif busy.isdisjoint(("large", "routine")):
+            if standing.news and not is_small:
+                self._start("large", standing.stale)
+            elif is_rested and (routine := standing.stale - standing.news) and not standing.unplanned:
+                self._start("routine", routine)
+        for listener in self.listeners:
+            listener()
+
+    def _cost(self, seeds: Collection[str]) -> int:
+        forecast = self.standing.forecast
+        return forecast.size(reach(forecast, {*seeds, *self.standing.unplanned}))
+
+    def _start(self, urgency: Urgency, seeds: Collection[str]) -> asyncio.Task[None]:
+        claimed = set(seeds)
+        self.standing.claim(claimed)
+        task = asyncio.create_task(self._play(urgency, claimed))
+        self._passes[task] = urgency, claimed
+        task.add_done_callback(self._ended)
+        return task
+
+    async def _play(self, urgency: Urgency, seeds: set[str]) -> None:
+        standing, began, landings = self.standing, time.monotonic(), self._landings
+        try:
+            plans = await forked(
+                lambda: renewed(settled(self.live.outlook()), standing.forecast, seeds), _NICE[urgency]
+            )
+        except NightrunError as error:
+            log.error("no_forecast", error=str(error))
+            self._fault, self._rest_until = error, time.monotonic() + _MOST_REST / 4 + time.monotonic() - began
+            standing.put_back(seeds)
+            return
+        standing.take(plans)
+        if landings != self._landings and urgency in ("quick", "asked"):
+            standing.stale.update(seeds & plans.keys())  # What it depends on has been planned anew meanwhile.
+        self._fault, self._landings = None, self._landings + (urgency in ("large", "routine"))
+        if urgency in ("large", "routine"):
+            self._rest_until = time.monotonic() + min(max(_LEAST_REST, 2 * (time.monotonic() - began)), _MOST_REST)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        del self._passes[task]
+        if not task.cancelled() and (error := task.exception()):
+            raise SystemExit(1) from error
+        self._dispatch()
