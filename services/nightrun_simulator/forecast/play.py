@@ -1,5 +1,6 @@
 """Plays some parts forward by the services' own rules, and writes down a plan for each."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -43,6 +44,7 @@ class Play(Resumed):
         self._plans = {part: Plan(self.now, until, parts.shape(part), until) for part in chosen}
         self._trail, self._rank = Trail(None, self.now), tuple[Any, ...](_LAST)
         self._as_of, self._count = self.now, 0
+        self._last_run = self.night.counted("run")
         self._open: dict[int, PlannedRun] = {}
         self._outputs = {job for part in chosen for job in parts.outputs.get(part, ())}
         self._sent: list[Signal] = []
@@ -199,6 +201,10 @@ class Play(Resumed):
         if self._as_of < at < plan.expires:
             plan.expires = at
 
+    def _unnumbered(self, message: str) -> str:
+        """A run that has yet to be submitted will get another number than it has here."""
+        return re.sub(r"(?:its )?\brun (\d+)", lambda run: "a run" if int(run[1]) > self._last_run else run[0], message)
+
     def _hand_out(self) -> None:
         sent, goals, skips = defaultdict(list), defaultdict(list), defaultdict(list)
         for signal in self._sent:
@@ -207,7 +213,9 @@ class Play(Resumed):
             goals[self._parts.of[row.job]].append(Goal(row.job, row.kind, row.at, row.met_at, key in self._armed))
         for each in self.notifier.notifications.written.values():
             if each.reason in ("overdue", "skipped"):
-                missed = Missed(job=each.job, reason=each.reason, time=each.time, message=each.message)
+                missed = Missed(
+                    job=each.job, reason=each.reason, time=each.time, message=self._unnumbered(each.message)
+                )
                 skips[self._parts.find(each.job)].append(missed)
         for part, plan in self._plans.items():
             plan.until, plan.is_cut_short = self.now, self.now < self._until

@@ -194,7 +194,7 @@ def test_a_kept_snapshot_equals_one_that_is_read_afresh(nightrun, jobs):
     def contents(snapshot):
         indexes = {name: entries for name, value in vars(snapshot.night).items() if (entries := own(value))}
         tables = [*snapshot.night.tables(), *snapshot.locks.tables(), *snapshot.calendar.tables()]
-        rows = [[row for row in table.values() if jobs[""] in repr(row)] for table in tables]
+        rows = [{key: row for key, row in table.items() if jobs[""] in repr(row)} for table in tables]
         return indexes, rows
 
     estate = """
