@@ -18,7 +18,7 @@ _HOURS = 8
 
 
 @dataclass
-class _Job:
+class Job:
     name: str
     description: str
     box: str | None = None
@@ -36,23 +36,23 @@ def write_estate(path: Path, jobs: int, first_hour: int = 0) -> Path:
     """In the format of the path's suffix. Applications are due daily, in the eight hours from `first_hour` UTC."""
     applications = jobs // JOBS_IN_APPLICATION
     departments = range(-(-applications // _APPLICATIONS_IN_DEPARTMENT))
-    estate = (job for number in range(applications) for job in _application(number, first_hour))
+    estate = (job for number in range(applications) for job in application(number, first_hour))
     with path.open("w") as file:
         file.writelines(f"{line}\n" for line in (_jil if path.suffix == ".jil" else _yaml)(departments, estate))
     return path
 
 
-def _application(number: int, first_hour: int) -> Iterator[_Job]:
+def application(number: int, first_hour: int) -> Iterator[Job]:
     name, (department, place) = f"app{number}", divmod(number, _APPLICATIONS_IN_DEPARTMENT)
     hour, minute = divmod(number * 7 % (_HOURS * 60), 60)
-    yield _Job(name, f"The night of application {number}", at=f"{(first_hour + hour) % 24:02}:{minute:02}")
+    yield Job(name, f"The night of application {number}", at=f"{(first_hour + hour) % 24:02}:{minute:02}")
     before = f"s(app{number - 1}_intake)" if place else None
     for stage in _STAGES:
         box = f"{name}_{stage}"
-        yield _Job(box, f"The {stage} of application {number}", box=name, condition=before)
+        yield Job(box, f"The {stage} of application {number}", box=name, condition=before)
         before = f"s({box})"
         for step in range(_STEPS):
-            job = _Job(f"{box}_{step}", f"Step {step} of the {stage} of application {number}", box=box)
+            job = Job(f"{box}_{step}", f"Step {step} of the {stage} of application {number}", box=box)
             job.command = f"/opt/{name}/bin/{stage}.sh --step {step} --date $NIGHTRUN_DATE"
             if step:
                 job.condition = f"s({box}_{(step - 1) // 3})" + (f" & d({box}_{step - 1})" if step % 5 == 0 else "")
@@ -70,7 +70,7 @@ def _pool(department: int) -> list[str]:
     return [f"host{(department + offset) % _AGENTS}" for offset in range(3)]
 
 
-def _jil(departments: range, jobs: Iterator[_Job]) -> Iterator[str]:
+def _jil(departments: range, jobs: Iterator[Job]) -> Iterator[str]:
     """JIL has no locks, so a resource of one stands for each."""
     for number in departments:
         yield f"insert_machine: pool{number}\ntype: v"
@@ -96,7 +96,7 @@ def _jil(departments: range, jobs: Iterator[_Job]) -> Iterator[str]:
         yield ""
 
 
-def _yaml(departments: range, jobs: Iterator[_Job]) -> Iterator[str]:
+def _yaml(departments: range, jobs: Iterator[Job]) -> Iterator[str]:
     yield "queues:"
     for number in departments:
         yield f"  pool{number}: {{limit: 8, providers: {{{', '.join(f'{agent}: {{}}' for agent in _pool(number))}}}}}"

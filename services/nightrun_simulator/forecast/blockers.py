@@ -35,7 +35,7 @@ from nightrun_simulator.forecast.outlook import Outlook
 from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.plans import Forecast
 from nightrun_simulator.forecast.play import Play
-from nightrun_simulator.forecast.replay import replay
+from nightrun_simulator.forecast.replay import FEW_RIVALS, replay
 
 _CURES: dict[str, object] = {Status.ON_HOLD: OffHold, Status.WAITING: Complete, Status.OVERDUE: ForceStart}
 
@@ -158,7 +158,7 @@ def mended(outlook: Outlook, forecast: Forecast, blockers: Collection[Blocker]) 
     seeds = {parts.of[blocker.job] for blocker in blockers}
     if any(isinstance(blocker.cure, Resume) for blocker in blockers):
         seeds.update(parts.members)
-    return forecast.with_plans(replay(outlook, forecast, seeds, partial(_Mending, blockers=blockers)))
+    return forecast.with_plans(replay(outlook, forecast, seeds, partial(_Mending, blockers=blockers), FEW_RIVALS))
 
 
 class _Mending(Play):

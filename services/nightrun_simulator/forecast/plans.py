@@ -70,6 +70,15 @@ class PlannedRun:
 _values = attrgetter(*(each.name for each in fields(PlannedRun)))
 
 
+class Wait(NamedTuple):
+    """Of a run, in line behind others."""
+
+    length: timedelta
+    waits_for: str
+    behind: str
+    """The job whose end lets it go."""
+
+
 class Signal(NamedTuple):
     """A change in a job that other parts depend on."""
 
@@ -123,6 +132,10 @@ class Plan:
     last_ends: dict[str, datetime | None] = field(default_factory=dict)
     """Of the jobs that send signals, when the play began."""
 
+    is_rough: bool = False
+    """It was played without its rivals, who were too many."""
+    waits: dict[str, Wait] = field(default_factory=dict)
+    """For each job, the last that was seen with the rivals."""
     uses: dict[Semaphore, list[Use]] = field(default_factory=dict)
     choices: frozenset[frozenset[Semaphore]] = frozenset()
     """The agents among which a run was placed."""

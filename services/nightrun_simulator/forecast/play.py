@@ -11,6 +11,7 @@ from nightrun.core import State
 from nightrun.messages.agent import run_number
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event
+from nightrun.messages.locks import Ready
 from nightrun.messages.services import Due
 from nightrun.model.status import Cause
 from nightrun.reports.forecast import Missed
@@ -19,8 +20,9 @@ from nightrun_dependencies.rules.state.rows import Run
 from nightrun_locks.rules.queueing.waits import Assessment, assess
 from nightrun_locks.rules.rows import Claim
 from nightrun_simulator.forecast import signals
+from nightrun_simulator.forecast.lines import Lines
 from nightrun_simulator.forecast.outlook import Outlook, Resumed
-from nightrun_simulator.forecast.plans import Delay, Forecast, Goal, Plan, PlannedRun, Signal, Trail
+from nightrun_simulator.forecast.plans import Delay, Forecast, Goal, Plan, PlannedRun, Signal, Trail, Wait
 from nightrun_simulator.forecast.signals import Signalled
 from nightrun_simulator.forecast.slices import inputs_of, slice_of
 from nightrun_simulator.forecast.uses import Uses, awaited
@@ -44,6 +46,8 @@ class Play(Resumed):
         self._plans = {part: Plan(self.now, until, parts.shape(part), until) for part in chosen}
         self._trail, self._rank = Trail(None, self.now), tuple[Any, ...](_LAST)
         self._as_of, self._count = self.now, 0
+        self._forecast = forecast
+        self._lines: Lines | None = None
         self._last_run = self.night.counted("run")
         self._open: dict[int, PlannedRun] = {}
         self._outputs = {job for part in chosen for job in parts.outputs.get(part, ())}
@@ -68,8 +72,15 @@ class Play(Resumed):
         """For subclasses in which somebody acts."""
         self.resume()
 
-    def plans(self) -> dict[str, Plan]:
+    def plans(self, *, rough: bool = False) -> dict[str, Plan]:
         """Plays to the end of the forecast or, with too many runs, to some time before."""
+        for part, plan in self._plans.items():
+            if old := self._forecast.plans.get(part):
+                plan.waits, plan.rivals, plan.is_rough = dict(old.waits), old.rivals if rough else frozenset(), rough
+        if rough:
+            self._lines = Lines(self.locks, self._forecast)
+            self._lines.begin()
+            self._queue += self.locks.take_outgoing()
         self.begin()
         for number, course in self.agents.courses.items():
             if planned := self._open.get(number):
@@ -110,6 +121,10 @@ class Play(Resumed):
         if service != topics.DEPENDENCIES:
             if type(message) is Signalled:
                 self.calendar.send(topics.DEPENDENCIES, message)
+            elif self._lines and type(message) is Ready:
+                self.locks.now = self.now
+                needs = self._lines.delayed(message.run, message.job, message.needs)
+                super()._decide(service, message.model_copy(update={"needs": needs}))
             else:
                 super()._decide(service, message)
             return
@@ -158,11 +173,7 @@ class Play(Resumed):
         planned = self._open.get(run.id) or self._submit(run)
         if planned.start is None and run.started_at:
             planned.start, planned.begun, planned.is_bypassed = run.started_at, self._trail, not has_begun(run)
-            if planned.waits_for and (waited := self.now - planned.submitted):
-                worst = max(planned.ready.worst, Delay(False, waited, run.job, planned.waits_for))
-                planned.begun = self._trail._replace(worst=worst)
-            else:
-                planned.waits_for = None
+            self._note_wait(run.id, planned)
             self._expire(run.job, run.started_at)
         if run.ended_at:
             planned.end, planned.ended, planned.status = run.ended_at, self._trail, run.status
@@ -170,6 +181,19 @@ class Play(Resumed):
             del self._open[run.id]
         elif planned.start is None:
             planned.waits_as = self.night.jobs.rows[run.job].status
+
+    def _note_wait(self, number: int, planned: PlannedRun) -> None:
+        waits, waited, trail = self._plans[self._parts.of[planned.job]].waits, self.now - planned.submitted, self._trail
+        if self._lines and (imposed := self._lines.imposed.get(number)):
+            planned.waits_for, trail = imposed.waits_for, planned.ready._replace(job=imposed.behind)
+        elif not (planned.waits_for and waited):
+            planned.waits_for = None
+            waits.pop(planned.job, None)
+        elif trail.job and not self._lines:
+            waits[planned.job] = Wait(waited, planned.waits_for, trail.job)
+        if planned.waits_for:
+            worst = max(planned.ready.worst, Delay(False, waited, planned.job, planned.waits_for))
+            planned.begun = Trail(trail.job, trail.since, trail.variance, worst)
 
     def _submit(self, run: Run) -> PlannedRun:
         job, self._count = run.definition, self._count + 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count
+from math import inf
 
 from nightrun_simulator.forecast.contention import live_rivals, merged, rivals
 from nightrun_simulator.forecast.outlook import Outlook
@@ -9,6 +10,8 @@ from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.plans import Forecast, Plan
 from nightrun_simulator.forecast.play import Play
 
+FEW_RIVALS = 2000
+"""As many runs as can be played in a second."""
 _CAREFUL_ROUNDS = 2
 """After so many plays that each met new rivals, it is cheaper to take all who use the same things."""
 
@@ -20,16 +23,29 @@ def reach(forecast: Forecast, seeds: Iterable[str], ties: Iterable[frozenset[str
     return _spread(forecast, seeds, lambda part: forecast.parts.after.get(part, ()), ties)
 
 
+def followers(forecast: Forecast, seeds: Iterable[str]) -> set[str]:
+    """The seeds, and the parts that follow them through conditions."""
+    return closure(forecast.parts.members.keys() & seeds, lambda part: forecast.parts.after.get(part, ()))
+
+
 def sources(forecast: Forecast, parts: Iterable[str]) -> set[str]:
     """The parts from which a change can reach these."""
     return _spread(forecast, parts, forecast.parts.before, ())
 
 
-def replay(outlook: Outlook, forecast: Forecast, seeds: Iterable[str], script: Script = Play) -> dict[str, Plan]:
-    """New plans for the parts that the seeds reach, and for those that have none. The outlook must be settled."""
+def replay(
+    outlook: Outlook, forecast: Forecast, seeds: Iterable[str], script: Script = Play, most_rivals: float = inf
+) -> dict[str, Plan]:
+    """New plans for the parts that the seeds reach, and for those that have none. The outlook must be settled.
+
+    If rivals would add more than so many runs, they are left out, and the plans are rough.
+    """
     parts, ties = forecast.parts, live_rivals(outlook.snapshot, forecast.parts)
-    chosen = reach(forecast, {*seeds, *(parts.members.keys() - forecast.plans.keys())}, ties)
+    least = followers(forecast, {*seeds, *(parts.members.keys() - forecast.plans.keys())})
+    chosen, most = reach(forecast, least, ties), forecast.size(least) + most_rivals
     for attempt in count(1):
+        if forecast.size(chosen) > most:
+            return script(outlook, forecast, least).plans(rough=True)
         plans = script(outlook, forecast, chosen).plans()
         together = {**forecast.plans, **plans}
         groups = rivals(together, chosen)

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
+from math import inf
 
 from nightrun import topics
 from nightrun.reports.deadlines import DeadlineReport, least_slack_first
@@ -22,9 +23,9 @@ _SPARE = timedelta(hours=2)
 _TIME_TO_EXTEND = timedelta(minutes=10)
 
 
-def renewed(outlook: Outlook, forecast: Forecast, seeds: Iterable[str]) -> dict[str, Plan]:
+def renewed(outlook: Outlook, forecast: Forecast, seeds: Iterable[str], most_rivals: float = inf) -> dict[str, Plan]:
     """With their deadlines. The outlook must be settled."""
-    plans = replay(outlook, forecast, seeds)
+    plans = replay(outlook, forecast, seeds, most_rivals=most_rivals)
     until = min((plan.until for plan in plans.values()), default=forecast.until)
     add_reports(outlook, Forecast(forecast.parts, {**forecast.plans, **plans}, until), plans.values())
     return plans
@@ -37,6 +38,7 @@ class Standing:
         self._expiring: list[tuple[datetime, str]] = []
         self.version = 0
         """It grows when the plans change."""
+        self.has_rough_plans = False
         self.stale: set[str] = set()
         self.news: set[str] = set(self._parts.members)
         """The stale parts in which something has happened that no plan foresaw."""
@@ -83,6 +85,9 @@ class Standing:
         """A plan that has been overtaken by a younger one is dropped. The younger may rest on what has now changed."""
         self.version += 1
         for part, plan in plans.items():
+            if plan.is_rough and part in self._parts.members:
+                self.stale.add(part)
+                self.has_rough_plans = True
             old = self._plans.get(part)
             if plan.shape == self._parts.shape(part) and not (old and old.as_of > plan.as_of):
                 self._plans[part] = plan

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from datetime import datetime, timedelta
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from nightrun.messages.commands import Action, Resume
@@ -17,12 +18,13 @@ from nightrun_simulator.forecast.changes import concerned
 from nightrun_simulator.forecast.outlook import Outlook, Resumed
 from nightrun_simulator.forecast.plans import Forecast, Plans
 from nightrun_simulator.forecast.play import Play, has_begun
-from nightrun_simulator.forecast.replay import reach, replay
+from nightrun_simulator.forecast.replay import FEW_RIVALS, reach, replay
 
 _WORTH_TELLING = timedelta(minutes=1)
 
 
 class AtOnce(NamedTuple):
+    action: Action
     answer: WhatIf
     changed: set[str]
     """Parts."""
@@ -40,7 +42,7 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
     for table in (table for state in states for table in state.tables()):
         table.mark_stored()
     if not (reply := world.perform(action)).accepted:
-        return AtOnce(WhatIf(accepted=False, message=reply.message, until=world.now), set())
+        return AtOnce(action, WhatIf(accepted=False, message=reply.message, until=world.now), set())
     runs = [run for _, run in sorted(night.runs.written.items())]
     starts = dict.fromkeys(run.job for run in runs if has_begun(run) and (run.id, run.try_number) not in begun)
     ends = dict.fromkeys(run.job for run in runs if run.id in running and run.ended_at)
@@ -54,6 +56,7 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
                 Change(agents.get(key) if table is world.locks.agents else None, row) for key, row in rows
             ]
     return AtOnce(
+        action,
         WhatIf(accepted=True, message=reply.message, until=world.now, starts=tuple(starts), ends=tuple(ends)),
         {part for part, _ in concerned(forecast, world.locks, changes)} if forecast else set(),
         was_paused and night.pause is not None,
@@ -61,15 +64,17 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
 
 
 def look_ahead(
-    outlook: Outlook, forecast: Forecast, stale: Collection[str], action: Action, first: AtOnce, until: datetime
+    outlook: Outlook, forecast: Forecast, stale: Collection[str], first: AtOnce, until: datetime, *, exact: bool = False
 ) -> WhatIf:
     """The outlook must be settled. `stale` are the parts whose plans are out of date."""
     # A pause that lasted all day would hide what the action does, until it is too late to think again.
-    then = [Resume()] if first.stays_paused else []
-    changed = set(forecast.parts.members) if then else reach(forecast, first.changed)
-    if then or not changed.isdisjoint(reach(forecast, stale)):
-        forecast = forecast.with_plans(replay(outlook, forecast, changed, partial(_Acting, actions=then)))
-    with_it = replay(outlook, forecast, changed, partial(_Acting, actions=[action, *then]))
+    then, most_rivals = [Resume()] if first.stays_paused else [], inf if exact else FEW_RIVALS
+    changed = set(forecast.parts.members) if then else first.changed
+    with_it = replay(outlook, forecast, changed, partial(_Acting, actions=[first.action, *then]), most_rivals)
+    is_stale = bool(then) or not reach(forecast, stale).isdisjoint(with_it)
+    if is_stale and (then or exact or forecast.size(with_it) <= 2 * FEW_RIVALS):
+        forecast = forecast.with_plans(replay(outlook, forecast, with_it, partial(_Acting, actions=then), most_rivals))
+        is_stale = False
     without = {part: forecast.plans[part] for part in with_it}
     until = min([until, *(plan.until for plans in (without, with_it) for plan in plans.values())])
     before, after = (_starts(plans, outlook.now, until) for plans in (without, with_it))
@@ -81,6 +86,7 @@ def look_ahead(
         update={
             "until": until,
             "once_resumed": bool(then),
+            "approximate": is_stale or any(plan.is_rough for plan in with_it.values()),
             "blocked": blocked,
             "released": tuple(
                 job for job, times in after.items() if len(before.get(job, ())) < len(times) and job not in now

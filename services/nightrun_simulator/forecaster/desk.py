@@ -75,7 +75,7 @@ class Desk:
         live, forecast = self._upkeep.live, self._upkeep.standing.forecast
         return await forked(lambda: to_json(deadlines.critical_path(settled(live.outlook()), forecast, job)))
 
-    async def what_if(self, action: Action, until: datetime | None) -> bytes:
+    async def what_if(self, action: Action, until: datetime | None, exact: bool) -> bytes:
         """Without `until`, it looks no further than the present."""
         upkeep = self._upkeep
         async with self._pool.acquire() as connection:
@@ -95,8 +95,8 @@ class Desk:
         if is_far := until > datetime.now(UTC) + _FAR:
             forecast, stale = Forecast(forecast.parts, {}, until), set(forecast.parts.members)
         return await forked(
-            lambda: to_json(what_if.look_ahead(settled(outlook()), forecast, stale, action, first, end)),
-            _NICE_IF_FAR if is_far else 0,
+            lambda: to_json(what_if.look_ahead(settled(outlook()), forecast, stale, first, end, exact=exact)),
+            _NICE_IF_FAR if is_far or exact else 0,
         )
 
     async def rehearse(self, revision: str) -> Answer:

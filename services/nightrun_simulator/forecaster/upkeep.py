@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
+from math import inf
 from typing import Literal
 
 import asyncpg
@@ -16,7 +17,8 @@ from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
 from nightrun.runtime.postgres.mirror import moment_of
 from nightrun_queries.sql import one_moment
 from nightrun_simulator.forecast.outlook import settled
-from nightrun_simulator.forecast.replay import reach, sources
+from nightrun_simulator.forecast.plans import Forecast
+from nightrun_simulator.forecast.replay import FEW_RIVALS, followers, reach, sources
 from nightrun_simulator.forecast.standing import Standing, renewed
 from nightrun_simulator.forecaster.forks import forked
 from nightrun_simulator.forecaster.live_outlook import LiveOutlook
@@ -48,7 +50,7 @@ class Upkeep:
         self._standing: Standing | None = None
         self._one_at_a_time = asyncio.Lock()
         self._passes: dict[asyncio.Task[None], tuple[Urgency, set[str]]] = {}
-        self._landings, self._rest_until = 0, 0.0
+        self._landings, self._rest_until, self._quick_rest_until = 0, 0.0, 0.0
         self._fault: NightrunError | None = None
         self._is_ready = asyncio.Event()
         self.is_wanted = False
@@ -147,20 +149,22 @@ class Upkeep:
         is_rested = time.monotonic() >= self._rest_until
         if self._fault and not is_rested:
             return
-        is_small = bool(standing.news) and self._cost(standing.news) <= _QUICK
+        is_small = bool(standing.news) and self._cost(standing.news, followers) <= _QUICK
         if is_small and "quick" not in busy:
-            self._start("quick", standing.news)
+            if time.monotonic() >= self._quick_rest_until:
+                self._start("quick", standing.news)
         elif busy.isdisjoint(("large", "routine")):
-            if standing.news and not is_small:
-                self._start("large", standing.stale)
+            if (standing.news and not is_small) or standing.has_rough_plans:
+                standing.has_rough_plans = False
+                self._start("large", standing.stale - standing.news if is_small else standing.stale)
             elif is_rested and (routine := standing.stale - standing.news) and not standing.unplanned:
                 self._start("routine", routine)
         for listener in self.listeners:
             listener()
 
-    def _cost(self, seeds: Collection[str]) -> int:
+    def _cost(self, seeds: Collection[str], reached: Callable[[Forecast, set[str]], set[str]] = reach) -> int:
         forecast = self.standing.forecast
-        return forecast.size(reach(forecast, {*seeds, *self.standing.unplanned}))
+        return forecast.size(reached(forecast, {*seeds, *self.standing.unplanned}))
 
     def _start(self, urgency: Urgency, seeds: Collection[str]) -> asyncio.Task[None]:
         claimed = set(seeds)
@@ -172,9 +176,10 @@ class Upkeep:
 
     async def _play(self, urgency: Urgency, seeds: set[str]) -> None:
         standing, began, landings = self.standing, time.monotonic(), self._landings
+        most_rivals = FEW_RIVALS if urgency in ("quick", "asked") else inf
         try:
             plans = await forked(
-                lambda: renewed(settled(self.live.outlook()), standing.forecast, seeds), _NICE[urgency]
+                lambda: renewed(settled(self.live.outlook()), standing.forecast, seeds, most_rivals), _NICE[urgency]
             )
         except NightrunError as error:
             log.error("no_forecast", error=str(error))
@@ -185,7 +190,9 @@ class Upkeep:
         if landings != self._landings and urgency in ("quick", "asked"):
             standing.stale.update(seeds & plans.keys())  # What it depends on has been planned anew meanwhile.
         self._fault, self._landings = None, self._landings + (urgency in ("large", "routine"))
-        if urgency in ("large", "routine"):
+        if urgency == "quick":
+            self._quick_rest_until = time.monotonic() + (time.monotonic() - began) / 2
+        elif urgency in ("large", "routine"):
             self._rest_until = time.monotonic() + min(max(_LEAST_REST, 2 * (time.monotonic() - began)), _MOST_REST)
 
     def _ended(self, task: asyncio.Task[None]) -> None:

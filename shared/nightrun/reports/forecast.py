@@ -15,12 +15,13 @@ class ForecastRun(Frozen):
     type: str
     box: str | None
     agent: str | None
+    """None if it may go to any of several."""
     start: AwareDatetime | None
     end: AwareDatetime | None
     status: Status
     """At the end of the forecast."""
     guessed: bool
-    """The job has never succeeded, so it is taken to last a minute."""
+    """The job has no history and no `expected_duration`, so it is taken to last a minute."""
 
 
 class Moved(Frozen):
@@ -48,6 +49,8 @@ class WhatIf(Frozen):
     ends: tuple[str, ...] = ()
     once_resumed: bool = False
     """The scheduler is paused, and what follows supposes a `resume` right after the action."""
+    approximate: bool = False
+    """The action reaches too many jobs to play them all quickly. Times are rough, and rivals' are left out."""
     blocked: tuple[str, ...] = ()
     """Jobs that would start less often by `until`."""
     released: tuple[str, ...] = ()

@@ -91,4 +91,4 @@ class Foresight:
         if whole:
             forecast, first = self.whole(), first._replace(changed=set(forecast.parts.members))
         until = self._batch.world.now + timedelta(hours=hours)
-        return what_if.look_ahead(settled(self.outlook()), forecast, (), action, first, until)
+        return what_if.look_ahead(settled(self.outlook()), forecast, (), first, until)

@@ -1,5 +1,6 @@
 """Playing again only what a change can reach gives what playing everything gives."""
 
+from dataclasses import replace
 from datetime import timedelta
 from random import Random
 
@@ -8,6 +9,9 @@ import pytest
 from nightrun.messages.base import Heard, Unheard
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Definitions, Load, Origin
+from nightrun_simulator.forecast import what_if
+from nightrun_simulator.forecast.outlook import settled
+from nightrun_simulator.forecast.replay import replay
 from rules.simulator.foresight import Foresight
 from rules.support import Batch, daily, parse
 
@@ -161,3 +165,49 @@ def test_a_change_is_played_downstream_and_among_rivals_and_nowhere_else(batch):
     batch.do("hold load")
     foresight.refresh()
     assert foresight.played == {"load", "rival", "report"}
+
+
+def test_with_too_many_rivals_a_what_if_keeps_each_jobs_wait_and_says_that_it_is_rough(batch, monkeypatch):
+    batch.define("locks: {db: {}}", file="locks")
+    batch.jobs(
+        rival=f"locks: [db], expected_duration: 1h, {daily('01:00')}",
+        feed=f"expected_duration: 10m, {daily('01:00')}",
+        load="condition: s(feed), locks: [db], expected_duration: 1h",
+        extra="condition: s(feed), expected_duration: 3h",
+        report="condition: s(load) & s(extra), warn: {must_complete: '03:30'}",
+    )
+    foresight = Foresight(batch)
+    for at, action in (
+        ("00:30", "hold load"),
+        ("00:40", "noexec feed"),
+        ("01:20", "hold load"),
+        ("01:30", "hold report"),
+    ):
+        batch.at(at)
+        monkeypatch.setattr(what_if, "FEW_RIVALS", 100)
+        exact = foresight.what_if(action, hours=12)
+        monkeypatch.setattr(what_if, "FEW_RIVALS", 0)
+        rough = foresight.what_if(action, hours=12)
+        assert (exact.approximate, rough.approximate) == (False, action != "hold report")
+        assert (rough.blocked, rough.missed, rough.saved) == (exact.blocked, exact.missed, exact.saved)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_a_rough_play_of_what_has_not_changed_gives_the_same_times(tmp_path, seed):
+    """Where each job runs once. Its waits are then those of its own plan."""
+    random, batch = Random(seed), Batch(tmp_path)
+    batch.define("locks: {db: {}}\nagents: {localhost: {slots: 3}}", file="site")
+    jobs = {}
+    for number in range(20):
+        when = f"condition: s({random.choice(list(jobs))})" if number > 7 else daily(f"01:{number:02}")
+        lock = ", locks: [db]" * (random.random() < 0.3)
+        jobs[f"j{number}"] = f"{when}, expected_duration: {random.randrange(300, 1500)}{lock}"
+    batch.jobs(**jobs)
+    for _ in range(2):
+        foresight = Foresight(batch)
+        forecast = replace(foresight.refresh(), until=batch.world.now + timedelta(hours=12))
+        forecast = forecast.with_plans(replay(settled(foresight.outlook()), forecast, jobs))
+        rough = replay(settled(foresight.outlook()), forecast, ["j5", "j6"], most_rivals=0)
+        assert rough["j5"].is_rough
+        assert foresight.runs(12, forecast=forecast.with_plans(rough)) == foresight.runs(12, forecast=forecast)
+        batch.world.advance_to(batch.world.now + timedelta(minutes=66))

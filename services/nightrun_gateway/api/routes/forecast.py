@@ -53,14 +53,18 @@ async def what_if(
     fields: Annotated[dict[str, Any], Body()],
     until: AwareDatetime | None = None,
     at_once: bool = False,
+    exact: bool = False,
 ) -> Response:
-    """Takes an operator's command, and changes nothing. `at_once` looks no further than the present, which is quick."""
+    """Takes an operator's command, and changes nothing. `at_once` looks no further than the present, which is quick.
+
+    `exact` plays every job that the action can reach, however long that takes.
+    """
     action = parse_command({"id": "what-if"} | fields)[1]
     if not isinstance(action, Action):
         raise NightrunError(f"{action.command} changes no run, so it has no what-if")
     async with _previews:
         return await _answer(
-            request, backend.forecaster.call(Desk.what_if, action, None if at_once else _horizon(until))
+            request, backend.forecaster.call(Desk.what_if, action, None if at_once else _horizon(until), exact)
         )
 
 
