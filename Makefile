@@ -3,7 +3,7 @@ BIN := .venv/bin
 JS := .ci/console
 JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-system-python test-containers lint lint-console docs benchmark benchmark-console chaos install down credentials
+.PHONY: run test test-system-python test-containers lint lint-console docs benchmark benchmark-console benchmark-warnings chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -42,6 +42,9 @@ benchmark: install
 benchmark-console: install
 	@sh infra/install-packages.sh chromium
 	$(BIN)/python benchmarks/console.py
+
+benchmark-warnings: install
+	$(BIN)/python benchmarks/warnings_quality.py
 
 chaos: install
 	@sh infra/install-packages.sh iproute2 nftables
