@@ -14,6 +14,8 @@ from nightrun_simulator.agents import Agents, Execution
 _INSTANT = timedelta(milliseconds=1)
 _LEAST_LEFT = timedelta(seconds=10)
 _GROWTH = 1.25
+_NOISE = 0.3
+"""The share of its spread that a slightly late try typically still needs."""
 
 
 class Course(NamedTuple):
@@ -28,18 +30,19 @@ class Course(NamedTuple):
 
 
 def course_of(expected: Estimate, began: datetime, now: datetime, *, is_guess: bool) -> Course:
-    """One that has overrun is given as long again as it has overrun, but at most half of its time so far.
+    """An overrun within the job's spread is noise, and soon over. What goes beyond that is expected once more.
 
+    The time left is at most half of the time so far.
     The overrun is rounded up to one of a few steps, so that a forecast stays true for a while.
     """
     usual, spread = max(expected.usual, _INSTANT), expected.pessimistic - expected.usual
     if now < began + usual:
         return Course(usual, spread, "guess" if is_guess else "known", began + usual)
-    least = max(_LEAST_LEFT, usual / 20, spread * 0.6)
-    overrun = least / 2
+    least = max(_LEAST_LEFT, usual / 20)
+    overrun = max(least / 2, spread * _NOISE)
     while began + usual + overrun <= now:
         overrun *= _GROWTH
-    left = max(least, min(overrun, (usual + overrun) / 2))
+    left = max(least, spread * _NOISE, min(overrun - spread, (usual + overrun) / 2))
     return Course(usual + overrun + left, max(spread, left), "overrun", began + usual + overrun)
 
 

@@ -78,11 +78,13 @@ class Search:
         self._seen.add(need)
         job, definition = night.jobs[name], night.job(name)
         planned = next((run for run in self._forecast.runs_of(name) if run.ready.since <= self._by), None)
-        if planned and (planned.end if need.must_end else planned.start):
+        if planned and (planned.end and planned.status not in FAILED if need.must_end else planned.start):
             return
         is_failed = job.phase in FAILED and not planned and not self._starts_afresh(name)
         self.found += self._own(name, planned.status if planned else job.status, is_failed=is_failed)
-        if is_failed:
+        # A member that has failed dooms its box while the other members still run.
+        is_doomed = need.must_end and night.boxes.is_running(name) and not definition.box_success
+        if is_failed or is_doomed:
             yield from (_Need(member, True) for member in night.in_order(night.boxes.members[name].failed))
         if definition.is_box and need.must_end:
             is_open = night.boxes.is_running(name)

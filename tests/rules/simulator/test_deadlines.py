@@ -105,6 +105,25 @@ def test_a_failure_names_the_deadlines_behind_it_with_or_without_an_earlier_plan
     assert first(warm) == ("on_time", "05:41", None, None)
 
 
+@pytest.mark.parametrize("steps", [[], ["hold report"]])
+def test_a_failure_blocks_its_box_while_the_other_members_still_run(batch, steps):
+    batch.jobs(**NIGHT, side="box: eod, expected_duration: 3h")
+    batch.behave("side", "10m 1", "3h")
+    batch.at("01:20", *steps)
+    assert first(Foresight(batch)) == ("on_time", "04:30", "03:00", "side")
+
+
+def test_an_overrun_within_the_usual_spread_puts_no_deadline_at_risk_that_allows_for_that_spread(batch):
+    batch.jobs(load=f"expected_duration: 2h, warn: {{must_complete: '03:35'}}, {daily('01:00')}")
+    batch.behave("load", "9h")
+    foresight = Foresight(batch)
+    for at in ("03:01", "03:10", "03:20"):
+        batch.at(at)
+        assert first(foresight)[0] == "on_time"
+    batch.at("03:30")
+    assert first(foresight)[0] == "at_risk"
+
+
 def test_last_nights_failure_does_not_block_tonights_run(batch):
     batch.jobs(**NIGHT)
     batch.behave("report", "1m 1", "30m")
