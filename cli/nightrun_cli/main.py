@@ -9,7 +9,7 @@ from nightrun.errors import NightrunError, Unreachable, did_you_mean
 from nightrun_cli.commands import access, actions, capacity, channels, notifications, orders
 from nightrun_cli.commands.definitions import files, folders, simulate
 from nightrun_cli.commands.installation import backups, doctor, lifecycle, serve
-from nightrun_cli.commands.reports import calendars, forecast, handover, jobs, logs, windows
+from nightrun_cli.commands.reports import calendars, deadlines, forecast, handover, jobs, logs, windows
 from nightrun_cli.display.text import printable
 
 _SECTIONS = {
@@ -21,6 +21,8 @@ _SECTIONS = {
         handover.report,
         windows.windows,
         forecast.forecast,
+        deadlines.deadlines,
+        deadlines.critical_path,
         calendars.calendar,
     ],
     "Act on jobs": actions.COMMANDS,

@@ -1,4 +1,4 @@
-# Of the scheduler itself. Jobs that fail or run late are the notifier's to tell.
+# Of the scheduler itself, and one of deadlines. Which job has failed or is late is the notifier's to tell.
 groups:
   - name: nightrun
     rules:
@@ -94,3 +94,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The scheduler has been paused for an hour, and starts nothing."
+
+      - alert: NightrunDeadlinesAtRisk
+        expr: max without (instance) (nightrun_deadlines{state="at_risk"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Deadlines that are expected to be missed: {{ $value }}. See `nightrun deadlines`."

@@ -5,9 +5,10 @@ from functools import partial
 from typing import get_args
 
 from nightrun.model.status import AT_REST, FAILURES, MARKED, ON_AGENT, Status
-from nightrun.reports.tonight import Group, JobDetail, JobResult, JobRevision, Tonight
+from nightrun.reports.tonight import Group, JobDetail, JobLine, JobResult, JobRevision, Tonight
 from nightrun.runtime.postgres.database import Pool
 from nightrun_queries import actions
+from nightrun_queries.deadlines import JOBS_AT_RISK, read_most_urgent
 from nightrun_queries.jobs import unknown_job
 from nightrun_queries.lateness import LATE_JOBS
 from nightrun_queries.live_snapshot import Snapshots
@@ -18,6 +19,7 @@ WITH late AS MATERIALIZED ({LATE_JOBS}), grouped AS (
     SELECT *, CASE
         WHEN status IN {one_of(FAILURES)} THEN 'failed'
         WHEN status = 'OVERDUE' OR late IS NOT NULL THEN 'late'
+        WHEN job IN ({JOBS_AT_RISK}) THEN 'at_risk'
         WHEN status IN {one_of(ON_AGENT - {Status.UNKNOWN})} THEN 'running'
         WHEN status IN {one_of(MARKED)} THEN 'held'
         WHEN status IN {one_of(AT_REST | {Status.CANCELED})} THEN 'other'
@@ -72,7 +74,9 @@ async def read_tonight(
     like = re.sub(r"[\\%_]", r"\\\g<0>", search.strip()).replace("*", "%").replace("?", "_")
     groups = get_args(Group)
     [(counts, jobs)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", box, monitored, group, limit, offset)
-    return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=jobs or [])
+    deadlines = await read_most_urgent(pool, [job["job"] for job in jobs or ()])
+    lines = [JobLine(**job, deadline=deadlines.get(job["job"])) for job in jobs or ()]
+    return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=lines)
 
 
 async def read_job_detail(pool: Pool, live: Snapshots, job: str) -> JobDetail:
@@ -82,6 +86,7 @@ async def read_job_detail(pool: Pool, live: Snapshots, job: str) -> JobDetail:
     verbs, rerun_box = await live.ask(partial(actions.for_job, name=job))
     return JobDetail(
         **row,
+        deadline=(await read_most_urgent(pool, [job])).get(job),
         boxes=[box["job"] for box in inwards[:-1]],
         rerun_box=rerun_box,
         is_scheduled=any(each["is_scheduled"] for each in inwards),

@@ -82,7 +82,7 @@ def _times(api: Api, jobs: list[tuple[int, JobReport]], flags: Flags) -> Iterato
     since = moment(flags, "F") if "F" in flags else datetime.now(UTC)
     until = moment(flags, "T").isoformat() if "T" in flags else None
     starts: dict[str, list[datetime]] = {job["job"]: [] for _, job in jobs}
-    runs: list[ForecastRun] = api.get("forecast", until=until)
+    runs: list[ForecastRun] = api.get("forecast", pattern=choosing.glob(flags.get("J", "ALL")), until=until)
     for run in runs:
         if run["job"] in starts and run["start"] and (start := datetime.fromisoformat(run["start"])) >= since:
             starts[run["job"]].append(start)

@@ -13,7 +13,8 @@ _LISTED = 50
 
 
 def show_what_if(fields: dict[str, Any], *, as_json: bool) -> None:
-    answer = Api.current(patience=300).post("what-if", fields)
+    api = Api.current(patience=300)
+    answer = api.post("what-if" if as_json else "what-if?at_once=true", fields)
     if as_json:
         print_json(answer)
     if not answer["accepted"]:
@@ -22,6 +23,12 @@ def show_what_if(fields: dict[str, Any], *, as_json: bool) -> None:
         return
     _list("Would start at once", answer["starts"], always=True)
     _list("Would end at once", answer["ends"])
+    _show_the_day(api.post("what-if", fields))
+
+
+def _show_the_day(answer: dict[str, Any]) -> None:
+    if not answer["accepted"]:
+        raise Refused(f"By now it would be refused: {answer['message']}")
     if answer["once_resumed"]:
         click.echo("The scheduler is paused. What follows supposes that you resume it right after this action.")
     _list("Would be blocked", answer["blocked"], always=True)
@@ -30,18 +37,21 @@ def show_what_if(fields: dict[str, Any], *, as_json: bool) -> None:
         "Would start at another time",
         [f"{m['job']}: {_at(m['becomes'])}, not {_at(m['was'])}" for m in answer["moved"]],
     )
-    deadlines = [m for m in answer["saved"] if m["reason"] != "skipped"]
-    skips = [m for m in answer["saved"] if m["reason"] == "skipped"]
-    _list("Deadlines that would be missed", list(map(_deadline, answer["missed"])), always=True)
-    _list("Deadlines that would be saved", list(map(_deadline, deadlines)))
-    _list("Starts that would no longer be skipped", [f"{m['job']} at {_at(m['time'])}" for m in skips])
+    _list("Deadlines that would be missed", _deadlines(answer["missed"]), always=True)
+    _list("Deadlines that would be saved", _deadlines(answer["saved"]))
+    _list("Starts that would be skipped", _skips(answer["missed"]))
+    _list("Starts that would no longer be skipped", _skips(answer["saved"]))
     click.echo(
-        f"Nothing was changed. This looks ahead to {_at(answer['until'])}, with every job succeeding in its mean time."
+        f"Nothing was changed. This looks ahead to {_at(answer['until'])}, with every job succeeding in its usual time."
     )
 
 
-def _deadline(missed: dict[str, Any]) -> str:
-    return f"{missed['job']}: {missed['reason']} at {_at(missed['time'])}"
+def _deadlines(found: list[dict[str, Any]]) -> list[str]:
+    return [f"{m['job']}: {m['reason']} at {_at(m['time'])}" for m in found if m["reason"] != "skipped"]
+
+
+def _skips(found: list[dict[str, Any]]) -> list[str]:
+    return [f"{m['job']} at {_at(m['time'])}" for m in found if m["reason"] == "skipped"]
 
 
 def _at(stamp: str) -> str:

@@ -13,10 +13,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 
 _COLOURS = {
     "green": "SUCCESS RECOVERED running added",
-    "red": "FAILURE TERMINATED UNKNOWN OVERDUE ERROR stopped removed",
+    "red": "FAILURE TERMINATED UNKNOWN OVERDUE ERROR stopped removed missed",
     "cyan": "STARTING RUNNING WAITING",
     "blue": "ON_HOLD ON_ICE ON_NOEXEC",
-    "yellow": "RESTART QUE_WAIT RESWAIT PEND_MACH WINDOW_WAIT LOCK_WAIT CANCELED WARNING changed",
+    "yellow": "RESTART QUE_WAIT RESWAIT PEND_MACH WINDOW_WAIT LOCK_WAIT CANCELED WARNING changed at_risk",
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words.split()}
 

@@ -1,24 +1,27 @@
 """Vital signs as Prometheus metrics."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 from typing import Any, get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from nightrun.model.status import IN_LINE, RUNNING, Status
+from nightrun.reports.tonight import DeadlinePage
 from nightrun.reports.vitals import AgentVitals, Vitals
 
 _AGENT_STATES = get_args(AgentVitals.model_fields["state"].annotation)
 
 
 class Metrics(Collector):
-    def __init__(self, vitals: Vitals) -> None:
-        self._vitals = vitals
+    def __init__(self, vitals: Vitals, deadlines: DeadlinePage) -> None:
+        self._vitals, self._deadlines = vitals, deadlines
 
     def collect(self) -> Iterator[Metric]:
         for part in (_services, _lag, _runs, _agents, _channels):
             yield from part(self._vitals)
+        yield from _deadlines(self._deadlines)
 
 
 def _family(name: str, about: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> Metric:
@@ -90,3 +93,14 @@ def _channels(vitals: Vitals) -> Iterator[Metric]:
     yield _each("delivery_backlog", "Deliveries that wait.", rows, "channel", "backlog")
     yield _each("delivery_lag_seconds", "The age of the oldest of those.", rows, "channel", "backlog_seconds")
     yield _each("channel_failing", "1 if the channel's latest try failed.", rows, "channel", "failing")
+
+
+def _deadlines(page: DeadlinePage) -> Iterator[Metric]:
+    yield _family("deadlines", "Deadlines, by how they stand.", ["state"], page.counts.items())
+    slacks = [
+        (each.job, each.kind, -inf if each.slack_seconds is None else each.slack_seconds)
+        for each in page.deadlines
+        if each.slack_seconds is not None or each.state != "on_time"
+    ]
+    about = "From the expected time to the deadline, for the most urgent deadlines."
+    yield _family("deadline_slack_seconds", about, ["job", "kind"], slacks)

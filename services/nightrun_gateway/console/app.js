@@ -18,7 +18,7 @@ const PAGES = {
   report: "Shift report",
   audit: "Audit",
 };
-const OTHERS = { job: "Job" };
+const OTHERS = { job: "Job", deadlines: "Deadlines" };
 const PATIENCE = 5000;
 
 const main = byId("page");

@@ -6,11 +6,12 @@ from functools import lru_cache
 from nightrun.errors import Refused
 from nightrun.model.chain import Chain
 from nightrun.model.patterns import no_such_job
-from nightrun.model.status import FAILURES, Status
+from nightrun.model.status import FAILURES
 from nightrun.reports.graphs import Choice, Choices, Graph, LiveGraph
 from nightrun.reports.jobs import OrderReport
 from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.actions import with_actions
+from nightrun_queries.deadlines import read_most_urgent
 from nightrun_queries.graphs.outline import Outline
 from nightrun_queries.graphs.selection import of_chain, of_job
 from nightrun_queries.live_snapshot import Snapshots
@@ -45,7 +46,7 @@ async def read_job_graph(pool: Pool, outline: Outline, job: str, depth: int) -> 
     if job not in outline.jobs:
         raise no_such_job(job, list(outline.jobs))
     drawn = await asyncio.to_thread(_of_job, outline, job, depth)
-    return LiveGraph(graph=drawn, statuses=await _statuses(pool, drawn), orders=[], orders_at={})
+    return await _live(pool, drawn, [], {})
 
 
 async def read_chain_graph(pool: Pool, live: Snapshots, chain: str) -> LiveGraph:
@@ -53,22 +54,34 @@ async def read_chain_graph(pool: Pool, live: Snapshots, chain: str) -> LiveGraph
         raise Refused(f"there is no chain named {chain}")
     drawn = await asyncio.to_thread(_of_chain, definition)
     rows = await pool.fetch(f"SELECT * {_OPEN} ORDER BY number LIMIT $2", chain, MAX_ORDERS)
-    return LiveGraph(
-        graph=drawn,
-        orders=await with_actions(live, [OrderReport(**row) for row in rows]),
-        orders_at={row[0]: row[1] for row in await pool.fetch(f"SELECT step, count(*) {_OPEN} GROUP BY step", chain)},
-        statuses=await _statuses(pool, drawn),
-    )
+    counts = await pool.fetch(f"SELECT step, count(*) {_OPEN} GROUP BY step", chain)
+    orders = await with_actions(live, [OrderReport(**row) for row in rows])
+    return await _live(pool, drawn, orders, {row[0]: row[1] for row in counts})
 
 
 async def read_choices(pool: Pool, outline: Outline, search: str) -> Choices:
     rows = await pool.fetch(_CHOICES, search, MAX_CHOICES)
+    deadlines = await read_most_urgent(pool, [row["name"] for row in rows if row["kind"] == "box"])
     choices = [
-        Choice(kind=kind, name=name, status=status, orders=orders, members=len(outline.members.get(name, ())))
+        Choice(
+            kind=kind,
+            name=name,
+            status=status,
+            deadline=deadlines.get(name) if kind == "box" else None,
+            orders=orders,
+            members=len(outline.members.get(name, ())),
+        )
         for kind, name, status, orders, _ in rows
     ]
     return Choices(choices=choices, total=rows[0]["total"] if rows else 0)
 
 
-async def _statuses(pool: Pool, drawn: Graph) -> dict[str, Status]:
-    return {row[0]: row[1] for row in await pool.fetch(_STATUSES, [node.job for node in drawn.nodes])}
+async def _live(pool: Pool, drawn: Graph, orders: list[OrderReport], orders_at: dict[str, int]) -> LiveGraph:
+    jobs = [node.job for node in drawn.nodes if node.job]
+    return LiveGraph(
+        graph=drawn,
+        statuses={row[0]: row[1] for row in await pool.fetch(_STATUSES, jobs)},
+        deadlines=list((await read_most_urgent(pool, jobs)).values()),
+        orders=orders,
+        orders_at=orders_at,
+    )

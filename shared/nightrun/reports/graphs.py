@@ -4,6 +4,7 @@ from typing import Literal
 
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
+from nightrun.reports.deadlines import DeadlineReport
 from nightrun.reports.jobs import OrderReport
 
 Point = tuple[float, float]
@@ -43,6 +44,8 @@ class LiveGraph(Frozen):
     graph: Graph
     """The same until the definitions change."""
     statuses: dict[str, Status]
+    deadlines: list[DeadlineReport]
+    """One for each drawn job that has any, the most urgent first."""
     orders: list[OrderReport]
     """The oldest of a chain's open orders."""
     orders_at: dict[str, int]
@@ -53,6 +56,8 @@ class Choice(Frozen):
     kind: Literal["box", "chain"]
     name: str
     status: Status | None
+    deadline: DeadlineReport | None
+    """A box's most urgent."""
     members: int
     orders: int
 

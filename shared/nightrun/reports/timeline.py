@@ -5,6 +5,7 @@ from typing import Literal
 
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
+from nightrun.reports.deadlines import DeadlineReport
 from nightrun.windows.spans import Span
 
 
@@ -46,3 +47,8 @@ class Timeline(Frozen):
     monitored_total: int
     lanes: list[Lane]
     total: int
+
+
+class PredictedTimeline(Timeline):
+    predicted: list[DeadlineReport]
+    """How the deadlines of the lanes' jobs stand, the most urgent first."""

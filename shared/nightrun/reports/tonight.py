@@ -7,10 +7,12 @@ from pydantic import AwareDatetime
 from nightrun.model.estate import Origin
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
+from nightrun.reports.deadlines import DeadlineReport
 from nightrun.reports.jobs import JobReport
 
-Group = Literal["failed", "late", "waiting", "running", "held", "other"]
+Group = Literal["failed", "late", "at_risk", "waiting", "running", "held", "other"]
 """The most urgent first."""
+DeadlineState = Literal["at_risk", "missed", "on_time"]
 
 
 class JobMark(Frozen):
@@ -26,12 +28,21 @@ class JobLine(JobReport):
     late: str | None
     """The warning that it is late, if that still stands."""
     marks: list[JobMark]
+    deadline: DeadlineReport | None = None
+    """The most urgent of its deadlines."""
 
 
 class Tonight(Frozen):
     counts: dict[Group, int]
     """Of the jobs that pass all filters but `group`."""
     jobs: list[JobLine]
+
+
+class DeadlinePage(Frozen):
+    counts: dict[DeadlineState, int]
+    """Of the deadlines that pass all filters but `state`."""
+    deadlines: list[DeadlineReport]
+    """Those at risk, then the missed, then the others, each with the least slack first."""
 
 
 class JobDetail(JobLine):

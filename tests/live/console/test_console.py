@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from live.browser import Console, chromium
+from live.browser import Console
 from live.waiting import until
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -18,20 +18,6 @@ jobs:
   '@second': {box: '@box', command: '@MARK', condition: 's(@first) & v(@GO) = "yes"'}
   '@third': {box: '@box', command: '@GATE', condition: s(@second)}
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def console(browser, nightrun):
-    opened = Console(browser, nightrun, "operator")
-    yield opened
-    opened.page.context.close()
-    assert opened.faults == []
 
 
 @pytest.fixture
@@ -175,7 +161,7 @@ def test_every_page_opens_without_a_fault_and_a_viewer_has_no_actions(nightrun, 
     jobs.apply("jobs: {'@yearly': {command: exit 0, schedule: {cron: '0 0 1 1 *'}}}", "more.yaml")
     viewer = Console(browser, nightrun, "viewer")
     places = ["timeline", "capacity", "notifications", "report", "audit", f"graph?job={jobs.box}", "tonight"]
-    for place in [*places, *(f"job?name={jobs[name]}" for name in ("box", "first", "yearly"))]:
+    for place in [*places, "deadlines", *(f"job?name={jobs[name]}" for name in ("box", "first", "yearly"))]:
         page = viewer.open(place)
         expect(page.locator("main .card").first).to_be_visible()
         expect(page.get_by_text("Loading…")).to_have_count(0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime, time, timedelta
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 import click
@@ -15,8 +14,10 @@ if TYPE_CHECKING:
     from nightrun.reports.as_json import ForecastRun
 
 
-def _until(_context: click.Context, _option: click.Parameter, text: str) -> datetime:
+def _until(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
     """In the user's own zone, as tables are."""
+    if text is None:
+        return None
     from nightrun.model.submission import parse_start_time
     from nightrun.model.values import parse_duration
 
@@ -33,18 +34,17 @@ def _until(_context: click.Context, _option: click.Parameter, text: str) -> date
 
 @click.command()
 @click.argument("pattern", required=False, shell_complete=complete_job)
-@click.option(
-    "--until", default="24h", show_default=True, metavar="TIME", callback=_until, help="A time or a duration."
-)
+@click.option("--until", metavar="TIME", callback=_until, help="A time or a duration.  [default: 24h]")
 @json_option
-def forecast(pattern: str | None, until: datetime, as_json: bool) -> None:
-    """Say what will start and end when, if every job succeeds and takes its mean time."""
-    rows: list[ForecastRun] = Api.current(patience=300).get("forecast", until=until.isoformat())
-    rows = [row for row in rows if pattern is None or fnmatchcase(row["job"], pattern.removeprefix("/"))]
+def forecast(pattern: str | None, until: datetime | None, as_json: bool) -> None:
+    """Say what will start and end when, if every job succeeds and takes its usual time."""
+    rows: list[ForecastRun] = Api.current(patience=300).get(
+        "forecast", pattern=pattern, until=until and until.isoformat()
+    )
     if as_json:
         print_json(rows)
     elif not rows:
-        click.echo(f"Nothing will run before {until.astimezone():%Y-%m-%d %H:%M}.")
+        click.echo(f"Nothing will run before {(until or datetime.now(UTC) + timedelta(days=1)).astimezone():%F %R}.")
     else:
         lines = (
             [

@@ -13,9 +13,11 @@ from nightrun_gateway.api.backend import Caller, Uses
 from nightrun_gateway.api.metrics import Metrics
 from nightrun_gateway.api.routes.commands import answered_by
 from nightrun_gateway.rules.commands import Ping
+from nightrun_queries.deadlines import read_deadlines
 from nightrun_queries.vitals import read_vitals
 
 _ROUND_TRIP = timedelta(seconds=8)
+_MOST_DEADLINES = 200
 
 router = APIRouter()
 
@@ -23,12 +25,14 @@ router = APIRouter()
 @router.get("/metrics", response_class=Response)
 async def metrics(backend: Uses) -> Response:
     """For Prometheus. Every gateway gives the same."""
-    return Response(generate_latest(Metrics(await read_vitals(backend.pool))), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    deadlines = await read_deadlines(backend.pool, worst_of_each_kind=True, limit=_MOST_DEADLINES)
+    collector = Metrics(await read_vitals(backend.pool), deadlines)
+    return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/vitals")
 async def vitals(backend: Uses) -> GatewayVitals:
-    """What `metrics` gives, as JSON, with the clocks."""
+    """What `metrics` gives of the scheduler itself, as JSON, with the clocks."""
     before = datetime.now(UTC)
     found = await read_vitals(backend.pool)
     nearest = min(max(found.now, before), datetime.now(UTC))

@@ -12,6 +12,6 @@ router = APIRouter()
 
 @router.get("/pulse")
 async def pulse(backend: Uses, actor: Caller) -> Pulse:
-    """Cheap to poll. `version` changes with every event, command, notification, order, holder and waiter."""
+    """Cheap to poll. `version` changes with every event, command, notification, deadline, order and waiter."""
     version = await read_version(backend.pool)
     return Pulse(version=version, paused=await read_paused(backend.pool), me=Me(name=actor.name, role=actor.role))

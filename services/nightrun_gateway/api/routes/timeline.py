@@ -6,9 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from nightrun.model.values import Text
-from nightrun.reports.timeline import Timeline
+from nightrun.reports.timeline import PredictedTimeline
 from nightrun_gateway.api.backend import Uses
+from nightrun_queries.deadlines import read_deadlines
 from nightrun_queries.timeline import read_timeline
+
+_MAX_PREDICTED = 2000
 
 router = APIRouter()
 Hours = Annotated[float, Query(ge=0, le=24 * 7)]
@@ -21,9 +24,9 @@ async def timeline(
     ahead: Hours = 6,
     search: Text = "",
     offset: Annotated[int, Query(ge=0)] = 0,
-) -> Timeline:
+) -> PredictedTimeline:
     """100 jobs from `offset`, and up to 50 monitored ones, each with its latest 60 runs of the last `back` hours."""
-    return await read_timeline(
+    found = await read_timeline(
         backend.pool,
         await backend.outline.current(),
         backend.zone,
@@ -32,3 +35,6 @@ async def timeline(
         search=search,
         offset=offset,
     )
+    shown = [lane.job for lane in (*found.monitored, *found.lanes)]
+    predicted = await read_deadlines(backend.pool, shown, limit=_MAX_PREDICTED)
+    return PredictedTimeline(**dict(found), predicted=predicted.deadlines)

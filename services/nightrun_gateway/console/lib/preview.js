@@ -7,7 +7,11 @@ const MOST = 200;
 /** @param {Api["Moved"]} moved */
 const move = ({ job, was, becomes }) => h("div", {}, `${job}: `, when(was), " → ", when(becomes));
 /** @param {Api["Missed"]} missed */
-const deadline = ({ job, message }) => h("div", {}, `${job}: ${message}`);
+const warning = ({ job, message }) => h("div", {}, `${job}: ${message}`);
+/** @param {Api["Missed"]} missed */
+const isSkip = ({ reason }) => reason === "skipped";
+/** @param {Api["Missed"]} missed */
+const isDeadline = (missed) => !isSkip(missed);
 
 // `key` names the list of the what-if. Items that have no `draw` are names of jobs.
 /**
@@ -16,11 +20,15 @@ const deadline = ({ job, message }) => h("div", {}, `${job}: ${message}`);
  * @param {Tone} tone
  * @param {string} title
  * @param {(item: Api["WhatIf"][Key][number]) => Child} [draw]
+ * @param {(item: Api["WhatIf"][Key][number]) => boolean} [isListed]
  * @returns {(whatIf: Api["WhatIf"]) => Child}
  */
-const effect = (key, tone, title, draw) => (whatIf) => {
-  const shown = whatIf[key].slice(0, MOST);
-  const more = whatIf[key].length - shown.length;
+const effect = (key, tone, title, draw, isListed = () => true) => (whatIf) => {
+  /** @type {Api["WhatIf"][Key][number][]} */
+  const all = whatIf[key];
+  const listed = all.filter(isListed);
+  const shown = listed.slice(0, MOST);
+  const more = listed.length - shown.length;
   if (!shown.length) return null;
   return [
     h("dt", {}, h("span", { class: `badge tone-${tone}` }, title)),
@@ -30,11 +38,13 @@ const effect = (key, tone, title, draw) => (whatIf) => {
 
 const AT_ONCE = [effect("starts", "active", "▶ Would start"), effect("ends", "idle", "■ Would end")];
 const LATER = [
-  effect("missed", "bad", "✕ Would be missed", deadline),
+  effect("missed", "bad", "✕ Would be missed", warning, isDeadline),
+  effect("missed", "alert", "! Would be skipped", warning, isSkip),
   effect("blocked", "alert", "! Would be blocked"),
   effect("released", "active", "▶ Would be freed"),
   effect("moved", "waiting", "◷ Would move", move),
-  effect("saved", "good", "✓ No longer missed", deadline),
+  effect("saved", "good", "✓ No longer missed", warning, isDeadline),
+  effect("saved", "good", "✓ No longer skipped", warning, isSkip),
 ];
 
 /** @param {Api["WhatIf"]} whatIf @param {typeof LATER} kinds @param {string} whenNone */

@@ -32,6 +32,13 @@ export function latest(load, draw) {
   };
 }
 
+// Time passes even while nothing changes. The shell reports a gateway that does not answer.
+/** @param {() => Promise<unknown>} refresh @param {AbortSignal} signal */
+export function asTimePasses(refresh, signal) {
+  const passing = setInterval(() => document.hidden || refresh().catch(() => {}), 15_000);
+  signal.addEventListener("abort", () => clearInterval(passing));
+}
+
 /** @param {Query} query @param {Refresh} refresh */
 export function filters(query, refresh) {
   const fault = h("span", { class: "fault tone-bad", role: "alert" });
@@ -73,4 +80,14 @@ export function older(query, before) {
   const link = (text, to) => h("a", { href: href(here().page, { ...query, before: to }) }, text);
   if (!query.before && !before) return null;
   return h("div", { class: "paging" }, query.before && link("← Newest", null), before && link("Older →", before));
+}
+
+// Links for a list that has the most urgent first, `size` to a page.
+/** @param {Query} query @param {number} size @param {number} shown @param {number} total @param {string} noun */
+export function paging(query, size, shown, total, noun) {
+  const offset = Number(query.offset) || 0;
+  /** @param {string} text @param {number} to */
+  const link = (text, to) => h("a", { href: href(here().page, { ...query, offset: to > 0 ? to : null }) }, text);
+  const place = shown > 0 && h("span", { class: "aside" }, `${offset + 1} to ${offset + shown} of ${total.toLocaleString()} ${noun}, the most urgent first`);
+  return h("div", { class: "paging" }, place, offset > 0 && link("← Previous", offset - size), offset + size < total && link("Next →", offset + size));
 }

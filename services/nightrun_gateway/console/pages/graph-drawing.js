@@ -1,9 +1,11 @@
 // Draws what the gateway laid out. Statuses are painted onto the same elements, so nothing moves or loses focus.
 
+import { isInTrouble, verdict } from "../lib/deadlines.js";
 import { svg } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { toneOf } from "../lib/widgets.js";
 import { counted } from "./controls.js";
+import { pathSign } from "./critical-path.js";
 
 const HEAD = 46;
 const MARGIN = 28;
@@ -36,6 +38,8 @@ function nodeParts(node, isSubject) {
   const [x, y, width, height] = node.frame;
   const state = svg("text", { class: "state", x: x + 12, y: y + 36 });
   const aside = svg("text", { class: "beside", x: x + width - 10, y: y + 36 });
+  const step = svg("text", { class: "step", x: x + 4, y: y - 4 });
+  const risk = svg("text", { class: "risk", x: x + width - 4, y: y - 4 });
   const link = svg(
     node.job ? "a" : "g",
     { href: node.job && href("job", { name: node.job }), "data-job": node.job },
@@ -44,20 +48,30 @@ function nodeParts(node, isSubject) {
     svg("text", { class: "name", x: x + 12, y: y + 19 }, node.label),
     state,
     aside,
+    step,
+    risk,
   );
   const frame = height > HEAD && svg("rect", { x, y, width, height, rx: 7 });
-  /** @param {string | undefined} status @param {number | undefined} orders */
-  function paint(status, orders) {
-    const { name, sign } = toneOf(status);
+  /** @param {string | undefined} status @param {Api["DeadlineReport"] | undefined} deadline @param {number | undefined} orders */
+  function paint(status, deadline, orders) {
+    const { name: own, sign } = toneOf(status);
+    const [tone, warning] = isInTrouble(deadline) ? verdict(deadline) : [own, ""];
+    const name = own === "bad" ? own : tone;
+    risk.textContent = warning;
     link.setAttribute("class", `graph-node is-${node.kind} tone-${name}${isSubject ? " is-subject" : ""}`);
     if (frame) frame.setAttribute("class", `graph-frame tone-${name}`);
     if (status) link.dataset.status = status;
     state.textContent = status ? `${sign} ${status}` : node.kind === "end" ? "■ end" : "? not defined here";
     const box = node.kind === "box" ? `box${node.hidden ? `, ${node.hidden} more` : ""}` : "";
     aside.textContent = orders ? `● ${counted(orders, "order")}` : box;
-    link.setAttribute("aria-label", `${node.label} ${status ?? state.textContent} ${aside.textContent}`.trim());
+    link.setAttribute("aria-label", `${node.label} ${status ?? state.textContent} ${aside.textContent} ${warning}`.trim());
   }
-  return { node, link, frame, paint };
+  /** @param {number} place On the critical path, or -1. */
+  function showStep(place) {
+    link.toggleAttribute("data-critical", place >= 0);
+    step.textContent = place >= 0 ? pathSign(place) : "";
+  }
+  return { node, link, frame, paint, showStep };
 }
 
 /** @param {Api["Graph"]} graph @param {string | undefined} subject */
@@ -90,10 +104,21 @@ export function drawing({ nodes, edges, width, height }, subject) {
     lines,
     parts.map((part) => part.link),
   );
-  /** @param {Api["LiveGraph"]["statuses"]} statuses @param {Api["LiveGraph"]["orders_at"]} ordersAt */
-  function paint(statuses, ordersAt) {
+  /** @param {Api["LiveGraph"]} live */
+  function paint({ statuses, deadlines, orders_at: ordersAt }) {
     const [status, orders] = [new Map(Object.entries(statuses)), new Map(Object.entries(ordersAt))];
-    for (const part of parts) part.paint(status.get(part.node.job ?? ""), orders.get(part.node.id));
+    const deadline = new Map(deadlines.map((each) => [each.job, each]));
+    for (const { node, paint } of parts) paint(status.get(node.job ?? ""), deadline.get(node.job ?? ""), orders.get(node.id));
   }
-  return { element, paint, width: width + 2 * MARGIN, height: height + 2 * MARGIN };
+  const boxes = new Map(nodes.map((node) => [node.id, node.box]));
+  /** @param {string | null | undefined} id @returns {string[]} */
+  const outwards = (id) => (id ? [id, ...outwards(boxes.get(id))] : []);
+  // An arrow from or to a box stands for its members.
+  /** @param {string[]} path */
+  function showPath(path) {
+    for (const part of parts) part.showStep(path.indexOf(part.node.id));
+    const links = new Set(path.slice(1).flatMap((job, at) => outwards(path[at]).flatMap((from) => outwards(job).map((to) => `${from}\n${to}`))));
+    for (const [at, line] of lines.entries()) line.classList.toggle("is-critical", links.has(`${edges[at].source}\n${edges[at].target}`));
+  }
+  return { element, paint, showPath, width: width + 2 * MARGIN, height: height + 2 * MARGIN };
 }

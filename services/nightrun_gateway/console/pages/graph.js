@@ -1,19 +1,21 @@
 import { get } from "../lib/api.js";
+import { isInTrouble, statusWith } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { badge, card, jobLink } from "../lib/widgets.js";
+import { card, jobLink } from "../lib/widgets.js";
 import { orderTable } from "./capacity-orders.js";
-import { counted, filters, heading, latest, remark } from "./controls.js";
+import { asTimePasses, counted, filters, heading, latest, remark } from "./controls.js";
+import { criticalPath } from "./critical-path.js";
 import { drawing } from "./graph-drawing.js";
 import { viewport } from "./graph-viewport.js";
 
 const DEPTHS = [["0", "None"], ...[1, 2, 3, 5, 10, 20].map((depth) => [`${depth}`, counted(depth, "step")])];
 const KEY =
-  "A plain arrow waits for success. f failure · t terminated · d done · n not running · e exit code; a period, or “new”, is a look-back.";
+  "A plain arrow waits for success. f failure · t terminated · d done · n not running · e exit code; a period, or “new”, is a look-back. ◆ and thick arrows mark the critical path.";
 
 /** @param {Api["Choice"]} choice */
-function tile({ kind, name, status, members, orders }) {
-  const facts = kind === "box" ? [badge(status), counted(members, "member")] : counted(orders, "open order");
+function tile({ kind, name, status, deadline, members, orders }) {
+  const facts = kind === "box" ? [statusWith(status, deadline), counted(members, "member")] : counted(orders, "open order");
   const link = href("graph", { [kind === "box" ? "job" : "chain"]: name });
   return h("a", { class: "graph-tile", href: link }, h("strong", {}, name), h("span", { class: "spaced aside" }, facts));
 }
@@ -38,10 +40,14 @@ function chooser(root, query, signal) {
   return refresh;
 }
 
-/** @param {Api["LiveGraph"]["statuses"]} statuses */
-function tally(statuses) {
-  const counts = Map.groupBy(Object.values(statuses), (status) => status);
-  return [...counts.keys()].sort().map((status) => h("span", {}, badge(status), ` ${counts.get(status)?.length}`));
+/** @param {Api["LiveGraph"]} live */
+function tally({ statuses, deadlines }) {
+  const troubles = new Map(deadlines.filter(isInTrouble).map((each) => [each.job, each]));
+  const groups = Map.groupBy(Object.keys(statuses), (job) => `${statuses[job]} ${troubles.get(job)?.state}`);
+  return [...groups.keys()].sort().map((key) => {
+    const jobs = groups.get(key) ?? [];
+    return h("span", {}, statusWith(statuses[jobs[0]], troubles.get(jobs[0])), ` ${jobs.length}`);
+  });
 }
 
 /** @param {Api["Graph"]} graph */
@@ -57,26 +63,42 @@ export function open(root, query, signal) {
   /** @type {ReturnType<typeof drawing>} */
   let drawn;
   let shape = "";
+  /** @type {string | undefined} */
+  let mostUrgent;
+  /** @type {string[]} */
+  let path = [];
+  /** @param {string[]} jobs */
+  function follow(jobs) {
+    path = jobs;
+    drawn.showPath(path);
+  }
+  const critical = criticalPath(async () => query.path || mostUrgent, follow, "timeline", signal);
   const refresh = latest(
     () => get("graph", { job: query.job, chain: query.chain, depth: query.depth || 2 }, signal),
-    ({ graph, statuses, orders, orders_at: ordersAt }) => {
+    (live) => {
+      const { graph, deadlines, orders, orders_at: ordersAt } = live;
       const before = shape;
       shape = JSON.stringify(graph);
       const changed = shape !== before;
       if (changed) drawn = drawing(graph, query.job);
-      drawn.paint(statuses, ordersAt);
+      drawn.paint(live);
+      drawn.showPath(path);
+      mostUrgent = deadlines.at(0)?.job;
+      if (query.job) critical.refresh();
       if (changed) view.show(drawn);
-      fill(summary, tally(statuses), leftOut(graph));
+      fill(summary, tally(live), leftOut(graph));
       const more = Object.values(ordersAt).reduce((sum, count) => sum + count, 0) - orders.length;
       fill(below, query.job ? remark(KEY) : card("Open orders", orderTable(orders), more > 0 && remark(`${more} later ones are left out.`)));
     },
   );
+  asTimePasses(refresh, signal);
   const { choice, fault } = filters(query, refresh);
   const title = [h("a", { href: href("graph") }, "Graphs"), " / ", query.job ? jobLink(query.job) : query.chain];
   root.append(
     heading(title, fault, query.job && choice("depth", "Neighbours", DEPTHS, "2"), view.buttons),
     h("section", { class: "card graph-card" }, summary, view.element),
     below,
+    critical.element,
   );
   return refresh;
 }

@@ -1,7 +1,8 @@
 import { actionButton, commandButton, labelOf } from "../lib/actions.js";
+import { statusWith } from "../lib/deadlines.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { badge, jobLink, notice, took, when } from "../lib/widgets.js";
+import { jobLink, notice, took, when } from "../lib/widgets.js";
 import { tags } from "./tonight-table.js";
 
 /** @type {Record<string, string>} */
@@ -36,6 +37,7 @@ function facts(job) {
 /** @param {Api["JobDetail"]} job */
 export function head(job) {
   const graph = h("a", { class: "button", href: href("graph", { job: job.job }) }, "Graph");
+  const path = h("a", { class: "button", href: href("timeline", { path: job.job }) }, "Critical path");
   /** @param {Api["JobDetail"]["marks"][number]} mark */
   const marked = ({ kind, by, at, comment }) =>
     notice("marked", `‖ ${MARKS[kind]}`, `by ${by} at `, when(at), comment && `: ${comment}`);
@@ -52,6 +54,6 @@ export function head(job) {
     job.overridden.length > 0 && notice("marked", "Override", `The next run has another ${job.overridden.join(", ")}.`),
     job.booked.slice(0, 10).map(booked),
   );
-  const title = [h("h1", {}, job.job), h("span", { id: "status" }, badge(job.status)), tags(job)];
-  return [h("div", { class: "toolbar" }, title, h("div", { class: "buttons push" }, actions(job), graph)), summary.textContent ? summary : null];
+  const title = [h("h1", {}, job.job), h("span", { id: "status" }, statusWith(job.status, job.deadline)), tags(job)];
+  return [h("div", { class: "toolbar" }, title, h("div", { class: "buttons push" }, actions(job), graph, path)), summary.textContent ? summary : null];
 }

@@ -1,8 +1,10 @@
 import { get } from "../lib/api.js";
+import { deadlineTable } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { part } from "../lib/part.js";
 import { badge, card, table, took, when } from "../lib/widgets.js";
+import { asTimePasses } from "./controls.js";
 import { calendar } from "./job-calendar.js";
 import { chart } from "./job-chart.js";
 import { definition, revisions } from "./job-definition.js";
@@ -13,6 +15,7 @@ import { jobTable } from "./tonight-table.js";
 
 const MEMBERS = 50;
 const TRIES = 20;
+const DEADLINES = 6;
 
 /** @param {string} box @param {Api["Tonight"]} night */
 function members(box, { counts, jobs }) {
@@ -41,7 +44,7 @@ function tries(rows) {
 export function open(root, { name: job = "" }, signal) {
   /** @type {<R extends Route>(path: R, query: Params<"get", R>) => Promise<Answer<"get", R>>} */
   const ask = (path, query) => get(path, query, signal);
-  const [top, left, right, source] = [h("div", {}), h("div", {}), h("div", {}), h("div", {})];
+  const [top, limits, left, right, source] = [h("div", {}), h("div", {}), h("div", {}), h("div", {}), h("div", {})];
   const log = logViewer(job, signal);
   const loadTries = async () => log.offer((await ask("runs", { pattern: job, limit: TRIES })).reverse());
   const parts = {
@@ -52,7 +55,7 @@ export function open(root, { name: job = "" }, signal) {
     revisions: part(() => ask("job/revisions", { job }), revisions, signal),
     calendar: part(() => ask("calendar", { name: job, months: 2 }), calendar, signal),
   };
-  root.append(top, h("div", { class: "columns" }, left, right));
+  root.append(top, limits, h("div", { class: "columns" }, left, right));
   let defined = "";
 
   /** @param {Api["JobDetail"]} detail */
@@ -74,9 +77,16 @@ export function open(root, { name: job = "" }, signal) {
     if (detail.is_scheduled) parts.calendar.refresh();
   }
 
-  return async () => {
-    const detail = await ask("job", { job });
+  async function showHead() {
+    const [detail, { deadlines }] = await Promise.all([ask("job", { job }), ask("tonight/deadlines", { job, limit: DEADLINES })]);
     fill(top, head(detail));
+    fill(limits, deadlines.length > 0 && card("Deadlines", deadlineTable(deadlines, "", "Job")));
+    return detail;
+  }
+
+  asTimePasses(showHead, signal);
+  return async () => {
+    const detail = await showHead();
     const now = JSON.stringify([detail.definition, detail.origin, detail.is_scheduled]);
     if (now !== defined) layOut(detail);
     defined = now;

@@ -1,5 +1,6 @@
 // One job's runs, forecast, window and deadlines, placed along an axis.
 
+import { isInTrouble, slack, standing } from "../lib/deadlines.js";
 import { h } from "../lib/dom.js";
 import { duration, toneOf } from "../lib/widgets.js";
 import { counted } from "./controls.js";
@@ -16,7 +17,7 @@ const DEADLINES = { must_start: ["▷", "Must start"], must_complete: ["◇", "M
 const ms = (stamp) => new Date(stamp).getTime();
 const { format: clock } = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
-/** @param {Api["Timeline"]} timeline */
+/** @param {{ since: Moment, now: Moment, until: Moment }} timeline */
 export function axisOf(timeline) {
   const [since, now, until] = [timeline.since, timeline.now, timeline.until].map(ms);
   /** @param {Moment} moment */
@@ -51,22 +52,34 @@ export const rules = (axis) =>
 /** @param {Api["Deadline"]} deadline @param {number} now */
 const secondsLate = ({ at, met }, now) => (ms(met ?? now) - ms(at)) / 1000;
 
-// For the latest time at which the job came due.
-/** @param {Api["Lane"]} lane @param {number} now */
-export function lateness({ deadlines, status }, now) {
+/** @param {Api["Deadline"]} deadline @param {number} now @returns {Api["DeadlineReport"]["state"]} */
+const stateOf = (deadline, now) => (secondsLate(deadline, now) > 0 ? "missed" : "on_time");
+
+// For the latest time at which the job came due. If it was not late then, the forecast has the word.
+/** @param {Api["Lane"]} lane @param {Api["DeadlineReport"] | undefined} predicted @param {number} now */
+export function lateness({ deadlines, status }, predicted, now) {
   const past = deadlines.filter((deadline) => ms(deadline.due) <= now);
   const last = past.filter((deadline) => deadline.due === past.at(-1)?.due);
   const missed = last.findLast((deadline) => secondsLate(deadline, now) > 0);
   /** @param {Tone} tone @param {string} text */
   const says = (tone, text) => h("span", { class: `badge tone-${tone}` }, text);
   if (status === "OVERDUE") return says("alert", "! missed its window");
-  if (!missed) return last.length ? says("good", "✓ on time") : h("span", { class: "aside" }, deadlines.length ? "not yet due" : "no deadline");
+  if (!missed && predicted) return isInTrouble(predicted) ? h("span", { class: "aside" }, predicted.expected ? `expected ${slack(predicted)}` : "not expected") : standing(predicted);
+  if (!missed && last.length && last.every((deadline) => deadline.met)) return says("good", "✓ on time");
+  if (!missed) return h("span", { class: "aside" }, last.length ? "no forecast yet" : deadlines.length ? "not yet due" : "no deadline");
   const [late, verb] = [duration(secondsLate(missed, now)), missed.kind === "must_start" ? "start" : "end"];
   return says("alert", missed.met ? `! ${verb}ed ${late} late` : `! ${late} late to ${verb}`);
 }
 
 /** @param {string} kind @param {object} style @param {string} title @param {Child} [sign] */
-const mark = (kind, style, title, sign) => h("span", { class: kind, style, title, role: "img", "aria-label": title }, sign);
+export const mark = (kind, style, title, sign) => h("span", { class: kind, style, title, role: "img", "aria-label": title }, sign);
+
+/** @param {Api["DeadlineReport"]["kind"]} kind @param {string} at @param {Api["DeadlineReport"]["state"]} state @param {Axis} axis */
+export function deadlineMark(kind, at, state, axis) {
+  const [sign, text] = DEADLINES[kind];
+  const [tone, warning, words] = { on_time: ["", "", ""], at_risk: [" tone-alert", "?", ": at risk"], missed: [" tone-bad", "!", ": missed"] }[state];
+  return mark(`lane-deadline${tone}`, axis.at(at), `${text} by ${clock(ms(at))}${words}`, sign + warning);
+}
 
 // Forecast runs that are too close to be told apart become one bar.
 /** @param {Foreseen[]} runs @param {Axis} axis */
@@ -82,8 +95,8 @@ function stretches(runs, axis) {
   return found;
 }
 
-/** @param {Api["Lane"]} lane @param {Foreseen[]} forecast @param {Axis} axis */
-export function track(lane, forecast, axis) {
+/** @param {Api["Lane"]} lane @param {Foreseen[]} forecast @param {Api["DeadlineReport"][]} predicted @param {Axis} axis */
+export function track(lane, forecast, predicted, axis) {
   const openings = (lane.openings ?? []).map(([opens, closes]) =>
     mark("lane-opening", axis.from(opens, closes), `Window open ${clock(ms(opens))} to ${clock(ms(closes))}`),
   );
@@ -98,13 +111,12 @@ export function track(lane, forecast, axis) {
     const { left, width } = axis.from(start, end ?? axis.now);
     return mark(`lane-bar tone-${name}`, { left: `min(${left}, ${axis.at(axis.now).left} - 13px)`, width }, title, sign);
   });
-  const deadlines = lane.deadlines
-    .filter(({ at }) => ms(at) >= axis.since && ms(at) <= axis.until)
-    .map((deadline) => {
-      const [[sign, text], missed] = [DEADLINES[deadline.kind], secondsLate(deadline, axis.now) > 0];
-      const title = `${text} by ${clock(ms(deadline.at))}${missed ? ": missed" : ""}`;
-      return mark(`lane-deadline${missed ? " tone-bad" : ""}`, axis.at(deadline.at), title, missed ? `${sign}!` : sign);
-    });
+  /** @param {Api["Deadline"]} deadline */
+  const isPredicted = ({ kind, at }) => predicted.some((each) => each.kind === kind && Math.abs(ms(each.deadline) - ms(at)) < 1000);
+  const recorded = lane.deadlines.filter((deadline) => !isPredicted(deadline));
+  const deadlines = [...predicted, ...recorded.map((each) => ({ kind: each.kind, deadline: each.at, state: stateOf(each, axis.now) }))]
+    .filter(({ deadline }) => ms(deadline) >= axis.since && ms(deadline) <= axis.until)
+    .map(({ kind, deadline, state }) => deadlineMark(kind, deadline, state, axis));
   const more = lane.runs_left_out > 0 && h("span", { class: "lane-more" }, `${lane.runs_left_out} earlier runs left out`);
   return h("div", { class: "lane-track" }, openings, foreseen, actual, deadlines, more);
 }
@@ -121,5 +133,7 @@ export function legend() {
     item("lane-bar is-forecast", null, "forecast"),
     item("lane-opening", null, "window open"),
     Object.values(DEADLINES).map(([sign, text]) => item("lane-deadline", sign, text.toLowerCase())),
+    item("lane-deadline tone-alert", "?", "at risk"),
+    item("tag is-critical", "◆", "on the critical path"),
   );
 }

@@ -1,8 +1,10 @@
 import { get, messageOf } from "../lib/api.js";
+import { statusWith } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { badge, card, jobLink, when } from "../lib/widgets.js";
-import { filters, heading, latest, remark } from "./controls.js";
+import { card, jobLink, when } from "../lib/widgets.js";
+import { asTimePasses, filters, heading, latest, paging, remark } from "./controls.js";
+import { criticalPath, pathTag } from "./critical-path.js";
 import { axisOf, lateness, legend, rules, scale, track } from "./timeline-lanes.js";
 
 /** @import { Axis, Foreseen } from "./timeline-lanes.js" */
@@ -10,23 +12,22 @@ import { axisOf, lateness, legend, rules, scale, track } from "./timeline-lanes.
 const PAGE = 100;
 const RANGES = [["0.25", "± 15 minutes"], ["1", "± 1 hour"], ["3", "± 3 hours"], ["6", "± 6 hours"], ["12", "± 12 hours"], ["24", "± 1 day"], ["72", "± 3 days"]];
 const USUAL = "6";
-const FORECAST_LASTS = 60_000;
-const REDRAW = 15_000;
+const FORECAST_LASTS = 10_000;
 
-/** @param {Api["Lane"]} lane @param {number} indent */
-function name(lane, indent) {
+/** @param {Api["Lane"]} lane @param {number} indent @param {number} place On the critical path, or -1. */
+function name(lane, indent, place) {
   const graph = lane.is_box && h("a", { class: "tag", href: href("graph", { job: lane.job }), "aria-label": `Graph of ${lane.job}` }, "graph");
   const title = [lane.job, ...lane.boxes].join(" in ");
-  return h("div", { class: "lane-name", title, style: { paddingLeft: `${indent * 0.9}rem` } }, jobLink(lane.job), graph);
+  return h("div", { class: "lane-name", title, style: { paddingLeft: `${indent * 0.9}rem` } }, jobLink(lane.job), graph, place >= 0 && pathTag(place));
 }
 
 /**
  * @param {Api["Lane"][]} lanes
- * @param {Map<string, Foreseen[]>} forecast
+ * @param {{ forecast: Map<string, Foreseen[]>, predicted: Map<string, Api["DeadlineReport"][]>, path: string[] }} ahead
  * @param {Axis} axis
  * @param {boolean} isMonitor
  */
-function chart(lanes, forecast, axis, isMonitor) {
+function chart(lanes, { forecast, predicted, path }, axis, isMonitor) {
   const headings = isMonitor ? ["Job and next start", "Status and lateness"] : ["Job", "Status"];
   /** @param {Api["Lane"]} lane */
   const row = (lane) =>
@@ -36,55 +37,67 @@ function chart(lanes, forecast, axis, isMonitor) {
       h(
         "div",
         { class: "lane-facts" },
-        name(lane, isMonitor ? 0 : lane.boxes.length),
-        h("div", {}, badge(lane.status)),
-        isMonitor && [h("div", { class: "aside" }, lane.next_start ? ["next ", when(lane.next_start)] : "no next start"), h("div", {}, lateness(lane, axis.now))],
+        name(lane, isMonitor ? 0 : lane.boxes.length, path.indexOf(lane.job)),
+        h("div", {}, statusWith(lane.status, predicted.get(lane.job)?.[0])),
+        isMonitor && [h("div", { class: "aside" }, lane.next_start ? ["next ", when(lane.next_start)] : "no next start"), h("div", {}, lateness(lane, predicted.get(lane.job)?.[0], axis.now))],
       ),
-      track(lane, forecast.get(lane.job) ?? [], axis),
+      track(lane, forecast.get(lane.job) ?? [], predicted.get(lane.job) ?? [], axis),
     );
   const head = h("div", { class: "lane is-head" }, h("div", { class: "lane-facts" }, headings.map((text) => h("div", {}, text))), scale(axis));
   return h("div", { class: `lanes${isMonitor ? " is-monitor" : ""}` }, head, rules(axis), h("div", { role: "list" }, lanes.map(row)));
 }
 
-/** @param {Query} query @param {Api["Timeline"]} timeline */
-function paging(query, { total, lanes }) {
-  const offset = Number(query.offset) || 0;
-  /** @param {string} text @param {number} to */
-  const link = (text, to) => h("a", { href: href("timeline", { ...query, offset: to > 0 ? to : null }) }, text);
-  const place = lanes.length > 0 && h("span", { class: "aside" }, `${offset + 1} to ${offset + lanes.length} of ${total.toLocaleString()} jobs, the most urgent first`);
-  return h("div", { class: "paging" }, place, offset > 0 && link("← Previous", offset - PAGE), offset + PAGE < total && link("Next →", offset + PAGE));
+// The narrowest glob that brings the forecast of all these lanes. A box that matches brings its members.
+/** @param {Api["Lane"][]} lanes */
+function patternFor(lanes) {
+  const tops = [...new Set(lanes.map((lane) => lane.boxes.at(-1) ?? lane.job))].map((name) => [...name]);
+  const differs = tops[0].findIndex((letter, at) => tops.some((other) => other[at] !== letter));
+  const shared = tops[0].slice(0, differs < 0 ? undefined : differs).join("");
+  return shared.replace(/[*?[]/g, "[$&]") + (tops.length > 1 ? "*" : "");
 }
 
 /** @type {Page} */
 export function open(root, query, signal) {
   const [body, outlook] = [h("div", {}), h("span", { class: "aside" })];
   const hours = () => Number(query.range || USUAL);
-  /** @type {Api["Timeline"]} */
+  /** @type {Api["PredictedTimeline"]} */
   let timeline;
   /** @type {Map<string, Foreseen[]>} */
   let forecast = new Map();
-  let asked = { hours: 0, again: 0 };
+  let asked = { hours: 0, pattern: "", again: 0 };
+  /** @type {string[]} */
+  let path = [];
+  const mostUrgent = async () => (await get("tonight/deadlines", { search: query.search, limit: 1 }, signal)).deadlines.at(0)?.job;
+  /** @param {string[]} jobs */
+  function follow(jobs) {
+    path = jobs;
+    draw();
+  }
+  const critical = criticalPath(async () => query.path || (await mostUrgent()), follow, "graph", signal);
 
   function draw() {
     const { monitored, monitored_total: watched, lanes } = timeline;
     const axis = axisOf(timeline);
+    const ahead = { forecast, predicted: Map.groupBy(timeline.predicted, (each) => each.job), path };
     const more = watched > monitored.length && remark(`${watched - monitored.length} more monitored jobs are left out: search for them.`);
     const inside = lanes[0]?.boxes.length > 0 && remark("Continued from ", jobLink(lanes[0].boxes[0]));
     fill(
       body,
-      monitored.length > 0 && card("Schedule monitor", chart(monitored, forecast, axis, true), more),
-      card("Jobs by box", inside, lanes.length ? chart(lanes, forecast, axis, false) : h("p", { class: "empty" }, "No job found."), paging(query, timeline)),
+      monitored.length > 0 && card("Schedule monitor", chart(monitored, ahead, axis, true), more),
+      card("Jobs by box", inside, lanes.length ? chart(lanes, ahead, axis, false) : h("p", { class: "empty" }, "No job found."), paging(query, PAGE, lanes.length, timeline.total, "jobs")),
     );
   }
 
-  // A forecast is dear, so it follows the actual runs, and the longer it took the longer it is kept.
+  // The forecast follows the actual runs, and the longer it took the longer it is kept.
   async function lookAhead() {
-    if (asked.hours >= hours() && Date.now() < asked.again) return;
-    asked = { hours: hours(), again: Infinity };
+    const shown = [...timeline.monitored, ...timeline.lanes];
+    const pattern = shown.length > 0 && patternFor(shown);
+    if (!pattern || (asked.hours >= hours() && [pattern, "*"].includes(asked.pattern) && Date.now() < asked.again)) return;
+    asked = { hours: hours(), pattern, again: Infinity };
     const [mine, began] = [asked, Date.now()];
     if (!forecast.size) fill(outlook, "Working out the forecast…");
     try {
-      const runs = await get("forecast", { until: new Date(Date.parse(timeline.until) + FORECAST_LASTS).toISOString() }, signal);
+      const runs = await get("forecast", { pattern, until: new Date(Date.parse(timeline.until) + FORECAST_LASTS).toISOString() }, signal);
       if (mine !== asked) return;
       forecast = Map.groupBy(runs.flatMap((run) => (run.start ? { ...run, start: run.start } : [])), (run) => run.job);
       fill(outlook, "Forecast as of ", when(new Date(began).toISOString()), ", if all succeeds and nobody acts");
@@ -101,15 +114,15 @@ export function open(root, query, signal) {
       timeline = found;
       draw();
       lookAhead();
+      critical.refresh();
     },
   );
-  // Time passes even while nothing changes. The shell reports a gateway that does not answer.
-  const passing = setInterval(() => document.hidden || refresh().catch(() => {}), REDRAW);
-  signal.addEventListener("abort", () => clearInterval(passing));
+  asTimePasses(refresh, signal);
   const { search, choice, fault } = filters(query, refresh);
   root.append(
     heading("Timeline", fault, search("search", "Job or box"), choice("range", "Range", RANGES, USUAL)),
     h("div", { class: "page-bar" }, legend(), outlook),
+    critical.element,
     body,
   );
   return refresh;

@@ -1,10 +1,12 @@
+import { statusWith } from "../lib/deadlines.js";
 import { h } from "../lib/dom.js";
-import { badge, jobLink, took, when } from "../lib/widgets.js";
+import { jobLink, took, when } from "../lib/widgets.js";
 
 /** @satisfies {Record<Api["JobLine"]["group"], [string, Tone]>} */
 export const GROUPS = {
   failed: ["Failed", "bad"],
   late: ["Late", "alert"],
+  at_risk: ["At risk", "alert"],
   waiting: ["Waiting", "waiting"],
   running: ["Running", "active"],
   held: ["Held", "marked"],
@@ -18,16 +20,16 @@ export const tags = (job) =>
     .map((tag) => [" ", h("span", { class: "tag" }, tag)]);
 
 /** @param {Api["JobLine"]} job */
-function note({ late, marks, message }) {
+function note({ late, deadline, marks, message }) {
   const marked = marks.map(({ kind, by, comment }) => `${kind} by ${by}${comment ? `: ${comment}` : ""}`);
-  const text = [late, ...marked].filter(Boolean).join("; ") || message;
+  const text = [late ?? deadline?.cause, ...marked].filter(Boolean).join("; ") || message;
   return h("span", { title: text }, text);
 }
 
 /** @type {Columns<Api["JobLine"]>} */
 const COLUMNS = {
   Job: (job) => [jobLink(job.job), tags(job)],
-  Status: (job) => badge(job.status),
+  Status: (job) => statusWith(job.status, job.deadline),
   Box: (job) => job.box && jobLink(job.box),
   Started: (job) => when(job.start),
   Took: took,

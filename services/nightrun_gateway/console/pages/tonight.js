@@ -2,15 +2,18 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { problem } from "../lib/widgets.js";
+import { asTimePasses } from "./controls.js";
+import { worstDeadlines } from "./deadlines.js";
 import { GROUPS, jobTable } from "./tonight-table.js";
 
 const PAGE = 100;
+const WORST = 5;
 /** @param {number} count */
 const number = (count) => count.toLocaleString();
 
 /** @type {Page} */
 export function open(root, { focus, ...query }, signal) {
-  const [counts, list] = [h("nav", { class: "counts", "aria-label": "Groups" }), h("div", {})];
+  const [deadlines, counts, list] = [h("div", {}), h("nav", { class: "counts", "aria-label": "Groups" }), h("div", {})];
   /** @param {string} key @param {Record<string, string>} attributes */
   const typed = (key, attributes) =>
     h("input", { value: query[key], autocomplete: "off", oninput: ({ target }) => narrow(key, target.value), ...attributes });
@@ -22,7 +25,7 @@ export function open(root, { focus, ...query }, signal) {
   });
   const box = typed("box", { placeholder: "In box", "aria-label": "In box" });
   const filters = h("search", { class: "toolbar" }, search, box, h("label", {}, monitored, "Monitored only"));
-  root.append(h("h1", {}, "Tonight"), counts, h("section", { class: "card" }, filters, list));
+  root.append(h("h1", {}, "Tonight"), deadlines, counts, h("section", { class: "card" }, filters, list));
   if (focus) search.focus();
   let [asked, drawn] = [0, 0];
 
@@ -58,12 +61,16 @@ export function open(root, { focus, ...query }, signal) {
     const turn = ++asked;
     const page = Math.max(1, parseInt(query.page ?? "", 10) || 1);
     const { search, box, monitored, group } = query;
-    const night = await get("tonight", { search, box, monitored, group, limit: PAGE, offset: (page - 1) * PAGE }, signal);
+    const [night, worst] = await Promise.all([
+      get("tonight", { search, box, monitored, group, limit: PAGE, offset: (page - 1) * PAGE }, signal),
+      get("tonight/deadlines", { limit: WORST }, signal),
+    ]);
     if (turn < drawn) return;
     drawn = turn;
     const all = Object.values(night.counts).reduce((sum, count) => sum + count);
     const tiles = Object.entries(GROUPS).map(([group, [title, tone]]) => tile(group, title, tone, night.counts[group]));
     const isFiltered = Object.values(query).some(Boolean);
+    fill(deadlines, worstDeadlines(worst));
     fill(counts, tiles, tile(null, "All jobs", "idle", all));
     fill(
       list,
@@ -72,5 +79,6 @@ export function open(root, { focus, ...query }, signal) {
     );
   }
 
+  asTimePasses(refresh, signal);
   return refresh;
 }
