@@ -8,10 +8,11 @@ from typing import get_args
 
 import pytest
 
+from nightrun.errors import NightrunError
 from nightrun.messages import commands
 from nightrun.messages.commands import BY_VERB, Action, Command, Envelope, Verb
 from nightrun.model.grants import Grant
-from nightrun_cli.commands.verbs import NOT_FIELDS
+from nightrun_cli.commands.verbs import NOT_FIELDS, fields_of
 from nightrun_cli.main import nightrun
 
 MANUAL = Path(__file__).parents[1] / "docs"
@@ -58,6 +59,13 @@ def test_a_job_can_be_granted_only_what_an_operator_may_do():
         verb for verb, kind in BY_VERB.items() if kind in get_args(Action) and not kind.only_admins_may
     }
     assert set(get_args(Grant)) - open_to_operators == {"status"}
+
+
+def test_exact_is_refused_without_what_if():
+    """Or else an operator who meant to look ahead would act."""
+    with pytest.raises(NightrunError, match="only with --what-if"):
+        fields_of("hold load --exact")
+    assert fields_of("hold load --what-if --exact") == fields_of("hold load")
 
 
 def test_the_cli_starts_without_the_classes_of_the_verbs():

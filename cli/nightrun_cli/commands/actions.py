@@ -16,7 +16,7 @@ from nightrun_cli.display.text import printable
 
 def send(fields: Fields, options: dict[str, Any]) -> None:
     if options.get("what_if"):
-        show_what_if(fields, as_json=options["as_json"])
+        show_what_if(fields, exact=options["exact"], as_json=options["as_json"])
         return
     api = Api.current()
     reply = api.command(fields)
@@ -50,6 +50,7 @@ def send(fields: Fields, options: dict[str, Any]) -> None:
 job_argument = click.argument("job", shell_complete=complete_job)
 pattern_argument = click.argument("job", metavar="JOB|PATTERN", shell_complete=complete_job)
 what_if_option = click.option("--what-if", is_flag=True, help="Show what it would do, and change nothing.")
+exact_option = click.option("--exact", is_flag=True, help="With --what-if: play every job, however long that takes.")
 wait_option = click.option("--wait", is_flag=True, help="Wait for the end; exit 1 unless it is SUCCESS.")
 date_option = click.option(
     "--date", metavar="DAY", help="The business date. An earlier one releases nothing outside the job."
@@ -91,7 +92,7 @@ def verb(name: str, description: str, *parameters: Any) -> click.Command:
     def fields(**given: Any) -> Fields:
         return given
 
-    for parameter in reversed((*parameters, what_if_option)):
+    for parameter in reversed((*parameters, what_if_option, exact_option)):
         fields = parameter(fields)
     return click.command(name, cls=Verb, send=send, help=description)(fields)
 
@@ -99,6 +100,7 @@ def verb(name: str, description: str, *parameters: Any) -> click.Command:
 @click.command("set", cls=Verb, send=send)
 @click.argument("assignment", metavar="NAME=VALUE")
 @what_if_option
+@exact_option
 def set_global(assignment: str) -> Fields:
     """Set a global, for v(NAME) in conditions and $$NAME in commands."""
     name, value = _assignment(assignment)

@@ -9,7 +9,7 @@ import click
 from nightrun.errors import NightrunError, did_you_mean
 
 Fields = dict[str, Any]
-NOT_FIELDS = ("comment", "as_json", "wait", "what_if", "drain")
+NOT_FIELDS = ("comment", "as_json", "wait", "what_if", "exact", "drain")
 _VERBS: dict[str, "Verb"] = {}
 
 
@@ -25,6 +25,8 @@ class Verb(click.Command):
 
     def fields(self, context: click.Context) -> Fields:
         assert self.callback
+        if context.params.get("exact") and not context.params["what_if"]:
+            raise click.UsageError("--exact goes only with --what-if", context)
         own = {name: value for name, value in context.params.items() if name not in NOT_FIELDS}
         fields = {"command": self.name, "comment": context.params["comment"]} | context.invoke(self.callback, **own)
         return {key: value for key, value in fields.items() if value is not None}

@@ -12,9 +12,9 @@ from nightrun_cli.display.text import printable
 _LISTED = 50
 
 
-def show_what_if(fields: dict[str, Any], *, as_json: bool) -> None:
-    api = Api.current(patience=300)
-    answer = api.post("what-if" if as_json else "what-if?at_once=true", fields)
+def show_what_if(fields: dict[str, Any], *, exact: bool, as_json: bool) -> None:
+    api, whole = (Api.current(patience=3600), "what-if?exact=true") if exact else (Api.current(patience=300), "what-if")
+    answer = api.post(whole if as_json else "what-if?at_once=true", fields)
     if as_json:
         print_json(answer)
     if not answer["accepted"]:
@@ -23,7 +23,7 @@ def show_what_if(fields: dict[str, Any], *, as_json: bool) -> None:
         return
     _list("Would start at once", answer["starts"], always=True)
     _list("Would end at once", answer["ends"])
-    _show_the_day(api.post("what-if", fields))
+    _show_the_day(api.post(whole, fields))
 
 
 def _show_the_day(answer: dict[str, Any]) -> None:
@@ -41,6 +41,10 @@ def _show_the_day(answer: dict[str, Any]) -> None:
     _list("Deadlines that would be saved", _deadlines(answer["saved"]))
     _list("Starts that would be skipped", _skips(answer["missed"]))
     _list("Starts that would no longer be skipped", _skips(answer["saved"]))
+    if answer["approximate"]:
+        click.echo(
+            "Times are rough, and jobs that only compete for locks or slots are left out. --exact plays them all."
+        )
     click.echo(
         f"Nothing was changed. This looks ahead to {_at(answer['until'])}, with every job succeeding in its usual time."
     )

@@ -121,6 +121,7 @@ def test_a_start_that_an_action_would_have_skipped_is_not_listed_as_a_deadline(n
     said = nightrun.cli("force-start", jobs.long, "--what-if")
     assert said.startswith(f"Would start at once:\n  {jobs.long}\n")
     assert f"Deadlines that would be missed: none\nStarts that would be skipped:\n  {jobs.long} at" in said
+    assert nightrun.json("force-start", jobs.long, "--what-if", "--exact")["approximate"] is False
 
     page = console.open(f"job?name={jobs.long}")
     console.press("Force start")

@@ -73,7 +73,8 @@ export async function showPreview(element, command, signal, allow) {
     const day = await post("what-if", command, {}, signal);
     const refusal = notice("bad", "✕ By now this would be refused", day.message);
     const paused = day.once_resumed && h("p", { class: "quiet" }, "The scheduler is paused. This supposes that you resume it right after.");
-    fill(later, paused, day.accepted ? effects(day, LATER, "Nothing else would change.") : refusal);
+    const rough = day.approximate && h("p", { class: "quiet" }, "Times are rough, and jobs that only compete for locks or slots are left out.");
+    fill(later, paused, day.accepted ? effects(day, LATER, "Nothing else would change.") : refusal, rough);
   } catch (error) {
     fill(later, problem(error));
   }
