@@ -18,7 +18,8 @@ _AGED = """
 """
 JOBS_AT_RISK = f"SELECT job FROM ({_AGED}) aged WHERE state_now = 'at_risk'"
 
-_URGENCY = "state_now <> 'at_risk', state_now <> 'missed', slack_now, deadline, job, kind"
+_IS_SAFE = "state_now = 'on_time' AND blocked_by IS NULL AND coalesce(pessimistic <= deadline, true)"
+_URGENCY = f"state_now <> 'at_risk', state_now <> 'missed', {_IS_SAFE}, slack_now, deadline, job, kind"
 _FOUND = f"SELECT * FROM ({_AGED}) aged WHERE ($1::text[] IS NULL OR job = ANY($1)) AND strpos(lower(job), $2) > 0"
 _WORST_OF_EACH_KIND = f"SELECT DISTINCT ON (job, kind) * FROM found ORDER BY job, kind, {_URGENCY}"
 

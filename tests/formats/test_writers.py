@@ -35,6 +35,7 @@ GROUPS = [
     ["max_exit_success: 4", "success_codes: 1,5-9", "fail_codes: 0"],
     ["priority: 1\njob_load: 5", "job_load: 2", "priority: 97", "priority: 999999"],
     ["resources: (r, QUANTITY=ALL) AND (s, QUANTITY=2, FREE=A)", "resources: (r, FREE=N)"],
+    ["avg_runtime: 75"],
     ["max_run_alarm: 5\nmin_run_alarm: 1\nterm_run_time: 9\nalarm_if_fail: 0\nauto_hold: 1\nstatus: ON_ICE"],
     [
         "send_notification: f\nnotification_emailaddress: a@b, c@d\nnotification_msg: it: broke",

@@ -42,7 +42,7 @@ class DeadlinePage(Frozen):
     counts: dict[DeadlineState, int]
     """Of the deadlines that pass all filters but `state`."""
     deadlines: list[DeadlineReport]
-    """Those at risk, then the missed, then the others, each with the least slack first."""
+    """Those at risk, the missed, the blocked or tight, and then the safe, each with the least slack first."""
 
 
 class JobDetail(JobLine):

@@ -123,3 +123,8 @@ def test_a_box_cannot_be_retried():
 def test_housekeeping_attributes_warn_and_let_the_job_run(attributes):
     result = jil_job(attributes)
     assert (result.jobs["a"].unsupported, result.warnings) == ((), [(2, "unsupported")])
+
+
+def test_an_avg_runtime_that_cannot_be_read_is_only_a_warning():
+    result = jil_job("avg_runtime: 1.5")
+    assert (result.jobs["a"], [problem.severity for problem in result.problems]) == (Job(command="true"), ["warning"])

@@ -109,6 +109,11 @@ def test_a_blocked_deadline_says_what_to_clear_and_by_when(nightrun, jobs, conso
     clear_by = datetime.fromisoformat(row["clear_by"])
     assert clear_by == datetime.fromisoformat(row["deadline"]) - timedelta(minutes=10)
     assert f"{clear_by.astimezone():%F %T}" in nightrun.cli("deadlines", jobs.report)
+    soon(jobs, "safe", "expected_duration: 30m")
+    assert stored(nightrun, jobs.safe)["slack_seconds"] < row["slack_seconds"]
+    both = nightrun.get("tonight/deadlines", search=jobs[""])["deadlines"]
+    assert [each["job"] for each in both] == [jobs.report, jobs.safe]
+    nightrun.do("ice", jobs.safe)
     expect(page.locator(".deadlines .badge")).to_have_text("◷ blocked")
     expect(page.locator(".deadlines")).to_contain_text(f"Clear {jobs.report} by")
     nightrun.do("ice", jobs.report)
