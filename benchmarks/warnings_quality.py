@@ -17,6 +17,8 @@ from nightrun_simulator.world import World
 from nights import Night, night_of
 
 GRAIN = timedelta(minutes=1)
+IN_GOOD_TIME = 15
+"""Minutes. A warning in the last minute is easy, and of little use."""
 CAUSES = ("A failure", "A hold", "A hang", "A slow night", "A month end", "None of these")
 
 
@@ -89,6 +91,7 @@ def _row(title: str, found: Sequence[Outcome]) -> str:
     deciles = quantiles(leads, n=10, method="inclusive") if len(leads) > 1 else None
     cells = (
         *(title, len(found), len(missed), _share(len(leads), len(missed))),
+        _share(sum(lead >= IN_GOOD_TIME for lead in leads), len(missed)),
         f"{deciles[4]:.0f} min, {deciles[0]:.0f} min" if deciles else "-",
         *(false, _share(false, false + len(leads)), _share(false, len(found))),
     )
@@ -97,8 +100,8 @@ def _row(title: str, found: Sequence[Outcome]) -> str:
 
 def report(found: Sequence[Outcome]) -> None:
     print(
-        "| Trouble | Deadlines | Missed | Misses warned of | Lead: median, 10th percentile "
-        "| False alarms | Of warnings | Of deadlines |\n|---|---|---|---|---|---|---|---|"
+        f"| Trouble | Deadlines | Missed | Warned of | {IN_GOOD_TIME} min ahead or more "
+        "| Lead: median, 10th percentile | False alarms | Of warnings | Of deadlines |\n|---|---|---|---|---|---|---|---|---|"
     )
     for cause in CAUSES:
         print(_row(cause, [each for each in found if each.cause == cause]))
@@ -110,7 +113,7 @@ def report(found: Sequence[Outcome]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nights", type=int, default=100)
+    parser.add_argument("--nights", type=int, default=150)
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     nights = map(night_of, range(options.first_seed, options.first_seed + options.nights))
