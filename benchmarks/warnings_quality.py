@@ -101,7 +101,8 @@ def _row(title: str, found: Sequence[Outcome]) -> str:
 def report(found: Sequence[Outcome]) -> None:
     print(
         f"| Trouble | Deadlines | Missed | Warned of | {IN_GOOD_TIME} min ahead or more "
-        "| Lead: median, 10th percentile | False alarms | Of warnings | Of deadlines |\n|---|---|---|---|---|---|---|---|---|"
+        "| Lead: median, 10th percentile | False alarms | Of warnings | Of deadlines |\n"
+        "|---|---|---|---|---|---|---|---|---|"
     )
     for cause in CAUSES:
         print(_row(cause, [each for each in found if each.cause == cause]))
