@@ -19,7 +19,7 @@ from nightrun_simulator.forecast import deadlines, what_if
 from nightrun_simulator.forecast.outlook import Outlook, settled
 from nightrun_simulator.forecast.plans import Forecast
 from nightrun_simulator.forecast.play import MAX_RUNS
-from nightrun_simulator.forecast.replay import reach, replay
+from nightrun_simulator.forecast.replay import replay
 from nightrun_simulator.forecast.runs import jobs_matching, runs_until
 from nightrun_simulator.forecast.standing import AHEAD
 from nightrun_simulator.forecaster.forks import forked
@@ -86,11 +86,14 @@ class Desk:
             found.past_runs = {past.run: past} if past else {}
             return found
 
-        await (upkeep.refresh(tuple) if until else upkeep.update())
+        await (
+            upkeep.refresh(lambda: upkeep.standing.forecast.parts.members, waits_for_news=False)
+            if until
+            else upkeep.update()
+        )
         first = await forked(lambda: what_if.at_once(outlook(), upkeep.standing.forecast if until else None, action))
         if until is None or not first.answer.accepted:
             return to_json(first.answer.model_copy(update={"until": until or first.answer.until}))
-        await upkeep.refresh(lambda: reach(upkeep.standing.forecast, first.changed))
         forecast, stale, end = upkeep.standing.forecast, upkeep.out_of_date, until
         if is_far := until > datetime.now(UTC) + _FAR:
             forecast, stale = Forecast(forecast.parts, {}, until), set(forecast.parts.members)

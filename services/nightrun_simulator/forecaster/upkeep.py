@@ -107,7 +107,7 @@ class Upkeep:
             )
             self.failed += [job.name for job in ended if job.phase in FAILURES and self.listeners]
 
-    async def refresh(self, wanted: Callable[[], Iterable[str]]) -> None:
+    async def refresh(self, wanted: Callable[[], Iterable[str]], *, waits_for_news: bool = True) -> None:
         """For a question about these parts. It plays what is out of date, unless that would take long."""
         self.is_wanted = True
         await self.update()
@@ -120,7 +120,7 @@ class Upkeep:
                 raise self._fault
             await asyncio.wait(self._passes, return_when=asyncio.FIRST_COMPLETED)
         relevant = sources(self.standing.forecast, wanted())
-        for _ in ("the pass under way", "the one for later news"):
+        for _ in ("the pass under way", "the one for later news") if waits_for_news else ():
             if quick := [
                 task
                 for task, (urgency, seeds) in self._passes.items()
