@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 Key = TypeVar("Key")
 Row = TypeVar("Row")
@@ -31,6 +31,17 @@ class Table(Mapping[Key, Row]):
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    if not TYPE_CHECKING:  # As `Mapping` has them, but several times as quick.
+
+        def get(self, key, default=None):
+            return self.rows.get(key, default)
+
+        def values(self):
+            return self.rows.values()
+
+        def items(self):
+            return self.rows.items()
 
     def put(self, row: Row) -> Row:
         """Adds a row, or notes that it has changed. It is stored as it stands at the end of the batch."""

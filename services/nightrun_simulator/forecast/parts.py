@@ -1,11 +1,13 @@
 """Divides the estate into parts that can be played one without another, and says which parts follow which.
 
 A part is a top-level job with all that is inside it, or a chain with its jobs. Jobs that act on each other both ways,
-such as those that `n()` keeps apart, are in one part. A condition leads from one part to another.
+such as those that `n()` keeps apart, are in one part. A condition leads from one part to another, except
+that a short row of jobs is kept together, as a plan for each would cost more than it saves.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from math import inf
 from typing import TypeVar
 
 from nightrun.model.chain import chain_and_id
@@ -13,13 +15,15 @@ from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, Test, tests
 from nightrun_dependencies.rules.state.night import Night
 
+_SHORT_ROW = 32
 Node = TypeVar("Node", bound=Hashable)
 
 
-def closure(seeds: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
+def closure(seeds: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]], most: float = inf) -> set[Node]:
+    """It gives up once it has found more than `most`."""
     found = set(seeds)
     pending = list(found)
-    while pending:
+    while pending and len(found) <= most:
         for each in neighbours(pending.pop()):
             if each not in found:
                 found.add(each)
@@ -52,6 +56,7 @@ class Parts:
             if name not in self.of:
                 self.of |= dict.fromkeys(closure([name], lambda each: ties.get(each, ())), name)
             self.members.setdefault(self.of[name], []).append(name)
+        self._join_rows(named)
         for name, its_tests in named.items():
             self._link(night, name, its_tests)
 
@@ -66,6 +71,17 @@ class Parts:
         """A plan that was made for a part of another shape is of no use."""
         members = self.members.get(part)
         return hash((tuple(members), frozenset(self.outputs.get(part, ())))) if members else None
+
+    def _join_rows(self, named: dict[str, list[Test]]) -> None:
+        for part, members in list(self.members.items()):
+            if len(members) >= _SHORT_ROW:
+                continue
+            before = {
+                self.of.get(t.job, part) for name in members for t in named.get(name, ()) if isinstance(t, JobTest)
+            } - {part}
+            if len(before) == 1 and len(row := self.members[first := before.pop()]) + len(members) <= _SHORT_ROW:
+                row += self.members.pop(part)
+                self.of |= dict.fromkeys(members, first)
 
     def _link(self, night: Night, name: str, its_tests: list[Test]) -> None:
         part, job = self.of[name], night.job(name)

@@ -18,9 +18,9 @@ _CAREFUL_ROUNDS = 2
 Script = Callable[[Outlook, Forecast, Collection[str]], Play]
 
 
-def reach(forecast: Forecast, seeds: Iterable[str], ties: Iterable[frozenset[str]] = ()) -> set[str]:
-    """The parts that follow the seeds or compete with them, and so on."""
-    return _spread(forecast, seeds, lambda part: forecast.parts.after.get(part, ()), ties)
+def reach(forecast: Forecast, seeds: Iterable[str], ties: Iterable[frozenset[str]] = (), most: float = inf) -> set[str]:
+    """The parts that follow the seeds or compete with them, and so on. It gives up beyond `most` parts."""
+    return _spread(forecast, seeds, lambda part: forecast.parts.after.get(part, ()), ties, most)
 
 
 def followers(forecast: Forecast, seeds: Iterable[str]) -> set[str]:
@@ -30,7 +30,7 @@ def followers(forecast: Forecast, seeds: Iterable[str]) -> set[str]:
 
 def sources(forecast: Forecast, parts: Iterable[str]) -> set[str]:
     """The parts from which a change can reach these."""
-    return _spread(forecast, parts, forecast.parts.before, ())
+    return _spread(forecast, parts, forecast.parts.before, (), inf)
 
 
 def replay(
@@ -42,7 +42,8 @@ def replay(
     """
     parts, ties = forecast.parts, live_rivals(outlook.snapshot, forecast.parts)
     least = followers(forecast, {*seeds, *(parts.members.keys() - forecast.plans.keys())})
-    chosen, most = reach(forecast, least, ties), forecast.size(least) + most_rivals
+    most = forecast.size(least) + most_rivals
+    chosen = reach(forecast, least, ties, most)
     for attempt in count(1):
         if forecast.size(chosen) > most:
             return script(outlook, forecast, least).plans(rough=True)
@@ -53,7 +54,7 @@ def replay(
             break
         if attempt >= _CAREFUL_ROUNDS:
             groups = rivals(together, chosen, widely=True)
-        chosen = reach(forecast, chosen.union(*groups), ties)
+        chosen = reach(forecast, chosen.union(*groups), ties, most)
     for group in merged([*groups, *(tie for tie in ties if tie <= chosen)]):
         for part in group:
             plans[part].rivals = group
@@ -61,7 +62,11 @@ def replay(
 
 
 def _spread(
-    forecast: Forecast, seeds: Iterable[str], step: Callable[[str], Iterable[str]], ties: Iterable[frozenset[str]]
+    forecast: Forecast,
+    seeds: Iterable[str],
+    step: Callable[[str], Iterable[str]],
+    ties: Iterable[frozenset[str]],
+    most: float,
 ) -> set[str]:
     tied, seen, known = {part: tie for tie in ties for part in tie}, set[int](), forecast.parts.members
 
@@ -72,4 +77,4 @@ def _spread(
                 seen.add(id(group))
                 yield from (each for each in group if each in known)
 
-    return closure((part for part in seeds if part in known), neighbours)
+    return closure((part for part in seeds if part in known), neighbours, most)

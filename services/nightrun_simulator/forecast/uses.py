@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
+from sys import intern
+from typing import Any, TypeVar
 
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing.routes import sites_of, title
@@ -10,9 +12,11 @@ from nightrun_locks.rules.rows import Claim, Semaphore
 from nightrun_simulator.forecast.parts import Parts
 from nightrun_simulator.forecast.plans import Plan, Use
 
+Value = TypeVar("Value")
 _EVER, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 _LASTING = Use(_EVER, _NEVER, 1, 0)
 """Of a resource that is used up or kept. All who want it compete, whenever they run."""
+_SHARES = {"slot": "a slot on ", "load": "room for its load on "}
 _CLOSED = {"pause": "`resume`", "agent": "its agent", "offer": "an agent with its resource"}
 
 
@@ -22,6 +26,7 @@ class Uses:
         self._open: defaultdict[int, dict[Semaphore, tuple[datetime, int, int | None]]] = defaultdict(dict)
         self._choices: defaultdict[str, set[frozenset[Semaphore]]] = defaultdict(set)
         self._needs: defaultdict[str, set[str]] = defaultdict(set)
+        self._values: dict[Any, Any] = {}
         self._machines: dict[object, list[str]] = {}
 
     def begin(self) -> None:
@@ -46,7 +51,7 @@ class Uses:
         part, needs = self._parts.of[claim.job], claim.needs
         uses = self._plans[part].uses
         for semaphore, (since, amount, limit) in self._open.pop(claim.run, {}).items():
-            uses.setdefault(semaphore, []).append(Use(since, at, amount, limit))
+            uses.setdefault(self._shared(semaphore), []).append(Use(since, at, amount, limit))
         self._needs[part].update(self._machines_of(claim), needs.locks, needs.shared_locks, needs.lock_shares)
         self._needs[part].update(needs.agents, needs.resources, needs.box_resources, (needs.queue or "",))
 
@@ -58,9 +63,14 @@ class Uses:
         lasting.update(share.semaphore.name for kept in self._ledger.kept.values() for share in kept.shares)
         for part, names in self._needs.items():
             plan = self._plans[part]
-            plan.needs, plan.choices = frozenset(map(str.casefold, names)), frozenset(self._choices.get(part, ()))
+            plan.needs = self._shared(frozenset(map(str.casefold, names)))
+            plan.choices = self._shared(frozenset(self._choices.get(part, ())))
             for name in lasting & names:
                 plan.uses.setdefault(Semaphore("resource", name), []).append(_LASTING)
+
+    def _shared(self, value: Value) -> Value:
+        """Equal values are kept once."""
+        return self._values.setdefault(value, value)  # type: ignore[no-any-return]
 
     def _machines_of(self, claim: Claim) -> list[str]:
         needs = claim.needs
@@ -73,7 +83,7 @@ def awaited(found: Assessment) -> str | None:
     """What keeps a run in line, in words."""
     if found.blocked:
         semaphore = found.blocked[0].semaphore
-        return {"slot": "a slot on ", "load": "room for its load on "}.get(semaphore.kind, "") + title(semaphore)
+        return intern(_SHARES.get(semaphore.kind, "") + title(semaphore))
     closed = found.closed[0]
     if closed.kind == "spans":
         return None

@@ -18,7 +18,7 @@ from nightrun_simulator.forecast.changes import concerned
 from nightrun_simulator.forecast.outlook import Outlook, Resumed
 from nightrun_simulator.forecast.plans import Forecast, Plans
 from nightrun_simulator.forecast.play import Play, has_begun
-from nightrun_simulator.forecast.replay import FEW_RIVALS, reach, replay
+from nightrun_simulator.forecast.replay import FEW_RIVALS, replay, sources
 
 _WORTH_TELLING = timedelta(minutes=1)
 
@@ -71,7 +71,7 @@ def look_ahead(
     then, most_rivals = [Resume()] if first.stays_paused else [], inf if exact else FEW_RIVALS
     changed = set(forecast.parts.members) if then else first.changed
     with_it = replay(outlook, forecast, changed, partial(_Acting, actions=[first.action, *then]), most_rivals)
-    is_stale = bool(then) or not reach(forecast, stale).isdisjoint(with_it)
+    is_stale = bool(then) or (bool(stale) and not sources(forecast, with_it).isdisjoint(stale))
     if is_stale and (then or exact or forecast.size(with_it) <= 2 * FEW_RIVALS):
         forecast = forecast.with_plans(replay(outlook, forecast, with_it, partial(_Acting, actions=then), most_rivals))
         is_stale = False

@@ -17,7 +17,7 @@ from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
 from nightrun.runtime.postgres.mirror import moment_of
 from nightrun_queries.sql import one_moment
 from nightrun_simulator.forecast.outlook import settled
-from nightrun_simulator.forecast.plans import Forecast
+from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.replay import FEW_RIVALS, followers, reach, sources
 from nightrun_simulator.forecast.standing import Standing, renewed
 from nightrun_simulator.forecaster.forks import forked
@@ -29,7 +29,8 @@ _QUICK = 8000
 _WHILE_ONE_WAITS = 1200
 _HISTORIES_AT_A_TIME = 100
 _LEAST_REST, _MOST_REST = 2.0, 20.0
-_NICE = {"quick": 0, "asked": 0, "large": 5, "routine": 19}
+_NICE = {"quick": 0, "asked": 0, "large": 0, "exact": 5, "routine": 19}
+_SLOW = ("large", "exact", "routine")
 # A service changes its state on a message, which moves a link or a counter, or on a timer.
 _VERSION = """
     SELECT md5(concat_ws('/',
@@ -38,7 +39,8 @@ _VERSION = """
     ))
 """
 
-Urgency = Literal["quick", "asked", "large", "routine"]
+Urgency = Literal["quick", "asked", "large", "exact", "routine"]
+"""Why parts are played: news that reaches few, a question, news that reaches many, rough plans, or mere progress."""
 
 log = structlog.get_logger()
 
@@ -119,15 +121,18 @@ class Upkeep:
             if self._fault and not self._passes:
                 raise self._fault
             await asyncio.wait(self._passes, return_when=asyncio.FIRST_COMPLETED)
-        relevant = sources(self.standing.forecast, wanted())
-        for _ in ("the pass under way", "the one for later news") if waits_for_news else ():
-            if quick := [
-                task
-                for task, (urgency, seeds) in self._passes.items()
-                if urgency == "quick" and not relevant.isdisjoint(seeds | self.standing.news)
-            ]:
-                await asyncio.wait(quick)
-        if (stale := relevant & self.out_of_date) and self._cost(stale) <= _WHILE_ONE_WAITS:
+        if not self.out_of_date:
+            return
+        asked = set(wanted())
+        before = closure(asked, self.standing.forecast.parts.before) if waits_for_news else set()
+        for task, (urgency, seeds) in list(self._passes.items()):
+            if urgency == "quick" and not before.isdisjoint(seeds):
+                await asyncio.wait([task])
+        stale = self.out_of_date & sources(self.standing.forecast, asked & self.standing.forecast.plans.keys())
+        if not (stale and self._is_within(_WHILE_ONE_WAITS, stale)):
+            stale = self.standing.news & before
+            stale = stale if self._is_within(_QUICK, stale, rough=True) else set()
+        if stale:
             await asyncio.wait([self._start("asked", stale)])
             if self._fault:
                 raise self._fault
@@ -149,26 +154,31 @@ class Upkeep:
         is_rested = time.monotonic() >= self._rest_until
         if self._fault and not is_rested:
             return
-        is_small = bool(standing.news) and self._cost(standing.news, followers) <= _QUICK
-        if is_small and "quick" not in busy:
-            if time.monotonic() >= self._quick_rest_until:
+        is_large = bool(standing.news) and not self._is_within(_QUICK, standing.news, rough=True)
+        if standing.news and not is_large:
+            if "quick" not in busy and time.monotonic() >= self._quick_rest_until:
                 self._start("quick", standing.news)
-        elif busy.isdisjoint(("large", "routine")):
-            if (standing.news and not is_small) or standing.has_rough_plans:
-                standing.has_rough_plans = False
-                self._start("large", standing.stale - standing.news if is_small else standing.stale)
-            elif is_rested and (routine := standing.stale - standing.news) and not standing.unplanned:
-                self._start("routine", routine)
+        elif is_large and "large" not in busy:
+            for task, (urgency, seeds) in self._passes.items():
+                if urgency in _SLOW and task.cancel():
+                    standing.put_back(seeds)
+            self._start("large", standing.stale)
+        elif busy.isdisjoint(_SLOW) and standing.stale and (is_rested or standing.has_rough_plans):
+            self._start("exact" if standing.has_rough_plans else "routine", standing.stale)
         for listener in self.listeners:
             listener()
 
-    def _cost(self, seeds: Collection[str], reached: Callable[[Forecast, set[str]], set[str]] = reach) -> int:
-        forecast = self.standing.forecast
-        return forecast.size(reached(forecast, {*seeds, *self.standing.unplanned}))
+    def _is_within(self, runs: int, seeds: Collection[str], *, rough: bool = False) -> bool:
+        """Whether a play from these seeds has no more runs."""
+        forecast, seeds = self.standing.forecast, {*seeds, *self.standing.unplanned}
+        if len(seeds) > runs:
+            return False
+        return forecast.size(followers(forecast, seeds) if rough else reach(forecast, seeds, most=runs)) <= runs
 
     def _start(self, urgency: Urgency, seeds: Collection[str]) -> asyncio.Task[None]:
         claimed = set(seeds)
         self.standing.claim(claimed)
+        self.standing.has_rough_plans &= urgency not in _SLOW
         task = asyncio.create_task(self._play(urgency, claimed))
         self._passes[task] = urgency, claimed
         task.add_done_callback(self._ended)
@@ -176,7 +186,7 @@ class Upkeep:
 
     async def _play(self, urgency: Urgency, seeds: set[str]) -> None:
         standing, began, landings = self.standing, time.monotonic(), self._landings
-        most_rivals = FEW_RIVALS if urgency in ("quick", "asked") else inf
+        most_rivals = FEW_RIVALS if urgency not in _SLOW else inf
         try:
             plans = await forked(
                 lambda: renewed(settled(self.live.outlook()), standing.forecast, seeds, most_rivals), _NICE[urgency]
@@ -187,12 +197,12 @@ class Upkeep:
             standing.put_back(seeds)
             return
         standing.take(plans)
-        if landings != self._landings and urgency in ("quick", "asked"):
+        if landings != self._landings and urgency not in _SLOW:
             standing.stale.update(seeds & plans.keys())  # What it depends on has been planned anew meanwhile.
-        self._fault, self._landings = None, self._landings + (urgency in ("large", "routine"))
+        self._fault, self._landings = None, self._landings + (urgency in _SLOW)
         if urgency == "quick":
             self._quick_rest_until = time.monotonic() + (time.monotonic() - began) / 2
-        elif urgency in ("large", "routine"):
+        elif urgency in _SLOW:
             self._rest_until = time.monotonic() + min(max(_LEAST_REST, 2 * (time.monotonic() - began)), _MOST_REST)
 
     def _ended(self, task: asyncio.Task[None]) -> None:

@@ -9,7 +9,7 @@ import pytest
 from nightrun.messages.base import Heard, Unheard
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Definitions, Load, Origin
-from nightrun_simulator.forecast import what_if
+from nightrun_simulator.forecast import parts, what_if
 from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.replay import replay
 from rules.simulator.foresight import Foresight
@@ -18,6 +18,13 @@ from rules.support import Batch, daily, parse
 SEEDS = range(40)
 TOPS = 9
 VERBS = ["hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec", "start", "force-start", "kill", "cancel"]
+
+
+@pytest.fixture(autouse=True)
+def small_parts(request, monkeypatch):
+    """These estates are so small that rows of jobs would leave few parts. A third of the seeds keep them."""
+    if getattr(request.node, "callspec", None) is None or request.node.callspec.params["seed"] % 3:
+        monkeypatch.setattr(parts, "_SHORT_ROW", 0)
 
 
 def a_job(random, earlier, lengths, box=None, is_box=False):

@@ -85,7 +85,8 @@ class Boxes:
                 yield from self.contents(name, into_running=into_running)
 
     def around(self, name: str) -> Iterator[str]:
-        return iter(nesting.boxes_around(self._job(name), self._job))
+        job = self._job(name)
+        return iter(nesting.boxes_around(job, self._job) if job.box else ())
 
     def zone_of(self, name: str) -> str | None:
         return nesting.zone_of(self._job(name), self._job)
