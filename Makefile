@@ -3,7 +3,7 @@ BIN := .venv/bin
 JS := .ci/console
 JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-system-python test-containers lint lint-console docs benchmark benchmark-console benchmark-warnings chaos install down credentials
+.PHONY: run test test-system-python test-containers lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -38,6 +38,9 @@ docs: .venv/installed
 
 benchmark: install
 	$(BIN)/python benchmarks/run.py $(BENCHMARK)
+
+benchmark-forecast: install
+	$(BIN)/python benchmarks/forecast.py $(BENCHMARK)
 
 benchmark-console: install
 	@sh infra/install-packages.sh chromium

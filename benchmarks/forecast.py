@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -85,7 +85,7 @@ def _slowed(estate: Estate, number: int) -> dict[str, object]:
     return {"jobs": {name: estate.definitions["jobs"][name] | {"expected_duration": "10h"}}}
 
 
-def _until_warned(home: Path, change: dict[str, object], file: str = "estate", warnings: int = 1) -> float:
+def _until_warned(home: Path, change: Mapping[str, object], file: str = "estate", warnings: int = 1) -> float:
     """From the reply to the change."""
     with connected(Home(home).config().database_url) as database:
         before = database.value(_WARNINGS)
@@ -95,7 +95,7 @@ def _until_warned(home: Path, change: dict[str, object], file: str = "estate", w
     return time.monotonic() - began
 
 
-def _apply(home: Path, definitions: dict[str, object], file: str = "estate") -> None:
+def _apply(home: Path, definitions: Mapping[str, object], file: str = "estate") -> None:
     (path := home.parent / f"{file}.json").write_text(json.dumps(definitions))
     nightrun(home, "apply", str(path))
 

@@ -37,7 +37,8 @@ def _show_the_day(answer: dict[str, Any]) -> None:
         "Would start at another time",
         [f"{m['job']}: {_at(m['becomes'])}, not {_at(m['was'])}" for m in answer["moved"]],
     )
-    _list("Deadlines that would be missed", _deadlines(answer["missed"]), always=True)
+    _list("Deadlines that would be missed", _deadlines(answer["missed"]), always=not answer["worsened"])
+    _list("Deadlines that are at risk already, and would be missed by more", _deadlines(answer["worsened"]))
     _list("Deadlines that would be saved", _deadlines(answer["saved"]))
     _list("Starts that would be skipped", _skips(answer["missed"]))
     _list("Starts that would no longer be skipped", _skips(answer["saved"]))

@@ -192,7 +192,7 @@ class Play(Resumed):
         elif trail.job and not self._lines:
             waits[planned.job] = Wait(waited, planned.waits_for, trail.job)
         if planned.waits_for:
-            worst = max(planned.ready.worst, Delay(False, waited, planned.job, planned.waits_for))
+            worst = max(trail.worst, Delay(False, waited, planned.job, planned.waits_for))
             planned.begun = Trail(trail.job, trail.since, trail.variance, worst)
 
     def _submit(self, run: Run) -> PlannedRun:

@@ -97,6 +97,7 @@ def look_ahead(
                 if job in after and abs(after[job][0] - times[0]) >= _WORTH_TELLING and job not in now
             ),
             "missed": tuple(missed[key] for key in sorted(missed.keys() - missed_anyway.keys())),
+            "worsened": tuple(missed[key] for key in sorted(missed.keys() & _later(with_it, without))),
             "saved": tuple(
                 missed_anyway[key] for key in sorted(missed_anyway.keys() - missed.keys()) if key[1] not in undone
             ),
@@ -130,6 +131,19 @@ def _starts(plans: Plans, since: datetime, until: datetime) -> dict[str, list[da
         for job, runs in plan.runs.items()
     }
     return {job: times for times, job in sorted((times, job) for job, times in starts.items() if times)}
+
+
+def _later(plans: Plans, than: Plans) -> set[tuple[datetime, str, str]]:
+    """The deadlines that are missed in both, and by more in the first."""
+    late = {
+        goal[:3]: goal.met_at for plan in than.values() for goal in plan.goals if goal.met_at and goal.met_at > goal.at
+    }
+    return {
+        (goal.at, goal.job, goal.kind)
+        for plan in plans.values()
+        for goal in plan.goals
+        if (was := late.get(goal[:3])) and (goal.met_at is None or goal.met_at - was >= _WORTH_TELLING)
+    }
 
 
 def _misses(outlook: Outlook, plans: Plans, until: datetime) -> Iterator[tuple[tuple[datetime, str, str], Missed]]:

@@ -11,7 +11,7 @@ import asyncpg
 import structlog
 
 from nightrun import topics
-from nightrun.errors import NightrunError
+from nightrun.errors import NightrunError, Unreachable
 from nightrun.model.status import FAILURES
 from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
 from nightrun.runtime.postgres.mirror import moment_of
@@ -20,7 +20,7 @@ from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.replay import FEW_RIVALS, followers, reach, sources
 from nightrun_simulator.forecast.standing import Standing, renewed
-from nightrun_simulator.forecaster.forks import forked
+from nightrun_simulator.forecaster.forks import FAILED, forked
 from nightrun_simulator.forecaster.live_outlook import LiveOutlook
 
 _LOOK_EVERY, _LOOK_AT_LEAST_EVERY = 0.5, 2.0
@@ -118,9 +118,10 @@ class Upkeep:
             await self._learn(everything=True)
         self._dispatch()
         while self.standing.unplanned:
-            if self._fault and not self._passes:
-                raise self._fault
+            if not self._passes:
+                raise self._fault or Unreachable(FAILED)
             await asyncio.wait(self._passes, return_when=asyncio.FIRST_COMPLETED)
+            self._dispatch()
         if not self.out_of_date:
             return
         asked = set(wanted())
@@ -156,7 +157,7 @@ class Upkeep:
             return
         is_large = bool(standing.news) and not self._is_within(_QUICK, standing.news, rough=True)
         if standing.news and not is_large:
-            if "quick" not in busy and time.monotonic() >= self._quick_rest_until:
+            if "quick" not in busy and (standing.unplanned or time.monotonic() >= self._quick_rest_until):
                 self._start("quick", standing.news)
         elif is_large and "large" not in busy:
             for task, (urgency, seeds) in self._passes.items():

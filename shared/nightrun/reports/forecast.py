@@ -57,4 +57,6 @@ class WhatIf(Frozen):
     """Jobs that would start more often, but not at once."""
     moved: tuple[Moved, ...] = ()
     missed: tuple[Missed, ...] = ()
+    worsened: tuple[Missed, ...] = ()
+    """Deadlines that would be missed anyway, but then by more."""
     saved: tuple[Missed, ...] = ()

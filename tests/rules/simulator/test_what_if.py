@@ -132,3 +132,10 @@ def test_why_does_not_suggest_killing_a_job_that_is_at_work(batch):
     batch.jobs(**FOUR)
     batch.at("01:00", "start night")
     assert cures(batch, "third") == []
+
+
+def test_a_deadline_that_is_at_risk_anyway_is_listed_if_it_would_be_missed_by_more(batch):
+    batch.jobs(**FOUR | {"night": f"type: box, warn: {{must_complete: 1h}}, {daily('01:00')}"})
+    answer = preview(batch, "hold third", hours=12, first=90)
+    assert (answer.missed, [each.job for each in answer.worsened]) == ((), ["night"])
+    assert preview(batch, "ice third", hours=12, first=90).worsened == ()

@@ -15,7 +15,7 @@ const isDeadline = (missed) => !isSkip(missed);
 
 // `key` names the list of the what-if. Items that have no `draw` are names of jobs.
 /**
- * @template {"starts" | "ends" | "missed" | "blocked" | "released" | "moved" | "saved"} Key
+ * @template {"starts" | "ends" | "missed" | "worsened" | "blocked" | "released" | "moved" | "saved"} Key
  * @param {Key} key
  * @param {Tone} tone
  * @param {string} title
@@ -39,6 +39,7 @@ const effect = (key, tone, title, draw, isListed = () => true) => (whatIf) => {
 const AT_ONCE = [effect("starts", "active", "▶ Would start"), effect("ends", "idle", "■ Would end")];
 const LATER = [
   effect("missed", "bad", "✕ Would be missed", warning, isDeadline),
+  effect("worsened", "bad", "✕ Would be missed by more", warning),
   effect("missed", "alert", "! Would be skipped", warning, isSkip),
   effect("blocked", "alert", "! Would be blocked"),
   effect("released", "active", "▶ Would be freed"),
