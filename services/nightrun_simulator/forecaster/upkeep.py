@@ -102,11 +102,8 @@ class Upkeep:
             changes = await self.live.update(connection)
             if self._standing:
                 self._standing.note(self.live.live.night, self.live.live.locks, changes)
-            ended = (
-                new
-                for old, new in changes[topics.DEPENDENCIES].get("jobs", ())
-                if old and new and old.ended_in != new.ended_in
-            )
+            jobs = changes[topics.DEPENDENCIES].get("jobs", ())
+            ended = (new for old, new in jobs if new and new.ended_in != (old.ended_in if old else 0))
             self.failed += [job.name for job in ended if job.phase in FAILURES and self.listeners]
 
     async def refresh(self, wanted: Callable[[], Iterable[str]], *, waits_for_news: bool = True) -> None:
