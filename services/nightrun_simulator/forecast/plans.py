@@ -121,6 +121,8 @@ class Plan:
     """By then the live state will have changed, or will have failed to."""
     is_cut_short: bool = False
     """There were too many runs to play as far as was asked."""
+    thinned_at: datetime | None = None
+    """From then on it leaves out a job that is due very often."""
     runs: dict[str, list[PlannedRun]] = field(default_factory=dict)
     size: int = 0
     """The number of runs."""

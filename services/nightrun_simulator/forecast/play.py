@@ -1,9 +1,10 @@
 """Plays some parts forward by the services' own rules, and writes down a plan for each."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from math import inf
 from typing import Any
 
 from nightrun import topics
@@ -28,6 +29,8 @@ from nightrun_simulator.forecast.slices import inputs_of, slice_of
 from nightrun_simulator.forecast.uses import Uses, awaited
 
 MAX_RUNS = 250_000
+_MOST_TIMES = 2000
+"""For one job. That is a day and more of one that is due each minute."""
 _STRIDE = timedelta(minutes=10)
 _LAST = (2,)
 
@@ -38,6 +41,8 @@ def has_begun(run: Run) -> bool:
 
 
 class Play(Resumed):
+    most_times: float = _MOST_TIMES
+
     def __init__(self, whole: Outlook, forecast: Forecast, chosen: Collection[str]) -> None:
         """The forecast must have a plan for each part that the chosen ones depend on."""
         parts = self._parts = forecast.parts
@@ -48,6 +53,7 @@ class Play(Resumed):
         self._as_of, self._count = self.now, 0
         self._forecast = forecast
         self._lines: Lines | None = None
+        self._times: Counter[tuple[str, str]] = Counter()
         self._last_run = self.night.counted("run")
         self._open: dict[int, PlannedRun] = {}
         self._outputs = {job for part in chosen for job in parts.outputs.get(part, ())}
@@ -135,6 +141,7 @@ class Play(Resumed):
         else:
             if type(message) is Due:
                 self._trail, self._rank = Trail(None, self.now), (1, timer_of(message.kind, message.job))
+                self._count_time(message)
                 if message.job in self._outputs:
                     self._sent.append(Signal(self.now, self._rank, message.job, None, None, self._trail))
             elif self._rank[0] == 1:
@@ -144,6 +151,14 @@ class Play(Resumed):
             self._follow(run)
         self.night.runs.mark_stored()
         super()._commit(self.night)
+
+    def _count_time(self, due: Due) -> None:
+        """One job that is due every second would cost more than a whole estate, each time that it runs."""
+        self._times[due.kind, due.job] += 1
+        if self._times[due.kind, due.job] >= self.most_times and (part := self._parts.find(due.job)):
+            self.calendar.of_kind(due.kind).delete(due.job)
+            self.calendar.timers.delete(timer_of(due.kind, due.job))
+            self._plans[part].thinned_at = self._plans[part].thinned_at or self.now
 
     def _commit(self, state: State) -> None:
         if state is self.locks:
@@ -244,3 +259,7 @@ class Play(Resumed):
         for part, plan in self._plans.items():
             plan.until, plan.is_cut_short = self.now, self.now < self._until
             plan.signals, plan.goals, plan.skips = sent.get(part, ()), goals.get(part, ()), skips.get(part, ())
+
+
+class FullPlay(Play):
+    most_times = inf

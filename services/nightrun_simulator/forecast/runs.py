@@ -1,13 +1,18 @@
 """Lists the runs of a forecast."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from nightrun.errors import NightrunError
 from nightrun.model.patterns import matching
 from nightrun.model.status import Status
 from nightrun.reports.forecast import ForecastRun
 from nightrun_dependencies.rules.state.night import Night
+from nightrun_simulator.forecast.outlook import Outlook
+from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.plans import Forecast, PlannedRun
+from nightrun_simulator.forecast.play import MAX_RUNS, FullPlay
+from nightrun_simulator.forecast.replay import replay
 
 
 def jobs_matching(night: Night, pattern: str | None) -> set[str]:
@@ -38,3 +43,15 @@ def _row(night: Night, run: PlannedRun, until: datetime) -> ForecastRun:
         status=(Status.RUNNING if start else run.waits_as) if is_cut_short else run.status,
         guessed=run.is_guess,
     )
+
+
+def reaching(outlook: Callable[[], Outlook], forecast: Forecast, jobs: Iterable[str], until: datetime) -> Forecast:
+    """This forecast, if it has all of the jobs' runs until then, or else a new one."""
+    parts = forecast.parts
+    plans = (forecast.plans[part] for part in closure((parts.of[job] for job in jobs), parts.before))
+    if all((plan.thinned_at or plan.until) >= until for plan in plans):
+        return forecast
+    played = replay(outlook(), Forecast(parts, {}, until), (), FullPlay)
+    if cut := next((plan.until for plan in played.values() if plan.is_cut_short), None):
+        raise NightrunError(f"a forecast has at most {MAX_RUNS:,} runs, which takes it to {cut:%F %H:%M} UTC")
+    return Forecast(parts, played, until)

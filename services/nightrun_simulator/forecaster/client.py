@@ -18,6 +18,7 @@ from nightrun_simulator.forecaster.desk import Desk
 Found = TypeVar("Found")
 Arguments = TypeVarTuple("Arguments")
 _PATIENCE = 280.0
+_TIME_TO_LOAD = 60.0
 _PAUSE = 1.0
 _STOPPED = "the gateway's forecaster has stopped, and is starting again"
 
@@ -32,7 +33,11 @@ class Forecaster:
         self._numbers = count()
 
     async def ask(self, question: Callable[[Snapshot], Found]) -> Found:
-        return await self.call(Desk.ask, question)
+        try:
+            async with asyncio.timeout(_TIME_TO_LOAD):
+                return await self._call(Desk.ask, question)
+        except TimeoutError:
+            raise Unreachable("the gateway's forecaster does not answer") from None
 
     async def call(self, question: Callable[[Desk, *Arguments], Awaitable[Found]], *arguments: *Arguments) -> Found:
         """Canceling it ends the work."""

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from pydantic_core import to_json
 
-from nightrun.errors import NightrunError
 from nightrun.messages.commands import Action
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Revision
@@ -18,9 +17,7 @@ from nightrun_queries.snapshot import Snapshot
 from nightrun_simulator.forecast import deadlines, what_if
 from nightrun_simulator.forecast.outlook import Outlook, settled
 from nightrun_simulator.forecast.plans import Forecast
-from nightrun_simulator.forecast.play import MAX_RUNS
-from nightrun_simulator.forecast.replay import replay
-from nightrun_simulator.forecast.runs import jobs_matching, runs_until
+from nightrun_simulator.forecast.runs import jobs_matching, reaching, runs_until
 from nightrun_simulator.forecast.standing import AHEAD
 from nightrun_simulator.forecaster.forks import forked
 from nightrun_simulator.forecaster.publisher import Publisher
@@ -50,15 +47,10 @@ class Desk:
         forecast = self._upkeep.standing.forecast
 
         def rows() -> bytes:
-            night, played = self._upkeep.live.live.night, forecast
-            if any(plan.until < until for plan in forecast.plans.values()):
-                plans = replay(settled(self._upkeep.live.outlook()), Forecast(forecast.parts, {}, until), ())
-                played = Forecast(forecast.parts, plans, until)
-                if cut := next((plan.until for plan in plans.values() if plan.is_cut_short), None):
-                    raise NightrunError(
-                        f"a forecast has at most {MAX_RUNS:,} runs, which takes it to {cut:%F %H:%M} UTC"
-                    )
-            return to_json(runs_until(night, played, jobs_matching(night, pattern), until))
+            live = self._upkeep.live
+            jobs = jobs_matching(live.live.night, pattern)
+            played = reaching(lambda: settled(live.outlook()), forecast, jobs, until)
+            return to_json(runs_until(live.live.night, played, jobs, until))
 
         return await forked(rows, _NICE_IF_FAR if until > forecast.until else 0)
 

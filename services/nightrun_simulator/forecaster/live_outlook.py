@@ -25,10 +25,11 @@ _IN_FLIGHT = " UNION ALL ".join(
         ) link WHERE peer = ANY($1) AND last > received ORDER BY peer, last)"""
     for sender in topics.LINKED_SERVICES
 )
+# A notifier that is further behind must not slow every question.
 _UNHEARD = """
     WITH unheard AS (
         SELECT * FROM dependencies.events_view
-        WHERE id > coalesce((SELECT value FROM notifier.counters WHERE name = 'event'), 0)
+        WHERE id > coalesce((SELECT value FROM notifier.counters WHERE name = 'event'), 0) ORDER BY id LIMIT 20000
     )
     SELECT to_json(e)::text FROM unheard e
     WHERE job IN (SELECT job FROM notifier.deadlines UNION ALL SELECT job FROM unheard WHERE type = 'due') ORDER BY id

@@ -1,7 +1,11 @@
 """What the state, played forward, says will happen."""
 
+from datetime import timedelta
+
+from nightrun_simulator.forecast.play import Play
+from nightrun_simulator.forecast.runs import reaching
 from rules.simulator.foresight import Foresight
-from rules.support import daily
+from rules.support import daily, hourly
 
 
 def predicted(batch, hours=24, **minutes):
@@ -31,3 +35,13 @@ def test_a_running_try_ends_in_its_usual_time_and_one_that_has_overrun_is_given_
 def test_a_run_that_needs_a_person_is_listed_as_waiting(batch):
     batch.jobs(a=f"hold_on_run: true, {daily('01:00')}", b="condition: s(a)")
     assert predicted(batch) == [("a", None, None, "ON_HOLD")]
+
+
+def test_a_job_that_is_due_very_often_is_thinned_in_the_standing_forecast_but_listed_whole(batch, monkeypatch):
+    monkeypatch.setattr(Play, "most_times", 5)
+    batch.jobs(often=hourly(), after="condition: s(often)", apart=daily("09:30"))
+    foresight, until = Foresight(batch), batch.world.now + timedelta(hours=12)
+    forecast = foresight.refresh()
+    assert len(forecast.runs_of("after")) == 5
+    assert reaching(None, forecast, ["apart"], until) is forecast
+    assert len(reaching(foresight.outlook, forecast, ["after"], until).runs_of("after")) == 11
