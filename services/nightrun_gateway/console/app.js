@@ -8,6 +8,7 @@ import { here, href } from "./lib/links.js";
 import { changes, session } from "./lib/session.js";
 import { showEnded, showPulse, showSilence } from "./lib/shell.js";
 import { problem, tick } from "./lib/widgets.js";
+import { learnZone } from "./lib/zone.js";
 
 const PAGES = {
   tonight: "Tonight",
@@ -40,6 +41,7 @@ async function beat() {
     const pulse = await get("pulse", {}, AbortSignal.timeout(PATIENCE));
     session.me = pulse.me;
     version = pulse.version;
+    learnZone(pulse.zone);
     showPulse(pulse);
     tick();
     changes.dispatchEvent(new Event("pulse"));
@@ -111,6 +113,7 @@ byId("skip").addEventListener("click", (event) => {
 addEventListener("pointerdown", (event) => (isPressed = event.button === 0 && !isInside(event.target, "select")));
 for (const end of ["pointerup", "pointercancel", "blur"]) addEventListener(end, () => (isPressed = false));
 addEventListener("hashchange", show);
+changes.addEventListener("zone", show);
 listenForKeys(Object.keys(PAGES));
 show();
 keepBeating();

@@ -10,7 +10,14 @@ class Me(Frozen):
     role: Role
 
 
+class InstallationZone(Frozen):
+    name: str
+    offsets: dict[str, int]
+    """Seconds east of UTC, for each abbreviation that follows a time in a message."""
+
+
 class Pulse(Frozen):
     version: str
     paused: Signed | None
     me: Me
+    zone: InstallationZone

@@ -1,6 +1,12 @@
 // A request needs both the session's cookie and its key. Sign-in hands the key over in the URL's fragment, and it is kept
 // in storage, which no other origin can read, not even another port of this host.
 
+import { rezoned } from "./zone.js";
+
+// The fields in which the services write sentences. What users wrote, such as a comment or a definition, is left as it is.
+const SENTENCES = new Set(["message", "cause", "late", "waits_for", "detail", "last_error"]);
+const USERS_OWN = new Set(["definition", "params"]);
+
 const [, handedKey] = location.hash.match(/^#key=([0-9a-f]+)$/) ?? [];
 if (handedKey) {
   localStorage.setItem("session key", handedKey);
@@ -34,12 +40,27 @@ export async function request(path, query = {}, options = {}) {
     throw new Error(`The gateway did not answer${path === "commands" ? ", so the outcome is unknown" : ""}.`);
   });
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
+  const { detail } = await read(response).catch(() => ({ detail: response.statusText }));
   throw new ApiError(response.status, Array.isArray(detail) ? detail.map((fault) => fault.msg).join("; ") : detail);
 }
 
+/** @param {Record<string, unknown>} answer */
+function rezone(answer) {
+  for (const [key, value] of Object.entries(answer)) {
+    if (typeof value === "string" && SENTENCES.has(key)) answer[key] = rezoned(value);
+    else if (value && typeof value === "object" && !USERS_OWN.has(key)) rezone(/** @type {Record<string, unknown>} */ (value));
+  }
+}
+
+/** @param {Response} response */
+async function read(response) {
+  const answer = await response.json();
+  rezone({ answer });
+  return answer;
+}
+
 /** @type {<R extends Route>(path: R, query: Params<"get", R>, signal: AbortSignal) => Promise<Answer<"get", R>>} */
-export const get = async (path, query, signal) => (await request(path, query, { signal })).json();
+export const get = async (path, query, signal) => read(await request(path, query, { signal }));
 
 /**
  * @template {Route} R
@@ -50,4 +71,4 @@ export const get = async (path, query, signal) => (await request(path, query, { 
  * @returns {Promise<Answer<"post", R>>}
  */
 export const post = async (path, body, query, signal) =>
-  (await request(path, query, { method: "POST", body: JSON.stringify(body), signal })).json();
+  read(await request(path, query, { method: "POST", body: JSON.stringify(body), signal }));

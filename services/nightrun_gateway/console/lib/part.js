@@ -1,5 +1,5 @@
 import { isRefusal } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, keep } from "./dom.js";
 import { problem } from "./widgets.js";
 
 const REST = 3;
@@ -13,7 +13,7 @@ const REST = 3;
  * @param {AbortSignal} signal
  */
 export function part(load, draw, signal) {
-  const element = h("div", {}, h("p", { class: "empty" }, "Loading…"));
+  const element = keep(h("div", {}, h("p", { class: "empty" }, "Loading…")));
   let [isBusy, isWanted, shown] = [false, false, ""];
 
   async function refresh() {

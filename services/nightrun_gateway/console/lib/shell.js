@@ -2,9 +2,10 @@
 
 import { actionButton } from "./actions.js";
 import { ApiError, request } from "./api.js";
-import { byId, fill, h } from "./dom.js";
+import { byId, fill, h, keep } from "./dom.js";
 import { changes } from "./session.js";
 import { problem, say, when } from "./widgets.js";
+import { browserZone, chooseZone, installationZone, zoneChoice } from "./zone.js";
 
 const [account, trouble, paused, main] = ["account", "trouble", "paused", "page"].map(byId);
 const THEMES = ["system", "light", "dark"];
@@ -31,15 +32,33 @@ const banner = (tone, title, ...rest) => h("div", { class: `banner tone-${tone}`
 /** @param {string} key @param {string} label @param {Handler<HTMLElement>} onclick */
 const plain = (key, label, onclick) => h("button", { type: "button", class: "plain", "data-key": key, onclick }, label);
 
+/** @type {HTMLElement | undefined} */
+let zones;
+
+function zoneChooser() {
+  /** @param {string} value */
+  const option = (value, text = value) => h("option", { value, selected: value === zoneChoice() }, text);
+  /** @param {{ target: HTMLSelectElement }} event */
+  const onchange = ({ target }) => {
+    chooseZone(target.value);
+    changes.dispatchEvent(new Event("zone"));
+  };
+  const usual = [option("installation", `${installationZone()} (installation)`), option("browser", `${browserZone} (browser)`), option("UTC")];
+  const others = h("optgroup", { label: "Others" }, Intl.supportedValuesOf("timeZone").map((name) => name !== "UTC" && option(name)));
+  return keep(h("label", { class: "quiet", "data-installation": installationZone() }, "Times in", h("select", { id: "zone", onchange }, usual, others)));
+}
+
 /** @param {Api["Pulse"]} pulse */
 export function showPulse({ me, paused: pause }) {
   heard = new Date().toISOString();
   main.classList.remove("stale");
   main.hidden = false;
   fill(trouble);
+  if (zones?.dataset.installation !== installationZone()) zones = zoneChooser();
   fill(
     account,
     !pause && actionButton("Pause", { command: "pause" }),
+    zones,
     plain("theme", `Theme: ${look.theme}`, nextTheme),
     h("span", {}, me.name, " ", h("span", { class: "tag" }, me.role)),
     plain("out", "Sign out", signOut),

@@ -1,6 +1,9 @@
 import { messageOf } from "./api.js";
-import { byId, h } from "./dom.js";
+import { byId, h, retype } from "./dom.js";
 import { href } from "./links.js";
+import { dateOf, inFull, inZone } from "./zone.js";
+
+const SHORT_NAME = 20;
 
 /** @type {Record<Tone, string>} */
 const SIGNS = { good: "✓", bad: "✕", alert: "!", active: "▶", waiting: "◷", marked: "‖", idle: "·" };
@@ -31,11 +34,18 @@ export function badge(status) {
   return h("span", { class: `badge tone-${name}` }, h("span", { "aria-hidden": "true" }, sign), " ", status);
 }
 
+// Names may differ only at the end, so one is never cut: a long one goes on in the next line, after a separator if it can.
+/** @param {string} name */
+export function named(name) {
+  if (name.length <= SHORT_NAME) return h("span", { class: "name" }, name);
+  return h("span", { class: "name is-long" }, name.split(/(?<=[_./#-])/).map((piece, place) => [place > 0 && h("wbr", {}), piece]));
+}
+
 /** @param {string} job */
-export const jobLink = (job) => h("a", { href: href("job", { name: job }) }, job);
+export const jobLink = (job) => h("a", { href: href("job", { name: job }) }, named(job));
 
 /** @param {string} chain */
-export const chainLink = (chain) => h("a", { href: href("graph", { chain }) }, chain);
+export const chainLink = (chain) => h("a", { href: href("graph", { chain }) }, named(chain));
 
 // Of a notification or a failure, which is about a job, an order, a job in an order, or an agent.
 /** @param {Api["Notification"] | (Api["Failure"] & { agent?: null })} about */
@@ -47,12 +57,10 @@ export function subject({ job, run, chain, order, agent }) {
 /** @param {string | null} stamp */
 export function when(stamp) {
   if (!stamp) return null;
-  const moment = new Date(stamp);
+  const full = inFull(stamp);
   /** @type {Intl.DateTimeFormatOptions} */
-  const day = moment.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  /** @type {Intl.DateTimeFormatOptions} */
-  const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-  return h("time", { datetime: stamp, title: moment.toString() }, moment.toLocaleString([], { ...day, ...clock }));
+  const day = full.startsWith(dateOf(Date.now())) ? {} : { month: "short", day: "numeric" };
+  return h("time", { datetime: stamp, title: full }, inZone(stamp, { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit" }));
 }
 
 /** @param {number} seconds */
@@ -100,5 +108,7 @@ export const seconds = (start, end) => Math.max(0, ((end ? Date.parse(end) : Dat
 export const took = ({ start, end }) => start && h("span", { "data-since": !end && start }, duration(seconds(start, end)));
 
 export function tick() {
-  for (const each of document.querySelectorAll("[data-since]")) each.textContent = duration(seconds(each.getAttribute("data-since") ?? ""));
+  for (const each of document.querySelectorAll("[data-since]")) {
+    if (each.firstChild instanceof Text) retype(each.firstChild, duration(seconds(each.getAttribute("data-since") ?? "")));
+  }
 }
