@@ -25,8 +25,8 @@ from nightrun_queries.sql import one_moment, one_of
 PAGE, MAX_MONITORED, MAX_RUNS, MAX_DUE, MAX_OPENINGS = 100, 50, 60, 30, 200
 
 _STANDINGS = """
-    SELECT job, status, monitor, "end", least(next, next_booked) AS next FROM dependencies.jobs_view
-    LEFT JOIN calendar.next_starts_view USING (job) LEFT JOIN dependencies.booked_view USING (job)
+    SELECT job, status, monitor, "end", next_start FROM dependencies.jobs_view
+    LEFT JOIN dependencies.next_starts_view USING (job)
 """
 _DEFINITIONS = "SELECT name, body::text FROM gateway.definitions WHERE kind = 'jobs' AND name = ANY($1)"
 _RUNS = """

@@ -28,8 +28,7 @@ WITH late AS MATERIALIZED ({LATE_JOBS}), grouped AS (
 )"""
 _LINE = """
     job, status, box, run, try, start, "end", exit_code, type, noexec, monitor, date, "group", message, late,
-    least((SELECT next FROM calendar.next_starts_view n WHERE n.job = shown.job),
-          (SELECT next_booked FROM dependencies.booked_view b WHERE b.job = shown.job)) AS next_start,
+    (SELECT next_start FROM dependencies.next_starts_view n WHERE n.job = shown.job) AS next_start,
     coalesce((SELECT booked FROM dependencies.booked_view b WHERE b.job = shown.job), '[]') AS booked,
     (SELECT coalesce(jsonb_agg(to_jsonb(m) - 'job' - 'through'), '[]') FROM dependencies.marks_view m
      WHERE m.job = shown.job) AS marks"""
