@@ -1,6 +1,7 @@
 """Sorts jobs into groups by how much attention they need, and reads all that a job's page shows."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 from typing import get_args
 
@@ -36,7 +37,7 @@ _ORDER = """
     array_position($1::text[], "group"), status <> 'UNKNOWN', status = 'ACTIVATED',
     CASE WHEN "group" = 'failed' THEN "end" END DESC NULLS LAST, position"""
 _TONIGHT = f"""{_GROUPED}, found AS (
-    SELECT * FROM grouped WHERE job ILIKE $2 AND ($3 = '' OR box = $3) AND (monitor OR NOT $4)
+    SELECT * FROM grouped WHERE job ILIKE $2 AND ($3::text[] IS NULL OR job IN (SELECT unnest($3))) AND (monitor OR NOT $4)
 ), page AS (
     SELECT * FROM found WHERE $5::text IS NULL OR "group" = $5 ORDER BY {_ORDER} LIMIT $6 OFFSET $7
 )
@@ -68,11 +69,11 @@ FROM (
 
 
 async def read_tonight(
-    pool: Pool, *, search: str, group: Group | None, box: str, monitored: bool, limit: int, offset: int
+    pool: Pool, among: Collection[str] | None, *, search: str, group: Group | None, monitored: bool, limit: int, offset: int
 ) -> Tonight:
     like = re.sub(r"[\\%_]", r"\\\g<0>", search.strip()).replace("*", "%").replace("?", "_")
-    groups = get_args(Group)
-    [(counts, jobs)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", box, monitored, group, limit, offset)
+    groups, names = get_args(Group), None if among is None else list(among)
+    [(counts, jobs)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", names, monitored, group, limit, offset)
     deadlines = await read_most_urgent(pool, [job["job"] for job in jobs or ()])
     lines = [JobLine(**job, deadline=deadlines.get(job["job"])) for job in jobs or ()]
     return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=lines)

@@ -14,6 +14,10 @@ export const remark = (...text) => h("p", { class: "remark" }, text);
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
+// On a phone a table has no headings, so these cells say what they hold.
+/** @param {string} label @param {Child} content */
+export const labelled = (label, content) => content && [h("span", { class: "cell-label" }, label, " "), content];
+
 // `draw` shows what `load` fetched, unless a later request has overtaken it. A slow load is followed by a rest,
 // which bounds what an open page costs the gateway.
 /**
@@ -51,6 +55,7 @@ export function filters(query, refresh) {
   }
   return {
     fault,
+    set,
     /** @param {string} name @param {string} label */
     search(name, label) {
       let typing = 0;
@@ -82,12 +87,12 @@ export function older(query, before) {
   return h("div", { class: "paging" }, query.before && link("← Newest", null), before && link("Older →", before));
 }
 
-// Links for a list that has the most urgent first, `size` to a page.
+// Links for a list with `size` to a page.
 /** @param {Query} query @param {number} size @param {number} shown @param {number} total @param {string} noun */
 export function paging(query, size, shown, total, noun) {
   const offset = Number(query.offset) || 0;
   /** @param {string} text @param {number} to */
   const link = (text, to) => h("a", { href: href(here().page, { ...query, offset: to > 0 ? to : null }) }, text);
-  const place = shown > 0 && h("span", { class: "aside" }, `${offset + 1} to ${offset + shown} of ${total.toLocaleString()} ${noun}, the most urgent first`);
+  const place = shown > 0 && h("span", { class: "aside" }, `${offset + 1} to ${offset + shown} of ${total.toLocaleString()} ${noun}`);
   return h("div", { class: "paging" }, place, offset > 0 && link("← Previous", offset - size), offset + size < total && link("Next →", offset + size));
 }

@@ -1,6 +1,8 @@
 import { statusWith } from "../lib/deadlines.js";
 import { h } from "../lib/dom.js";
+import { href } from "../lib/links.js";
 import { jobLink, took, when } from "../lib/widgets.js";
+import { labelled } from "./controls.js";
 
 /** @satisfies {Record<Api["JobLine"]["group"], [string, Tone]>} */
 export const GROUPS = {
@@ -23,17 +25,17 @@ export const tags = (job) =>
 function note({ late, deadline, marks, message }) {
   const marked = marks.map(({ kind, by, comment }) => `${kind} by ${by}${comment ? `: ${comment}` : ""}`);
   const text = [late ?? deadline?.cause, ...marked].filter(Boolean).join("; ") || message;
-  return h("span", { title: text }, text);
+  return text && h("span", { title: text }, text);
 }
 
 /** @type {Columns<Api["JobLine"]>} */
 const COLUMNS = {
-  Job: (job) => [jobLink(job.job), tags(job)],
+  Job: (job) => [jobLink(job.job), tags(job), job.type === "box" && [" ", h("a", { class: "tag by-date", href: href("grid", { box: job.job }) }, "by date")]],
   Status: (job) => statusWith(job.status, job.deadline),
-  Box: (job) => job.box && jobLink(job.box),
-  Started: (job) => when(job.start),
-  Took: took,
-  "Next start": (job) => when(job.next_start),
+  Box: (job) => labelled("in", job.box && jobLink(job.box)),
+  Started: (job) => labelled("started", when(job.start)),
+  Took: (job) => labelled("took", took(job)),
+  "Next start": (job) => labelled("next", when(job.next_start)),
   Note: note,
 };
 

@@ -4,6 +4,7 @@ import { href } from "../lib/links.js";
 import { problem } from "../lib/widgets.js";
 import { asTimePasses } from "./controls.js";
 import { worstDeadlines } from "./deadlines.js";
+import { jobFilter, jobFilters } from "./job-filters.js";
 import { GROUPS, jobTable } from "./tonight-table.js";
 
 const PAGE = 100;
@@ -14,25 +15,29 @@ const number = (count) => count.toLocaleString();
 /** @type {Page} */
 export function open(root, { focus, ...query }, signal) {
   const [deadlines, counts, list] = [h("div", {}), h("nav", { class: "counts", "aria-label": "Groups" }), h("div", {})];
-  /** @param {string} key @param {Record<string, string>} attributes */
-  const typed = (key, attributes) =>
-    h("input", { value: query[key], autocomplete: "off", oninput: ({ target }) => narrow(key, target.value), ...attributes });
-  const search = typed("search", { id: "search", type: "search", placeholder: "Search jobs  ( / )", "aria-label": "Search jobs" });
+  const search = h("input", {
+    id: "search",
+    type: "search",
+    value: query.search,
+    autocomplete: "off",
+    placeholder: "Search jobs  ( / )",
+    "aria-label": "Search jobs",
+    oninput: ({ target }) => narrow({ search: target.value }),
+  });
   const monitored = h("input", {
     type: "checkbox",
     checked: Boolean(query.monitored),
-    onchange: ({ target }) => narrow("monitored", target.checked ? "1" : ""),
+    onchange: ({ target }) => narrow({ monitored: target.checked ? "1" : "" }),
   });
-  const box = typed("box", { placeholder: "In box", "aria-label": "In box" });
-  const filters = h("search", { class: "toolbar" }, search, box, h("label", {}, monitored, "Monitored only"));
+  const filters = h("search", { class: "toolbar" }, search, jobFilters(query, narrow, signal), h("label", {}, monitored, "Monitored only"));
   root.append(h("h1", {}, "Tonight"), deadlines, counts, h("section", { class: "card" }, filters, list));
   if (focus) search.focus();
   let [asked, drawn] = [0, 0];
 
   // The page stays as it is, and with it the caret.
-  /** @param {string} key @param {string} value */
-  function narrow(key, value) {
-    query = { ...query, [key]: value, page: undefined };
+  /** @param {Query} changes */
+  function narrow(changes) {
+    query = { ...query, ...changes, page: undefined };
     history.replaceState(null, "", href("tonight", query));
     refresh().catch((error) => fill(list, problem(error)));
   }
@@ -60,17 +65,18 @@ export function open(root, { focus, ...query }, signal) {
   async function refresh() {
     const turn = ++asked;
     const page = Math.max(1, parseInt(query.page ?? "", 10) || 1);
-    const { search, box, monitored, group } = query;
+    const { search, monitored, group } = query;
+    const filter = jobFilter(query);
     const [night, worst] = await Promise.all([
-      get("tonight", { search, box, monitored, group, limit: PAGE, offset: (page - 1) * PAGE }, signal),
-      get("tonight/deadlines", { limit: WORST }, signal),
+      get("tonight", { ...filter, search, monitored, group, limit: PAGE, offset: (page - 1) * PAGE }, signal),
+      get("tonight/deadlines", { ...filter, limit: WORST }, signal),
     ]);
     if (turn < drawn) return;
     drawn = turn;
     const all = Object.values(night.counts).reduce((sum, count) => sum + count);
     const tiles = Object.entries(GROUPS).map(([group, [title, tone]]) => tile(group, title, tone, night.counts[group]));
     const isFiltered = Object.values(query).some(Boolean);
-    fill(deadlines, worstDeadlines(worst));
+    fill(deadlines, worstDeadlines(worst, filter));
     fill(counts, tiles, tile(null, "All jobs", "idle", all));
     fill(
       list,
