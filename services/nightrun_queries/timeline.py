@@ -80,13 +80,23 @@ class Standing(NamedTuple):
 
 
 async def read_timeline(
-    pool: Pool, outline: Outline, zone: str, *, back: timedelta, ahead: timedelta, search: str, offset: int
+    pool: Pool,
+    outline: Outline,
+    zone: str,
+    *,
+    back: timedelta,
+    ahead: timedelta,
+    search: str,
+    offset: int,
+    among: set[str] | None,
 ) -> Timeline:
     now = datetime.now(UTC)
     since, until = now - back, now + ahead
     async with one_moment(pool) as connection:
         standings = {job: Standing(*rest) for job, *rest in await connection.fetch(_STANDINGS)}
-        names = await asyncio.to_thread(ordered, outline, standings, search, since)
+        kept = standings.keys() if among is None else among.union(*map(outline.around, among))
+        chosen = {name: standing for name, standing in standings.items() if name in kept}
+        names = await asyncio.to_thread(ordered, outline, chosen, search, since)
         page, monitored = names[offset : offset + PAGE], [name for name in names if standings[name].monitor]
         shown = list({*page, *monitored[:MAX_MONITORED]})
         jobs = await _definitions(connection, outline, shown)

@@ -69,7 +69,14 @@ FROM (
 
 
 async def read_tonight(
-    pool: Pool, among: Collection[str] | None, *, search: str, group: Group | None, monitored: bool, limit: int, offset: int
+    pool: Pool,
+    among: Collection[str] | None,
+    *,
+    search: str,
+    group: Group | None,
+    monitored: bool,
+    limit: int,
+    offset: int,
 ) -> Tonight:
     like = re.sub(r"[\\%_]", r"\\\g<0>", search.strip()).replace("*", "%").replace("?", "_")
     groups, names = get_args(Group), None if among is None else list(among)

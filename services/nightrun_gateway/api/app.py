@@ -27,6 +27,7 @@ from nightrun_gateway.api.routes import (
     folders,
     forecast,
     graphs,
+    grid,
     jobs,
     logs,
     monitoring,
@@ -35,6 +36,8 @@ from nightrun_gateway.api.routes import (
     shift,
     timeline,
     tokens,
+    tonight,
+    uses,
     windows,
 )
 from nightrun_gateway.auth.middleware import AuthMiddleware
@@ -52,6 +55,7 @@ ROUTERS = [
     folders.router,
     forecast.router,
     graphs.router,
+    grid.router,
     timeline.router,
     logs.router,
     pulse.router,
@@ -59,6 +63,8 @@ ROUTERS = [
     sessions.router,
     shift.router,
     tokens.router,
+    tonight.router,
+    uses.router,
     monitoring.router,
     windows.router,
 ]

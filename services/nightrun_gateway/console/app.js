@@ -18,6 +18,9 @@ const PAGES = {
   notifications: "Notifications",
   report: "Shift report",
   audit: "Audit",
+  grid: "Results",
+  globals: "Globals",
+  calendars: "Calendars",
 };
 const OTHERS = { job: "Job", deadlines: "Deadlines" };
 const PATIENCE = 5000;

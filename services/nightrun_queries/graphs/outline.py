@@ -13,7 +13,8 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.definitions import read_revision
 
 _JOBS = """
-    SELECT name, body ->> 'box', coalesce(body ->> 'type' = 'box', false), body ->> 'condition'
+    SELECT name, body ->> 'box', coalesce(body ->> 'type' = 'box', false), body ->> 'condition',
+           body -> 'labels' ->> 'application', body -> 'labels' ->> 'group'
     FROM gateway.definitions WHERE kind = 'jobs' ORDER BY origin ->> 'file', (origin ->> 'line')::int, name
 """
 
@@ -23,6 +24,8 @@ class Entry(NamedTuple):
     box: str | None = None
     is_box: bool = False
     condition: str | None = None
+    application: str | None = None
+    group: str | None = None
 
 
 class Outline:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query
 from nightrun.model.values import Text
 from nightrun.reports.timeline import PredictedTimeline
 from nightrun_gateway.api.backend import Uses
+from nightrun_gateway.api.parameters import Filtered
 from nightrun_queries.deadlines import read_deadlines
 from nightrun_queries.timeline import read_timeline
 
@@ -20,6 +21,7 @@ Hours = Annotated[float, Query(ge=0, le=24 * 7)]
 @router.get("/timeline")
 async def timeline(
     backend: Uses,
+    among: Filtered,
     back: Hours = 6,
     ahead: Hours = 6,
     search: Text = "",
@@ -34,6 +36,7 @@ async def timeline(
         ahead=timedelta(hours=ahead),
         search=search,
         offset=offset,
+        among=among,
     )
     shown = [lane.job for lane in (*found.monitored, *found.lanes)]
     predicted = await read_deadlines(backend.pool, shown, limit=_MAX_PREDICTED)

@@ -1,7 +1,7 @@
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { card, table } from "../lib/widgets.js";
+import { card, named, table } from "../lib/widgets.js";
 import { filters, heading, labelled, latest, paging } from "./controls.js";
 import { months } from "./job-calendar.js";
 import { ALL_USERS, userList } from "./users.js";
@@ -10,7 +10,7 @@ const PAGE = 100;
 
 /** @param {Api["CalendarUse"][]} uses @param {boolean} isAlone @returns {Columns<Api["CalendarReport"]>} */
 const columns = (uses, isAlone) => ({
-  Name: ({ name, description }) => [h("a", { href: href("calendars", { name }) }, name), h("div", { class: "aside" }, description)],
+  Name: ({ name, description }) => [h("a", { href: href("calendars", { name }) }, named(name)), h("div", { class: "aside" }, description)],
   "Next day": ({ next_day }) => labelled("next day", h("time", {}, next_day ?? "none")),
   "Runs out": ({ runs_out, warnings }) => [
     labelled("runs out", h("time", {}, runs_out ?? (warnings.length ? "" : "never"))),

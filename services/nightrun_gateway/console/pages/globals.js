@@ -3,7 +3,7 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { mayAct } from "../lib/session.js";
-import { table, when } from "../lib/widgets.js";
+import { named, table, when } from "../lib/widgets.js";
 import { filters, heading, labelled, latest, paging } from "./controls.js";
 import { ALL_USERS, userList } from "./users.js";
 
@@ -11,7 +11,7 @@ const PAGE = 100;
 
 /** @param {boolean} isAlone @returns {Columns<Api["GlobalUse"]>} */
 const columns = (isAlone) => ({
-  Name: ({ name }) => h("a", { href: href("globals", { name }) }, name),
+  Name: ({ name }) => h("a", { href: href("globals", { name }) }, named(name)),
   Value: ({ value }) => (value === null ? h("span", { class: "badge tone-alert" }, "! not set") : h("code", { class: "value" }, value)),
   Set: ({ set_at, set_by }) => labelled("set", set_at && [when(set_at), ` by ${set_by}`]),
   "Used by": ({ name, jobs }) => labelled("used by", userList(jobs, isAlone ? null : href("globals", { name })) || "no job"),

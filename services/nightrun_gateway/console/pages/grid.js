@@ -1,7 +1,8 @@
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { jobLink, toneOf, when } from "../lib/widgets.js";
+import { jobLink, named, toneOf } from "../lib/widgets.js";
+import { inFull } from "../lib/zone.js";
 import { asTimePasses, counted, filters, heading, latest, paging, remark } from "./controls.js";
 import { boxField } from "./job-filters.js";
 
@@ -34,7 +35,7 @@ function inWords(date, cell) {
     SOURCES[source][1],
     cell.latest.run && `run ${cell.latest.run}`,
     tries > 1 && `try ${tries}`,
-    at && `${cell.latest.run ? "started" : "at"} ${when(at)?.textContent}`,
+    at && `${cell.latest.run ? "started" : "at"} ${inFull(at)}`,
     cell.runs > 1 && `${runsOf(cell)} runs`,
     cell.earlier_failures > 0 && `after ${counted(cell.earlier_failures, "failure")}`,
     message,
@@ -99,7 +100,7 @@ function turning({ dates, earlier, later }, query) {
 /** @param {string[]} boxes */
 const choices = (boxes) => [
   remark(boxes.length ? "Choose a box, or type a part of its name." : "No box matches."),
-  h("ul", { class: "name-list" }, boxes.map((box) => h("li", {}, h("a", { href: href("grid", { box }) }, box)))),
+  h("ul", { class: "name-list" }, boxes.map((box) => h("li", {}, h("a", { href: href("grid", { box }) }, named(box))))),
 ];
 
 /** @type {Page} */

@@ -22,9 +22,13 @@ function month(days, zone) {
   );
 }
 
+/** @param {Api["DayReport"][]} days @param {string} zone */
+export const months = (days, zone) =>
+  h("div", { class: "months" }, [...Map.groupBy(days, ({ date }) => date.slice(0, 7)).values()].map((each) => month(each, zone)));
+
 /** @param {Api["MonthsReport"]} report */
 export const calendar = ({ days, zone, warnings }) => [
   warnings.map((warning) => notice("idle", "Note:", warning)),
-  h("div", { class: "months" }, [...Map.groupBy(days, ({ date }) => date.slice(0, 7)).values()].map((each) => month(each, zone))),
+  months(days, zone),
   h("p", { class: "empty" }, `It runs on the days in bold, in ${zone}. Holidays are struck out.`),
 ];

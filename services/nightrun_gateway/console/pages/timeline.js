@@ -4,6 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { card, jobLink, when } from "../lib/widgets.js";
 import { asTimePasses, filters, heading, latest, paging, remark } from "./controls.js";
+import { jobFilter, jobFilters } from "./job-filters.js";
 import { criticalPath, pathTag } from "./critical-path.js";
 import { axisOf, lateness, legend, rules, scale, track } from "./timeline-lanes.js";
 
@@ -67,7 +68,7 @@ export function open(root, query, signal) {
   let asked = { hours: 0, pattern: "", again: 0 };
   /** @type {string[]} */
   let path = [];
-  const mostUrgent = async () => (await get("tonight/deadlines", { search: query.search, limit: 1 }, signal)).deadlines.at(0)?.job;
+  const mostUrgent = async () => (await get("tonight/deadlines", { ...jobFilter(query), search: query.search, limit: 1 }, signal)).deadlines.at(0)?.job;
   /** @param {string[]} jobs */
   function follow(jobs) {
     path = jobs;
@@ -84,7 +85,7 @@ export function open(root, query, signal) {
     fill(
       body,
       monitored.length > 0 && card("Schedule monitor", chart(monitored, ahead, axis, true), more),
-      card("Jobs by box", inside, lanes.length ? chart(lanes, ahead, axis, false) : h("p", { class: "empty" }, "No job found."), paging(query, PAGE, lanes.length, timeline.total, "jobs")),
+      card("Jobs by box", inside, lanes.length ? chart(lanes, ahead, axis, false) : h("p", { class: "empty" }, "No job found."), paging(query, PAGE, lanes.length, timeline.total, "jobs, the most urgent first")),
     );
   }
 
@@ -109,7 +110,7 @@ export function open(root, query, signal) {
   }
 
   const refresh = latest(
-    () => get("timeline", { back: hours(), ahead: hours(), search: query.search, offset: query.offset }, signal),
+    () => get("timeline", { ...jobFilter(query), back: hours(), ahead: hours(), search: query.search, offset: query.offset }, signal),
     (found) => {
       timeline = found;
       draw();
@@ -118,9 +119,9 @@ export function open(root, query, signal) {
     },
   );
   asTimePasses(refresh, signal);
-  const { search, choice, fault } = filters(query, refresh);
+  const { search, choice, set, fault } = filters(query, refresh);
   root.append(
-    heading("Timeline", fault, search("search", "Job or box"), choice("range", "Range", RANGES, USUAL)),
+    heading("Timeline", fault, search("search", "Job or box"), jobFilters(query, set, signal), choice("range", "Range", RANGES, USUAL)),
     h("div", { class: "page-bar" }, legend(), outlook),
     critical.element,
     body,
