@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from nightrun.errors import Refused, did_you_mean
@@ -10,7 +10,7 @@ from nightrun.model.deadlines import BusinessDays
 from nightrun.model.job import Job
 from nightrun.model.nesting import boxes_around
 from nightrun.model.status import FAILURES, MARKED, Status
-from nightrun.reports.grid import Grid, GridCell, GridRow, Outcome
+from nightrun.reports.grid import Grid, GridCell, GridRow, GridResult
 from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun_queries.filters import boxes_meant
 from nightrun_queries.graphs.outline import Outline
@@ -18,7 +18,8 @@ from nightrun_queries.sql import one_moment, one_of
 
 PAGE, MAX_RUNS = 100, 9
 _DAY = timedelta(days=1)
-_EPOCH = datetime.min.replace(tzinfo=UTC)
+_MARGIN = timedelta(days=8)
+"""How far a run may be from its date: it can be started a week ahead, and zones differ by a day."""
 
 _JOBS = """
     SELECT job, status, body::text FROM dependencies.jobs_view JOIN gateway.definitions ON kind = 'jobs' AND name = job
@@ -127,9 +128,9 @@ async def _runless(
     clocks: Mapping[str, BusinessDays],
     unfinished: Sequence[Row],
     dates: list[date],
-) -> dict[Place, list[Outcome]]:
-    """These events seldom have a date. One belongs to the box's run that it is part of, or the failure that it mends."""
-    since, before = (datetime.combine(day, _EPOCH.timetz()) for day in (dates[0] - _DAY * 8, dates[-1] + _DAY * 8))
+) -> dict[Place, list[GridResult]]:
+    """Such an event seldom has a date. It takes that of the box's run around it, or of the failure that it mends."""
+    since, before = (datetime.combine(day, time(), UTC) for day in (dates[0] - _MARGIN, dates[-1] + _MARGIN))
     events = await connection.fetch(_RUNLESS, list(clocks), since, before)
     asked = list({(name, event["time"]) for event in events for name in (event["job"], *outline.around(event["job"]))})
     rows = await connection.fetch(_DATES_THEN, [name for name, _ in asked], [moment for _, moment in asked])
@@ -149,11 +150,11 @@ async def _runless(
         candidates = (event["date"], *(under_way(box, moment) for box in boxes), *mended)
         day = next(filter(None, candidates), None) or clocks[job].date_at(moment)
         status = None if is_skip else event["status"]
-        found[job, day].append(Outcome(source=event["source"], status=status, at=moment, message=event["message"]))
+        found[job, day].append(GridResult(source=event["source"], status=status, at=moment, message=event["message"]))
     return found
 
 
-def _cell(runs: list[Row], runless: list[Outcome], waiting: Status | None) -> GridCell | None:
+def _cell(runs: list[Row], runless: list[GridResult], waiting: Status | None) -> GridCell | None:
     """The last word on the date counts. A skipped start has it only if there is no other."""
     counted = sorted(runs, key=lambda run: (run["end"] is None, run["run"]))[-MAX_RUNS:]
     last = counted[-1] if counted else None
@@ -161,11 +162,11 @@ def _cell(runs: list[Row], runless: list[Outcome], waiting: Status | None) -> Gr
     if last:
         given = [each for each in given if last["end"] and each.at and each.at >= last["end"]]
     if waiting is Status.ACTIVATED or (waiting and not (last or given)):
-        latest = Outcome(source="now", status=waiting)
+        latest = GridResult(source="now", status=waiting)
     elif given or (runless and not last):
         latest = (given or runless)[-1]
     elif last:
-        latest = Outcome(
+        latest = GridResult(
             source="bypassed" if last["is_bypassed"] else "run",
             **{key: last[key] for key in ("status", "run", "tries", "message")},
             at=last["start"],

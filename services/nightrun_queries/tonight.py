@@ -37,7 +37,8 @@ _ORDER = """
     array_position($1::text[], "group"), status <> 'UNKNOWN', status = 'ACTIVATED',
     CASE WHEN "group" = 'failed' THEN "end" END DESC NULLS LAST, position"""
 _TONIGHT = f"""{_GROUPED}, found AS (
-    SELECT * FROM grouped WHERE job ILIKE $2 AND ($3::text[] IS NULL OR job IN (SELECT unnest($3))) AND (monitor OR NOT $4)
+    SELECT * FROM grouped
+    WHERE job ILIKE $2 AND ($3::text[] IS NULL OR job IN (SELECT unnest($3))) AND (monitor OR NOT $4)
 ), page AS (
     SELECT * FROM found WHERE $5::text IS NULL OR "group" = $5 ORDER BY {_ORDER} LIMIT $6 OFFSET $7
 )

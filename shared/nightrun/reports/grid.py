@@ -12,7 +12,7 @@ Source = Literal["run", "bypassed", "set-status", "members", "skipped", "now"]
 """`members` is an idle box's result that changed with a member's. `now` is a member whose box is under way."""
 
 
-class Outcome(Frozen):
+class GridResult(Frozen):
     source: Source
     status: Status | None
     """None for a skipped start."""
@@ -24,7 +24,7 @@ class Outcome(Frozen):
 
 
 class GridCell(Frozen):
-    latest: Outcome
+    latest: GridResult
     run: int | None
     """The date's latest run, which a status set by hand may have overruled."""
     runs: int

@@ -7,7 +7,7 @@ import { asTimePasses, counted, filters, heading, latest, paging, remark } from 
 import { boxField } from "./job-filters.js";
 
 const PAGE = 100;
-/** @type {Record<Api["Outcome"]["source"], [string, string]>} */
+/** @type {Record<Api["GridResult"]["source"], [string, string]>} */
 const SOURCES = {
   run: ["", ""],
   now: ["", "so far"],
