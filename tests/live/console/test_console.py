@@ -161,6 +161,7 @@ def test_every_page_opens_without_a_fault_and_a_viewer_has_no_actions(nightrun, 
     jobs.apply("jobs: {'@yearly': {command: exit 0, schedule: {cron: '0 0 1 1 *'}}}", "more.yaml")
     viewer = Console(browser, nightrun, "viewer")
     places = ["timeline", "capacity", "notifications", "report", "audit", f"graph?job={jobs.box}", "tonight"]
+    places += ["grid", f"grid?box={jobs.box}", "globals", "calendars"]
     for place in [*places, "deadlines", *(f"job?name={jobs[name]}" for name in ("box", "first", "yearly"))]:
         page = viewer.open(place)
         expect(page.locator("main .card").first).to_be_visible()
