@@ -50,7 +50,11 @@ def test_a_verb_is_in_the_cli_and_its_manual(verb):
 def test_the_cli_has_an_argument_or_option_for_each_field(verb):
     if command := nightrun.commands.get(verb):
         given = {parameter.name for parameter in command.params} - set(NOT_FIELDS)
-        fields = {field.alias or name for name, field in BY_VERB[verb].model_fields.items()} - {"command", "comment"}
+        fields = {field.alias or name for name, field in BY_VERB[verb].model_fields.items()} - {
+            "command",
+            "comment",
+            "expect",
+        }
         assert given == ({"assignment"} if verb == "set" else fields), f"the CLI's {verb} must match its class's fields"
 
 

@@ -34,6 +34,9 @@ channels:
       SetStatus:
         payload: {$ref: '#/components/schemas/SetStatus'}
         correlationId: {location: $message.payload#/id}
+      Each:
+        payload: {$ref: '#/components/schemas/Each'}
+        correlationId: {location: $message.payload#/id}
       Complete:
         payload: {$ref: '#/components/schemas/Complete'}
         correlationId: {location: $message.payload#/id}
@@ -220,6 +223,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         chain: {description: The name of the chain., type: string}
         order: {description: The id of an unfinished order in that chain., type: string}
         command: {const: cancel-order, default: cancel-order, type: string}
@@ -259,6 +268,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: complete, default: complete, type: string}
         job:
           anyOf:
@@ -351,6 +366,56 @@ components:
       required: [command, id, jobs]
       title: Delete
       type: object
+    Each:
+      additionalProperties: false
+      description: Gives one verb for several jobs, in one step. The reply names those that refused it.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        command: {const: each, default: each, type: string}
+        verb:
+          description: What to do with each job.
+          enum: [start, force-start, kill, cancel, hold, off-hold, ice, off-ice, noexec, off-noexec, set-status]
+          type: string
+        jobs:
+          description: The names of up to 100 jobs.
+          items: {type: string}
+          maxItems: 100
+          minItems: 1
+          type: array
+        status:
+          anyOf:
+          - enum: [SUCCESS, FAILURE, TERMINATED, INACTIVE]
+            type: string
+          - {type: 'null'}
+          default: null
+          description: The new status, for `set-status`.
+      required: [command, id, jobs, verb]
+      title: Each
+      type: object
     EndRun:
       additionalProperties: false
       description: '`kill` ends a running job, `cancel` a run that has not started, and `abandon` an UNKNOWN run.'
@@ -374,6 +439,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
         command:
           enum: [kill, cancel, abandon]
@@ -518,7 +589,19 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: The command is refused unless this is the job's latest run.
         date:
           anyOf:
           - {format: date, type: string}
@@ -577,7 +660,19 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: The command is refused unless this is the job's latest run.
         command:
           enum: [hold, ice, off-ice, noexec, off-noexec]
           type: string
@@ -642,7 +737,19 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: The command is refused unless this is the job's latest run.
         command: {const: off-hold, default: off-hold, type: string}
         no_start: {default: false, description: 'Does not start the job, and forgets a start time that came during the hold.',
           type: boolean}
@@ -676,6 +783,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
         command: {const: override, default: override, type: string}
         keys:
@@ -711,6 +824,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: pause, default: pause, type: string}
       title: Pause
       type: object
@@ -744,6 +863,18 @@ components:
         to: {default: P1D, format: duration, type: string}
       title: Period
       type: object
+    Preview:
+      additionalProperties: false
+      description: What a command would act on, start and end. A what-if gives it as `expect`.
+      properties:
+        facts:
+          items: {type: string}
+          maxItems: 300
+          type: array
+        digest: {type: string}
+      required: [facts, digest]
+      title: Preview
+      type: object
     RaiseEvent:
       additionalProperties: false
       description: Raises an event. Each job with that `on_event` runs once for it.
@@ -767,6 +898,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: raise, default: raise, type: string}
         event: {description: The name of the event., type: string}
       required: [command, event, id]
@@ -795,6 +932,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
         command: {const: release, default: release, type: string}
       required: [command, id, job]
@@ -846,7 +989,19 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: The command is refused unless this is the job's latest run.
         command: {const: rerun, default: rerun, type: string}
         from: {description: The member to begin with., type: string}
         date:
@@ -881,6 +1036,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: resume, default: resume, type: string}
         skip:
           default: []
@@ -898,7 +1059,7 @@ components:
       required: [command, id]
     ResumeOrder:
       additionalProperties: false
-      description: Lets a suspended or failed order go on.
+      description: Lets a suspended or failed order go on, or undoes a suspend or cancel that has yet to take effect.
       properties:
         id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
@@ -919,6 +1080,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         chain: {description: The name of the chain., type: string}
         order: {description: The id of an unfinished order in that chain., type: string}
         command: {const: resume-order, default: resume-order, type: string}
@@ -954,6 +1121,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         chain: {description: The name of the chain., type: string}
         command: {const: order, default: order, type: string}
         order:
@@ -1011,6 +1184,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         name: {description: The name of the global., type: string}
         command: {const: set, default: set, type: string}
         value: {description: The new value., type: string}
@@ -1040,7 +1219,19 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: The command is refused unless this is the job's latest run.
         command: {const: set-status, default: set-status, type: string}
         status:
           description: The new status.
@@ -1072,7 +1263,19 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         job: {description: The name of the job or box., type: string}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: The command is refused unless this is the job's latest run.
         date:
           anyOf:
           - {format: date, type: string}
@@ -1102,6 +1305,12 @@ components:
           - {type: 'null'}
           default: null
           description: Books the start for a time, such as `14:30` or `2030-12-31 14:30`, or for a REL expression after `=`.
+        at_zone:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: The time zone of `at` alone, in place of `zone`.
         hold:
           anyOf:
           - {type: boolean}
@@ -1217,6 +1426,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         chain: {description: The name of the chain., type: string}
         order: {description: The id of an unfinished order in that chain., type: string}
         command: {const: suspend-order, default: suspend-order, type: string}
@@ -1246,6 +1461,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: agent, default: agent, type: string}
         state:
           description: An agent that is offline is given no new run. What runs there goes on.
@@ -1278,6 +1499,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: resource, default: resource, type: string}
         state:
           description: A unit that is down is given to no run, and a try that uses it is ended.
@@ -1310,6 +1537,12 @@ components:
           - {type: 'null'}
           default: null
           description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         name: {description: The name of the global., type: string}
         command: {const: unset, default: unset, type: string}
       required: [command, id, name]

@@ -5,10 +5,12 @@ from functools import partial
 from typing import TypeVar
 
 from nightrun.model.chain import order_name
-from nightrun.reports.jobs import OrderReport
+from nightrun.model.status import OrderStatus
+from nightrun.reports.jobs import OrderReport, PendingStop
 from nightrun.reports.shift import StoppedOrder
 from nightrun_dependencies.rules.commands import allowed, reruns
 from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Order
 from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.snapshot import Snapshot
 
@@ -29,12 +31,22 @@ async def with_actions(snapshot: Snapshots, orders: Sequence[Listed]) -> list[Li
 
 
 def _with_actions(snapshot: Snapshot, orders: Sequence[Listed]) -> list[Listed]:
-    return [order.model_copy(update={"actions": _for_order(snapshot.night, order)}) for order in orders]
+    return [order.model_copy(update=_of_order(snapshot.night, order)) for order in orders]
 
 
-def _for_order(night: Night, order: OrderReport | StoppedOrder) -> list[str]:
-    if isinstance(order, StoppedOrder):
-        number = night.orders.by_name.get(order_name(order.chain, order.branch or order.id))
+def _of_order(night: Night, listed: OrderReport | StoppedOrder) -> dict[str, object]:
+    if isinstance(listed, StoppedOrder):
+        number = night.orders.by_name.get(order_name(listed.chain, listed.branch or listed.id))
     else:
-        number = order.number
-    return allowed.for_order(night, night.orders[number]) if number and number in night.orders else []
+        number = listed.number
+    if (order := night.orders.get(number or 0)) is None:
+        return {"actions": []}
+    pending = {"pending": _pending(order)} if isinstance(listed, OrderReport) else {}
+    return {"actions": allowed.for_order(night, order), **pending}
+
+
+def _pending(order: Order) -> PendingStop | None:
+    has_stopped = order.status in (OrderStatus.SUSPENDED, OrderStatus.FAILURE)
+    if mark := order.canceled or (None if has_stopped else order.suspended):
+        return PendingStop(kind="cancel" if order.canceled else "suspend", by=mark.by, at=mark.at, comment=mark.comment)
+    return None

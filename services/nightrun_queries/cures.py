@@ -1,16 +1,92 @@
-"""The command that would clear a reason. It is a suggestion: `--what-if` shows what else it would do."""
+"""The root cause among a job's reasons, and the command that would clear each of them.
+
+A cure would be accepted now, and repeats no work that has succeeded. `--what-if` shows what else it would do.
+"""
 
 import shlex
+from collections.abc import Sequence
+from heapq import nsmallest
 
-from nightrun.model.status import Status
+from nightrun.errors import Refused
+from nightrun.model.status import FAILED, FINAL, Status
 from nightrun.reports.jobs import Reason
-from nightrun_dependencies.rules.commands.reruns import box_to_rerun
+from nightrun_dependencies.rules.commands.allowed import job_checks
+from nightrun_dependencies.rules.commands.reruns import box_to_rerun, check_rerun
+from nightrun_dependencies.rules.jobs.dates import business_date
 from nightrun_dependencies.rules.state.night import Night
 
+_MOST_RERUNS = 20
+"""To check one takes a pass over its box."""
+_URGENT = 3
+_NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure")
+_NOT_YET_ASKED_FOR = ("time", "request", "event")
+_REMARKS = ("override", "booked", "order", "moved", "remembered")
 
-def cure_for(night: Night, reason: Reason) -> str | None:
-    words = reason.clears or _by_kind(night, reason)
-    return shlex.join(["nightrun", *words]) if words else None
+
+class Cures:
+    def __init__(self, night: Night) -> None:
+        self._night = night
+        self._offered: dict[tuple[str, ...], bool] = {}
+        self._reruns = 0
+
+    def root_of(self, reasons: Sequence[Reason]) -> Reason | None:
+        """Of those that need an operator, one that can be cured now goes first. Otherwise, the deepest does."""
+        likely = nsmallest(_MOST_RERUNS, reasons, key=lambda reason: (_rank(reason), -reason.depth))
+        urgent = (self.added_to(reason) for reason in likely if _rank(reason) <= _URGENT)
+        return next((reason for reason in urgent if reason.cure), self.added_to(likely[0])) if likely else None
+
+    def added_to(self, reason: Reason) -> Reason:
+        words = reason.clears or _by_kind(self._night, reason)
+        if words and words not in self._offered:
+            self._offered[words] = bool(reason.clears) or self._is_safe(words)
+        is_offered = words and self._offered[words]
+        return reason.model_copy(update={"cure": shlex.join(["nightrun", *words])}) if is_offered else reason
+
+    def _is_safe(self, words: tuple[str, ...]) -> bool:
+        night = self._night
+        try:
+            match words:
+                case ("resume",):
+                    return night.restore is None
+                case ("raise", _):
+                    return True
+                case ("rerun", name, "--from", first, *_):
+                    self._reruns += 1
+                    if self._reruns > _MOST_RERUNS:
+                        return False
+                    box = night.jobs[name]
+                    check_rerun(night, box, first, box.date if box.ordinary else None)
+                case (verb, name, *_):
+                    job_checks(night, night.jobs[name])[verb]()
+                    return verb != "start" or not _would_repeat_work(night, name)
+        except Refused:
+            return False
+        return True
+
+
+def _rank(reason: Reason) -> int:
+    """The lowest is the likeliest root. A reason that leads on to other jobs is only a link in the trail."""
+    if reason.kind == "pause":
+        return 0
+    if reason.waits_for and not reason.clears:
+        return 6
+    if reason.kind in ("hold", "ice") and reason.depth == 0:
+        return 1
+    if reason.kind == "failed":
+        return 2
+    if reason.kind in _NEED_AN_OPERATOR:
+        return _URGENT
+    if reason.kind in _REMARKS:
+        return 7
+    return 5 if reason.kind in _NOT_YET_ASKED_FOR else 4
+
+
+def _would_repeat_work(night: Night, name: str) -> bool:
+    """What has failed is cured by a rerun. What has ended for the present business date needs no cure."""
+    job = night.jobs[name]
+    if any(night.jobs[each].phase in FAILED for each in (name, *night.boxes.contents(name))):
+        return True
+    return job.phase in FINAL and job.date == business_date(night, night.job(name), night.now)
 
 
 def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
@@ -45,7 +121,13 @@ def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
 
 
 def _again(night: Night, name: str) -> tuple[str, ...]:
-    """In a box, a rerun repeats nothing that succeeded."""
+    """In a box, a rerun repeats nothing that succeeded. A box that was killed goes on with what it had left to do."""
+    members = [night.jobs[each] for each in night.boxes.contents(name) if not night.job(each).is_box]
+    if any(member.phase is Status.SUCCESS for member in members):
+        left = (member.name for member in members if member.phase is not Status.SUCCESS and not member.iced)
+        if (first := next(left, None)) is None:
+            return ()
+        name = first
     if (box := box_to_rerun(night, name)) is None:
         return "force-start", name
     return "rerun", box.name, "--from", name, *(("--date", str(box.date)) if box.ordinary else ())

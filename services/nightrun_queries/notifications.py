@@ -13,12 +13,14 @@ UNACKNOWLEDGED = "NOT EXISTS (SELECT FROM gateway.acknowledgements WHERE notific
 _PAGE_BEFORE = f"""
     SELECT * FROM notifier.notifications_view
     LEFT JOIN LATERAL (SELECT * FROM gateway.acknowledgements_view WHERE notification = id LIMIT 1) first ON true
-    WHERE id < $1 AND (NOT $2 OR {UNACKNOWLEDGED}) ORDER BY id DESC LIMIT {_PAGE}
+    WHERE id < $1 AND (NOT $2 OR {UNACKNOWLEDGED})
+        AND ($3 = '' OR strpos(lower(concat_ws(' ', job, reason, message)), lower($3)) > 0)
+    ORDER BY id DESC LIMIT {_PAGE}
 """
 
 
 async def read_notifications(
-    pool: Pool, selector: str, unacknowledged: bool, limit: int | None, before: int
+    pool: Pool, selector: str, unacknowledged: bool, limit: int | None, before: int, search: str = ""
 ) -> list[Notification]:
     """The latest `limit` of those that match, oldest first. Small pages let commands through in between."""
     try:
@@ -26,7 +28,9 @@ async def read_notifications(
     except SelectorError as error:
         raise NightrunError(str(error)) from None
     found: list[Notification] = []
-    while (limit is None or len(found) < limit) and (rows := await pool.fetch(_PAGE_BEFORE, before, unacknowledged)):
+    while (limit is None or len(found) < limit) and (
+        rows := await pool.fetch(_PAGE_BEFORE, before, unacknowledged, search)
+    ):
         found += [each for each in (_notification(dict(row)) for row in rows) if wanted.matches(each.properties())]
         before = rows[-1]["id"]
     return found[:limit][::-1]

@@ -24,7 +24,7 @@ from nightrun_locks.rules.queueing.routes import common_windows, sites_of, title
 from nightrun_locks.rules.queueing.waits import assess, fits
 from nightrun_locks.rules.rows import EXCLUSIVE, Claim, name_of
 from nightrun_locks.rules.state import LocksState
-from nightrun_queries.cures import cure_for
+from nightrun_queries.cures import Cures
 from nightrun_queries.snapshot import Snapshot
 
 MAX_REASONS = 2000
@@ -34,22 +34,26 @@ _MEMBERS_NAMED = 10
 def explain(snapshot: Snapshot, name: str) -> Why:
     if name not in snapshot.night.jobs:
         raise no_such_job(name, snapshot.night.jobs)
-    reasons: list[Reason] = []
+    trail, cures = list(_trail(snapshot, name)), Cures(snapshot.night)
+    root = cures.root_of(trail)
+    reasons = tuple(map(cures.added_to, trail[:MAX_REASONS]))
+    return Why(job=name, status=snapshot.night.jobs[name].status, root=root, reasons=reasons)
+
+
+def _trail(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     if pause := snapshot.night.pause:
         message = f"the scheduler was paused at {clock(snapshot.night, pause.at)} {pause}"
-        reasons.append(Reason(job=name, kind="pause", message=message))
+        yield Reason(job=name, kind="pause", message=message)
     seen, trail = {name}, [(0, _reasons(snapshot, name))]
-    while trail and len(reasons) < MAX_REASONS:
+    while trail:
         depth, remaining = trail[-1]
         if (reason := next(remaining, None)) is None:
             trail.pop()
             continue
-        reasons.append(reason.model_copy(update={"depth": depth}))
+        yield reason.model_copy(update={"depth": depth})
         unseen = [job for job in reason.waits_for if job not in seen and job in snapshot.night.jobs]
         seen.update(unseen)
         trail += [(depth + 1, _reasons(snapshot, job)) for job in reversed(unseen)]
-    reasons = [reason.model_copy(update={"cure": cure_for(snapshot.night, reason)}) for reason in reasons]
-    return Why(job=name, status=snapshot.night.jobs[name].status, reasons=tuple(reasons))
 
 
 def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:

@@ -5,6 +5,7 @@ from typing import Any, get_args
 import click
 
 from nightrun.errors import NightrunError, Refused
+from nightrun.messages.commands import VerbForEach
 from nightrun.model.status import CompletedStatus, SettableStatus
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.commands.pausing import drain
@@ -63,6 +64,7 @@ def run_option(description: str) -> Any:
 
 
 only_run_option = run_option("Only this run of the job.")
+latest_run_option = run_option("Refuse unless this is the job's latest run.")
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -113,6 +115,7 @@ COMMANDS = [
         "Submit a run, if nothing but the job's times stands in the way.",
         job_argument,
         click.option("--at", metavar="TIME", help="Book it for 14:30, 2030-12-31 14:30, or a REL expression after =."),
+        click.option("--at-zone", metavar="ZONE", help="For --at alone."),
         priority_option,
         click.option("--queue", metavar="QUEUE", help="Instead of the job's own, like the options below."),
         click.option("--window", metavar="WINDOW"),
@@ -126,6 +129,7 @@ COMMANDS = [
         click.option("--parent", metavar="JOB", help="Make it a child of that job's run.", shell_complete=complete_job),
         date_option,
         param_option,
+        latest_run_option,
         wait_option,
     ),
     verb(
@@ -134,6 +138,7 @@ COMMANDS = [
         job_argument,
         date_option,
         param_option,
+        latest_run_option,
         wait_option,
     ),
     verb(
@@ -142,27 +147,47 @@ COMMANDS = [
         click.argument("job", metavar="BOX", shell_complete=complete_job),
         click.option("--from", "from", required=True, metavar="JOB", shell_complete=complete_job),
         click.option("--date", metavar="DAY", help="Reopen the run for this business date, not the current one."),
+        latest_run_option,
         wait_option,
     ),
     verb("kill", "End a running job or box as TERMINATED.", job_argument, only_run_option),
     verb("cancel", "End a run that has not started, or a booked start.", job_argument, only_run_option),
     verb("abandon", "End an UNKNOWN run, whose agent will not return, as lost.", job_argument, only_run_option),
-    verb("hold", "Keep a job from starting. Its dependants wait.", pattern_argument),
+    verb("hold", "Keep a job from starting. Its dependants wait.", pattern_argument, latest_run_option),
     verb(
         "off-hold",
         "End a hold. The job starts at once if it is due and its condition holds.",
         pattern_argument,
+        latest_run_option,
         click.option("--no-start", is_flag=True, help="Do not start it, and forget a time that came meanwhile."),
     ),
-    verb("ice", "Take a job out of the flow. Its dependants go on as if it had succeeded.", pattern_argument),
-    verb("off-ice", "End an ice. The job waits for its time or condition to occur anew.", pattern_argument),
-    verb("noexec", "Let a job succeed in its turn without running its command.", pattern_argument),
-    verb("off-noexec", "Let a job run its command again.", pattern_argument),
+    verb(
+        "ice",
+        "Take a job out of the flow. Its dependants go on as if it had succeeded.",
+        pattern_argument,
+        latest_run_option,
+    ),
+    verb(
+        "off-ice",
+        "End an ice. The job waits for its time or condition to occur anew.",
+        pattern_argument,
+        latest_run_option,
+    ),
+    verb("noexec", "Let a job succeed in its turn without running its command.", pattern_argument, latest_run_option),
+    verb("off-noexec", "Let a job run its command again.", pattern_argument, latest_run_option),
     verb(
         "set-status",
         "Overrule a job's status. Its dependants act on the new one.",
         job_argument,
         click.argument("status", type=click.Choice(get_args(SettableStatus), case_sensitive=False)),
+        latest_run_option,
+    ),
+    verb(
+        "each",
+        "Give one verb for up to 100 jobs, in one step.",
+        click.argument("verb", type=click.Choice(get_args(VerbForEach)), metavar="VERB"),
+        click.argument("jobs", nargs=-1, required=True, metavar="JOB...", shell_complete=complete_job),
+        click.option("--status", type=click.Choice(get_args(SettableStatus), case_sensitive=False)),
     ),
     verb(
         "complete",

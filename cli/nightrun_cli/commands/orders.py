@@ -21,7 +21,9 @@ step_option = click.option("--step", metavar="STEP", help="The step to go on fro
 @json_option
 def orders(pattern: str | None, ended: bool, last: int | None, as_json: bool) -> None:
     """Show the orders of all chains, or of those that match: ended, under way, and defined but idle."""
-    rows: list[dict[str, Any]] = Api.current().get("orders", pattern=pattern, limit=last or (None if ended else 100))
+    rows: list[dict[str, Any]] = Api.current().get(
+        "orders", pattern=pattern, actions=None if as_json else "true", limit=last or (None if ended else 100)
+    )
     if as_json:
         print_json(rows)
     elif not rows:
@@ -41,6 +43,8 @@ def orders(pattern: str | None, ended: bool, last: int | None, as_json: bool) ->
 
 
 def _note(row: dict[str, Any]) -> str | None:
+    if pending := row["pending"]:
+        return f"{pending['kind']} by {pending['by']} takes effect when the step ends"
     return row["message"] or (f"waits for {row['job']}" if row["job"] else None)
 
 
@@ -60,7 +64,13 @@ COMMANDS = [
     ),
     orders,
     verb("suspend-order", "Keep an order from its next step.", chain_argument, id_argument),
-    verb("resume-order", "Let a suspended or failed order go on.", chain_argument, id_argument, step_option),
+    verb(
+        "resume-order",
+        "Let a stopped order go on, or undo a pending suspend or cancel.",
+        chain_argument,
+        id_argument,
+        step_option,
+    ),
     verb(
         "cancel-order",
         "End an order. A step that is running ends by itself first.",

@@ -22,6 +22,7 @@ def show_what_if(fields: dict[str, Any], *, exact: bool, as_json: bool) -> None:
     if as_json:
         return
     _list("Would start at once", answer["starts"], always=True)
+    _list("Would be queued, and start as soon as they can", answer["queued"])
     _list("Would end at once", answer["ends"])
     _show_the_day(api.post(whole, fields))
 

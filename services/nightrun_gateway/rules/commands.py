@@ -246,7 +246,7 @@ def _audit(state: Gateway, message: Submit, *, is_too_large: bool = False) -> Au
         mode="json",
         exclude_none=True,
         include={"command", "job"} if is_too_large else None,
-        exclude={"load": {"definitions", "origins", "updates"}},
+        exclude={"load": {"definitions", "origins", "updates"}, "expect": True},
     )
     if message.holds_token:
         fields = json.loads(job_tokens.hidden_in(json.dumps(fields)))

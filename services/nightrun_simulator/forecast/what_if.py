@@ -7,12 +7,13 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from nightrun.messages.commands import Action, Resume
+from nightrun.messages.commands import Action, Preview, Resume
 from nightrun.messages.services import Answer
 from nightrun.messages.spans import WINDOWS_REVISION
 from nightrun.model.estate import Revision
 from nightrun.reports.forecast import Missed, Moved, WhatIf
 from nightrun.tables import Change, Changes
+from nightrun_dependencies.rules.state.rows import Stage
 from nightrun_notifier.rules.deadlines import missed_text
 from nightrun_simulator.forecast.changes import concerned
 from nightrun_simulator.forecast.outlook import Outlook, Resumed
@@ -41,11 +42,15 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
     agents = {name: copy(agent) for name, agent in world.locks.agents.items()}
     for table in (table for state in states for table in state.tables()):
         table.mark_stored()
+    in_line = {run.id for run in night.runs.values() if run.stage is Stage.IN_LINE}
+    previews: list[Preview] = []
+    night.previews = previews
     if not (reply := world.perform(action)).accepted:
         return AtOnce(action, WhatIf(accepted=False, message=reply.message, until=world.now), set())
     runs = [run for _, run in sorted(night.runs.written.items())]
     starts = dict.fromkeys(run.job for run in runs if has_begun(run) and (run.id, run.try_number) not in begun)
     ends = dict.fromkeys(run.job for run in runs if run.id in running and run.ended_at)
+    queued = dict.fromkeys(run.job for run in runs if run.stage is Stage.IN_LINE and run.id not in in_line)
     changes: dict[str, Changes] = {state.service: {} for state in states}
     for state in states:
         for table in (
@@ -56,8 +61,16 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
                 Change(agents.get(key) if table is world.locks.agents else None, row) for key, row in rows
             ]
     return AtOnce(
-        action,
-        WhatIf(accepted=True, message=reply.message, until=world.now, starts=tuple(starts), ends=tuple(ends)),
+        action.model_copy(update={"expect": None}),
+        WhatIf(
+            accepted=True,
+            message=reply.message,
+            until=world.now,
+            starts=tuple(starts),
+            ends=tuple(ends),
+            queued=tuple(queued),
+            expect=previews[-1],
+        ),
         {part for part, _ in concerned(forecast, world.locks, changes)} if forecast else set(),
         was_paused and night.pause is not None,
     )

@@ -7,15 +7,16 @@ The union that names a verb, at the end of this file, says which service decides
 import re
 from datetime import datetime
 from enum import Enum, auto
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from nightrun.errors import NightrunError, did_you_mean, in_plain_words
 from nightrun.messages.storable import refuse_unstorable
 from nightrun.model.capacity import Priority
 from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
+from nightrun.model.patterns import is_pattern
 from nightrun.model.status import CompletedStatus, SettableStatus, Status
 from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
 from nightrun.model.values import AgentName, Frozen, GlobalName, Label, Name, Text, Zone
@@ -42,6 +43,13 @@ def _fit_for_a_group(name: str) -> str:
     return name
 
 
+def _distinct_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    if pattern := next(filter(is_pattern, names), None):
+        raise ValueError(f"must be names, and {pattern} is a pattern")
+    return tuple(dict.fromkeys(names))
+
+
+MOST_JOBS_AT_ONCE = 100
 RunNumber = Annotated[int, Field(ge=1, lt=2**63)]
 JobReference = Annotated[Text, _of_length(1000), AfterValidator(lambda name: name.removeprefix("/"))]
 CommandId = Annotated[Text, _of_length(500)]
@@ -77,12 +85,35 @@ class Verb(Frozen):
         return WaitingRuns.IGNORE
 
 
-class OnJob(Verb):
+class Preview(Frozen):
+    """What a command would act on, start and end. A what-if gives it as `expect`."""
+
+    most: ClassVar[int] = 300
+
+    facts: tuple[Annotated[Text, _of_length(2000)], ...] = Field(max_length=most)
+    digest: Annotated[Text, _of_length(64)]
+
+
+class HasWhatIf(Verb):
+    expect: Preview | None = None
+    """The `expect` of a what-if. The command is refused if it would no longer do what that what-if said."""
+
+    @property
+    def drops_bookings(self) -> bool:
+        return False
+
+
+class OnJob(HasWhatIf):
     job: JobReference
     """The name of the job or box."""
 
 
-class Submits(OnJob):
+class OnLatestRun(OnJob):
+    run: RunNumber | None = None
+    """The command is refused unless this is the job's latest run."""
+
+
+class Submits(OnLatestRun):
     date: BusinessDate | None = None
     """The run's business date. A run for an earlier date releases nothing outside the job."""
     params: Parameters = Field(default_factory=dict)
@@ -99,6 +130,8 @@ class StartJob(Submits):
     """In place of the job's own queue."""
     at: StartTime | None = None
     """Books the start for a time, such as `14:30` or `2030-12-31 14:30`, or for a REL expression after `=`."""
+    at_zone: Zone | None = None
+    """The time zone of `at` alone, in place of `zone`."""
     hold: bool | None = None
     """Whether the run waits for `off-hold`."""
     window: WindowOrExpression | None = None
@@ -124,7 +157,7 @@ class ForceStart(Submits):
         return WaitingRuns.WITHDRAW
 
 
-class Rerun(OnJob):
+class Rerun(OnLatestRun):
     """Reopens the run of the box `job`, and runs one member and what follows it again."""
 
     model_config = ConfigDict(serialize_by_alias=True)
@@ -136,13 +169,13 @@ class Rerun(OnJob):
     """The business date of the run to reopen, if that is not the current run."""
 
 
-class Pause(Verb):
+class Pause(HasWhatIf):
     """Stops all new starts but forced ones, until `resume`."""
 
     command: Literal["pause"] = "pause"
 
 
-class Resume(Verb):
+class Resume(HasWhatIf):
     """Ends a pause."""
 
     command: Literal["resume"] = "resume"
@@ -162,11 +195,15 @@ class EndRun(OnJob):
     run: RunNumber | None = None
     """Ends only this run or, for `cancel`, this booked start."""
 
+    @property
+    def drops_bookings(self) -> bool:
+        return self.command == "cancel" and self.run is None
+
     def waiting_runs(self) -> WaitingRuns:
         return {"kill": WaitingRuns.CHECK, "cancel": WaitingRuns.WITHDRAW}.get(self.command, WaitingRuns.IGNORE)
 
 
-class MarkJobs(OnJob):
+class MarkJobs(OnLatestRun):
     """Puts jobs on hold, ice or noexec, or takes them off ice or noexec. `job` may be a pattern."""
 
     command: Literal["hold", "ice", "off-ice", "noexec", "off-noexec"]
@@ -177,7 +214,7 @@ class MarkJobs(OnJob):
         return WaitingRuns.WITHDRAW if self.command == "hold" else WaitingRuns.IGNORE
 
 
-class OffHold(OnJob):
+class OffHold(OnLatestRun):
     """Ends a hold. The job starts at once if it is due and its condition holds. `job` may be a pattern."""
 
     command: Literal["off-hold"] = "off-hold"
@@ -185,7 +222,7 @@ class OffHold(OnJob):
     """Does not start the job, and forgets a start time that came during the hold."""
 
 
-class SetStatus(OnJob):
+class SetStatus(OnLatestRun):
     """Overrules a job's status. Its dependants act on the new one."""
 
     command: Literal["set-status"] = "set-status"
@@ -196,7 +233,45 @@ class SetStatus(OnJob):
         return WaitingRuns.WITHDRAW
 
 
-class Complete(Verb):
+VerbForEach = Literal[
+    "start", "force-start", "kill", "cancel", "hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec", "set-status"
+]  # fmt: skip
+
+
+class Each(HasWhatIf):
+    """Gives one verb for several jobs, in one step. The reply names those that refused it."""
+
+    command: Literal["each"] = "each"
+    verb: VerbForEach
+    """What to do with each job."""
+    jobs: Annotated[
+        tuple[JobReference, ...], Field(min_length=1, max_length=MOST_JOBS_AT_ONCE), AfterValidator(_distinct_names)
+    ]
+    """The names of up to 100 jobs."""
+    status: Annotated[SettableStatus, AnyCase] | None = None
+    """The new status, for `set-status`."""
+
+    @model_validator(mode="after")
+    def _status_goes_with_its_verb(self) -> Self:
+        if (self.verb == "set-status") != (self.status is not None):
+            raise ValueError("set-status needs a status, and no other verb takes one")
+        return self
+
+    @property
+    def drops_bookings(self) -> bool:
+        return self.verb == "cancel"
+
+    def for_job(self, job: str) -> "Action":
+        fields = {"command": self.verb, "job": job, "comment": self.comment}
+        return cast(
+            Action, BY_VERB[self.verb].model_validate(fields | ({"status": self.status} if self.status else {}))
+        )
+
+    def waiting_runs(self) -> WaitingRuns:
+        return self.for_job(self.jobs[0]).waiting_runs()
+
+
+class Complete(HasWhatIf):
     """Gives the result of a run that has external completion."""
 
     command: Literal["complete"] = "complete"
@@ -211,7 +286,7 @@ class Complete(Verb):
         return WaitingRuns.CHECK
 
 
-class RaiseEvent(Verb):
+class RaiseEvent(HasWhatIf):
     """Raises an event. Each job with that `on_event` runs once for it."""
 
     command: Literal["raise"] = "raise"
@@ -219,7 +294,7 @@ class RaiseEvent(Verb):
     """The name of the event."""
 
 
-class OnGlobal(Verb):
+class OnGlobal(HasWhatIf):
     name: GlobalName
     """The name of the global."""
 
@@ -238,7 +313,7 @@ class UnsetGlobal(OnGlobal):
     command: Literal["unset"] = "unset"
 
 
-class OnChain(Verb):
+class OnChain(HasWhatIf):
     chain: JobReference
     """The name of the chain."""
 
@@ -274,7 +349,7 @@ class SuspendOrder(OnOrder):
 
 
 class ResumeOrder(OnOrder):
-    """Lets a suspended or failed order go on."""
+    """Lets a suspended or failed order go on, or undoes a suspend or cancel that has yet to take effect."""
 
     command: Literal["resume-order"] = "resume-order"
     step: Label | None = None
@@ -292,7 +367,7 @@ class CancelOrder(OnOrder):
         return WaitingRuns.WITHDRAW
 
 
-class SwitchUnit(Verb):
+class SwitchUnit(HasWhatIf):
     """Takes a unit of a resource out of use, or puts it back."""
 
     command: Literal["resource"] = "resource"
@@ -302,7 +377,7 @@ class SwitchUnit(Verb):
     """The name of the unit."""
 
 
-class SwitchAgent(Verb):
+class SwitchAgent(HasWhatIf):
     """Takes an agent out of use, or puts it back."""
 
     command: Literal["agent"] = "agent"
@@ -405,6 +480,7 @@ Action = (
     | MarkJobs
     | OffHold
     | SetStatus
+    | Each
     | Complete
     | RaiseEvent
     | Rerun

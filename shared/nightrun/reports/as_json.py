@@ -268,6 +268,7 @@ User = TypedDict("User", {
 Why = TypedDict("Why", {
     "job": "str",
     "status": "str",
+    "root": "Reason | None",
     "reasons": "list[Reason]",
 })
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from pydantic import AwareDatetime
 
+from nightrun.messages.commands import Preview
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
 
@@ -47,6 +48,10 @@ class WhatIf(Frozen):
     starts: tuple[str, ...] = ()
     """At once. So do `ends`."""
     ends: tuple[str, ...] = ()
+    queued: tuple[str, ...] = ()
+    """Jobs that would be submitted at once, and start as soon as their locks, windows and agents let them."""
+    expect: Preview | None = None
+    """Give it with the command, which is then refused if it would no longer do this."""
     once_resumed: bool = False
     """The scheduler is paused, and what follows supposes a `resume` right after the action."""
     approximate: bool = False

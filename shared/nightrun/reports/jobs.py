@@ -63,6 +63,15 @@ class RunReport(Frozen):
     params: dict[str, str]
 
 
+class PendingStop(Frozen):
+    """A suspend or cancel that takes effect when the order's running step ends."""
+
+    kind: Literal["suspend", "cancel"]
+    by: str
+    at: AwareDatetime
+    comment: str | None
+
+
 class OrderReport(Frozen):
     chain: str
     id: str
@@ -83,6 +92,8 @@ class OrderReport(Frozen):
     message: str | None = None
     actions: list[str] | None = None
     """The verbs that it allows now, if they were asked for."""
+    pending: PendingStop | None = None
+    """Given only along with `actions`."""
 
 
 class Reason(Frozen):
@@ -101,6 +112,8 @@ class Reason(Frozen):
 class Why(Frozen):
     job: str
     status: Status
+    root: Reason | None = None
+    """The reason to see to first. Its `cure` is the one to try."""
     reasons: tuple[Reason, ...]
 
 

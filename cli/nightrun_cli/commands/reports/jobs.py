@@ -119,6 +119,11 @@ def why(job: str, as_json: bool) -> None:
 
 def print_why(answer: Why) -> None:
     click.echo(f"{answer['job']} is {coloured(answer['status'])}")
+    if (root := answer["root"]) and answer["reasons"][1:]:
+        click.echo(f"Root cause: {printable(root['message'])}")
+        if root["cure"]:
+            click.secho(f"  $ {printable(root['cure'])}", bold=True)
+        click.echo("All reasons:")
     for reason in answer["reasons"]:
         click.echo(f"{'  ' * min(reason['depth'] + 1, 20)}- {printable(reason['message'])}")
         if reason["cure"]:

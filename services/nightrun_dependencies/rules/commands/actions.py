@@ -23,6 +23,8 @@ class Done(NamedTuple):
     message: str
     run: int | None = None
     order: int | None = None
+    left_alone: tuple[str, ...] = ()
+    """Of several jobs, those that refused."""
 
 
 def runs_to_kill(state: Night, job: JobState, number: int | None = None) -> list[Run]:

@@ -7,12 +7,14 @@ from nightrun.errors import Refused
 from nightrun.messages.commands import (
     CancelOrder,
     Complete,
+    Each,
     EndRun,
     ForceStart,
     LocksAction,
     MarkJobs,
     OffHold,
     OnJob,
+    OnLatestRun,
     OnOrder,
     Override,
     Pause,
@@ -46,6 +48,8 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
     action = request.action
     if action.waiting_runs() is WaitingRuns.IGNORE:
         return []
+    if isinstance(action, Each):
+        return list({run.id: run for one in _one_by_one(request, action) for run in runs_in_line(state, one)}.values())
     if isinstance(action, Resume):
         if state.restore and (action.confirm is None or action.confirm != state.restore.code):
             return []
@@ -73,7 +77,11 @@ def perform(state: Night, request: Perform) -> Done:
     if isinstance(action, LocksAction):
         state.send(topics.LOCKS, Operate(id=request.id, by=request.by, action=action))
         return Done("passed to the locks service, whose reply replaces this one")
+    if isinstance(action, OnLatestRun) and action.run:
+        _refuse_unless_latest(state, action, request)
     match action:
+        case Each():
+            return _for_each(state, request, action)
         case SendOrder():
             return order_commands.send_order(state, action, caller)
         case SuspendOrder():
@@ -121,6 +129,36 @@ def _job(state: Night, action: OnJob) -> JobState:
     if action.job not in state.jobs:
         raise no_such_job(action.job, state.jobs)
     return state.jobs[action.job]
+
+
+def _refuse_unless_latest(state: Night, action: OnLatestRun, request: Perform) -> None:
+    if is_pattern(action.job):
+        raise Refused("--run goes with one job, and not with a pattern")
+    job = _job(state, action)
+    is_earlier = isinstance(action, Rerun) and action.date != job.date
+    latest = request.past_run.results[job.name].run if request.past_run and is_earlier else job.run
+    if action.run != latest:
+        found = f"its latest run is {latest}" if latest else "it has not run"
+        raise Refused(f"{job.name} is {job.status}, and {found}: nothing was done about run {action.run}")
+
+
+def _one_by_one(request: Perform, action: Each) -> list[Perform]:
+    return [request.model_copy(update={"action": action.for_job(job)}) for job in action.jobs]
+
+
+def _for_each(state: Night, request: Perform, action: Each) -> Done:
+    """Nothing follows from one job's change until all have had theirs, so icing two in a row starts neither."""
+    done, refusals = [], {}
+    for job, one in zip(action.jobs, _one_by_one(request, action), strict=True):
+        try:
+            done.append(perform(state, one).message)
+        except Refused as refusal:
+            refusals[job] = f"Refused for {job}: {refusal}"
+    summary = f"{action.verb}: {len(done)} of {len(action.jobs)} accepted"
+    account = "\n".join([summary, *refusals.values(), *done])
+    if not done:
+        raise Refused(account)
+    return Done(account, left_alone=tuple(refusals))
 
 
 def _mark(state: Night, job: JobState, action: MarkJobs | OffHold, mark: Mark) -> None:

@@ -77,8 +77,17 @@ def suspend_order(state: Night, command: OnOrder, mark: Mark) -> Done:
 
 
 def check_resume(state: Night, order: Order) -> None:
-    if not any(each.suspended for each in state.orders.family(order)):
+    if order.canceled:
+        _refuse_unless_cancel_can_be_undone(state, order)
+    elif not any(each.suspended for each in state.orders.family(order)):
         raise Refused(f"order {order.id} is not suspended")
+
+
+def _refuse_unless_cancel_can_be_undone(state: Night, order: Order) -> None:
+    if order.number in state.orders.branches or (order.parent and state.orders[order.parent].canceled):
+        raise Refused(f"order {order.id} is being canceled with its branches, some of which may have ended for that")
+    if (run := state.runs.get(order.run or 0)) is None or run.stopping:
+        raise Refused(f"order {order.id} is being canceled, and its step is being killed")
 
 
 def resume_order(state: Night, command: ResumeOrder) -> Done:
@@ -97,6 +106,9 @@ def resume_order(state: Night, command: ResumeOrder) -> Done:
             f"give --step {order.step} to run them all again, or a later step to go on"
         )
     order.step = command.step or order.step
+    if order.canceled:
+        state.orders.put(order).canceled = order.suspended = None
+        return Done(f"order {order.id} will not be canceled, and goes on from step {order.step}")
     for each in family:
         if each.suspended:
             _resume(state, state.orders.put(each))

@@ -11,7 +11,7 @@ from nightrun.messages.locks import Withdraw
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
-from nightrun_dependencies.rules.commands import dispatch, permissions
+from nightrun_dependencies.rules.commands import dispatch, permissions, previews
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.definitions import revisions
 from nightrun_dependencies.rules.jobs.obstacles import clock
@@ -97,7 +97,7 @@ def _take_in_order(state: Night) -> None:
             _sync(state, request, [topics.LOCKS])
         else:
             state.undecided.popleft()
-            _decide(state, request, perform, partial(dispatch.perform, state, perform))
+            _decide(state, request, perform, partial(previews.perform_as_previewed, state, perform))
 
 
 def _may_act(state: Night, perform: Perform) -> bool:

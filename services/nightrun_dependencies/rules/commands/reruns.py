@@ -1,6 +1,7 @@
 """`rerun BOX --from JOB`."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from nightrun.errors import Refused
 from nightrun.messages.commands import Rerun
@@ -46,10 +47,10 @@ def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> 
     return Done(_summary(state, box, again, first_turns), box.run)
 
 
-def check_rerun(state: Night, box: JobState, first: str) -> None:
+def check_rerun(state: Night, box: JobState, first: str, day: date | None = None) -> None:
     """For the box's current run. `rerun` makes the same checks, and may bring back an earlier run between them."""
     _refuse_unless_member(state, box, first)
-    _run_to_bring_back(state, box, Rerun.model_validate({"job": box.name, "from": first}), None)
+    _run_to_bring_back(state, box, Rerun.model_validate({"job": box.name, "from": first, "date": day}), None)
     _refuse_unless_it_has_run(box)
     again = _downstream(state, box.name, first)
     _refuse_if_busy(state, box, again, _boxes_between(state, box.name, again) - again)

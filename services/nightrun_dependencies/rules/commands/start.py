@@ -33,7 +33,8 @@ def check_start(
     """Gives what to submit, when, and whether that is tomorrow because the time has passed today."""
     definition, context = _definition_for(state, job, command)
     wanted = command.at or definition.start_at
-    at, is_tomorrow = expressions.start_time(wanted, context) if wanted else (state.now, False)
+    zoned = replace(context, zone=command.at_zone) if command.at and command.at_zone else context
+    at, is_tomorrow = expressions.start_time(wanted, zoned) if wanted else (state.now, False)
     parent = _parent(state, command, caller)
     submission = _dated(state, job, command, definition, state.runs.get(parent or 0), max(at, state.now))
     submission = replace(submission, parent=parent)

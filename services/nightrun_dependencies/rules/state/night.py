@@ -7,6 +7,7 @@ from itertools import groupby
 from nightrun import topics
 from nightrun.core import State
 from nightrun.messages.base import Message
+from nightrun.messages.commands import Preview
 from nightrun.messages.events import Event
 from nightrun.messages.locks import Ready
 from nightrun.messages.past_runs import PastRun
@@ -80,6 +81,8 @@ class Night(State):
         self.past_runs: Table[int, PastRun] = Table("past_runs", PastRun, "run", loaded="false")
 
         self.agenda = Agenda()
+        self.previews: list[Preview] | None = None
+        """A what-if puts a list here, to be told what each command is about to do."""
 
     @property
     def pause(self) -> Mark | None:

@@ -102,9 +102,13 @@ async def notifications(
     unacknowledged: bool = False,
     limit: Number = None,
     before: Cursor = LAST,
+    search: Annotated[str, Query(max_length=1000, pattern=r"^[^\x00]*$")] = "",
 ) -> list[AcknowledgedNotification | Notification]:
-    """Oldest first. `limit` keeps the latest of those that match. The command `ack` acknowledges them."""
-    found = await read_notifications(backend.pool, selector, unacknowledged, limit and limit + 1, before)
+    """Oldest first. `limit` keeps the latest of those that match. The command `ack` acknowledges them.
+
+    `search` is a part of the job, the reason or the message, in any case.
+    """
+    found = await read_notifications(backend.pool, selector, unacknowledged, limit and limit + 1, before, search)
     if limit and len(found) > limit:
         del found[0]
         pages.next(before=found[0].id)
