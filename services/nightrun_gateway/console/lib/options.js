@@ -1,14 +1,17 @@
 // The fields of each command that the operator may fill in. One that is left empty is not sent.
 
-import { COMPLETED, SETTABLE } from "../statuses.js";
+import { COMPLETED, SETTABLE, VERBS_FOR_EACH } from "../statuses.js";
 import { ApiError } from "./api.js";
 import { h } from "./dom.js";
+import { zone } from "./zone.js";
 
 /**
  * @typedef {object} Option
  * @property {string} key
  * @property {string} label
  * @property {(typed: string) => unknown} parse
+ * @property {(typed: string) => object} [implies] Other fields that go with it.
+ * @property {boolean} [isTime] Its label names the reader's zone.
  * @property {() => HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} control
  */
 
@@ -45,6 +48,7 @@ const choice = (key, label, choices, parse = (chosen) => chosen) => ({
   control: () => h("select", {}, choices.map((each) => [each, each].flat()).map(([value, shown]) => h("option", { value }, shown))),
 });
 
+const FOR_EACH = VERBS_FOR_EACH.flatMap((verb) => (verb === "set-status" ? SETTABLE.map((status) => `${verb} ${status}`) : verb));
 const OWN = ["", "as defined"];
 const DATE = text("date", "Business date", "2030-12-31");
 /** @type {Option} */
@@ -57,10 +61,10 @@ const PARAMS = {
 /** @type {Partial<Record<string, Option[]>>} */
 const OPTIONS = {
   start: [
-    text("at", "Book for", "14:30"),
-    text("zone", "Zone", "Europe/London"),
+    { ...text("at", "Book for", "14:30 or 2030-12-31 14:30"), isTime: true, implies: () => ({ at_zone: zone() }) },
     DATE,
     text("window", "Window", "name or =expression"),
+    text("zone", "Zone of the window", "Europe/London"),
     text("min_open", "Window open for at least", "30m"),
     choice("overdue", "If overdue", [OWN, "reschedule", "overdue", "cancel", "hold"]),
     text("queue", "Queue"),
@@ -71,6 +75,10 @@ const OPTIONS = {
     PARAMS,
   ],
   "force-start": [DATE, PARAMS],
+  rerun: [{ ...DATE, control: () => h("input", { placeholder: "the latest run's, or 2030-12-31", autocomplete: "off" }) }],
+  each: [{ ...choice("verb", "Action", FOR_EACH, (chosen) => chosen.split(" ")[0]), implies: (chosen) => ({ status: chosen.split(" ")[1] }) }],
+  order: [PARAMS, text("order", "Order id", "a new one"), DATE, text("step", "Begin at step", "the first"), text("priority", "Priority")],
+  "cancel-order": [choice("kill", "A running step", [["", "ends by itself"], ["true", "is killed"]], JSON.parse)],
   "set-status": [choice("status", "New status", SETTABLE)],
   complete: [choice("status", "Result", COMPLETED)],
   "off-hold": [choice("no_start", "If it is due", [["", "start it"], ["true", "do not start it"]], JSON.parse)],
@@ -86,12 +94,12 @@ const OPTIONS = {
 export function optionsOf(command) {
   const options = (OPTIONS[command.command] ?? []).map((option) => ({ ...option, input: option.control() }));
   for (const { key, input } of options) if (typeof command[key] === "string") input.value = command[key];
-  const fields = options.length > 0 && h("div", { class: "fields" }, options.map(({ label, input }) => field(label, input)));
+  const fields = options.length > 0 && h("div", { class: "fields" }, options.map(({ label, isTime, input }) => field(isTime ? `${label} (${zone()})` : label, input)));
   const given = () => options.filter(({ input }) => input.required || input.value.trim());
   return {
-    element: options.some(({ key }) => key === "params")
+    element: ["start", "force-start"].includes(command.command)
       ? h("details", {}, h("summary", {}, "Overrides for this run"), fields)
       : fields,
-    read: () => ({ ...command, ...Object.fromEntries(given().map(({ key, parse, input }) => [key, parse(input.value)])) }),
+    read: () => Object.assign({}, command, ...given().map(({ key, parse, implies, input }) => ({ [key]: parse(input.value), ...implies?.(input.value) }))),
   };
 }

@@ -3,6 +3,7 @@ import { h } from "../lib/dom.js";
 import { jobLink } from "../lib/widgets.js";
 
 const DEEPEST = 12;
+const FEW = 8;
 /** @type {Partial<Record<string, string[]>>} */
 const ARGUMENTS = {
   raise: ["event"],
@@ -43,13 +44,16 @@ function line({ job, kind, message, cure }) {
 
 /** @param {Api["Why"]} why */
 export function reasons(why) {
-  if (!why.reasons.length) return h("p", { class: "empty" }, "Nothing holds it back.");
+  const { root } = why;
+  if (!root) return h("p", { class: "empty" }, "Nothing holds it back.");
+  const first = h("div", { class: "root-cause" }, h("h3", {}, "Root cause"), line(root));
+  if (why.reasons.length === 1) return line(root);
   const lists = [h("ul", { class: "reasons" })];
   for (const reason of why.reasons) {
     lists.length = Math.min(lists.length, reason.depth + 1);
     const parent = lists[lists.length - 1].lastChild;
     if (parent && lists.length <= Math.min(reason.depth, DEEPEST)) lists.push(parent.appendChild(h("ul", {})));
-    lists[lists.length - 1].append(h("li", {}, line(reason)));
+    lists[lists.length - 1].append(h("li", {}, line(reason.cure === root.cure ? { ...reason, cure: null } : reason)));
   }
-  return lists[0];
+  return [first, h("details", { open: why.reasons.length <= FEW }, h("summary", {}, `All ${why.reasons.length} reasons`), lists[0])];
 }

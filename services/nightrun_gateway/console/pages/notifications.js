@@ -2,21 +2,27 @@ import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { badge, card, subject, table, when } from "../lib/widgets.js";
-import { filters, heading, latest, older } from "./controls.js";
+import { counted, filters, heading, latest, older } from "./controls.js";
 
 const PAGE = 50;
 /** @type {Api["NotificationType"][]} */
 const TYPES = ["ERROR", "WARNING", "RECOVERED", "SUCCESS"];
 
 /** @param {Query} query */
-function selector({ type, search, before }) {
-  const like = `LIKE '%${(search ?? "").replace(/[!%_]/g, "!$&").replaceAll("'", "''")}%' ESCAPE '!'`;
-  const parts = [
-    TYPES.some((each) => each === type) && `type = '${type}'`,
-    search && `(job ${like} OR message ${like} OR reason ${like})`,
-    Number(before) && `id < ${Number(before)}`,
-  ];
+function selector({ type, before }) {
+  const parts = [TYPES.some((each) => each === type) && `type = '${type}'`, Number(before) && `id < ${Number(before)}`];
   return parts.filter(Boolean).join(" AND ");
+}
+
+// It names them, so it takes none that a filter hides or that comes while its dialog is open.
+/** @param {Api["Notification"][]} shown */
+function acknowledgeAll(shown) {
+  const rows = shown.filter((row) => !("acknowledged" in row));
+  const about = () => [
+    h("p", {}, `This takes the ${counted(rows.length, "notification")} that the page shows as unacknowledged, and no other.`),
+    h("ul", { class: "chosen", tabindex: 0 }, rows.map(({ type, job, reason }) => h("li", {}, `${type} ${job ?? ""}: ${reason}`))),
+  ];
+  return rows.length > 0 && actionButton("Acknowledge all shown", { command: "ack", ids: rows.map(({ id }) => id) }, { about });
 }
 
 /** @param {Api["Notification"] | Api["AcknowledgedNotification"]} row */
@@ -57,13 +63,14 @@ const CHANNEL = {
 
 /** @type {Page} */
 export function open(root, query, signal) {
-  const body = h("div", {});
-  const asked = () => ({ selector: selector(query), unacknowledged: query.show === "open", limit: PAGE + 1 });
+  const [body, all] = [h("div", {}), h("span", {})];
+  const asked = () => ({ selector: selector(query), search: query.search, unacknowledged: query.show === "open", limit: PAGE + 1 });
   const refresh = latest(
     () => Promise.all([get("notifications", asked(), signal), get("channels", {}, signal)]),
     ([found, channels]) => {
       const rows = found.reverse().slice(0, PAGE);
       const none = query.search || query.type || query.show ? "No notification matches." : "Nothing has been raised.";
+      fill(all, acknowledgeAll(rows));
       fill(
         body,
         h("section", { class: "card" }, table(NOTIFICATION, rows, none), older(query, found.length > PAGE && rows[PAGE - 1].id)),
@@ -78,7 +85,7 @@ export function open(root, query, signal) {
     search("search", "Job, reason or message"),
     choice("type", "Type", [["", "Any"], ...TYPES.map((type) => [type, type])]),
     choice("show", "Show", [["", "All"], ["open", "Unacknowledged"]]),
-    actionButton("Acknowledge all", { command: "ack", all: true }),
+    all,
   );
   root.append(bar, body);
   return refresh;
