@@ -398,7 +398,7 @@ components:
         command: {const: each, default: each, type: string}
         verb:
           description: What to do with each job.
-          enum: [start, force-start, kill, cancel, hold, off-hold, ice, off-ice, noexec, off-noexec, set-status]
+          enum: [hold, off-hold, ice, off-ice, noexec, off-noexec, start, force-start, kill, cancel, set-status]
           type: string
         jobs:
           description: The names of up to 100 jobs.

@@ -48,10 +48,15 @@ _ORDERS = """
     SELECT chain, id, date, status FROM dependencies.orders_view WHERE chain || ',' || id = ANY($1) ORDER BY number
 """
 _COMMANDS = r"""
-    SELECT at, actor AS by, command ->> 'comment' AS comment, command ->> 'command' AS command,
+    SELECT at, actor AS by, command ->> 'comment' AS comment,
+           coalesce(command ->> 'verb', command ->> 'command') AS command,
            job, nullif(concat_ws(' ', command ->> 'from', command ->> 'status', '--date ' || (command ->> 'date')), '')
            AS detail
-    FROM gateway.commands, coalesce(command ->> 'job', (command ->> 'chain') || ',' || (command ->> 'order')) job
+    FROM gateway.commands, LATERAL (
+        SELECT coalesce(command ->> 'job', (command ->> 'chain') || ',' || (command ->> 'order'))
+        UNION ALL SELECT name FROM jsonb_array_elements_text(command -> 'jobs') name
+        WHERE command ->> 'command' = 'each' AND strpos(reply ->> 'message', E'\nRefused for ' || name || ': ') = 0
+    ) named (job)
     WHERE at >= $1 AND (job = ANY($2) OR command ->> 'job' ~ '[*?\[]') AND reply -> 'accepted' = 'true'
     ORDER BY at
 """

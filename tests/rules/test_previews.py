@@ -7,8 +7,9 @@ from typing import get_args
 import pytest
 
 from faults.wild import NAMES, a_command
-from nightrun.messages.commands import Action, Each, VerbForEach
+from nightrun.messages.commands import Action, Each
 from nightrun.messages.services import Perform
+from nightrun.model.selection import VerbForEach
 from nightrun_dependencies.rules.commands import dispatch, previews
 from nightrun_dependencies.rules.settling import settle
 from nightrun_dependencies.rules.state.drafts import draft_of
@@ -92,7 +93,10 @@ def test_a_time_can_have_a_zone_of_its_own(batch):
 
 
 def test_a_cancel_that_waits_for_the_step_can_be_undone(batch):
-    batch.define("{jobs: {a: {command: x}, b: {command: x}}, chains: {line: {steps: [a, b]}}}")
+    batch.define("""
+        jobs: {a: {command: x}, b: {command: x}}
+        chains: {line: {steps: {one: {job: a, next: two}, two: {job: b}}}}
+    """)
     batch.at("01:00", "order line --id one", "cancel-order line one", "resume-order line one")
     batch.at("02:00")
     assert batch.status("a", "b") == "SUCCESS SUCCESS"

@@ -5,7 +5,7 @@ from typing import Any, get_args
 import click
 
 from nightrun.errors import NightrunError, Refused
-from nightrun.messages.commands import VerbForEach
+from nightrun.model.selection import VerbForEach
 from nightrun.model.status import CompletedStatus, SettableStatus
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.commands.pausing import drain
@@ -28,7 +28,8 @@ def send(fields: Fields, options: dict[str, Any]) -> None:
     if not reply["accepted"]:
         raise Refused(reply["message"])
     if not options["as_json"]:
-        click.echo(printable(reply["message"]))
+        for line in reply["message"].split("\n") if fields["command"] == "each" else [reply["message"]]:
+            click.echo(printable(line))
     if options.get("drain"):
         drain(api, shown, options["as_json"])
     elif waits:

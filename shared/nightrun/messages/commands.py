@@ -17,6 +17,7 @@ from nightrun.model.capacity import Priority
 from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
 from nightrun.model.patterns import is_pattern
+from nightrun.model.selection import MOST_JOBS_AT_ONCE, VerbForEach
 from nightrun.model.status import CompletedStatus, SettableStatus, Status
 from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
 from nightrun.model.values import AgentName, Frozen, GlobalName, Label, Name, Text, Zone
@@ -49,7 +50,6 @@ def _distinct_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-MOST_JOBS_AT_ONCE = 100
 RunNumber = Annotated[int, Field(ge=1, lt=2**63)]
 JobReference = Annotated[Text, _of_length(1000), AfterValidator(lambda name: name.removeprefix("/"))]
 CommandId = Annotated[Text, _of_length(500)]
@@ -231,11 +231,6 @@ class SetStatus(OnLatestRun):
 
     def waiting_runs(self) -> WaitingRuns:
         return WaitingRuns.WITHDRAW
-
-
-VerbForEach = Literal[
-    "start", "force-start", "kill", "cancel", "hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec", "set-status"
-]  # fmt: skip
 
 
 class Each(HasWhatIf):

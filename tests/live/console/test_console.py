@@ -76,7 +76,7 @@ def test_a_job_s_buttons_are_the_actions_that_the_gateway_allows(nightrun, jobs,
 
 def test_why_offers_the_cure_of_a_root_cause(nightrun, jobs, console, open_box):
     page = console.open(f"job?name={jobs.third}")
-    page.locator(".reasons ul").get_by_role("button", name=f"set {jobs.GO}=yes").click()
+    page.locator(".root-cause").get_by_role("button", name=f"set {jobs.GO}=yes").click()
     expect(page.locator('[data-effect="starts"]')).to_have_text(jobs.second)
     console.confirm()
     expect(page.locator("#status")).to_contain_text("RUNNING")

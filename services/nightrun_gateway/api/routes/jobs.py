@@ -11,6 +11,7 @@ from nightrun.model.submission import BusinessDate
 from nightrun.reports.jobs import GlobalReport, JobReport, OrderReport, RunReport, TryReport, Why
 from nightrun_gateway.api.backend import Caller, Number, Pattern, Uses
 from nightrun_gateway.api.paging import LAST, Cursor, Pages
+from nightrun_gateway.api.parameters import Words
 from nightrun_gateway.auth.middleware import NOT_FOR_JOBS
 from nightrun_queries.actions import with_actions
 from nightrun_queries.jobs import read_globals, read_jobs
@@ -102,7 +103,7 @@ async def notifications(
     unacknowledged: bool = False,
     limit: Number = None,
     before: Cursor = LAST,
-    search: Annotated[str, Query(max_length=1000, pattern=r"^[^\x00]*$")] = "",
+    search: Words = "",
 ) -> list[AcknowledgedNotification | Notification]:
     """Oldest first. `limit` keeps the latest of those that match. The command `ack` acknowledges them.
 

@@ -102,7 +102,6 @@ function ask(label, command, opener, { about, onAccepted }) {
     looking.abort();
     looking = new AbortController();
     offer(null);
-    if (after) fill(fault);
     keepPreviewing(preview, options.read, offer, after, looking.signal);
   }
 
@@ -140,6 +139,7 @@ function ask(label, command, opener, { about, onAccepted }) {
     unanswered ??= shown && { ...shown, id: newId(), comment: comment.value.trim() || undefined };
     if (!unanswered) return;
     looking.abort();
+    fill(fault);
     inputs.disabled = confirm.disabled = true;
     cancel.textContent = "Close";
     try {

@@ -2,7 +2,7 @@ import { actionButton, commandButton, labelOf } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
 import { badge, chainLink, jobLink, table, when } from "../lib/widgets.js";
 
-/** @param {Api["OrderReport"] | Api["StoppedOrder"]} order */
+/** @param {Api["OrderReport"] | Api["StoppedOrder"]} row */
 export function orderActions(row) {
   const { chain, id: order, actions } = row;
   const pending = "pending" in row && row.pending;

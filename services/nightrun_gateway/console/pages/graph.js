@@ -3,7 +3,7 @@ import { isInTrouble, statusWith } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { card, jobLink } from "../lib/widgets.js";
-import { orderTable } from "./capacity-orders.js";
+import { orderTable, sendOrder } from "./capacity-orders.js";
 import { asTimePasses, counted, filters, heading, latest, remark } from "./controls.js";
 import { criticalPath } from "./critical-path.js";
 import { drawing } from "./graph-drawing.js";
@@ -88,7 +88,7 @@ export function open(root, query, signal) {
       if (changed) view.show(drawn);
       fill(summary, tally(live), leftOut(graph));
       const more = Object.values(ordersAt).reduce((sum, count) => sum + count, 0) - orders.length;
-      fill(below, query.job ? remark(KEY) : card("Open orders", orderTable(orders), more > 0 && remark(`${more} later ones are left out.`)));
+      fill(below, query.job ? remark(KEY) : card("Open orders", h("p", {}, sendOrder(query.chain ?? "")), orderTable(orders), more > 0 && remark(`${more} later ones are left out.`)));
     },
   );
   asTimePasses(refresh, signal);

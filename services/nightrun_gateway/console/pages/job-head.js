@@ -37,6 +37,7 @@ function facts(job) {
 /** @param {Api["JobDetail"]} job */
 export function head(job) {
   const graph = h("a", { class: "button", href: href("graph", { job: job.job }) }, "Graph");
+  const grid = job.type === "box" && h("a", { class: "button", href: href("grid", { box: job.job }) }, "Results by date");
   const path = h("a", { class: "button", href: href("timeline", { path: job.job }) }, "Critical path");
   /** @param {Api["JobDetail"]["marks"][number]} mark */
   const marked = ({ kind, by, at, comment }) =>
@@ -55,5 +56,5 @@ export function head(job) {
     job.booked.slice(0, 10).map(booked),
   );
   const title = [h("h1", {}, job.job), h("span", { id: "status" }, statusWith(job.status, job.deadline)), tags(job)];
-  return [h("div", { class: "toolbar" }, title, h("div", { class: "buttons push" }, actions(job), graph, path)), summary.textContent ? summary : null];
+  return [h("div", { class: "toolbar" }, title, h("div", { class: "buttons push" }, actions(job), graph, grid, path)), summary.textContent ? summary : null];
 }

@@ -1,6 +1,7 @@
 import { statusWith } from "../lib/deadlines.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
+import { tickBox } from "../lib/selection.js";
 import { jobLink, took, when } from "../lib/widgets.js";
 import { labelled } from "./controls.js";
 
@@ -30,7 +31,7 @@ function note({ late, deadline, marks, message }) {
 
 /** @type {Columns<Api["JobLine"]>} */
 const COLUMNS = {
-  Job: (job) => [jobLink(job.job), tags(job), job.type === "box" && [" ", h("a", { class: "tag by-date", href: href("grid", { box: job.job }) }, "by date")]],
+  Job: (job) => [tickBox(job.job), jobLink(job.job), tags(job), job.type === "box" && [" ", h("a", { class: "tag by-date", href: href("grid", { box: job.job }) }, "by date")]],
   Status: (job) => statusWith(job.status, job.deadline),
   Box: (job) => labelled("in", job.box && jobLink(job.box)),
   Started: (job) => labelled("started", when(job.start)),
