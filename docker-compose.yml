@@ -129,6 +129,7 @@ services:
     command: [nightrun, serve, notifier]
     environment:
       <<: *settings
+      NIGHTRUN_PUBLIC_URL: ${NIGHTRUN_PUBLIC_URL:-http://127.0.0.1:${API_PORT:-7420}}
       MQ_PASSWORD: ${MQ_PASSWORD:?run make credentials}
 
   # Its jobs end with its container, so an executor that crashes is started again inside it.

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationError
 
 from nightrun.errors import in_plain_words
-from nightrun.settings import ExecutorSettings, ServiceSettings
+from nightrun.settings import ExecutorSettings, NotifierSettings, ServiceSettings
 from nightrun_infra.home.config import LOOPBACK
 
 _HOST = r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*"
@@ -60,7 +60,7 @@ class BrokerSettings(ServersSettings):
 
 def check(option: str, text: str) -> str:
     """One of the options of `up` that follow the rules of a variable."""
-    variables = ExecutorSettings.model_fields | BrokerSettings.model_fields
+    variables = ExecutorSettings.model_fields | NotifierSettings.model_fields | BrokerSettings.model_fields
     variable = variables["broker_listen" if option == "agents_listen" else option]
     try:
         TypeAdapter(variable.rebuild_annotation()).validate_python(text)

@@ -9,6 +9,7 @@ from nightrun.errors import NightrunError
 from nightrun.messages.replies import Reply
 from nightrun.runtime.kafka import clients
 from nightrun.runtime.kafka.feed import Feed, Record
+from nightrun.runtime.kafka.logs import LogPuller
 from nightrun.runtime.postgres import database
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.runner import Written, open_runner
@@ -23,7 +24,6 @@ from nightrun_gateway.intake.command_topic import serve_commands
 from nightrun_gateway.intake.dead_letters import forward_dead_letters
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
-from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.rules import CORE
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline

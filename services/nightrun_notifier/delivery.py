@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from nightrun.model.channels import Channel
 from nightrun.runtime.postgres.store import Store, load_tables
 from nightrun.tables import Table
 from nightrun_notifier import senders
+from nightrun_notifier.leads import LeadFinder
 from nightrun_notifier.rules.deliveries import Failure, seconds_to_next_try, settle
 from nightrun_notifier.rules.rows import Delivery, Health, Routing
 from nightrun_notifier.rules.state import Notifier
@@ -52,8 +53,8 @@ class _Worker:
 class Deliverer:
     _decide: Decide
 
-    def __init__(self, store: Store, tasks: asyncio.TaskGroup) -> None:
-        self._store, self._tasks = store, tasks
+    def __init__(self, store: Store, tasks: asyncio.TaskGroup, finder: LeadFinder) -> None:
+        self._store, self._tasks, self._finder = store, tasks, finder
         self.turn = asyncio.Lock()
         """For the store's one connection. It is never held while a channel is waited for."""
         self._routing = Routing()
@@ -100,7 +101,9 @@ class Deliverer:
 
     async def _try(self, delivery: Delivery, worker: _Worker) -> None:
         channel = self._routing.channels.get(delivery.channel)
-        failure = await senders.send(channel, delivery, Path(self._routing.folders.get(delivery.channel, ".")))
+        leads = await self._finder.find(delivery.notice.notification, output=bool(channel and channel.carries_output))
+        whole = replace(delivery, notice=delivery.notice.model_copy(update={"leads": leads}))
+        failure = await senders.send(channel, whole, Path(self._routing.folders.get(delivery.channel, ".")))
         await self._record(delivery, failure, channel)
         if failure is None or self._routing.channels.get(delivery.channel) != channel:
             return

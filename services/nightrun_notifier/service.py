@@ -10,25 +10,28 @@ from nightrun.runtime.postgres import database
 from nightrun.runtime.postgres.takeover import deciding
 from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.tasks import Tasks
-from nightrun.settings import ServiceSettings
+from nightrun.settings import NotifierSettings
 from nightrun_notifier.app import build_app, run_app
 from nightrun_notifier.delivery import Deliverer
 from nightrun_notifier.follower import Follower
+from nightrun_notifier.leads import LeadFinder
 from nightrun_notifier.rules import CORE
 from nightrun_notifier.rules.state import Notifier
 
 
 def main() -> None:
-    settings = ServiceSettings()
+    settings = NotifierSettings()
     run_service(Notifier.service, lambda: _serve(settings), settings)
 
 
-async def _serve(settings: ServiceSettings) -> None:
-    async with deciding(settings, Notifier.service) as store, database.readers(settings, 1) as pool:
+async def _serve(settings: NotifierSettings) -> None:
+    async with deciding(settings, Notifier.service) as store, database.readers(settings, 2) as pool:
         feed = Feed(topics.NOTIFICATIONS, "notifier.notifications", "id", _record)
         decider = await Decider.load(CORE, store, settings.zone)
         async with Tasks() as tasks:
-            deliverer = Deliverer(store, tasks)
+            finder = LeadFinder(settings, pool)
+            tasks.create_task(finder.run())
+            deliverer = Deliverer(store, tasks, finder)
             follower = Follower(decider, store, deliverer, feed.wake)
             await deliverer.resume(decider.state.routing, follower.decide)
             tasks.create_task(follower.run())

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import ssl
 from datetime import timedelta
 from pathlib import Path
@@ -59,6 +60,12 @@ def _profile(path: str) -> str:
     return path
 
 
+def _public_url(url: str) -> str:
+    if not (re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url) and url.isprintable()):
+        raise ValueError("it must be like https://batch.example.org, with no login, ? or #")
+    return url.rstrip("/")
+
+
 class KafkaSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="NIGHTRUN_", env_ignore_empty=True, frozen=True)
 
@@ -87,14 +94,22 @@ class ServiceSettings(ProcessSettings):
     """Dependencies and locks start paused, once for each new number."""
 
 
-class GatewaySettings(ServiceSettings):
+class LogReaderSettings(ServiceSettings):
+    logs_in_kafka: ByteSize = Field(default=ByteSize(2**30), ge=16 * 2**20)
+    """How much of one agent's replies to `logs` Kafka may hold. Further reads wait until it has deleted some."""
+
+
+class NotifierSettings(LogReaderSettings):
+    public_url: Annotated[str, AfterValidator(_public_url)] = "http://127.0.0.1:7420"
+    """The gateway, as people's browsers reach it. Links in alerts begin with it."""
+
+
+class GatewaySettings(LogReaderSettings):
     listen: str = "127.0.0.1"
     port: int = 7420
     admin_token: SecretStr = Field(min_length=16)
     live: Folders = ()
     """Hot folders, with colons between them."""
-    logs_in_kafka: ByteSize = Field(default=ByteSize(2**30), ge=16 * 2**20)
-    """How much of one agent's replies to `logs` Kafka may hold. Further reads wait until it has deleted some."""
 
 
 class ExecutorSettings(ProcessSettings):

@@ -99,6 +99,6 @@ class Services:
 
     async def _follow(self, decider: Decider[Any], store: Store) -> None:
         async with asyncio.TaskGroup() as tasks:
-            follower = Follower(decider, store, Deliverer(store, tasks), lambda: None)
+            follower = Follower(decider, store, Deliverer(store, tasks, finder=None), lambda: None)
             tasks.create_task(self._network.read(NOTIFIER, follower.offer))
             tasks.create_task(follower.run())

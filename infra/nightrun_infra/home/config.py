@@ -39,6 +39,7 @@ class Options:
     """What the user chose."""
 
     port: int | None = None
+    public_url: str | None = None
     slots: int = 16
     zone: str | None = None
     live: tuple[str, ...] = ()

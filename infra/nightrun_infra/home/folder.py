@@ -76,6 +76,8 @@ class Home:
         variables = config.kafka_login(SERVICES_USER).variables()
         variables |= {"NIGHTRUN_DATABASE_URL": config.database_url, "NIGHTRUN_ZONE": config.zone}
         variables["NIGHTRUN_KEEP_HISTORY"] = config.options.keep_history or ""
+        if service == "notifier":
+            variables["NIGHTRUN_PUBLIC_URL"] = config.options.public_url or config.url
         if service == "gateway":
             variables |= {"NIGHTRUN_PORT": str(config.ports.gateway), "NIGHTRUN_ADMIN_TOKEN": config.secrets.token}
             variables["NIGHTRUN_LIVE"] = ":".join(config.options.live)

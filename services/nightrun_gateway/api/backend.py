@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from nightrun.messages.commands import JobReference
+from nightrun.runtime.kafka.logs import LogPuller
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.auth.actors import Actor, Actors
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
-from nightrun_gateway.logs import LogPuller
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_simulator.forecaster.client import Forecaster

@@ -37,6 +37,16 @@ class Audience(Frozen):
     note: str | None = None
 
 
+class Leads(Frozen):
+    """What helps the reader of an alert to act on it."""
+
+    url: str | None = None
+    """Of the run, or else the job, in the console."""
+    runbook: str | None = None
+    output: str | None = None
+    """The last lines of the try's standard error."""
+
+
 class Notice(Frozen):
     """A notification as a channel gets it."""
 
@@ -46,6 +56,8 @@ class Notice(Frozen):
     total: int = 0
     since: datetime | None = None
     """The first of the `total`."""
+    leads: Leads = Field(default=Leads(), exclude=True)
+    """Looked up as it is sent and never stored, so that a job's output stays out of the database."""
 
 
 @dataclass(slots=True)

@@ -64,6 +64,10 @@ def _environment(monitor: Monitor, notice: Notice, access: Access) -> dict[str, 
         "MESSAGE": shown.message.replace("\0", " ")[:_MAX_VALUE],
         "STATE": _MONITOR_STATES.get(shown.type, 0),
         "FOLDED": notice.folded,
+        # Not URL and OUTPUT, which mean other things to `nightrun` and to jobs.
+        "LINK": notice.leads.url or "",
+        "RUNBOOK": notice.leads.runbook or "",
+        "ERROR_OUTPUT": notice.leads.output or "",
     }
     named = [name for name in SECRET.findall(monitor.run) if name in os.environ and not is_schedulers_own(name)]
     return (

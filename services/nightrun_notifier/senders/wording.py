@@ -1,6 +1,7 @@
 """A notice as text for people, and as JSON for programs."""
 
 import json
+from textwrap import indent
 
 from nightrun.messages.events import NotificationType
 from nightrun_notifier.rules.rows import SAVED, Notice
@@ -10,7 +11,7 @@ _MAX_SUBJECT = 400
 
 def as_json(notice: Notice) -> str:
     """One line of ASCII."""
-    fields = notice.notification.model_dump(mode="json")
+    fields = notice.notification.model_dump(mode="json") | notice.leads.model_dump(exclude_none=True)
     if notice.since:
         fields |= notice.model_dump(mode="json", exclude={"notification"})
     return json.dumps(fields)
@@ -43,7 +44,11 @@ def body(notice: Notice, note: str | None) -> str:
         "Notification": shown.id,
     }
     lines = [f"{name}: {value}" for name, value in facts.items() if value]
-    return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)]))
+    leads = notice.leads
+    links = [f"{name}: {link}" for name, link in (("Console", leads.url), ("Runbook", leads.runbook)) if link]
+    # Last and quoted, so that nothing that a job prints can pass for Nightrun's own words.
+    output = leads.output and "The end of its error output:\n" + indent(leads.output, "> ", lambda _: True)
+    return "\n\n".join(filter(None, [*paragraphs, "\n".join(links), "\n".join(lines), output]))
 
 
 def _is_reminder(notice: Notice) -> bool:

@@ -152,6 +152,8 @@ class Channel(Frozen):
     jms: Jms | None = None
     fold: bool | None = None
     remind: Limit | None = None
+    output: bool | None = None
+    """Whether an alert carries the last lines of the job's error output."""
     timeout: Limit = timedelta(seconds=30)
     give_up: Limit = timedelta(days=7)
     """The age at which a message that fails is tried no more."""
@@ -185,6 +187,11 @@ class Channel(Frozen):
         has_secret = bool(user or password or in_header or SECRET.search(re.sub(r"^\w+://[^/?]*", "", rest)))
         is_known = not SECRET.match(rest.partition("://")[2])
         return has_secret and is_known and not _is_loopback(url.hostname or "")
+
+    @property
+    def carries_output(self) -> bool:
+        """A job may print customers' data, and a webhook or a broker is often another firm's or has many readers."""
+        return not (self.webhook or self.jms) if self.output is None else self.output
 
     @property
     def reminds_every(self) -> timedelta | None:

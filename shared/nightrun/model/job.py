@@ -33,6 +33,7 @@ from nightrun.model.values import (
     Duration,
     ExitCodes,
     Frozen,
+    Label,
     Limit,
     Name,
     Text,
@@ -76,6 +77,9 @@ BOX_ONLY, NO_BOX_DEFAULT, INHERITED, FILE = Trait
 class Job(Frozen):
     type: Literal["command", "box"] = "command"
     description: Text | None = None
+    runbook: Annotated[Label, Field(max_length=2000)] | None = None
+    """Where to read what to do when it fails. A job without it shows that of the nearest box, as with `notes`."""
+    notes: Annotated[Text, Field(max_length=10_000)] | None = None
     labels: dict[Name, Text] = Field(default_factory=dict)
     """Kept for people and reports; they change nothing."""
     box: Name | None = None

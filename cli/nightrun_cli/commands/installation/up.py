@@ -67,6 +67,7 @@ def _profile(context: click.Context, option: click.Parameter, path: str | None) 
 @click.option("--paused", is_flag=True, help="Start no job until `resume`.")
 @click.option("--demo", is_flag=True, help="Run the example estate once everything is ready.")
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="The API's port.  [default: a free one]")
+@click.option("--public-url", callback=_setting, metavar="URL", help="For links in alerts.  [default: the API's]")
 @click.option("--slots", type=click.IntRange(1), metavar="N", help="Jobs at once on the local agent.  [default: 16]")
 @click.option("--zone", callback=_zone, metavar="ZONE", help="For schedules that name none.  [default: the machine's]")
 @click.option(

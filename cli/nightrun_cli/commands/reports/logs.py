@@ -2,13 +2,14 @@
 
 import sys
 import time
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 import click
 
 from nightrun.errors import NightrunError, Refused
-from nightrun.model.status import FINAL, IN_LINE, Status
+from nightrun.model.status import FAILURES, FINAL, IN_LINE, Status
 from nightrun_cli.api import Api, complete_job
 
 MAX_LOG_BYTES = 1024**3
@@ -26,14 +27,14 @@ _FOLLOW_EVERY = 0.25
 def logs(job: str, run: int | None, try_number: int | None, stderr: bool, follow: bool, offset: int) -> None:
     """Print a job's output, byte for byte, up to 1 GiB at a time."""
     api = Api.current()
-    shown = _await_process(api, job, follow) if run is None else None
+    status, shown = _await_process(api, job, follow) if run is None else (None, None)
     query: dict[str, Any] = {"job": job, "run": run, "try": try_number, "stream": "stderr" if stderr else "stdout"}
     left, size = MAX_LOG_BYTES, None
     while left > 0:
         data, headers = api.get_bytes("logs", offset=offset, **query)
         query |= {"run": headers["Nightrun-Run"], "try": headers["Nightrun-Try"]}
-        if size is None and shown and shown < int(query["run"]):
-            click.echo(f"This is run {query['run']}, for another date. `status` shows run {shown}.", err=True)
+        if size is None and (note := _whose(job, int(query["run"]), status, shown)):
+            click.echo(note, err=True)
         if size is None or follow:
             size = int(headers["Nightrun-Size"])
         sys.stdout.buffer.write(printed := data[:left])
@@ -43,19 +44,38 @@ def logs(job: str, run: int | None, try_number: int | None, stderr: bool, follow
         left -= len(printed)
         if offset >= size or not data:
             if not follow or headers["Nightrun-Ended"] == "1":
+                if not (size or stderr) and status in FAILURES:
+                    _point_to_stderr(api, query)
                 return
             time.sleep(_FOLLOW_EVERY)
     raise NightrunError(f"That was the first GiB. For more, add --run {query['run']} --offset {offset}")
 
 
-def _await_process(api: Api, job: str, follow: bool) -> int | None:
-    """Just after a start, the output that is wanted is that of the new run. Returns the run that `status` shows."""
+def _whose(job: str, run: int, status: str | None, shown: int | None) -> str | None:
+    """What to say if the output is not that of the run that `status` shows."""
+    if status == Status.ACTIVATED:
+        return f"This is run {run}, an earlier one. {job} is ACTIVATED, and has not started since."
+    if shown and shown > run:
+        return f"This is run {run}, an earlier one. Run {shown} has started no process."
+    if shown and shown < run and status in FINAL:
+        return f"This is run {run}, for another date. `status` shows run {shown}."
+    return None
+
+
+def _point_to_stderr(api: Api, query: dict[str, Any]) -> None:
+    with suppress(NightrunError):
+        if size := int(api.get_bytes("logs", length=0, **query | {"stream": "stderr"})[1]["Nightrun-Size"]):
+            click.echo(f"Standard output is empty. Add --stderr for the {size:,} bytes of standard error.", err=True)
+
+
+def _await_process(api: Api, job: str, follow: bool) -> tuple[str | None, int | None]:
+    """Just after a start, the output that is wanted is that of the new run. Returns the job's status and run."""
     for attempt in count():
         try:
             status, run = next(((row["status"], row["run"]) for row in api.get("jobs", pattern=job)), (None, None))
         except Refused:
             break  # A deleted job keeps its history.
         if not (status == Status.STARTING and (follow or attempt < 20)) and not (follow and status in IN_LINE):
-            return run if status in FINAL else None
+            return status, run
         time.sleep(0.05)
-    return None
+    return None, None

@@ -3,9 +3,13 @@
 from fastapi import APIRouter
 
 from nightrun.messages.commands import JobReference
+from nightrun.model.submission import BusinessDate
+from nightrun.reports.history import HistoryPage, Runbook
 from nightrun.reports.tonight import JobDetail, JobResult, JobRevision
-from nightrun_gateway.api.backend import Uses
+from nightrun_gateway.api.backend import Number, Uses
+from nightrun_gateway.api.paging import LAST, Cursor
 from nightrun_gateway.api.parameters import Limit
+from nightrun_queries.history import read_history, read_runbook
 from nightrun_queries.tonight import read_job_detail, read_job_results, read_job_revisions
 
 router = APIRouter()
@@ -14,6 +18,25 @@ router = APIRouter()
 @router.get("/job")
 async def job_detail(backend: Uses, job: JobReference) -> JobDetail:
     return await read_job_detail(backend.pool, backend.forecaster, job)
+
+
+@router.get("/job/history")
+async def job_history(
+    backend: Uses,
+    job: JobReference,
+    date: BusinessDate | None = None,
+    run: Number = None,
+    before: Cursor = LAST,
+    before_try: Cursor = 0,
+    limit: Limit = 20,
+) -> HistoryPage:
+    """Every try, and every run that has none. For the next page, give the last line's run and try as `before`."""
+    return await read_history(backend.pool, job, day=date, run=run, before=(before, before_try), limit=limit)
+
+
+@router.get("/job/runbook")
+async def job_runbook(backend: Uses, job: JobReference) -> Runbook:
+    return await read_runbook(backend.pool, job)
 
 
 @router.get("/job/results")

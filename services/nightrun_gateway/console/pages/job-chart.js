@@ -1,5 +1,6 @@
 import { h, svg } from "../lib/dom.js";
 import { duration, seconds, toneOf } from "../lib/widgets.js";
+import { inFull } from "../lib/zone.js";
 
 const [WIDTH, TOP, BASE, LEFT] = [480, 16, 96, 70];
 
@@ -17,7 +18,7 @@ export function chart(results) {
     return svg(
       "g",
       { class: `tone-${name}` },
-      svg("title", {}, `Run ${run}, ${new Date(start).toLocaleString()}: ${status} after ${duration(length)}`),
+      svg("title", {}, `Run ${run}, ${inFull(start)}: ${status} after ${duration(length)}`),
       svg("rect", { x: x + step * 0.15, y: BASE - height, width: step * 0.7, height, rx: 2 }),
       status !== "SUCCESS" && svg("text", { x: x + step / 2, y: BASE - height - 4, "text-anchor": "middle" }, sign),
     );

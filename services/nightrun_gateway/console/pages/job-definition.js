@@ -20,14 +20,18 @@ function difference(before, after) {
     .map((key) => [key in before && entry(key, before[key], "− "), key in after && entry(key, after[key], "+ ")]);
 }
 
-// `all` come newest first, and each opens on what it changed.
+export const REVISIONS = 10;
+
+// `all` come newest first, and each opens on what it changed. One more than is shown tells what the oldest changed.
 /** @param {Api["JobRevision"][]} all */
 export const revisions = (all) =>
-  all.map(({ number, at, by, comment, definition: after }, place) =>
-    h(
+  all.slice(0, REVISIONS).map(({ number, at, by, comment, definition: after }, place) => {
+    const before = all[place + 1]?.definition;
+    const whole = () => ["Defined as\n", Object.entries(after ?? {}).map(([key, value]) => entry(key, value))];
+    return h(
       "details",
       { class: "revision" },
       h("summary", {}, `Revision ${number}`, h("span", { class: "quiet" }, ` by ${by} at `, when(at)), comment && `: ${comment}`),
-      h("pre", { class: "source" }, after ? difference(all[place + 1]?.definition ?? {}, after) : "Removed"),
-    ),
-  );
+      h("pre", { class: "source" }, !after ? "Removed" : before ? difference(before, after) : whole()),
+    );
+  });

@@ -3,18 +3,19 @@ import { deadlineTable } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { part } from "../lib/part.js";
-import { badge, card, table, took, when } from "../lib/widgets.js";
+import { card } from "../lib/widgets.js";
 import { asTimePasses } from "./controls.js";
 import { calendar } from "./job-calendar.js";
 import { chart } from "./job-chart.js";
-import { definition, revisions } from "./job-definition.js";
+import { definition, REVISIONS, revisions } from "./job-definition.js";
 import { head } from "./job-head.js";
+import { jobHistory } from "./job-history.js";
 import { logViewer } from "./job-log.js";
+import { runbook } from "./job-runbook.js";
 import { reasons } from "./job-why.js";
 import { jobTable } from "./tonight-table.js";
 
 const MEMBERS = 50;
-const TRIES = 20;
 const DEADLINES = 6;
 
 /** @param {string} box @param {Api["Tonight"]} night */
@@ -24,43 +25,27 @@ function members(box, { counts, jobs }) {
   return [jobTable(jobs, "This box is empty.", "Box"), more];
 }
 
-/** @param {Api["TryReport"][]} rows */
-function tries(rows) {
-  /** @type {Columns<Api["TryReport"]>} */
-  const columns = {
-    Run: (row) => row.run,
-    Try: (row) => row.try,
-    Status: (row) => badge(row.status),
-    Started: (row) => when(row.start),
-    Took: took,
-    Exit: (row) => row.exit_code,
-    Agent: (row) => row.agent,
-    Note: (row) => h("span", { class: "quiet" }, row.message),
-  };
-  return table(columns, rows, "It has not run yet.");
-}
-
 /** @type {Page} */
 export function open(root, { name: job = "" }, signal) {
   /** @type {<R extends Route>(path: R, query: Params<"get", R>) => Promise<Answer<"get", R>>} */
   const ask = (path, query) => get(path, query, signal);
   const [top, limits, left, right, source] = [h("div", {}), h("div", {}), h("div", {}), h("div", {}), h("div", {})];
-  const log = logViewer(job, signal);
-  const loadTries = async () => log.offer((await ask("runs", { pattern: job, limit: TRIES })).reverse());
+  const guide = h("div", {});
+  const log = logViewer(job, signal, () => past.refresh());
+  const past = jobHistory(job, signal, log.open);
   const parts = {
     why: part(() => ask("why", { job }), reasons, signal),
     members: part(() => ask("tonight", { box: job, limit: MEMBERS }), (night) => members(job, night), signal),
-    tries: part(loadTries, tries, signal),
     results: part(() => ask("job/results", { job }), chart, signal),
-    revisions: part(() => ask("job/revisions", { job }), revisions, signal),
+    revisions: part(() => ask("job/revisions", { job, limit: REVISIONS + 1 }), revisions, signal),
     calendar: part(() => ask("calendar", { name: job, months: 2 }), calendar, signal),
   };
-  root.append(top, limits, h("div", { class: "columns" }, left, right));
+  root.append(top, guide, limits, h("div", { class: "columns" }, left, right));
   let defined = "";
 
   /** @param {Api["JobDetail"]} detail */
   function layOut(detail) {
-    const work = detail.type === "box" ? { Members: parts.members } : { Log: log, Tries: parts.tries };
+    const work = detail.type === "box" ? { Members: parts.members } : { Log: log, History: past };
     /** @param {Record<string, { element: HTMLElement } | false | undefined>} all */
     const cards = (all) => Object.entries(all).flatMap(([title, each]) => (each ? card(title, each.element) : []));
     fill(source, definition(detail));
@@ -86,10 +71,12 @@ export function open(root, { name: job = "" }, signal) {
 
   asTimePasses(showHead, signal);
   return async () => {
-    const detail = await showHead();
+    const [detail, book] = await Promise.all([showHead(), ask("job/runbook", { job })]);
+    fill(guide, runbook(job, book));
+    if (detail.type !== "box") log.refresh(detail);
     const now = JSON.stringify([detail.definition, detail.origin, detail.is_scheduled]);
     if (now !== defined) layOut(detail);
     defined = now;
-    for (const each of [detail.type === "box" ? parts.members : parts.tries, parts.results, parts.why]) each.refresh();
+    for (const each of [detail.type === "box" ? parts.members : past, parts.results, parts.why]) each.refresh();
   };
 }

@@ -10,7 +10,7 @@ from nightrun.formats.common.selection import nested
 from nightrun.formats.common.source import Fault, Source
 from nightrun.formats.common.support import with_unsupported_marked
 from nightrun.formats.jil.attributes import alarms, needs, times, values
-from nightrun.formats.jil.attributes.table import FLAGS, LABELS, STD_FILES, UNSUPPORTED
+from nightrun.formats.jil.attributes.table import FLAGS, FOR_OPERATORS, LABELS, STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.reader import JilReader
 from nightrun.formats.jil.scanner import scan
 from nightrun.model.capacity import Agent, Queue, Resource
@@ -134,6 +134,8 @@ def _job(job: Job) -> _Maybe:
     yield from _times(job)
     yield from ((key, getattr(job, key)) for key in ("condition", "box_success", "box_failure"))
     yield "description", job.description and quoted(job.description)
+    for attribute, key in FOR_OPERATORS.items():
+        yield attribute, (text := getattr(job, key)) and quoted(text)
     for attribute, key in STD_FILES.items():
         if (path := getattr(job, key)) is not None:
             yield attribute, quoted(path or " ")
@@ -246,7 +248,7 @@ def _watch(watch: Watch, kind: str) -> _Maybe:
 
 KINDS = ("agents", "queues", "resources", "jobs")
 LEFT_OUT = "JIL cannot say its"
-_FOR_PEOPLE = frozenset({"description", "labels", "monitor", "expected_duration"})
+_FOR_PEOPLE = frozenset({"description", "runbook", "notes", "labels", "monitor", "expected_duration"})
 
 
 def write_jil(definitions: Definitions) -> str:

@@ -5,6 +5,8 @@ from nightrun.formats.jil.attributes.converters import Rule, cannot_run, field, 
 
 UNSUPPORTED = "nightrun_unsupported"
 """Not AutoSys's: with it, an export keeps a job from starting that would run wrongly."""
+FOR_OPERATORS = {"nightrun_runbook": "runbook", "nightrun_notes": "notes"}
+"""Not AutoSys's either."""
 LABELS = ("group", "application", "permission", "job_class", "elevated", "interactive")
 FLAGS = ("box_terminator", "job_terminator", "auto_hold")
 """Off by default, and named like their keys. They are read and written with no further code."""
@@ -15,6 +17,7 @@ _SERVICE_DESK = tuple(f"svcdesk_{what}" for what in ("attr", "desc", "imp", "pri
 RULES: dict[str, Rule] = {
     "box_name": field("box", values.name),
     "description": field("description"),
+    **{attribute: field(key) for attribute, key in FOR_OPERATORS.items()},
     "condition": converters.condition,
     "box_success": converters.condition,
     "box_failure": converters.condition,

@@ -14,9 +14,9 @@ from aiokafka.errors import KafkaError
 
 from nightrun import topics
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.messages.agent import LogReply, LogRequest
+from nightrun.messages.agent import LOG_CHUNK, LogReply, LogRequest
 from nightrun.runtime.kafka import clients
-from nightrun.settings import GatewaySettings
+from nightrun.settings import LogReaderSettings
 
 _ASK_AGAIN_AFTER = 2.0
 _GIVE_UP_AFTER = 15.0
@@ -28,7 +28,7 @@ _OVERHEAD_BYTES = 512
 
 
 class _Replies:
-    """One agent's, to any gateway."""
+    """One agent's, to any gateway or notifier."""
 
     def __init__(self, agent: str) -> None:
         self.partition = TopicPartition(topics.log_replies(agent), 0)
@@ -55,13 +55,15 @@ class _Replies:
 
 
 class LogPuller:
-    def __init__(self, settings: GatewaySettings, producer: AIOKafkaProducer, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, settings: LogReaderSettings, producer: AIOKafkaProducer, tasks: asyncio.TaskGroup) -> None:
         self._settings, self._producer, self._tasks = settings, producer, tasks
         self._replies: dict[str, _Replies] = {}
         self._asked: dict[tuple[str, str], asyncio.Future[LogReply]] = {}
 
-    async def pull(self, agent: str, try_id: str, stream: Literal["stdout", "stderr"], offset: int) -> LogReply:
-        request = LogRequest(id=uuid.uuid4().hex, try_id=try_id, stream=stream, offset=offset)
+    async def pull(
+        self, agent: str, try_id: str, stream: Literal["stdout", "stderr"], offset: int, length: int = LOG_CHUNK
+    ) -> LogReply:
+        request = LogRequest(id=uuid.uuid4().hex, try_id=try_id, stream=stream, offset=offset, length=length)
         answer: asyncio.Future[LogReply] = asyncio.get_running_loop().create_future()
         self._asked[agent, request.id] = answer
         replies = self._listen_to(agent)
