@@ -10,7 +10,7 @@ from nightrun.model.deadlines import BusinessDays
 from nightrun.model.job import Job
 from nightrun.model.nesting import boxes_around
 from nightrun.model.status import FAILURES, MARKED, Status
-from nightrun.reports.grid import Grid, GridCell, GridRow, GridResult
+from nightrun.reports.grid import Grid, GridCell, GridResult, GridRow
 from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun_queries.filters import boxes_meant
 from nightrun_queries.graphs.outline import Outline

@@ -47,6 +47,8 @@ def _show_the_day(answer: dict[str, Any]) -> None:
         click.echo(
             "Times are rough, and jobs that only compete for locks or slots are left out. --exact plays them all."
         )
+    if answer["saved"] or answer["released"]:
+        click.echo("That compares the action with a night in which nobody acts at all.")
     click.echo(
         f"Nothing was changed. This looks ahead to {_at(answer['until'])}, with every job succeeding in its usual time."
     )

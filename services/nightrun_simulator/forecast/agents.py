@@ -68,7 +68,7 @@ class UsualAgents(Agents):
     def _course_of(self, spec: Specification, began: datetime) -> tuple[timedelta, int]:
         run = self._night.runs.rows.get(spec.run)
         job = run.definition if run else self._night.job(spec.job)
-        expected = estimate(job, self._histories.get(spec.job), run.date if run else None)
+        expected = estimate(self._night.job(spec.job), self._histories.get(spec.job), run.date if run else None)
         # A try that was out of sight on a silent agent may have ended long ago.
         now = began if run and run.agent in self._night.silent_agents else max(began, self._since)
         course = self.courses[spec.run] = course_of(expected, began, now, is_guess=self.is_guess(spec.job, job))

@@ -1,13 +1,9 @@
-"""Finds what a job waits behind that only a person can clear, and plays on as if that were cleared at once."""
+"""Finds what a job waits behind that only a person can clear."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 
-from nightrun import topics
-from nightrun.messages.agent import Hello
-from nightrun.messages.base import Heard
 from nightrun.messages.commands import (
     Action,
     Complete,
@@ -18,26 +14,17 @@ from nightrun.messages.commands import (
     Resume,
     SetGlobal,
     StartJob,
-    SwitchAgent,
 )
-from nightrun.messages.events import Event
-from nightrun.messages.services import Perform
 from nightrun.model.conditions import GlobalTest, JobTest, as_text, tests
 from nightrun.model.status import FAILED, Status
-from nightrun.version import VERSION
 from nightrun_dependencies.rules.commands.reruns import box_to_rerun
 from nightrun_dependencies.rules.jobs.conditions import unmet
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.queueing.waits import assess
 from nightrun_queries.snapshot import Snapshot
-from nightrun_simulator.agents import PLENTY
 from nightrun_simulator.forecast.outlook import Outlook
 from nightrun_simulator.forecast.parts import closure
-from nightrun_simulator.forecast.plans import Forecast
-from nightrun_simulator.forecast.play import Play
-from nightrun_simulator.forecast.replay import FEW_RIVALS, replay
-
-_CURES: dict[str, object] = {Status.ON_HOLD: OffHold, Status.WAITING: Complete, Status.OVERDUE: ForceStart}
+from nightrun_simulator.forecast.plans import Forecast, Goal, PlannedRun
 
 
 class Blocker(NamedTuple):
@@ -48,6 +35,8 @@ class Blocker(NamedTuple):
     """None if an agent must come back."""
     keeps_running: bool = False
     """It delays the job's end, and not its start."""
+    not_before: datetime | None = None
+    """An earlier cure would start a run for an earlier deadline."""
 
     def __str__(self) -> str:
         return self.what if isinstance(self.cure, Resume) else f"{self.job} {self.what}"
@@ -61,10 +50,14 @@ class _Need(NamedTuple):
 class Search:
     """For what keeps jobs from being under way by one time."""
 
-    def __init__(self, snapshot: Snapshot, forecast: Forecast, by: datetime) -> None:
+    def __init__(self, snapshot: Snapshot, forecast: Forecast, by: datetime, since: datetime | None = None) -> None:
+        """With `since`, they need a run that is yet to be started, and no earlier than that."""
         self._night, self._ledger, self._forecast, self._by = snapshot.night, snapshot.locks, forecast, by
         self._seen: set[_Need] = set()
+        self._since = since
         self.found: list[Blocker] = []
+        self.failing: list[PlannedRun] = []
+        """Runs on the way that the forecast itself expects to fail."""
 
     def look_behind(self, job: str, *, must_end: bool = True) -> None:
         if self._night.pause and not self._seen:
@@ -77,10 +70,12 @@ class Search:
             return
         self._seen.add(need)
         job, definition = night.jobs[name], night.job(name)
-        planned = next((run for run in self._forecast.runs_of(name) if run.ready.since <= self._by), None)
+        runs = (run for run in self._forecast.runs_of(name) if not (self._since and run.end and run.end < self._since))
+        planned = next((run for run in runs if run.ready.since <= self._by), None)
         if planned and (planned.end and planned.status not in FAILED if need.must_end else planned.start):
             return
-        is_failed = job.phase in FAILED and not planned and not self._starts_afresh(name)
+        is_failed = job.phase in FAILED and not (planned or self._since or self._starts_afresh(name))
+        self.failing += [planned] if planned and planned.failure and not planned.is_box else []
         self.found += self._own(name, planned.status if planned else job.status, is_failed=is_failed)
         # A member that has failed dooms its box while the other members still run.
         is_doomed = need.must_end and night.boxes.is_running(name) and not definition.box_success
@@ -129,12 +124,13 @@ class Search:
         if definition.box and not night.boxes.is_running(definition.box):
             yield _Need(definition.box, False)
         if definition.on_event and not job.raises:
-            self.found.append(
-                Blocker(name, f"waits for the event {definition.on_event}", RaiseEvent(event=definition.on_event))
+            self._needs_trigger(
+                name, f"waits for the event {definition.on_event}", RaiseEvent(event=definition.on_event)
             )
         is_triggered = not (definition.box or definition.schedule or definition.on_event or job.condition_came)
         if condition is None:
-            self.found += [Blocker(name, "waits to be started", StartJob(job=name))] if is_triggered else []
+            if is_triggered:
+                self._needs_trigger(name, "waits to be started", StartJob(job=name))
             return
         missing = unmet(night, condition, name)
         # A result that holds now is of no use if its job's box will start again, or if only a new one starts this job.
@@ -145,54 +141,26 @@ class Search:
                 if test in (*missing, *anew) or (box and box == definition.box and not night.boxes.is_running(box)):
                     yield from [_Need(test.job, True)] if test.kind not in "ft" else ()
             elif isinstance(test, GlobalTest) and test in (*missing, *anew) and test.comparison in ("=", "<=", ">="):
-                self.found.append(Blocker(name, f"needs {as_text(test)}", SetGlobal(name=test.name, value=test.value)))
+                self._needs_trigger(name, f"needs {as_text(test)}", SetGlobal(name=test.name, value=test.value))
+
+    def _needs_trigger(self, name: str, what: str, cure: Action) -> None:
+        self.found.append(Blocker(name, what, cure, not_before=self._since))
+
+
+def search_for(outlook: Outlook, forecast: Forecast, goal: Goal, begun: dict[object, Search]) -> Search:
+    """Deadlines of the same time share a search, which is kept in `begun`."""
+    now = outlook.now
+    key = max(goal.at, now), goal.counts_from if goal.counts_from and goal.counts_from > now else None
+    search = begun.get(key) or begun.setdefault(key, Search(outlook.snapshot, forecast, *key))
+    search.look_behind(goal.job, must_end=goal.kind == "must_complete")
+    return search
+
+
+def found_by(searches: Iterable[Search]) -> list[Blocker]:
+    return list({(str(each), each.not_before): each for search in searches for each in search.found}.values())
 
 
 def failure(night: Night, name: str) -> Blocker:
     box = box_to_rerun(night, name)
     cure = Rerun.model_validate({"job": box.name, "from": name}) if box else ForceStart(job=name)
     return Blocker(name, f"has ended as {night.jobs[name].phase}", cure)
-
-
-def mended(outlook: Outlook, forecast: Forecast, blockers: Collection[Blocker]) -> Forecast:
-    """As it would be if each were cleared now, or as soon as it arises."""
-    parts = forecast.parts
-    seeds = {parts.of[blocker.job] for blocker in blockers}
-    if any(isinstance(blocker.cure, Resume) for blocker in blockers):
-        seeds.update(parts.members)
-    return forecast.with_plans(replay(outlook, forecast, seeds, partial(_Mending, blockers=blockers), FEW_RIVALS))
-
-
-class _Mending(Play):
-    def __init__(
-        self, whole: Outlook, forecast: Forecast, chosen: Collection[str], blockers: Iterable[Blocker]
-    ) -> None:
-        self._blockers = list(blockers)
-        self._awaited: dict[tuple[str, object], Action] = {
-            (each.job, type(each.cure)): each.cure for each in self._blockers if each.cure
-        }
-        super().__init__(whole, forecast, chosen)
-
-    def begin(self) -> None:
-        needs_agents = any(blocker.cure is None for blocker in self._blockers)
-        self.resume(silent_too=needs_agents)
-        if needs_agents:
-            self._bring_agents_back()
-        # Holds go first, or a rerun of a box that is held would be refused.
-        cures = {repr(each.cure): each.cure for each in self._blockers if each.cure}.values()
-        for cure in sorted(cures, key=lambda cure: not isinstance(cure, Resume | OffHold)):
-            if not isinstance(cure, ForceStart) or self.night.jobs[cure.job].phase in (*FAILED, Status.OVERDUE):
-                self.perform(cure)
-
-    def _bring_agents_back(self) -> None:
-        for agent in list(self.locks.agents.values()):
-            self.post(topics.LOCKS, Heard(agent=agent.name))
-            self.locks.agents[agent.name].draining = False
-            if agent.offline:
-                self.perform(SwitchAgent(state="online", name=agent.name))
-        self.tell(topics.LOCKS, Hello(agent="missing", generation=1, slots=PLENTY, version=VERSION, answers_to=("*",)))
-
-    def _hear(self, event: Event) -> None:
-        super()._hear(event)
-        if event.type == "status" and (cure := self._awaited.pop((event.job, _CURES.get(event.status)), None)):
-            self.post(topics.DEPENDENCIES, Perform(id=f"cure {event.id}", by="forecast", action=cure))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nightrun.reports.deadlines import PathStep
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_simulator.forecast.plans import Forecast, PlannedRun, Trail
+from nightrun_simulator.forecast.plans import Forecast, Goal, PlannedRun, Trail
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -46,6 +46,10 @@ class Moment(NamedTuple):
     job: str
     at: datetime
     is_end: bool
+
+    @classmethod
+    def of(cls, goal: Goal) -> "Moment | None":
+        return cls(goal.job, goal.met_at, goal.kind == "must_complete") if goal.met_at else None
 
 
 class Lead(NamedTuple):
@@ -91,7 +95,15 @@ def leads(
             kinds = "se" if if_they_fail and run.job == lead.source else "sde"
             for later, is_end, time in _after(night, forecast, run, moment, kinds):
                 offer(later, is_end, lead._replace(time=lead.time + time))
+            if moment.is_end and not if_they_fail and (again := _next_by_time(forecast, run, moment.at)):
+                offer(again, False, lead._replace(latest=min(lead.latest, again.submitted - lead.time)))
     return found
+
+
+def _next_by_time(forecast: Forecast, run: PlannedRun, end: datetime) -> PlannedRun | None:
+    """It is skipped if this run has not ended by then."""
+    later = next((each for each in forecast.runs_of(run.job) if each is not run and each.submitted >= end), None)
+    return later if later and later.ready.job is None else None
 
 
 def _after(

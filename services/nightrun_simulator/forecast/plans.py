@@ -1,8 +1,9 @@
 """What a play has shown of one part."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -59,6 +60,8 @@ class PlannedRun:
     agent: str | None = None
     waits_for: str | None = None
     """The last thing that kept it in line."""
+    failure: str | None = None
+    """Why it is expected to fail."""
     start_by: datetime | None = None
     """When its window closes."""
 
@@ -110,6 +113,12 @@ class Goal(NamedTuple):
     met_at: datetime | None
     is_armed: bool
     """Already, when the play began."""
+    counts_from: datetime | None = None
+    """For a job that no schedule leads to: a run before this is for an earlier deadline."""
+
+    def is_late(self, until: datetime, now: datetime) -> bool:
+        """And yet to be met."""
+        return self.met_at > max(self.at, now) if self.met_at else self.at <= until
 
 
 @dataclass(slots=True)
@@ -145,6 +154,14 @@ class Plan:
     """The names of the locks, queues, resources and machines that its runs ask for, in lower case."""
     rivals: frozenset[str] = frozenset()
     """The parts that it competes with, which must be played with it."""
+
+    def listed_goals(self) -> Iterator[Goal]:
+        """Those that are armed and, for a job that has none pending, its next."""
+        for _, same in groupby(self.goals, lambda goal: goal[:2]):
+            goals = list(same)
+            yield from (armed := [goal for goal in goals if goal.is_armed])
+            if not any(goal.at >= self.as_of for goal in armed):
+                yield from [goal for goal in goals if not goal.is_armed and (goal.met_at or goal.at <= self.until)][:1]
 
 
 Plans = Mapping[str, Plan]

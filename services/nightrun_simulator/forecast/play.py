@@ -14,7 +14,7 @@ from nightrun.messages.base import Message
 from nightrun.messages.events import Event
 from nightrun.messages.locks import Ready
 from nightrun.messages.services import Due
-from nightrun.model.status import Cause
+from nightrun.model.status import FAILED, Cause
 from nightrun.reports.forecast import Missed
 from nightrun_calendar.rules.schedules import timer_of
 from nightrun_dependencies.rules.state.rows import Run
@@ -178,7 +178,7 @@ class Play(Resumed):
             self._sent.append(Signal(self.now, self._rank, event.job, status, event.exit_code, self._trail))
         super()._hear(event)
         if (deadlines := self.notifier.deadlines).written or deadlines.deleted:
-            self._goals |= deadlines.written
+            self._goals |= deadlines.written | deadlines.deleted
             for key, row in deadlines.deleted.items():
                 if row.met_at is None and row.at >= self.now:
                     self._goals.pop(key, None)  # It has been called off.
@@ -190,8 +190,12 @@ class Play(Resumed):
             planned.start, planned.begun, planned.is_bypassed = run.started_at, self._trail, not has_begun(run)
             self._note_wait(run.id, planned)
             self._expire(run.job, run.started_at)
+        elif run.try_number > 1 and run.try_started_at == self.now and planned.begun and not run.ended_at:
+            retry = Delay(False, self.now - max(planned.submitted, self._as_of), run.job, "its next try")
+            planned.begun = planned.begun._replace(worst=max(planned.begun.worst, retry))
         if run.ended_at:
             planned.end, planned.ended, planned.status = run.ended_at, self._trail, run.status
+            planned.failure = run.message if run.status in FAILED else None
             self._expire(run.job, run.ended_at)
             del self._open[run.id]
         elif planned.start is None:
@@ -207,7 +211,8 @@ class Play(Resumed):
         elif trail.job and not self._lines:
             waits[planned.job] = Wait(waited, planned.waits_for, trail.job)
         if planned.waits_for:
-            worst = max(trail.worst, Delay(False, waited, planned.job, planned.waits_for))
+            wait = Delay(False, waited, planned.job, planned.waits_for + (f", behind {trail.job}" if trail.job else ""))
+            worst = trail.worst if trail.worst.is_overrun or trail.worst.length > 2 * waited else wait
             planned.begun = Trail(trail.job, trail.since, trail.variance, worst)
 
     def _submit(self, run: Run) -> PlannedRun:
@@ -249,7 +254,10 @@ class Play(Resumed):
         for signal in self._sent:
             sent[self._parts.of[signal.job]].append(signal)
         for key, row in sorted(self._goals.items()):
-            goals[self._parts.of[row.job]].append(Goal(row.job, row.kind, row.at, row.met_at, key in self._armed))
+            counts_from = row.event.due_at if row.event.cause is Cause.DATE else None
+            goals[self._parts.of[row.job]].append(
+                Goal(row.job, row.kind, row.at, row.met_at, key in self._armed, counts_from)
+            )
         for each in self.notifier.notifications.written.values():
             if each.reason in ("overdue", "skipped"):
                 missed = Missed(

@@ -112,7 +112,9 @@ def look_ahead(
             "missed": tuple(missed[key] for key in sorted(missed.keys() - missed_anyway.keys())),
             "worsened": tuple(missed[key] for key in sorted(missed.keys() & _later(with_it, without))),
             "saved": tuple(
-                missed_anyway[key] for key in sorted(missed_anyway.keys() - missed.keys()) if key[1] not in undone
+                missed_anyway[key]
+                for key in sorted(missed_anyway.keys() - missed.keys())
+                if key[1] not in undone and (key[2] != "skipped" or key[1] in after)
             ),
         }
     )

@@ -14,7 +14,8 @@ from nightrun.runtime.postgres.attachments import past_run_for
 from nightrun.runtime.postgres.database import Pool
 from nightrun.settings import ServiceSettings
 from nightrun_queries.snapshot import Snapshot
-from nightrun_simulator.forecast import deadlines, what_if
+from nightrun_simulator.forecast import what_if
+from nightrun_simulator.forecast.critical_path import critical_path
 from nightrun_simulator.forecast.outlook import Outlook, settled
 from nightrun_simulator.forecast.plans import Forecast
 from nightrun_simulator.forecast.runs import jobs_matching, reaching, runs_until
@@ -65,7 +66,7 @@ class Desk:
     async def critical_path(self, job: str) -> bytes:
         await self._refresh(job)
         live, forecast = self._upkeep.live, self._upkeep.standing.forecast
-        return await forked(lambda: to_json(deadlines.critical_path(settled(live.outlook()), forecast, job)))
+        return await forked(lambda: to_json(critical_path(settled(live.outlook()), forecast, job)))
 
     async def what_if(self, action: Action, until: datetime | None, exact: bool) -> bytes:
         """Without `until`, it looks no further than the present."""

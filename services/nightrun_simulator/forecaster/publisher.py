@@ -14,8 +14,8 @@ from nightrun.runtime.postgres import database
 from nightrun.runtime.postgres.store import Store, load_tables
 from nightrun.settings import ServiceSettings
 from nightrun.tables import Table
-from nightrun_simulator.forecast.deadlines import threats
 from nightrun_simulator.forecast.outlook import settled
+from nightrun_simulator.forecast.threats import threats
 from nightrun_simulator.forecaster.forks import forked
 from nightrun_simulator.forecaster.upkeep import Upkeep
 

@@ -4,11 +4,13 @@ from datetime import timedelta
 
 from nightrun_queries.durations import Estimate, History
 from nightrun_simulator import foresight
-from nightrun_simulator.forecast import deadlines, what_if
+from nightrun_simulator.forecast import what_if
+from nightrun_simulator.forecast.critical_path import critical_path
 from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.plans import Forecast
 from nightrun_simulator.forecast.runs import jobs_matching, runs_until
 from nightrun_simulator.forecast.standing import renewed
+from nightrun_simulator.forecast.threats import threats
 from rules.support import parse
 
 
@@ -35,11 +37,11 @@ class Foresight(foresight.Foresight):
 
     def critical_path(self, job):
         forecast = self.refresh()
-        return deadlines.critical_path(settled(self.outlook()), forecast, job)
+        return critical_path(settled(self.outlook()), forecast, job)
 
     def threats(self, job):
         self.look()
-        return deadlines.threats(settled(self.outlook()), self.standing.forecast, job)
+        return threats(settled(self.outlook()), self.standing.forecast, job)
 
     def what_if(self, action, hours=24, *, whole=False):
         action, forecast = parse(action) if isinstance(action, str) else action, self.refresh() if hours else None

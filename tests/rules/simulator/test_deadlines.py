@@ -202,3 +202,69 @@ def test_a_blocked_critical_path_is_shown_as_if_it_were_cleared_now(batch):
         ("post", "03:00", "05:00", "an operator, as it is on hold"),
         ("report", "05:00", "05:30", "post"),
     ]
+
+
+@pytest.mark.parametrize("keys", ["on_event: feed", "condition: v(GO) = yes", "description: by hand"])
+def test_a_job_that_no_schedule_leads_to_is_not_at_risk_a_day_ahead(batch, keys):
+    batch.jobs(load=f"{keys}, expected_duration: 5m, warn: {{must_complete: '06:00'}}")
+    batch.behave("load", "5m", "1m 1")
+    batch.at("05:00", "force-start load")
+    foresight = Foresight(batch)
+    for at, steps in (("05:10", []), ("07:24", []), ("08:00", ["force-start load"]), ("08:10", []), ("23:00", [])):
+        batch.at(at, *steps)
+        coming = [(each.state, clock(each.clear_by)) for each in foresight.deadlines() if each.deadline.day == 9]
+        assert coming == [("on_time", "05:55")], at
+
+
+def test_todays_hold_must_be_cleared_for_tomorrow_only_so_that_the_box_ends_before_it_is_due(batch):
+    batch.jobs(**NIGHT)
+    batch.do("hold post")
+    batch.at("09:00")
+    today, tomorrow = Foresight(batch).deadlines()
+    assert (today.state, tomorrow.state, tomorrow.blocked_by) == ("missed", "on_time", "post")
+    assert (f"{tomorrow.clear_by:%d %H:%M}", clock(tomorrow.expected)) == ("08 22:30", "04:30")
+
+
+def test_a_second_failure_names_the_deadline_too(batch):
+    batch.jobs(**NIGHT)
+    batch.behave("quick", "1m 1")
+    batch.behave("extract", "10m 1")
+    foresight = Foresight(batch)
+    batch.at("01:05")
+    foresight.refresh()
+    batch.at("01:11")
+    assert [(each.job, clock(each.mend_by)) for each in foresight.threats("extract")] == [("eod", "02:30")]
+
+
+def test_a_pause_hides_no_other_blocker(batch):
+    batch.jobs(**NIGHT)
+    batch.do("hold post", "pause")
+    assert Foresight(batch).deadlines()[0].cause == "the scheduler is paused; post is on hold"
+
+
+def test_the_cause_names_a_retry_a_timeout_and_a_lock(batch):
+    due = f"warn: {{must_complete: '02:00'}}, {daily('01:00')}"
+    batch.define("locks: {db: {}}", file="locks")
+    batch.jobs(
+        again=f"retry: {{tries: 2, delay: 2h}}, {due}",
+        cut=f"expected_duration: 40m, timeout: 20m, {due}",
+        hog=f"locks: [db], expected_duration: 3h, {daily('00:30')}",
+        locked=f"locks: [db], {due}",
+    )
+    batch.behave("again", "1m 1")
+    batch.behave("cut", "40m")
+    batch.behave("hog", "3h")
+    batch.at("01:05")
+    assert {each.job: each.cause for each in Foresight(batch).deadlines()} == {
+        "again": "again waits 1h56m for its next try",
+        "cut": "cut is expected to fail: it ran for longer than 20m",
+        "locked": "locked waits 2h25m for lock db, behind hog",
+    }
+
+
+def test_a_new_expected_duration_counts_for_a_try_that_is_running(batch):
+    batch.jobs(**NIGHT)
+    batch.behave("extract", "5h")
+    batch.at("01:10")
+    batch.jobs(**NIGHT | {"extract": "box: eod, expected_duration: 5h"})
+    assert first(Foresight(batch))[:2] == ("at_risk", "08:30")

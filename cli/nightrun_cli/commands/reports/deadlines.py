@@ -25,7 +25,9 @@ def deadlines(pattern: str | None, as_json: bool) -> None:
     if as_json:
         print_json(rows)
     elif not rows:
-        click.echo(printable(f"No deadline is open or coming{f' for {pattern}' if pattern else ''}."))
+        click.echo(
+            printable(f"No deadline is open{f' for {pattern}' if pattern else ''}, or comes in the next 24 hours.")
+        )
     else:
         lines = (
             [
