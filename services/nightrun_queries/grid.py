@@ -38,12 +38,16 @@ _ENDED = """
         ORDER BY run DESC LIMIT $3
     ) runs
 """
-# A status may be set by hand long after its date, so only skips have an upper bound. One skip an hour is enough.
+# A status may be set by hand long after its date, so only skips have an upper bound.
+# A job that is due each minute is skipped as often, so skips are thinned out.
 _RUNLESS = """
     SELECT found.* FROM unnest($1::text[]) shown (name), LATERAL (
-        SELECT DISTINCT ON (CASE WHEN source = 'skipped' THEN date_trunc('hour', time) END,
-                            CASE WHEN source <> 'skipped' THEN id END) *
-        FROM dependencies.runless_outcomes_view WHERE job = name AND time >= $2 AND (source <> 'skipped' OR time < $3)
+        SELECT * FROM dependencies.runless_outcomes_view WHERE job = name AND time >= $2 AND source <> 'skipped'
+        UNION ALL (
+            SELECT DISTINCT ON (date_trunc('hour', time), message) * FROM dependencies.runless_outcomes_view
+            WHERE job = name AND time >= $2 AND time < $3 AND source = 'skipped'
+            ORDER BY date_trunc('hour', time) DESC, message LIMIT 500
+        )
     ) found ORDER BY id
 """
 # For a job at a moment: the date of its run that was under way, and that of the failure that it had yet to mend.

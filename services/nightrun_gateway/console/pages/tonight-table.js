@@ -40,11 +40,12 @@ const COLUMNS = {
   Note: note,
 };
 
-// `jobs` come group by group.
+// `jobs` come group by group. The column `without` is left out, unless they are in several boxes.
 /** @param {Api["JobLine"][]} jobs @param {string} whenEmpty @param {string} [without] */
 export function jobTable(jobs, whenEmpty, without) {
   if (!jobs.length) return h("p", { class: "empty" }, whenEmpty);
-  const columns = Object.entries(COLUMNS).filter(([heading]) => heading !== without);
+  const isNested = jobs.some((job) => job.box !== jobs[0].box);
+  const columns = Object.entries(COLUMNS).filter(([heading]) => heading !== without || isNested);
   /** @param {Api["JobLine"]} job */
   const row = (job) => h("tr", {}, columns.map(([, cell]) => h("td", {}, cell(job))));
   const groups = Object.entries(GROUPS).map(([group, [title, tone]]) => {
