@@ -91,7 +91,7 @@ def _add_nights(url: str, model: str) -> None:
 
 
 def set_up(home: Path) -> None:
-    (estate := home.parent / "estate.json").write_text(json.dumps(definitions()))
+    (estate := home.parent / "estate.json").write_text(json.dumps(definitions(), indent=1))
     nightrun(home, "apply", str(estate))
     for number in range(GLOBALS - 1):
         nightrun(home, "set", f"{global_name(number)}=/data/inbound/feed_{number:03}")

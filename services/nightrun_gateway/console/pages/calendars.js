@@ -58,6 +58,6 @@ export function open(root, query, signal) {
     (content) => fill(body, content),
   );
   const { search, fault } = filters(query, refresh);
-  root.append(name ? heading([h("a", { href: href("calendars") }, "Calendars"), ` / ${name}`]) : heading("Calendars", fault, search("search", "Name")), body);
+  root.append(name ? heading([h("a", { href: href("calendars") }, "Calendars"), " / ", named(name)]) : heading("Calendars", fault, search("search", "Name")), body);
   return refresh;
 }

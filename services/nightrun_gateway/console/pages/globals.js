@@ -44,6 +44,6 @@ export function open(root, query, signal) {
   );
   const { search, fault } = filters(query, refresh);
   const list = [fault, search("search", "Name or value"), mayAct() && newGlobal()];
-  root.append(name ? heading([h("a", { href: href("globals") }, "Globals"), ` / ${name}`]) : heading("Globals", list), body);
+  root.append(name ? heading([h("a", { href: href("globals") }, "Globals"), " / ", named(name)]) : heading("Globals", list), body);
   return refresh;
 }
