@@ -75,6 +75,8 @@ def commands(nightrun, jobs):
     yield do("force-start", jobs.dependant)
     for verb in ("hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec"):
         yield do(verb, jobs.second)
+    nightrun.cli("each", "set-status", jobs.first, jobs.second, "--status", "INACTIVE")
+    yield "each"
     yield do("start", jobs.box)
     yield do("set", name=jobs.GO, value="yes")
     nightrun.wait(jobs.second, "RUNNING")

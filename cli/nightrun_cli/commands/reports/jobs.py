@@ -119,14 +119,15 @@ def why(job: str, as_json: bool) -> None:
 
 def print_why(answer: Why) -> None:
     click.echo(f"{answer['job']} is {coloured(answer['status'])}")
-    if (root := answer["root"]) and answer["reasons"][1:]:
+    root = answer["root"] if answer["reasons"][1:] else None
+    if root:
         click.echo(f"Root cause: {printable(root['message'])}")
         if root["cure"]:
             click.secho(f"  $ {printable(root['cure'])}", bold=True)
         click.echo("All reasons:")
     for reason in answer["reasons"]:
         click.echo(f"{'  ' * min(reason['depth'] + 1, 20)}- {printable(reason['message'])}")
-        if reason["cure"]:
+        if reason["cure"] and not (root and root["cure"] == reason["cure"]):
             click.secho(f"{'  ' * min(reason['depth'] + 2, 21)}$ {printable(reason['cure'])}", bold=True)
 
 
