@@ -19,6 +19,7 @@ from nightrun_gateway.api.app import build_api
 from nightrun_gateway.api.backend import Backend
 from nightrun_gateway.api.server import serve_http
 from nightrun_gateway.auth.actors import Actors
+from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.command_topic import serve_commands
 from nightrun_gateway.intake.dead_letters import forward_dead_letters
@@ -47,10 +48,12 @@ async def _serve(settings: GatewaySettings) -> None:
         secret = await pool.fetchval("SELECT secret FROM nightrun.installation")
         actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
         logs, forecaster = LogPuller(settings, producer, tasks), Forecaster()
-        backend = Backend(relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, LiveOutline(pool))
+        outline, checkup = LiveOutline(pool), Checkup(pool, producer, forecaster)
+        backend = Backend(relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, outline, checkup)
         tasks.create_task(serve_http(build_api(backend), _listener(settings)))
         tasks.create_task(relay.keep_watch())
         tasks.create_task(forecaster.run())
+        tasks.create_task(checkup.run())
         tasks.create_task(_decide(settings, backend))
 
 

@@ -1,10 +1,11 @@
 """Reports on the locks service's state."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from nightrun.reports.capacity import AgentReport, LockReport, QueueReport, ResourceReport, Use, User
+from nightrun.runtime.postgres.database import Pool
 from nightrun_locks.rules.queueing.routes import sites_of
 from nightrun_locks.rules.queueing.waits import assess
 from nightrun_locks.rules.rows import Agent, Claim, Semaphore, Share
@@ -14,10 +15,18 @@ Uses = Iterable[tuple[str, dict[str, Any]]]
 """The names that a claim uses, each with what to say of that use."""
 
 
-def locks(ledger: LocksState) -> Iterator[LockReport]:
+async def read_order_claims(pool: Pool) -> dict[int, str]:
+    return {row["run"]: row["id"] for row in await pool.fetch("SELECT * FROM dependencies.order_claims_view")}
+
+
+def locks(ledger: LocksState, orders: Mapping[int, str]) -> Iterator[LockReport]:
+    """`orders` has the id of each order that has a claim."""
+
     def uses(claim: Claim) -> Uses:
-        yield from ((name, {"mode": "exclusive"}) for name in claim.needs.locks)
-        yield from ((name, {"mode": "shared"}) for name in claim.needs.shared_locks)
+        order = orders.get(claim.run)
+        yield from ((name, {"mode": "exclusive", "order": order}) for name in claim.needs.locks)
+        for name, amount in (dict.fromkeys(claim.needs.shared_locks) | claim.needs.lock_shares).items():
+            yield name, {"mode": "shared", "order": order, "amount": amount}
 
     for name, users in _users(ledger, ledger.locks, uses):
         lock = ledger.locks.get(name)

@@ -11,6 +11,7 @@ _VERSION = """
         (SELECT min(at) FROM nightrun.timers_view WHERE service = 'locks'),
         (SELECT max(id) FROM dependencies.events_view),
         (SELECT max(id) FROM notifier.notifications_view),
+        (SELECT string_agg(c::text, '' ORDER BY channel) FROM notifier.channels_view c),
         (SELECT max(version) FROM gateway.forecast_view),
         (SELECT max(position) FROM gateway.commands),
         (SELECT max(position) FROM gateway.replies)

@@ -5,6 +5,7 @@ from typing import Any
 from nightrun.model.status import ON_AGENT
 from nightrun.reports.vitals import Vitals
 from nightrun.runtime.postgres.database import Pool
+from nightrun.runtime.postgres.takeover import BEATING
 from nightrun_queries.sql import one_of
 
 RECENT_EVENTS = 10_000
@@ -13,6 +14,7 @@ MOST_AWAITED = 100
 _SERVICES = """
     SELECT service,
         (SELECT count(*) FROM sessions WHERE name = 'nightrun.' || service) AS active,
+        EXISTS (SELECT FROM sessions WHERE name = 'nightrun.' || service AND NOT beats) AS frozen,
         (SELECT count(*) FROM sessions WHERE name = 'nightrun.' || service || ' standby') AS standbys,
         coalesce(timers, 0) AS overdue_timers, coalesce(extract(epoch FROM now() - oldest), 0) AS timer_seconds,
         coalesce(letters, 0) AS dead_letters
@@ -71,7 +73,10 @@ def _rows(query: str) -> str:
 
 # One statement sees one moment.
 _VITALS = f"""
-    WITH sessions AS (SELECT application_name AS name FROM pg_stat_activity WHERE datname = current_database()),
+    WITH sessions AS (
+        SELECT application_name AS name, pid::oid IN ({BEATING}) AS beats
+        FROM pg_stat_activity WHERE datname = current_database()
+    ),
     latest AS (SELECT coalesce(max(id), 0) AS id FROM dependencies.events_view),
     notified AS (
         SELECT coalesce(max(value), 0) AS id FROM nightrun.counters_view WHERE service = 'notifier' AND name = 'event'

@@ -46,7 +46,8 @@ def _users(users: list[Row]) -> str:
 def _user(user: Row) -> str:
     notes = user["units"] or [user["amount"] or ("shared" if user["mode"] == "shared" else None)]
     said = " ".join(str(note) for note in (*notes, None if user["run"] else "kept") if note)
-    return f"{user['job']} ({said})" if said else str(user["job"])
+    who = f"order {user['order']} of {user['job']}" if user.get("order") else str(user["job"])
+    return f"{who} ({said})" if said else who
 
 
 def _of(used: int, limit: int | None) -> str:

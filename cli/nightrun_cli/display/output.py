@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from nightrun.wording import counted as counted
 from nightrun_cli.display.text import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
@@ -55,10 +56,6 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         for row in table
     ]
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def moment(stamp: str | None) -> datetime | None:

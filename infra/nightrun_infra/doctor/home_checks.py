@@ -12,8 +12,8 @@ import psutil
 from pydantic import ByteSize, TypeAdapter
 
 from nightrun.errors import NightrunError
+from nightrun.findings import Finding, fault, ok, warning
 from nightrun.job_process import owner_access
-from nightrun_infra.doctor.findings import Finding, fault, ok, warning
 from nightrun_infra.doctor.server_checks import check_kafka, check_postgres
 from nightrun_infra.home.config import Config, Options
 from nightrun_infra.home.folder import Home

@@ -13,9 +13,9 @@ from aiokafka.errors import KafkaError
 from cryptography import x509
 
 from nightrun.errors import NightrunError
+from nightrun.findings import Finding, fault, ok, warning
 from nightrun.runtime.kafka.clients import connection_options
 from nightrun.runtime.postgres.database import migrations, stored_version
-from nightrun_infra.doctor.findings import Finding, fault, ok, warning
 from nightrun_infra.home.config import LOCAL_AGENT, SERVICES_USER, Config, KafkaLogin
 from nightrun_infra.kafka.provision import settings_of, topic_configs
 from nightrun_infra.servers import connected

@@ -9,6 +9,7 @@ from nightrun.messages.commands import JobReference
 from nightrun.runtime.kafka.logs import LogPuller
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.auth.actors import Actor, Actors
+from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
@@ -29,6 +30,7 @@ class Backend:
     zone: str
     forecaster: Forecaster
     outline: LiveOutline
+    checkup: Checkup
     folders: Folders | None = None
     intake: Intake | None = None
     """Like `folders`, of the gateway that decides."""

@@ -25,7 +25,36 @@ section { border-top: 1px solid var(--line); padding-bottom: 0.5rem }
 table { border-collapse: collapse }
 td { padding: 0.15rem 1.2rem 0.15rem 0; vertical-align: top }
 """
-_OWN_POLICY = f"{POLICY}; style-src 'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'"
+# A server never sees a URL's fragment, which is what names the console's page. So it waits in the browser's storage,
+# where the console finds it after a sign-in in any tab. Nothing but a fragment is kept, so it can lead nowhere else.
+_SIGN_IN_SCRIPT = """
+const form = document.forms[0], home = new URL(".", form.action), place = location.hash;
+// The path must change, or the browser would stay on this page. The root leads to the console.
+const enter = () => location.replace(home + (location.pathname.endsWith("/console/") ? "" : "console/") + place);
+if (place.startsWith("#/")) {
+  const remember = () => localStorage.setItem("place", JSON.stringify({ place, at: Date.now() }));
+  remember();
+  form.action += place;
+  form.addEventListener("submit", remember);
+  document.querySelector("a").hash = place;
+  // A browser withholds the cookie from a link on another site, so there may be a session after all.
+  const key = localStorage.getItem("session key");
+  if (key) fetch(home + "api/v1/pulse", { headers: { "Nightrun-Console": key } }).then(({ ok }) => {
+    if (!ok) return;
+    localStorage.removeItem("place");
+    enter();
+  });
+}
+addEventListener("hashchange", () => location.reload());
+addEventListener("storage", ({ key }) => key === "session key" && enter());
+"""
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+_OWN_POLICY = f"{POLICY}; style-src {_source(_STYLE)}; script-src {_source(_SIGN_IN_SCRIPT)}"
 
 
 def page(title: str, body: str, status: int = 200, head: str = "") -> HTMLResponse:
@@ -42,7 +71,8 @@ def sign_in_page(problem: str = "", root: str = "") -> HTMLResponse:
 <p>Run <code>nightrun console</code> and open the link that it prints, or paste a token.</p>
 <form method="post" action="{root}signin"><label for="token">Token</label>
 <input id="token" name="token" type="password" autocomplete="off" required autofocus><button>Sign in</button></form>
-<p>Signed in already? <a href="{root}console/">Open the console</a>.</p></main>"""
+<p>Signed in already? <a href="{root}console/">Open the console</a>.</p></main>
+<script>{_SIGN_IN_SCRIPT}</script>"""
     # Under no-referrer, a browser would post the form with the origin "null".
     response = page("Sign in", body, 401, '<meta name="referrer" content="same-origin">')
     response.headers["WWW-Authenticate"] = "Bearer"

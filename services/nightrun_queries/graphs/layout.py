@@ -85,7 +85,7 @@ def _downwards(sequence: list[Drawing]) -> Drawing:
 
 
 def _worth_routing(names: Iterable[str], links: Iterable[Link]) -> list[Link]:
-    """Leaves out links that lead back, and the longest of a tangle. They are drawn without regard for what they cross.
+    """Leaves out links that lead back, and the longest of a tangle. `Arrows` finds a way for them afterwards.
 
     The library holds the interpreter's lock, and takes minutes over a few hundred links that each pass many columns.
     """

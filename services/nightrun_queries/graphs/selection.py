@@ -8,12 +8,13 @@ from nightrun.model.chain import Chain
 from nightrun.model.conditions import JobTest
 from nightrun.model.values import format_duration
 from nightrun.reports.graphs import Edge, Graph, Kind, Node
+from nightrun_queries.graphs.arrows import Arrows
 from nightrun_queries.graphs.layout import Link, draw
 from nightrun_queries.graphs.outline import Outline, subject_of
 
 MAX_NODES = 300
 MAX_EDGES = 900
-_LETTER, _LONGEST_NAME = 7.9, 48
+_LETTER = 7.9
 
 
 def of_job(outline: Outline, name: str, depth: int) -> Graph:
@@ -80,8 +81,6 @@ def _label(test: JobTest) -> str:
 
 def _node(name: str, kind: Kind, job: str | None, box: str | None = None, hidden: int = 0) -> Node:
     label = f"{name}: {job}" if job and job != name else name
-    if len(label) > _LONGEST_NAME:
-        label = f"{label[: _LONGEST_NAME // 2]}…{label[1 - _LONGEST_NAME // 2 :]}"
     return Node(id=name, label=label, kind=kind, job=job, box=box, hidden=hidden, frame=(0, 0, 0, 0))
 
 
@@ -90,12 +89,14 @@ def _drawn(nodes: Mapping[str, Node], labels: Mapping[Link, list[str]], left_out
     least = {"job": 136, "undefined": 136, "end": 136, "box": 210, "step": 190}
     widths = {name: max(least[node.kind], round(len(node.label) * _LETTER) + 26) for name, node in nodes.items()}
     drawing = draw(widths, {name: node.box for name, node in nodes.items() if node.box}, links)
+    arrows = Arrows(drawing)
     edges = [
         Edge(
             source=link[0],
             target=link[1],
             label="" if set(labels[link]) == {"s"} else ", ".join(dict.fromkeys(labels[link])),
             bends=drawing.bends.get(link, []),
+            **arrows.course(link)._asdict(),
         )
         for link in links
     ]

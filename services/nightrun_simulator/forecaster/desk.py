@@ -1,6 +1,6 @@
 """The questions that a gateway can put to its forecaster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
@@ -43,15 +43,20 @@ class Desk:
         """For the gateway that decides. It ends only if it fails."""
         await Publisher(self._upkeep).run(self._settings)
 
-    async def forecast(self, pattern: str | None, until: datetime) -> bytes:
-        await self._refresh(pattern)
+    async def answers(self) -> bool:
+        return True
+
+    async def forecast(self, pattern: str | None, until: datetime, named: Sequence[str] = ()) -> bytes:
+        """Jobs that are `named` take the pattern's place, and a box among them brings no members."""
+        await self._refresh(pattern, named)
         forecast = self._upkeep.standing.forecast
 
         def rows() -> bytes:
             live = self._upkeep.live
-            jobs = jobs_matching(live.live.night, pattern)
+            night = live.live.night
+            jobs = {name for name in named if name in night.jobs} if named else jobs_matching(night, pattern)
             played = reaching(lambda: settled(live.outlook()), forecast, jobs, until)
-            return to_json(runs_until(live.live.night, played, jobs, until))
+            return to_json(runs_until(night, played, jobs, until))
 
         return await forked(rows, _NICE_IF_FAR if until > forecast.until else 0)
 
@@ -101,9 +106,11 @@ class Desk:
         live = self._upkeep.live
         return await forked(lambda: what_if.rehearse(live.outlook(), Revision.model_validate_json(revision)))
 
-    async def _refresh(self, pattern: str | None) -> None:
+    async def _refresh(self, pattern: str | None, named: Sequence[str] = ()) -> None:
         def wanted() -> list[str]:
             parts = self._upkeep.standing.forecast.parts
+            if named:
+                return [parts.of[name] for name in named if name in parts.of]
             return [parts.of[name] for name in matching(pattern, parts.of)] if pattern else list(parts.members)
 
         await self._upkeep.refresh(wanted)

@@ -256,6 +256,7 @@ TryReport = TypedDict("TryReport", {
 
 User = TypedDict("User", {
     "job": "str",
+    "order": "str | None",
     "run": "int | None",
     "agent": "str | None",
     "priority": "int | None",

@@ -8,6 +8,9 @@ from nightrun.model.values import Frozen
 
 class User(Frozen):
     job: str
+    """For an order, its chain."""
+    order: str | None = None
+    """The id of the order that holds or awaits a lock for several steps."""
     run: int | None
     """None for what a job has kept since its last run."""
     agent: str | None = None
@@ -16,7 +19,7 @@ class User(Frozen):
     """Of a waiter."""
     mode: Literal["exclusive", "shared"] | None = None
     amount: int | Literal["all"] | None = None
-    """Of a resource, or of an agent's load."""
+    """Of a resource, of an order's share of a lock, or of an agent's load."""
     units: tuple[str, ...] = ()
 
 

@@ -29,6 +29,12 @@ class Edge(Frozen):
     label: str
     """Empty for plain success."""
     bends: list[Point]
+    """Where the layout has left room for it."""
+    path: str
+    """Its course, as an SVG path. It passes behind no node."""
+    label_at: Point
+    is_label_beside: bool
+    """Whether the label begins at that point, and is not centred on it."""
 
 
 class Graph(Frozen):

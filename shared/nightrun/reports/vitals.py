@@ -11,6 +11,8 @@ from nightrun.model.values import Frozen
 class ServiceVitals(Frozen):
     service: str
     active: int
+    frozen: bool
+    """Whether the active instance has lost its heartbeat."""
     standbys: int
     overdue_timers: int
     timer_seconds: float
@@ -78,3 +80,8 @@ class GatewayVitals(Vitals):
     """Of Nightrun, on the gateway that answered."""
     gateway_ahead: float
     """Seconds by which the clock of the gateway that answered is ahead of PostgreSQL's, at least."""
+    kafka_answers: bool
+    forecaster_answers: bool
+    """Whether each answered that gateway within 5 s."""
+    stuck_seconds: dict[str, float]
+    """For how long that gateway has seen each service take none of the messages that wait for it on a link."""

@@ -43,7 +43,7 @@ def test_why_names_the_holder_and_the_place_and_follows_the_holder(batch: Batch)
     assert batch.why("writer")[0] == "lock: writer waits, as lock books is shared by hog; it is number 1 in line"
     assert batch.why("writer")[1].startswith("running: hog")
     assert "writer is ahead of it for lock books; it is number 2" in batch.why("reader")[0]
-    books = next(capacity.locks(batch.world.locks))
+    books = next(capacity.locks(batch.world.locks, {}))
     assert [user.job for user in (*books.holders, *books.waiters)] == ["hog", "writer", "reader"]
 
 

@@ -1,20 +1,17 @@
 """What the API's vital signs say is wrong, and what to do about it."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from nightrun.errors import NightrunError, Unreachable
+from nightrun.findings import Finding, fault, ok, or_ok, warning
+from nightrun.health import Row, agents, channels, forecaster, kafka, lag, services
 from nightrun.messages.agent import FIRST_VERSION
 from nightrun_cli.api import Api
 from nightrun_cli.commands.pausing import signed
 from nightrun_cli.display.output import counted
-from nightrun_infra.doctor.findings import Finding, fault, ok, warning
 
-Row = dict[str, Any]
-
-_LATE = 60.0
 _SKEWED = 5.0
 _ON_THE_ROUND_TRIP = ("gateway", "dependencies", "locks", "calendar")
 _SET_CLOCKS = "Keep each host's clock by NTP."
@@ -25,6 +22,8 @@ def check_api(api: Api) -> Iterator[Finding]:
         before, vitals, after = datetime.now(UTC), api.get("vitals"), datetime.now(UTC)
         yield ok("gateway", f"{api.url} answers")
         yield from services(vitals)
+        yield from kafka(vitals)
+        yield from forecaster(vitals)
         if all(row["active"] for row in vitals["services"] if row["service"] in _ON_THE_ROUND_TRIP):
             yield _round_trip(api)
         yield from lag(vitals)
@@ -45,19 +44,6 @@ def check_api(api: Api) -> Iterator[Finding]:
         yield fault("gateway", f"what answers at {api.url} is not Nightrun", "Check NIGHTRUN_URL.")
 
 
-def _or_ok(check: str, message: str, found: Iterable[Finding]) -> list[Finding]:
-    return list(found) or [ok(check, message)]
-
-
-def services(vitals: Row) -> list[Finding]:
-    standbys = counted(sum(row["standbys"] for row in vitals["services"]), "standby")
-    missing = (
-        fault("services", f"no instance of {name} is active", f"Start it, or read its log: `nightrun serve {name}`.")
-        for name in (row["service"] for row in vitals["services"] if not row["active"])
-    )
-    return _or_ok("services", f"each has an active instance, with {standbys} in all", missing)
-
-
 def _round_trip(api: Api) -> Finding:
     began = time.monotonic()
     try:
@@ -72,33 +58,6 @@ def _round_trip(api: Api) -> Finding:
     return ok("round trip", f"{reply['message']} in {(time.monotonic() - began) * 1000:,.0f} ms")
 
 
-def lag(vitals: Row) -> list[Finding]:
-    delays = [(row["service"], "a timer", row["timer_seconds"]) for row in vitals["services"]]
-    delays.append(("notifier", "an event", vitals["unnotified_seconds"]))
-    delays.append(("dependencies", "a command", vitals["command_seconds"]))
-    late = (
-        fault("lag", f"{what} has waited {seconds:,.0f} s for {name}", f"Read the log of {name}, and check its load.")
-        for name, what, seconds in delays
-        if seconds > _LATE
-    )
-    return _or_ok("lag", f"no timer, event or command is over {_LATE:.0f} s late", late)
-
-
-def agents(vitals: Row) -> list[Finding]:
-    found = []
-    for row in vitals["agents"]:
-        name = row["agent"]
-        if row["state"] == "silent":
-            cure = f"Start its executor, and see that it reaches Kafka. To retire it: `nightrun agent offline {name}`."
-            found.append(fault("agents", f"{name} is silent, with {counted(row['running'], 'run')} on it", cure))
-        elif row["state"] == "absent":
-            cure = f"Start an executor with the variables of `nightrun add-agent {name}`."
-            found.append(warning("agents", f"{name} is defined, and has never been heard", cure))
-    if not (online := sum(row["state"] == "online" for row in vitals["agents"])):
-        found.append(fault("agents", "no agent is online, so no job can run", "See `nightrun agents`."))
-    return _or_ok("agents", f"{online:,} online, and none silent", found)
-
-
 def versions(vitals: Row) -> list[Finding]:
     own = vitals.get("version", FIRST_VERSION)
     others = (
@@ -110,7 +69,7 @@ def versions(vitals: Row) -> list[Finding]:
         for row in vitals["agents"]
         if row.get("version") not in (None, own)
     )
-    return _or_ok("versions", f"the scheduler and its agents have Nightrun {own}", others)
+    return or_ok("versions", f"the scheduler and its agents have Nightrun {own}", others)
 
 
 def clocks(vitals: Row, before: datetime, after: datetime) -> list[Finding]:
@@ -130,7 +89,7 @@ def clocks(vitals: Row, before: datetime, after: datetime) -> list[Finding]:
         for name, other, lead in leads
         if abs(lead) > _SKEWED
     )
-    return _or_ok("clocks", f"none is seen to differ by over {_SKEWED:.0f} s", skewed)
+    return or_ok("clocks", f"none is seen to differ by over {_SKEWED:.0f} s", skewed)
 
 
 def dead_letters(vitals: Row) -> list[Finding]:
@@ -146,20 +105,7 @@ def dead_letters(vitals: Row) -> list[Finding]:
     if junk := vitals["junk_commands"]:
         message = f"{counted(junk, 'record')} on nightrun.commands could not be answered in the last day"
         found.append(warning("dead letters", message, "Read gateway.junk, and mend the program that wrote there."))
-    return _or_ok("dead letters", "none in the last day", found)
-
-
-def channels(vitals: Row) -> list[Finding]:
-    failing = (
-        (fault if row["backlog"] else warning)(
-            "channels",
-            f"{row['channel']} failed at its latest try, and has a backlog of {row['backlog']:,}",
-            "`nightrun channels` shows the error. Mend the server, or the channel's definition.",
-        )
-        for row in vitals["channels"]
-        if row["failing"]
-    )
-    return _or_ok("channels", "none is failing", failing)
+    return or_ok("dead letters", "none in the last day", found)
 
 
 def _pause(paused: Row | None) -> Finding:
@@ -171,7 +117,7 @@ def _pause(paused: Row | None) -> Finding:
 def _calendars(rows: list[Row]) -> list[Finding]:
     notices = dict.fromkeys(notice for row in rows for notice in row["warnings"])
     ending = (warning("calendars", notice, "Mend its file, and apply it.") for notice in notices)
-    return _or_ok("calendars", "none runs out soon", ending)
+    return or_ok("calendars", "none runs out soon", ending)
 
 
 def _folders(rows: list[Row]) -> list[Finding]:
@@ -179,4 +125,4 @@ def _folders(rows: list[Row]) -> list[Finding]:
         fault("folders", f"{row['folder']} has {counted(len(row['problems']), 'error')}", "See `nightrun folders`.")
         for row in rows
     )
-    return _or_ok("folders", "no watched folder has an error", faulty)
+    return or_ok("folders", "no watched folder has an error", faulty)

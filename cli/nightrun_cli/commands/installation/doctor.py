@@ -8,10 +8,10 @@ from dataclasses import asdict
 import click
 
 from nightrun.errors import NightrunError
+from nightrun.findings import Finding, fault
 from nightrun_cli.api import Api
 from nightrun_cli.display.output import counted, json_option, print_json
 from nightrun_cli.display.text import printable
-from nightrun_infra.doctor.findings import Finding, fault
 from nightrun_infra.home.folder import Home
 
 _PATIENCE = 15.0

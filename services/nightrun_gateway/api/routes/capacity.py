@@ -12,7 +12,8 @@ router = APIRouter()
 
 @router.get("/locks")
 async def locks(backend: Uses) -> list[LockReport]:
-    return list(capacity.locks(await read_locks_state(backend.pool, backend.zone)))
+    ledger = await read_locks_state(backend.pool, backend.zone)
+    return list(capacity.locks(ledger, await capacity.read_order_claims(backend.pool)))
 
 
 @router.get("/queues")

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import AwareDatetime
 
 from nightrun.errors import NightrunError
@@ -22,14 +22,20 @@ _forecasts, _previews, _paths = asyncio.Semaphore(2), asyncio.Semaphore(3), asyn
 
 @router.get("/forecast", response_model=list[ForecastRun])
 async def forecast(
-    backend: Uses, request: Request, pattern: Pattern = None, until: AwareDatetime | None = None
+    backend: Uses,
+    request: Request,
+    job: Annotated[list[JobReference], Query(default_factory=list, max_length=1000)],
+    pattern: Pattern = None,
+    until: AwareDatetime | None = None,
 ) -> Response:
     """The runs that are unfinished now, or will be submitted by `until`: by default, within a day.
 
-    A box that `pattern` matches brings its members.
+    A box that `pattern` matches brings its members. Or give `job`, once for each job that is wanted, and get no others.
     """
+    if job and pattern:
+        raise NightrunError("give either pattern or job")
     async with _forecasts:
-        return await _answer(request, backend.forecaster.call(Desk.forecast, pattern, _horizon(until)))
+        return await _answer(request, backend.forecaster.call(Desk.forecast, pattern, _horizon(until), job))
 
 
 @router.get("/deadlines", response_model=list[DeadlineReport])

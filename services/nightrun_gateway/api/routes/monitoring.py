@@ -8,7 +8,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from nightrun.messages.replies import Reply
 from nightrun.reports.vitals import GatewayVitals
-from nightrun.version import VERSION
 from nightrun_gateway.api.backend import Caller, Uses
 from nightrun_gateway.api.metrics import Metrics
 from nightrun_gateway.api.routes.commands import answered_by
@@ -33,11 +32,7 @@ async def metrics(backend: Uses) -> Response:
 @router.get("/vitals")
 async def vitals(backend: Uses) -> GatewayVitals:
     """What `metrics` gives of the scheduler itself, as JSON, with the clocks."""
-    before = datetime.now(UTC)
-    found = await read_vitals(backend.pool)
-    nearest = min(max(found.now, before), datetime.now(UTC))
-    ahead = nearest - found.now
-    return GatewayVitals(**dict(found), version=VERSION, gateway_ahead=ahead.total_seconds())
+    return await backend.checkup.vitals()
 
 
 @router.post("/ping")

@@ -16,12 +16,13 @@ router = APIRouter()
 
 @router.get("/pulse")
 async def pulse(backend: Uses, actor: Caller) -> Pulse:
-    """Cheap to poll. `version` changes with every event, command, notification, deadline, order and waiter."""
+    """Cheap to poll. `version` changes with each event, command, notification, delivery, deadline, order or waiter."""
     return Pulse(
         version=await read_version(backend.pool),
         paused=await read_paused(backend.pool),
         me=Me(name=actor.name, role=actor.role),
         zone=_describe(backend.zone, datetime.now(UTC).year),
+        health=backend.checkup.latest(),
     )
 
 

@@ -1,6 +1,7 @@
 // A request needs both the session's cookie and its key. Sign-in hands the key over in the URL's fragment, and it is kept
 // in storage, which no other origin can read, not even another port of this host.
 
+import { takePlace } from "./links.js";
 import { rezoned } from "./zone.js";
 
 // The fields in which the services write sentences. What users wrote, such as a comment or a definition, is left as it is.
@@ -10,7 +11,7 @@ const USERS_OWN = new Set(["definition", "params"]);
 const [, handedKey] = location.hash.match(/^#key=([0-9a-f]+)$/) ?? [];
 if (handedKey) {
   localStorage.setItem("session key", handedKey);
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + takePlace());
 }
 
 export class ApiError extends Error {
@@ -33,7 +34,8 @@ export const messageOf = (error) => (error instanceof Error ? error.message : `$
 
 /** @param {Route} path @param {object} query @param {RequestInit} options */
 export async function request(path, query = {}, options = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const given = pairs.filter(([, value]) => value != null && value !== "");
   const headers = { "Nightrun-Console": localStorage.getItem("session key") ?? "none", "Content-Type": "application/json" };
   const response = await fetch(`../api/v1/${path}?${new URLSearchParams(given)}`, { headers, ...options }).catch((error) => {
     if (error.name === "AbortError") throw error;

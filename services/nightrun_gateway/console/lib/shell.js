@@ -3,11 +3,12 @@
 import { actionButton } from "./actions.js";
 import { ApiError, request } from "./api.js";
 import { byId, fill, h, keep } from "./dom.js";
+import { forgetPlace, rememberPlace } from "./links.js";
 import { changes } from "./session.js";
 import { problem, say, when } from "./widgets.js";
 import { browserZone, chooseZone, installationZone, zoneChoice } from "./zone.js";
 
-const [account, trouble, paused, main] = ["account", "trouble", "paused", "page"].map(byId);
+const [account, trouble, vitals, paused, main] = ["account", "trouble", "health", "paused", "page"].map(byId);
 const THEMES = ["system", "light", "dark"];
 const look = document.documentElement.dataset;
 /** @type {string | undefined} */
@@ -48,10 +49,24 @@ function zoneChooser() {
   return keep(h("label", { class: "quiet", "data-installation": installationZone() }, "Times in", h("select", { id: "zone", onchange }, usual, others)));
 }
 
+// The first finding is always in view. The others, and the cures, are a press away.
+/** @param {Api["Health"]} health */
+function findings({ is_live: isLive, findings: all }) {
+  if (!all.length) return null;
+  const isFault = all[0].level === "fault";
+  const title = !isLive ? "✕ This page may be out of date" : isFault ? "✕ Fault" : "! Warning";
+  const rest = h("span", { class: "quiet" }, all.length > 1 ? ` (and ${all.length - 1} more)` : " (what to do)");
+  const cures = all.map(({ message, cure }) => h("li", {}, message, h("div", { class: "quiet" }, cure?.split("`").map((text, place) => (place % 2 ? h("code", {}, text) : text)))));
+  const summary = h("summary", {}, h("strong", {}, title), ": ", all[0].message, rest);
+  return h("details", { class: `banner tone-${isFault ? "bad" : "alert"}`, "data-key": "findings" }, summary, h("ul", {}, cures));
+}
+
 /** @param {Api["Pulse"]} pulse */
-export function showPulse({ me, paused: pause }) {
+export function showPulse({ me, paused: pause, health }) {
   heard = new Date().toISOString();
-  main.classList.remove("stale");
+  main.classList.toggle("stale", !health.is_live);
+  fill(vitals, findings(health));
+  if (main.hidden) forgetPlace();
   main.hidden = false;
   fill(trouble);
   if (zones?.dataset.installation !== installationZone()) zones = zoneChooser();
@@ -71,15 +86,18 @@ export function showPulse({ me, paused: pause }) {
 /** @param {unknown} error */
 export function showSilence(error) {
   main.classList.add("stale");
+  fill(vitals);
   const title = error instanceof ApiError ? `✕ The gateway reports: ${error.message}` : "✕ The gateway does not answer";
   fill(trouble, banner("bad", title, h("span", {}, heard && ["This page is from ", when(heard), ". "], "Trying again.")));
 }
 
 export function showEnded() {
+  if (!main.hidden) rememberPlace();
   main.hidden = true;
   document.querySelector("dialog")?.close();
   fill(account);
+  fill(vitals);
   fill(paused);
-  const how = h("a", { href: "../signin" }, "Sign in");
+  const how = h("a", { href: `../signin${location.hash}` }, "Sign in");
   fill(trouble, banner("alert", heard ? "! Your session has ended" : "! You are not signed in", how));
 }

@@ -80,7 +80,7 @@ export function duration(seconds) {
 export function table(columns, rows, whenEmpty) {
   if (!rows.length) return h("p", { class: "empty" }, whenEmpty);
   const head = h("tr", {}, Object.keys(columns).map((heading) => h("th", { scope: "col" }, heading)));
-  const body = rows.map((row) => h("tr", {}, Object.values(columns).map((cell) => h("td", {}, cell(row)))));
+  const body = rows.map((row) => h("tr", {}, Object.entries(columns).map(([heading, cell]) => h("td", { "data-heading": heading }, cell(row)))));
   return h("div", { class: "table" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 

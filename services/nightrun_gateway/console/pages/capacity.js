@@ -1,7 +1,7 @@
 import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { card, jobLink, table } from "../lib/widgets.js";
+import { card, chainLink, jobLink, named, table } from "../lib/widgets.js";
 import { orderTable } from "./capacity-orders.js";
 import { filters, heading, latest, remark } from "./controls.js";
 
@@ -61,10 +61,13 @@ function agentSwitch({ agent: name, state: word }) {
 const agentUse = (row) =>
   [agentSwitch(row), row.state !== "absent" && meter(row.used, row.slots), row.max_load != null && aside(`load ${row.load} of ${row.max_load}`)];
 /** @param {Api["LockReport"]} lock */
-const lockUse = ({ holders, max_shared: most }) =>
-  !holders.length ? state("free") : holders[0].mode === "shared" ? h("span", { class: "spaced" }, meter(holders.length, most), aside("shared")) : state("held");
+function lockUse({ defined, holders, max_shared: most }) {
+  if (!holders.length) return defined && state("free");
+  const shares = holders.reduce((sum, { amount }) => sum + Number(amount ?? 1), 0);
+  return holders[0].mode === "shared" ? h("span", { class: "spaced" }, meter(shares, most), aside("shared")) : state("held");
+}
 /** @param {Api["QueueReport"]} row */
-const queueUse = (row) => [meter(row.used, row.limit), parts(row.providers)];
+const queueUse = (row) => [row.defined && meter(row.used, row.limit), parts(row.providers)];
 /** @param {Api["ResourceReport"]} row */
 const resourceUse = (row) =>
   [row.defined && meter(row.used, row.amount), row.kind !== "renewable" && aside(row.kind), parts(row.agents), units(row)];
@@ -73,10 +76,10 @@ const resourceUse = (row) =>
 function users(all, isLine, most) {
   if (!all.length) return aside("–");
   /** @param {Api["User"]} user */
-  const item = ({ job, run, mode, amount, units: held, priority, status }) => {
+  const item = ({ job, order, run, mode, amount, units: held, priority, status }) => {
     const facts = [mode === "shared" && mode, held.join(", ") || (amount && `× ${amount}`), isLine && status, isLine && `priority ${priority}`];
     const kept = run == null && [" ", aside("kept"), " ", actionButton("Release", { command: "release", job })];
-    return h("li", {}, jobLink(job), " ", aside(...facts), kept);
+    return h("li", {}, order ? [`order ${order} of `, chainLink(job)] : jobLink(job), " ", aside(...facts), kept);
   };
   return [h(isLine ? "ol" : "ul", { class: "users" }, all.slice(0, most).map(item)), andMore(all, most)];
 }
@@ -98,11 +101,11 @@ const matches = ({ search = "" }, ...names) => names.some((name) => name?.toLowe
 function section(kind, all, use, query) {
   const most = query.search ? MAX_FOUND_USERS : MAX_USERS;
   const rows = all
-    .filter((row) => matches(query, row[kind], ...[...row.holders, ...row.waiters].map((user) => user.job)))
+    .filter((row) => matches(query, row[kind], ...[...row.holders, ...row.waiters].flatMap((user) => [user.job, user.order ?? null])))
     .sort((a, b) => Math.sign(b.waiters.length) - Math.sign(a.waiters.length));
   /** @type {Columns<Row>} */
   const columns = {
-    Name: (row) => [h("strong", {}, row[kind]), !row.defined && kind !== "agent" && [" ", h("span", { class: "badge tone-alert" }, "! not defined")]],
+    Name: (row) => [h("strong", {}, named(row[kind])), !row.defined && kind !== "agent" && [" ", h("span", { class: "badge tone-alert" }, "! not defined")]],
     "In use": (row) => stack(use(row)),
     "Held by": (row) => users(row.holders, false, most),
     "Waiting, in order": (row) => users(row.waiters, true, most),

@@ -10,29 +10,6 @@ import { pathSign } from "./critical-path.js";
 const HEAD = 46;
 const MARGIN = 28;
 
-// The path of an edge, the place for its label, and whether that stands beside it.
-/**
- * @param {Api["Edge"]} edge
- * @param {number[]} source
- * @param {number[]} target
- * @returns {[string, number, number, boolean?]}
- */
-function course({ bends }, [ax, ay, aw, ah], [bx, by, bw, bh]) {
-  const gap = by - ay - ah;
-  if (ax === bx && gap > 0 && gap < HEAD) return [`M${ax + 40},${ay + ah} V${by - 1}`, ax + 50, by - 9, true];
-  if (bx < ax + aw) {
-    const [from, to, low] = [ax + aw / 2 + 14, bx + bw / 2 - 14, Math.max(ay + ah, by + bh) + 26];
-    return [`M${from},${ay + ah} C${from},${low} ${to},${low} ${to},${by + bh + 1}`, (from + to) / 2, low - 3];
-  }
-  const points = [[ax + aw, ay + HEAD / 2], ...bends, [bx - 1, by + HEAD / 2]];
-  const curves = points.slice(1).map(([x, y], index) => {
-    const [x0, y0] = points[index];
-    return `C${(x0 + x) / 2},${y0} ${(x0 + x) / 2},${y} ${x},${y}`;
-  });
-  const [[x0, y0], [x1, y1]] = bends.length ? bends : points;
-  return [`M${points[0]} ${curves.join(" ")}`, (x0 + x1) / 2, (y0 + y1) / 2 - (Math.abs(y1 - y0) < 20 ? 6 : -4)];
-}
-
 /** @param {Api["Node"]} node @param {boolean} isSubject */
 function nodeParts(node, isSubject) {
   const [x, y, width, height] = node.frame;
@@ -76,10 +53,9 @@ function nodeParts(node, isSubject) {
 
 /** @param {Api["Graph"]} graph @param {string | undefined} subject */
 export function drawing({ nodes, edges, width, height }, subject) {
-  const frames = new Map(nodes.map((node) => [node.id, node.frame]));
   const parts = nodes.map((node) => nodeParts(node, node.id === subject));
   const lines = edges.map((edge) => {
-    const [d, x, y, isBeside] = course(edge, frames.get(edge.source) ?? [], frames.get(edge.target) ?? []);
+    const { path: d, label_at: [x, y], is_label_beside: isBeside } = edge;
     const kind = /^(f|t|error)\b/.test(edge.label) ? " is-error tone-bad" : edge.label ? " is-other" : "";
     const path = svg("path", { d, "marker-end": "url(#graph-arrow)" });
     const words = isBeside ? [edge.label] : edge.label.split(", ");

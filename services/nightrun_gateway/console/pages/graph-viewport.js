@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 /** @typedef {ReturnType<typeof import("./graph-drawing.js").drawing>} Drawing */
 
 const LEGIBLE = 0.7;
+const TREMBLE = 5;
 
 export function viewport() {
   /** @type {Drawing | undefined} */
@@ -29,9 +30,16 @@ export function viewport() {
   const moves = { "-": () => zoom(scale / 1.25), "+": () => zoom(scale * 1.25), 0: () => shown && zoom(fitting(shown)) };
 
   element.addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || moves[event.key === "=" ? "+" : event.key]?.());
+  let dragged = 0;
+  element.addEventListener("pointerdown", () => (dragged = 0));
   element.addEventListener("pointermove", (event) => {
-    if (event.buttons === 1 && event.pointerType === "mouse") element.scrollBy(-event.movementX, -event.movementY);
+    if (event.buttons !== 1 || event.pointerType !== "mouse") return;
+    dragged += Math.hypot(event.movementX, event.movementY);
+    element.scrollBy(-event.movementX, -event.movementY);
   });
+  // A node moves with the pointer, so a drag that begins on it ends as a click. A click by the keyboard has no `detail`.
+  element.addEventListener("click", (event) => event.detail > 0 && dragged > TREMBLE && event.preventDefault());
+  element.addEventListener("dragstart", (event) => event.preventDefault());
   element.addEventListener("wheel", (event) => {
     if (!event.ctrlKey) return;
     event.preventDefault();

@@ -2,7 +2,7 @@ import { get } from "../lib/api.js";
 import { isInTrouble, statusWith } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { card, jobLink } from "../lib/widgets.js";
+import { card, jobLink, named } from "../lib/widgets.js";
 import { orderTable, sendOrder } from "./capacity-orders.js";
 import { asTimePasses, counted, filters, heading, latest, remark } from "./controls.js";
 import { criticalPath } from "./critical-path.js";
@@ -17,7 +17,7 @@ const KEY =
 function tile({ kind, name, status, deadline, members, orders }) {
   const facts = kind === "box" ? [statusWith(status, deadline), counted(members, "member")] : counted(orders, "open order");
   const link = href("graph", { [kind === "box" ? "job" : "chain"]: name });
-  return h("a", { class: "graph-tile", href: link }, h("strong", {}, name), h("span", { class: "spaced aside" }, facts));
+  return h("a", { class: "graph-tile", href: link }, h("strong", {}, named(name)), h("span", { class: "spaced aside" }, facts));
 }
 
 /** @type {Page} */

@@ -1,13 +1,15 @@
 import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { badge, card, chainLink, jobLink, subject, table, when } from "../lib/widgets.js";
+import { copy } from "../lib/plain-text.js";
+import { badge, card, chainLink, jobLink, notice, say, subject, table, when } from "../lib/widgets.js";
 import { STATUS_OF_MARK } from "../statuses.js";
 import { orderActions } from "./capacity-orders.js";
 import { counted, filters, heading, latest, remark } from "./controls.js";
 import { NOTIFICATION } from "./notifications.js";
 
-const MAX_ROWS = 100;
+// Of each list, on the screen and until all are asked for. Print and Copy always have all.
+const FIRST_ROWS = 200;
 const MAX_REASONS = 6;
 const HOURS = [1, 4, 8, 12, 24, 72, 168].map((hours) => [`${hours}`, `${hours > 24 ? counted(hours / 24, "day") : counted(hours, "hour")} ago`]);
 
@@ -34,16 +36,18 @@ function reasons({ reasons: all }) {
  * @param {Tone} tone
  * @param {string} whenEmpty
  * @param {Columns<Api["ShiftReport"][Name][number]>} columns
- * @returns {(report: Api["ShiftReport"]) => { figure: Child, card: Child }}
+ * @returns {(report: Api["ShiftReport"], showAll: (() => void) | null) => { figure: Child, card: Child }}
  */
-const section = (name, title, tone, whenEmpty, columns) => (report) => {
+const section = (name, title, tone, whenEmpty, columns) => (report, showAll) => {
   /** @type {Api["ShiftReport"][Name][number][]} */
   const rows = report[name];
   const total = rows.length + (report.left_out[name] ?? 0);
-  const more = total > MAX_ROWS && remark(`The ${(total - MAX_ROWS).toLocaleString()} oldest are left out.`);
+  const shown = showAll ? rows.slice(-FIRST_ROWS) : rows;
+  const button = showAll && shown.length < rows.length && [" ", h("button", { type: "button", onclick: showAll }, "Show all")];
+  const more = total > shown.length && remark(`These are the newest ${shown.length.toLocaleString()} of ${total.toLocaleString()}.`, button);
   return {
     figure: h("div", { class: `figure tone-${total ? tone : "idle"}` }, h("strong", {}, total.toLocaleString()), title),
-    card: card(title, table(columns, rows.slice(-MAX_ROWS).reverse(), whenEmpty), more),
+    card: card(title, more, table(columns, shown.toReversed(), whenEmpty)),
   };
 };
 
@@ -90,9 +94,9 @@ const SECTIONS = [
   }),
 ];
 
-/** @param {Api["ShiftReport"]} report */
-function contents(report) {
-  const sections = SECTIONS.map((draw) => draw(report));
+/** @param {Api["ShiftReport"]} report @param {(() => void) | null} showAll Null to draw every row. */
+function contents(report, showAll) {
+  const sections = SECTIONS.map((draw) => draw(report, showAll));
   return [
     remark("Failures and dropped starts from ", when(report.since), " to ", when(report.until), ". The rest stands now, however old."),
     report.paused && h("p", { class: "notice tone-marked" }, h("strong", {}, "Paused "), signed(report.paused)),
@@ -103,11 +107,38 @@ function contents(report) {
 
 /** @type {Page} */
 export function open(root, query, signal) {
-  const body = h("div", {});
+  const body = h("div", { class: "report" });
   const since = () => new Date(Date.now() - (Number(query.hours) || 12) * 3_600_000).toISOString();
-  const refresh = latest(() => get("report", { since: since(), actions: true }, signal), (report) => fill(body, contents(report)));
+  /** @type {Api["ShiftReport"] | undefined} */
+  let report;
+  let [isWhole, isPrinting] = [false, false];
+  function showAll() {
+    isWhole = true;
+    draw();
+  }
+  function draw() {
+    if (report) fill(body, contents(report, isWhole || isPrinting ? null : showAll));
+  }
+  function copyAll() {
+    if (!report) return;
+    const isDone = copy("Shift report", h("div", {}, contents(report, null)));
+    say(isDone ? notice("good", "✓ Copied", "The report is on the clipboard.") : notice("bad", "✕", "The browser did not allow it."));
+  }
+  for (const type of ["beforeprint", "afterprint"]) {
+    addEventListener(type, () => {
+      isPrinting = type === "beforeprint";
+      draw();
+    }, { signal });
+  }
+  const refresh = latest(
+    () => get("report", { since: since(), actions: true }, signal),
+    (found) => {
+      report = found;
+      draw();
+    },
+  );
   const { choice, fault } = filters(query, refresh);
   const printing = h("button", { type: "button", onclick: () => print() }, "Print");
-  root.append(heading("Shift report", fault, choice("hours", "Since", HOURS, "12"), printing), body);
+  root.append(heading("Shift report", fault, choice("hours", "Since", HOURS, "12"), h("button", { type: "button", onclick: copyAll }, "Copy"), printing), body);
   return refresh;
 }

@@ -3,6 +3,7 @@
 import { isInTrouble, slack, standing } from "../lib/deadlines.js";
 import { h } from "../lib/dom.js";
 import { duration, toneOf } from "../lib/widgets.js";
+import { inZone, timeOfDay } from "../lib/zone.js";
 import { counted } from "./controls.js";
 
 /** @typedef {ReturnType<typeof axisOf>} Axis */
@@ -15,7 +16,8 @@ const DEADLINES = { must_start: ["▷", "Must start"], must_complete: ["◇", "M
 
 /** @param {Moment} stamp */
 const ms = (stamp) => new Date(stamp).getTime();
-const { format: clock } = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+/** @param {number} moment */
+const clock = (moment) => inZone(moment, { hour: "2-digit", minute: "2-digit" });
 
 /** @param {{ since: Moment, now: Moment, until: Moment }} timeline */
 export function axisOf(timeline) {
@@ -25,9 +27,10 @@ export function axisOf(timeline) {
   const step = STEPS.find((each) => (until - since) / each <= 13) ?? Math.max(...STEPS);
   const ticks = [];
   // Counted on the wall clock, so that they stay round across a clock change.
-  for (let minutes = 0, tick = 0; tick < until; minutes += step / MINUTE) {
-    tick = new Date(since).setHours(0, minutes, 0, 0);
-    if (tick > since && tick < until) ticks.push(tick);
+  for (let moment = since; moment < until; ) {
+    const past = timeOfDay(moment) % step;
+    if (!past && moment > since) ticks.push(moment);
+    moment += Math.min(step - past, 60 * MINUTE);
   }
   /** @param {Moment} moment */
   const at = (moment) => ({ left: `${share(moment).toFixed(2)}%` });
@@ -39,9 +42,12 @@ export function axisOf(timeline) {
 /** @param {Axis} axis */
 export function scale(axis) {
   /** @param {number} tick */
-  const text = (tick) => (clock(tick) === "00:00" ? new Date(tick).toLocaleDateString([], { month: "short", day: "numeric" }) : clock(tick));
-  const clear = axis.ticks.filter((tick) => Math.abs(axis.share(tick) - axis.share(axis.now)) > 7 && Math.abs(axis.share(tick) - 50) < 48);
-  const labels = clear.map((tick) => h("span", { style: axis.at(tick) }, text(tick)));
+  const text = (tick) => (timeOfDay(tick) ? clock(tick) : inZone(tick, { month: "short", day: "numeric" }));
+  // A narrow axis keeps every second label, or every fourth. They are counted from midnight, if that is on it.
+  const first = Math.max(0, axis.ticks.findIndex((tick) => !timeOfDay(tick)));
+  /** @param {number} place */
+  const rank = (place) => (axis.ticks.length > 6 && (place - first) % 2 ? "is-finer" : (place - first) % (axis.ticks.length > 6 ? 4 : 2) !== 0 && "is-fine");
+  const labels = axis.ticks.map((tick, place) => Math.abs(axis.share(tick) - 50) < 48 && h("span", { class: rank(place), style: axis.at(tick) }, text(tick)));
   return h("div", { class: "lane-scale" }, labels, h("strong", { style: axis.at(axis.now) }, `now ${clock(axis.now)}`));
 }
 

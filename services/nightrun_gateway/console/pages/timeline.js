@@ -13,6 +13,7 @@ import { axisOf, lateness, legend, rules, scale, track } from "./timeline-lanes.
 const PAGE = 100;
 const RANGES = [["0.25", "± 15 minutes"], ["1", "± 1 hour"], ["3", "± 3 hours"], ["6", "± 6 hours"], ["12", "± 12 hours"], ["24", "± 1 day"], ["72", "± 3 days"]];
 const USUAL = "6";
+const JOBS_AT_A_TIME = 50;
 const FORECAST_LASTS = 10_000;
 
 /** @param {Api["Lane"]} lane @param {number} indent @param {number} place On the critical path, or -1. */
@@ -34,7 +35,7 @@ function chart(lanes, { forecast, predicted, path }, axis, isMonitor) {
   const row = (lane) =>
     h(
       "div",
-      { class: `lane${lane.is_box ? " is-box" : ""}${isMonitor || !lane.boxes.length ? " is-top" : ""}`, role: "listitem" },
+      { class: `lane${lane.is_box ? " is-box" : ""}${isMonitor || !lane.boxes.length ? " is-top" : ""}`, role: "listitem", "data-key": lane.job },
       h(
         "div",
         { class: "lane-facts" },
@@ -48,13 +49,11 @@ function chart(lanes, { forecast, predicted, path }, axis, isMonitor) {
   return h("div", { class: `lanes${isMonitor ? " is-monitor" : ""}` }, head, rules(axis), h("div", { role: "list" }, lanes.map(row)));
 }
 
-// The narrowest glob that brings the forecast of all these lanes. A box that matches brings its members.
-/** @param {Api["Lane"][]} lanes */
-function patternFor(lanes) {
-  const tops = [...new Set(lanes.map((lane) => lane.boxes.at(-1) ?? lane.job))].map((name) => [...name]);
-  const differs = tops[0].findIndex((letter, at) => tops.some((other) => other[at] !== letter));
-  const shared = tops[0].slice(0, differs < 0 ? undefined : differs).join("");
-  return shared.replace(/[*?[]/g, "[$&]") + (tops.length > 1 ? "*" : "");
+// A few at a time, since proxies limit the length of a URL.
+/** @param {string[]} jobs @param {string} until @param {AbortSignal} signal */
+async function forecastOf(jobs, until, signal) {
+  const batches = Map.groupBy(jobs, (_, place) => Math.floor(place / JOBS_AT_A_TIME)).values();
+  return (await Promise.all([...batches].map((job) => get("forecast", { job, until }, signal)))).flat();
 }
 
 /** @type {Page} */
@@ -65,7 +64,7 @@ export function open(root, query, signal) {
   let timeline;
   /** @type {Map<string, Foreseen[]>} */
   let forecast = new Map();
-  let asked = { hours: 0, pattern: "", again: 0 };
+  let asked = { hours: 0, jobs: new Set(), again: 0 };
   /** @type {string[]} */
   let path = [];
   const mostUrgent = async () => (await get("tonight/deadlines", { ...jobFilter(query), search: query.search, limit: 1 }, signal)).deadlines.at(0)?.job;
@@ -91,14 +90,13 @@ export function open(root, query, signal) {
 
   // The forecast follows the actual runs, and the longer it took the longer it is kept.
   async function lookAhead() {
-    const shown = [...timeline.monitored, ...timeline.lanes];
-    const pattern = shown.length > 0 && patternFor(shown);
-    if (!pattern || (asked.hours >= hours() && [pattern, "*"].includes(asked.pattern) && Date.now() < asked.again)) return;
-    asked = { hours: hours(), pattern, again: Infinity };
+    const jobs = new Set([...timeline.monitored, ...timeline.lanes].map((lane) => lane.job));
+    if (!jobs.size || (asked.hours >= hours() && [...jobs].every((job) => asked.jobs.has(job)) && Date.now() < asked.again)) return;
+    asked = { hours: hours(), jobs, again: Infinity };
     const [mine, began] = [asked, Date.now()];
     if (!forecast.size) fill(outlook, "Working out the forecast…");
     try {
-      const runs = await get("forecast", { pattern, until: new Date(Date.parse(timeline.until) + FORECAST_LASTS).toISOString() }, signal);
+      const runs = await forecastOf([...jobs], new Date(Date.parse(timeline.until) + FORECAST_LASTS).toISOString(), signal);
       if (mine !== asked) return;
       forecast = Map.groupBy(runs.flatMap((run) => (run.start ? { ...run, start: run.start } : [])), (run) => run.job);
       fill(outlook, "Forecast as of ", when(new Date(began).toISOString()), ", if all succeeds and nobody acts");

@@ -41,6 +41,10 @@ WHERE objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = hashtext($1)
 AND NOT EXISTS (SELECT FROM held WHERE objsubid = 2 AND classid = hashtext($2)::oid AND objid = holder.pid::oid)
 """
 _HEARTBEAT = "nightrun.pulse"
+BEATING = f"""
+SELECT objid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = hashtext('{_HEARTBEAT}')::oid
+"""
+"""The process ids of the sessions that have a heartbeat."""
 
 log = structlog.get_logger()
 

@@ -1,5 +1,6 @@
-"""What `nightrun doctor` has to say."""
+"""What a check has to say, in `nightrun doctor` and in the console."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,3 +23,7 @@ def warning(check: str, message: str, cure: str) -> Finding:
 
 def fault(check: str, message: str, cure: str) -> Finding:
     return Finding(check, "fault", message, cure)
+
+
+def or_ok(check: str, message: str, found: Iterable[Finding]) -> list[Finding]:
+    return list(found) or [ok(check, message)]
