@@ -46,7 +46,7 @@ def _member(box: int, member: int) -> dict[str, object]:
 
 
 def definitions() -> dict[str, object]:
-    now, jobs = datetime.now(UTC), {}
+    now, jobs = datetime.now(UTC), dict[str, object]()
     for box in range(BOXES):
         due = now + timedelta(hours=2, minutes=box)
         jobs[box_name(box)] = {
