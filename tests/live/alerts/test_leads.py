@@ -1,6 +1,7 @@
 """An alert links to its run and its runbook, and carries the end of the error output."""
 
 import json
+import time
 
 from channels.servers import HOST, smtp_server
 from live.waiting import until
@@ -41,3 +42,24 @@ def test_an_alert_has_links_and_masked_output_unless_the_channel_refuses_it(nigh
     assert bare == full
     assert {f"Console: {url}", f"Runbook: {RUNBOOK}", f"> {last}"} <= set(mail.get_content().splitlines())
     assert not nightrun.sql("SELECT FROM notifier.deliveries d WHERE d::text LIKE '%no login with%'")
+
+
+def test_a_silent_agent_costs_an_alert_only_its_output(nightrun, jobs):
+    """The first alert holds the channel at the gate, so the second is sent once its agent has gone."""
+    name = jobs.far
+    estate = f"""
+jobs: {{@load: {{command: 'echo oops >&2; exit 1', agent: {name}}}}}
+channels: {{@desk: {{command: {{run: 'echo "[$NIGHTRUN_ERROR_OUTPUT]" >> marks; @GATE'}}, timeout: 5m}}}}
+notify: [{{when: "job = '@load' AND type = 'ERROR'", to: [@desk]}}]
+"""
+    with nightrun.agent(name):
+        nightrun.cli("apply", jobs.write(estate))
+        nightrun.do("start", jobs.load)
+        assert until(jobs.ran) == ["[oops]"]
+        run = nightrun.do("start", jobs.load)["run"]
+        until(lambda: nightrun.get("notifications", selector=f"run = {run}"))
+    jobs.open_gate()
+    began = time.monotonic()
+    assert until(jobs.ran, lambda said: len(said) == 2) == ["[oops]", "[]"]
+    assert time.monotonic() - began < 8
+    nightrun.cli("apply", jobs.write("jobs: {@load: {command: exit 0}}"), "--prune")
