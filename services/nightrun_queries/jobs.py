@@ -10,10 +10,10 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.sql import names_for, one_of
 
 _JOBS = """
-    SELECT job, status, box, run, try, start, "end", exit_code, next_start, type,
+    SELECT job, status, box, run, try, start, "end", exit_code, type,
+           (SELECT next_start FROM dependencies.next_starts_view n WHERE n.job = shown.job) AS next_start,
            noexec, monitor, date, coalesce(booked, '[]') AS booked, position
-    FROM dependencies.jobs_view LEFT JOIN dependencies.next_starts_view USING (job)
-    LEFT JOIN dependencies.booked_view USING (job)
+    FROM dependencies.jobs_view shown LEFT JOIN dependencies.booked_view USING (job)
     WHERE ($1::text[] IS NULL OR job = ANY($1)) AND ($3::bigint IS NULL OR position > $3)
     ORDER BY position LIMIT $2
 """
