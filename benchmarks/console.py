@@ -11,6 +11,8 @@ from console_estate import box_name, calendar_name, job_name, set_up
 from installation import fresh_home, nightrun
 
 LOADS = 5
+SLOTS = 1000
+"""With few, the forecast would rightly put every deadline at risk."""
 DESKTOP, PHONE, PAPER = 1440, 390, 720
 """Widths in pixels. The last is that of A4 between its margins."""
 _JOB = "a[href*='job?name=']"
@@ -84,7 +86,7 @@ def main() -> None:
         "--pictures", type=Path, metavar="FOLDER", help="save each page: desktop, phone, dark and print"
     )
     pictures = parser.parse_args().pictures
-    with fresh_home() as home:
+    with fresh_home(SLOTS) as home:
         set_up(home)
         measure(nightrun(home, "console").strip(), pictures)
 

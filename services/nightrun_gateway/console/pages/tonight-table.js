@@ -26,7 +26,7 @@ export const tags = (job) =>
 function note({ late, deadline, marks, message }) {
   const marked = marks.map(({ kind, by, comment }) => `${kind} by ${by}${comment ? `: ${comment}` : ""}`);
   const text = [late ?? deadline?.cause, ...marked].filter(Boolean).join("; ") || message;
-  return text && h("span", { title: text }, text);
+  return text && h("span", { class: "note", title: text }, text);
 }
 
 /** @type {Columns<Api["JobLine"]>} */
