@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nightrun.reports.graphs import Point
-from nightrun_queries.graphs.layout import HEIGHT, Drawing, Link
+from nightrun_queries.graphs.layout import ACROSS, HEIGHT, Drawing, Link
 
 _CLEAR = 8
 """How far from a node a detour runs. The layout leaves twice that between nodes."""
@@ -23,6 +23,9 @@ class Area(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    def holds(self, other: "Area") -> bool:
+        return self.left <= other.left < self.right and self.top <= other.top < self.bottom
 
     def flipped(self) -> "Area":
         return Area(self.top, self.left, self.bottom, self.right)
@@ -47,7 +50,8 @@ class Course(NamedTuple):
 class Arrows:
     def __init__(self, drawing: Drawing) -> None:
         self._drawing = drawing
-        # Of a box only the head is in the way: its frame is drawn behind the arrows.
+        self._frames = {name: Area(x, y, x + w, y + h) for name, (x, y, w, h) in drawing.frames.items()}
+        # Of a box, a detour avoids only the head: its frame is drawn behind the arrows.
         self._nodes = {name: Area(x, y, x + w, y + HEIGHT) for name, (x, y, w, _) in drawing.frames.items()}
         self._numbers = {name: number for number, name in enumerate(drawing.frames)}
         self._crossing = cache(self._streets_across)
@@ -55,14 +59,21 @@ class Arrows:
     def course(self, link: Link) -> Course:
         source, target = (self._nodes[name] for name in link)
         start, end = (source.right, source.top + HEIGHT / 2), (target.left - 1, target.top + HEIGHT / 2)
-        others = [area for name, area in self._nodes.items() if name not in link]
-        foot = source.top + self._drawing.frames[link[0]][3]
+        foot = self._frames[link[0]].bottom
         if source.left == target.left and 0 < target.top - foot < HEIGHT:
             x = source.left + 40
             return Course(f"M{x:g},{foot:g} L{x:g},{target.top - 1:g}", (x + 10, target.top - 9), True)
-        points = [start, *self._drawing.bends.get(link, ()), end]
-        if all(a[0] <= b[0] for a, b in pairwise(points)) and all(_is_clear(*two, others) for two in pairwise(points)):
-            return _curved(points)
+        others = [
+            self._nodes[name] if frame.holds(source) or frame.holds(target) else frame
+            for name, frame in self._frames.items()
+            if name not in link
+        ]
+        bends = self._drawing.bends.get(link, [])
+        # From a narrow node in a wide column, an arrow may have to go straight on before it turns.
+        late = (bends or [end])[0][0] - ACROSS, start[1]
+        for points in ([start, *bends, end], [start, late, *bends, end]):
+            if all(a[0] <= b[0] and _is_clear(a, b, others) for a, b in pairwise(points)):
+                return _curved(points)
         # Detours from different nodes keep a little apart where they share a street.
         lane = _LANES[self._numbers[link[0]] % len(_LANES)]
         corners = [(x + lane, y + lane) for x, y in self._detour(source, target)]

@@ -9,8 +9,8 @@ from nightrun.reports.graphs import Point
 
 Link = tuple[str, str]
 
-HEIGHT = 46
-_ACROSS, _DOWN, _STEP, _PADDING = 56, 18, 26, 16
+HEIGHT, ACROSS = 46, 56
+_DOWN, _STEP, _PADDING = 18, 26, 16
 _LONGEST_ROW = 4
 _MAX_BENDS = 150
 
@@ -147,7 +147,7 @@ def _linked(parts: dict[str, Drawing], links: Mapping[Link, list[Link]]) -> Iter
                     top = max(top + HEIGHT / 2, free)
                     passes[number] = [(left, top), (left + width, top)]
                     free, group.height = top + _DOWN, max(group.height, top)
-            left += width + _ACROSS
+            left += width + ACROSS
         onward = {source: target for source, target in edges or () if source in passes}
         for source, target in edges or ():
             if source in names:

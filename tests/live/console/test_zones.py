@@ -14,7 +14,8 @@ def test_the_zone_is_named_chosen_and_remembered_and_messages_follow_it(nightrun
     jobs.define(later="exit 0")
     nightrun.do("start", jobs.later, at="2099-03-04 22:00")
     page = console.open(f"job?name={jobs.later}")
-    expect(page.locator("#zone option:checked")).to_have_text("UTC (installation)")
+    expect(page.locator("#zone option:checked")).to_have_text("UTC")
+    expect(page.locator("#zone")).to_have_value("installation")
     expect(page.locator("main")).to_contain_text("2099-03-04 22:00:00 UTC")
 
     page.get_by_label("Times in").select_option("Asia/Tokyo")

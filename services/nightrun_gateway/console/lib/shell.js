@@ -16,6 +16,10 @@ let heard;
 
 look.theme = localStorage.getItem("theme") ?? "system";
 
+// Its height follows the window's width and the banners. What sticks to the top of a page has to stay below it.
+const shell = byId("shell");
+new ResizeObserver(() => document.documentElement.style.setProperty("--shell", `${shell.offsetHeight}px`)).observe(shell);
+
 /** @param {{ target: HTMLElement }} event */
 function nextTheme({ target }) {
   look.theme = THEMES[(THEMES.indexOf(look.theme ?? "system") + 1) % THEMES.length];
@@ -37,6 +41,8 @@ const plain = (key, label, onclick) => h("button", { type: "button", class: "pla
 let zones;
 
 function zoneChooser() {
+  /** @param {string} label @param {Child} options */
+  const group = (label, options) => h("optgroup", { label }, options);
   /** @param {string} value */
   const option = (value, text = value) => h("option", { value, selected: value === zoneChoice() }, text);
   /** @param {{ target: HTMLSelectElement }} event */
@@ -44,8 +50,8 @@ function zoneChooser() {
     chooseZone(target.value);
     changes.dispatchEvent(new Event("zone"));
   };
-  const usual = [option("installation", `${installationZone()} (installation)`), option("browser", `${browserZone} (browser)`), option("UTC")];
-  const others = h("optgroup", { label: "Others" }, Intl.supportedValuesOf("timeZone").map((name) => name !== "UTC" && option(name)));
+  const usual = [group("The installation's", option("installation", installationZone())), group("This browser's", option("browser", browserZone))];
+  const others = group("Others", [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])].map((name) => option(name)));
   return keep(h("label", { class: "quiet", "data-installation": installationZone() }, "Times in", h("select", { id: "zone", onchange }, usual, others)));
 }
 
