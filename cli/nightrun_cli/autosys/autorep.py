@@ -67,7 +67,15 @@ def _jobs(api: Api, flags: Flags, *, in_detail: bool) -> Iterator[str]:
         last = priorities.get(job["run"]) if job["status"] == "QUE_WAIT" else job["exit_code"] if job["end"] else None
         numbers = f"{job['run']}/{job['try'] or 1}" if job["run"] else "0/0"
         name = " " * depth + job["job"]
-        yield row(_SUMMARY, name, clock(job["start"]), clock(job["end"]), statuses.code(job), numbers, last)
+        yield row(
+            _SUMMARY,
+            name,
+            clock(job["start"]),
+            clock(job["end"]),
+            statuses.code(job["status"], job["noexec"]),
+            numbers,
+            last,
+        )
         if in_detail:
             yield from _events(tries or ([past["run"]] if past else []))
         shown += 1

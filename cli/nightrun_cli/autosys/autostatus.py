@@ -13,7 +13,8 @@ def _show(flags: Flags) -> None:
         print(choosing.named(Api.current().get("globals"), "name", name, "global")[0]["value"])
     else:
         rows = choosing.jobs(Api.current(), flags)
-        print(statuses.word(choosing.named(rows, "job", name.removeprefix("/"), "job")[0]))
+        job = choosing.named(rows, "job", name.removeprefix("/"), "job")[0]
+        print(statuses.word(job["status"], job["noexec"]))
 
 
 main = Program("autostatus", "autostatus -J JOB | -G GLOBAL", "J:G:S:", _show, {"-j": "-J", "-g": "-G"})

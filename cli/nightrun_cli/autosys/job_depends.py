@@ -41,7 +41,7 @@ def _current(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
         due = clock(job["next_start"]) if found["scheduled"] else "No"
         has = ["Yes" if each else "No" for each in (found["condition"], found["dependants"])]
         yield heading(_CURRENT)
-        yield row(_CURRENT, " " * depth + job["job"], statuses.word(job), due, *has)
+        yield row(_CURRENT, " " * depth + job["job"], statuses.word(job["status"], job["noexec"]), due, *has)
         if found["condition"]:
             yield f"\n   Condition: {printable(found['condition'])}"
             yield heading(_TESTS).replace("\n", "\n   ")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from nightrun_cli.display.text import printable
 
@@ -21,5 +22,7 @@ def heading(columns: Columns) -> str:
     return f"\n{row(columns, *columns)}\n{' '.join('_' * width for width in columns.values())}"
 
 
-def clock(stamp: str | None) -> str:
-    return f"{datetime.fromisoformat(stamp).astimezone():%m/%d/%Y %H:%M:%S}" if stamp else NO_TIME
+def clock(stamp: str | None, zone: str | None = None) -> str:
+    if not stamp:
+        return NO_TIME
+    return f"{datetime.fromisoformat(stamp).astimezone(ZoneInfo(zone) if zone else None):%m/%d/%Y %H:%M:%S}"

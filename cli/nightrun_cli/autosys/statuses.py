@@ -1,13 +1,5 @@
 """Nightrun's statuses in AutoSys's words. Scripts know no others, so each further one goes by its nearest."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from nightrun.reports.as_json import JobReport
-
-
 _NEAREST = {
     "WINDOW_WAIT": "QUE_WAIT",
     "OVERDUE": "QUE_WAIT",
@@ -23,10 +15,9 @@ def nearest(status: str) -> str:
     return _NEAREST.get(status, status)
 
 
-def word(job: JobReport) -> str:
-    status = nearest(job["status"])
-    return f"{status}/ON_NOEXEC" if job["noexec"] and status != "ON_NOEXEC" else status
+def word(status: str, noexec: bool) -> str:
+    return f"{nearest(status)}/ON_NOEXEC" if noexec and status != "ON_NOEXEC" else nearest(status)
 
 
-def code(job: JobReport) -> str:
-    return "/".join(_CODES.get(part, part[:2]) for part in word(job).split("/"))
+def code(status: str, noexec: bool) -> str:
+    return "/".join(_CODES.get(part, part[:2]) for part in word(status, noexec).split("/"))
