@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,7 +29,6 @@ Figures = Iterator[tuple[str, float]]
 def measure(estate: Estate) -> Figures:
     with fresh_home(estate.slots) as home:
         _apply(home, estate.definitions)
-        yield "the first whole forecast, s", _seconds(home, "deadlines")
         yield from _cost(home)
         yield from _questions(home, estate, "")
         yield "from a change to its warning, s", _until_warned(home, _slowed(estate, 0))
@@ -43,7 +43,13 @@ def measure(estate: Estate) -> Figures:
 
 def _cost(home: Path) -> Figures:
     services = [row["pid"] for row in json.loads(nightrun(home, "ps", "--json")) if row["service"] in _SERVICES]
-    [forecaster] = [child.pid for pid in services for child in psutil.Process(pid).children()][:1]
+    forecaster = next(child.pid for pid in services for child in psutil.Process(pid).children())
+    with ThreadPoolExecutor() as pool:
+        first, peak = pool.submit(_seconds, home, "deadlines"), 0.0
+        while not wait([first], timeout=2).done:
+            peak = max(peak, pss_mebibytes(family([forecaster])))
+    yield "the first whole forecast, s", first.result()
+    yield "memory of the forecaster and its fork meanwhile, MiB", peak
     wait_until(lambda: cpu_percent([forecaster], 3) < 10, "the forecaster to come to rest")
     yield "idle: the forecaster's share of a core, %", cpu_percent([forecaster], 10)
     yield "memory of the five services, MiB", pss_mebibytes(map(psutil.Process, services))

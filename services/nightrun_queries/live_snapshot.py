@@ -76,6 +76,9 @@ def _follow(night: Night, changes: Changes) -> None:
         for old in (change.old for change in rows if change.old):
             table.unindex(old)
     mirror.take_over(night, changes)
+    for change in changes.get("definitions", ()):
+        if change.new:
+            change.new.job.share_equal_parts()
     for name in night.in_order(redefined & night.definitions.rows.keys()):
         night.index(name)
     for run in (change.new for change in runs if change.new):

@@ -22,11 +22,12 @@ def rivals(plans: Plans, played: Collection[str], *, widely: bool = False) -> li
     wanted = closure((each for part in played for each in plans[part].uses), lambda each: beside.get(each, ()))
     users: defaultdict[Semaphore, dict[str, list[Use]]] = defaultdict(dict)
     for part, plan in plans.items():
-        for semaphore in wanted.intersection(plan.uses):
-            users[semaphore][part] = plan.uses[semaphore]
+        for semaphore in wanted.intersection(plan.peaks):
+            users[semaphore][part] = [plan.peaks[semaphore]]
     groups: list[Collection[str]] = []
     crowded = []
-    for semaphore, uses in users.items():
+    for semaphore, peaks in users.items():
+        uses = {part: plans[part].uses[semaphore] for crowd in _crowds(peaks) for part in crowd}
         if not (widely or semaphore in beside):
             groups += _crowds(uses) if len(uses) > 1 else ()
         elif next(_crowds(uses), None):

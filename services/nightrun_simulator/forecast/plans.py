@@ -148,6 +148,8 @@ class Plan:
     waits: dict[str, Wait] = field(default_factory=dict)
     """For each job, the last that was seen with the rivals."""
     uses: dict[Semaphore, list[Use]] = field(default_factory=dict)
+    peaks: dict[Semaphore, Use] = field(default_factory=dict)
+    """For each, one use that covers all of them."""
     choices: frozenset[frozenset[Semaphore]] = frozenset()
     """The agents among which a run was placed."""
     needs: frozenset[str] = frozenset()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import accumulate
 from sys import intern
 from typing import Any, TypeVar
 
@@ -67,6 +68,7 @@ class Uses:
             plan.choices = self._shared(frozenset(self._choices.get(part, ())))
             for name in lasting & names:
                 plan.uses.setdefault(Semaphore("resource", name), []).append(_LASTING)
+            plan.peaks = {semaphore: _cover(uses) for semaphore, uses in plan.uses.items()}
 
     def _shared(self, value: Value) -> Value:
         """Equal values are kept once."""
@@ -77,6 +79,14 @@ class Uses:
         if (key := (needs.agents, needs.queue, *needs.resources, *needs.box_resources)) not in self._machines:
             self._machines[key] = [site.machine for site in sites_of(self._ledger, needs)]
         return self._machines[key]
+
+
+def _cover(uses: list[Use]) -> Use:
+    if len(uses) == 1:
+        return uses[0]
+    edges = sorted(edge for use in uses for edge in ((use.since, False, use.amount), (use.until, True, -use.amount)))
+    limit = min((use.limit for use in uses if use.limit is not None), default=None)
+    return Use(edges[0][0], edges[-1][0], max(accumulate(amount for *_, amount in edges)), limit)
 
 
 def awaited(found: Assessment) -> str | None:
