@@ -56,7 +56,7 @@ def bank(size: int, hour: int) -> Estate:
             "locks": {f"books{number}": {} for number in departments},
         },
         slots=10_000,
-        held=["app10_intake_0", f"app{middle + 4}_ledger_3", f"app{applications - 1}_output_31"],
+        held=["app11_intake_0", f"app{middle + 4}_ledger_3", f"app{applications - 1}_output_31"],
         shown=f"app{middle + 5}",
         awaited=f"app{middle + 9}_output_31",
         slowed=[f"app{middle + 19}_output_30", f"app{middle + 29}_output_30"],
