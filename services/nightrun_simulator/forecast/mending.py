@@ -1,5 +1,6 @@
 """Plays on as if somebody cleared the blockers at once."""
 
+from nightrun.messages.commands import SetGlobal
 from collections.abc import Collection, Iterable
 from functools import partial
 
@@ -52,9 +53,9 @@ class _Mending(Play):
         self.resume(silent_too=needs_agents)
         if needs_agents:
             self._bring_agents_back()
-        # Holds go first, or a rerun of a box that is held would be refused.
+        # These go first, or a rerun would be refused, or would fail again.
         cures = {repr(each.cure): each.cure for each in self._blockers if each.cure and not each.not_before}.values()
-        for cure in sorted(cures, key=lambda cure: not isinstance(cure, Resume | OffHold)):
+        for cure in sorted(cures, key=lambda cure: not isinstance(cure, Resume | OffHold | SetGlobal)):
             if not isinstance(cure, ForceStart) or self.night.jobs[cure.job].phase in (*FAILED, Status.OVERDUE):
                 self.perform(cure)
         for each in self._blockers:

@@ -1,5 +1,6 @@
 """Copies the rows of some parts into a small state of their own, with stand-ins for the jobs that they depend on."""
 
+from nightrun.copies import copied
 from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import fields, replace
 from functools import cache
@@ -71,24 +72,7 @@ def _rows_of(whole: S, names: set[str]) -> S:
 
 
 def _take(table: Table[Any, Any], rows: Iterable[Any]) -> None:
-    table.rows.update((table.key_of(row), _copy(row)) for row in rows)
-
-
-def _copy(value: Any) -> Any:
-    kind: Any = type(value)
-    copier = _copier(kind)
-    return copier(value) if copier else value
-
-
-@cache
-def _copier(kind: Any) -> Callable[[Any], Any] | None:
-    """None for what never changes. Ten times as quick as `deepcopy`, which would copy the definitions too."""
-    if kind in (list, dict, set):
-        return kind.copy  # type: ignore[no-any-return]
-    if not hasattr(kind, "__dataclass_params__") or kind.__dataclass_params__.frozen:
-        return None
-    getters = [attrgetter(each.name) for each in fields(kind)]
-    return lambda row: kind(*[_copy(get(row)) for get in getters])
+    table.rows.update((table.key_of(row), copied(row)) for row in rows)
 
 
 def _is_about(night: Night, names: set[str], timer: Timer) -> bool:

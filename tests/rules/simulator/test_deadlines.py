@@ -145,6 +145,7 @@ def test_a_silent_agent_blocks_what_runs_there_and_what_is_yet_to(batch):
     ("keys", "step", "cause", "clear_by"),
     [
         ("condition: 's(extract) & v(GO) = yes'", "", 'post needs v(GO) = "yes"', "03:30"),
+        ("condition: s(extract), command: post $$DAY", "", "post needs the global DAY, which is not set", "03:30"),
         ("condition: s(extract), on_event: files", "", "post waits for the event files", "03:30"),
         ("condition: s(extract), hold_on_run: true", "", "post will be put on hold", "03:30"),
         ("condition: s(extract), completion: external", "", "post waits for `complete`", "05:30"),

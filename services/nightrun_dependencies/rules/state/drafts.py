@@ -1,5 +1,6 @@
 """A draft is a copy of the state that rules may change freely. It copies a row only when that is first looked at."""
 
+from nightrun.copies import copied
 from collections import defaultdict, deque
 from collections.abc import Iterator, MutableMapping
 from copy import copy
@@ -32,32 +33,8 @@ def _part(original: Any, made: dict[int, Any]) -> Any:
             elif isinstance(value, _PARTS):
                 setattr(part, name, _part(value, made))
             elif name != "_tables":
-                setattr(part, name, _Overlay(value) if isinstance(value, dict) else _copied(value))
+                setattr(part, name, _Overlay(value) if isinstance(value, dict) else copied(value))
     return made[id(original)]
-
-
-@cache
-def _changeable_fields(kind: Any) -> tuple[str, ...]:
-    is_changeable = is_dataclass(kind) and not vars(kind)["__dataclass_params__"].frozen
-    return tuple(field.name for field in fields(kind)) if is_changeable else ()
-
-
-def _copied(value: Any) -> Any:
-    """Unlike `deepcopy`, it shares what is frozen, such as definitions, which are most of the bulk."""
-    kind: Any = type(value)
-    if names := _changeable_fields(kind):
-        row = object.__new__(kind)
-        for name in names:
-            setattr(row, name, _copied(getattr(value, name)))
-        return row
-    if kind in (list, deque):
-        return kind(map(_copied, value))
-    if isinstance(value, dict):
-        mapping = copy(value)
-        for key, each in value.items():
-            mapping[key] = _copied(each)
-        return mapping
-    return set(value) if kind is set else value
 
 
 class _Overlay(MutableMapping[Any, Any]):
@@ -78,7 +55,7 @@ class _Overlay(MutableMapping[Any, Any]):
     def __getitem__(self, key: Any) -> Any:
         if self._is_inherited(key):
             if key not in self._changed:
-                self._changed[key] = _copied(self._base[key])
+                self._changed[key] = copied(self._base[key])
             return self._changed[key]
         if key not in self._added and isinstance(self._base, defaultdict) and self._base.default_factory:
             self._added[key] = self._base.default_factory()
