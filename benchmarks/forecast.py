@@ -36,7 +36,7 @@ def measure(estate: Estate) -> Figures:
             nightrun(home, "force-start", job)
         yield from _questions(home, estate, "in a batch: ")
         yield "in a batch: from a change to its warning, s", _until_warned(home, _slowed(estate, 1))
-        few_slots = {"agents": {"localhost": {"slots": max(estate.slots // 3 if estate.slots < 1000 else 30, 1)}}}
+        few_slots = {"agents": {"localhost": {"slots": estate.too_few_slots}}}
         yield "in a batch: the same, for a change that reaches all jobs, s", _until_warned(home, few_slots, "site", 5)
         nightrun(home, "pause")
 
@@ -97,7 +97,7 @@ def _until_warned(home: Path, change: Mapping[str, object], file: str = "estate"
         before = database.value(_WARNINGS)
         _apply(home, change, file)
         began = time.monotonic()
-        wait_until(lambda: database.value(_WARNINGS) >= before + warnings, "a warning")
+        wait_until(lambda: database.value(_WARNINGS) >= before + warnings, "a warning", patience=150)
     return time.monotonic() - began
 
 

@@ -17,6 +17,7 @@ _STEPS, _STORES_IN_REGION = 20, 50
 class Estate:
     definitions: dict[str, Any]
     slots: int
+    too_few_slots: int
     held: list[str]
     """Jobs to ask a what-if of: early, in the middle and late."""
     shown: str
@@ -56,6 +57,7 @@ def bank(size: int, hour: int) -> Estate:
             "locks": {f"books{number}": {} for number in departments},
         },
         slots=10_000,
+        too_few_slots=size // 2000,
         held=["app11_intake_0", f"app{middle + 4}_ledger_3", f"app{applications - 1}_output_31"],
         shown=f"app{middle + 5}",
         awaited=f"app{middle + 9}_output_31",
@@ -87,7 +89,8 @@ def retailer(size: int, hour: int) -> Estate:
         }
     return Estate(
         {"jobs": jobs, "locks": {f"stock{region}": {} for region in regions}},
-        slots=max(size // 800, 4),
+        slots=size // 800,
+        too_few_slots=size // 2400,
         held=["store100_0", f"store{stores // 2}_10", f"store{stores - 1}_19"],
         shown=f"store{stores // 2 + 1}_*",
         awaited=f"region{len(regions) // 2}",

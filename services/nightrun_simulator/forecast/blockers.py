@@ -77,7 +77,9 @@ class Search:
         is_failed = job.phase in FAILED and not (planned or self._since or self._starts_afresh(name))
         self.failing += [planned] if planned and planned.failure and not planned.is_box else []
         for unset in (used for used in definition.globals_used() if used not in night.globals):
-            self.found.append(Blocker(name, f"needs the global {unset}, which is not set", SetGlobal(name=unset, value="")))
+            self.found.append(
+                Blocker(name, f"needs the global {unset}, which is not set", SetGlobal(name=unset, value=""))
+            )
         self.found += self._own(name, planned.status if planned else job.status, is_failed=is_failed)
         # A member that has failed dooms its box while the other members still run.
         is_doomed = need.must_end and night.boxes.is_running(name) and not definition.box_success

@@ -1,6 +1,5 @@
 """Plays on as if somebody cleared the blockers at once."""
 
-from nightrun.messages.commands import SetGlobal
 from collections.abc import Collection, Iterable
 from functools import partial
 
@@ -13,6 +12,7 @@ from nightrun.messages.commands import (
     ForceStart,
     OffHold,
     Resume,
+    SetGlobal,
     SwitchAgent,
 )
 from nightrun.messages.events import Event

@@ -1,13 +1,11 @@
 """Copies the rows of some parts into a small state of their own, with stand-ins for the jobs that they depend on."""
 
-from nightrun.copies import copied
-from collections.abc import Callable, Collection, Container, Iterable
-from dataclasses import fields, replace
-from functools import cache
-from operator import attrgetter
+from collections.abc import Collection, Container, Iterable
+from dataclasses import replace
 from typing import Any
 
 from nightrun import topics
+from nightrun.copies import copied
 from nightrun.core import S, Timer
 from nightrun.model.chain import chain_and_id
 from nightrun.tables import Table

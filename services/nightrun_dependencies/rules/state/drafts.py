@@ -1,13 +1,10 @@
 """A draft is a copy of the state that rules may change freely. It copies a row only when that is first looked at."""
 
-from nightrun.copies import copied
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, MutableMapping
-from copy import copy
-from dataclasses import fields, is_dataclass
-from functools import cache
 from typing import Any
 
+from nightrun.copies import copied
 from nightrun.tables import Table
 from nightrun_dependencies.rules.state.boxes import Boxes
 from nightrun_dependencies.rules.state.night import Night
