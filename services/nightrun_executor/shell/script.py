@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from nightrun.job_process import job_secrets
 from nightrun.messages.agent import Specification
+from nightrun.model.process_limits import RESOURCES, UNLIMITED, Limits
 from nightrun.model.shells import is_bourne
 from nightrun.model.values import globals_named
 from nightrun_executor.accounts import SHELL, Account, with_nightrun
@@ -74,6 +75,9 @@ _PIPE_IF_SHARED = rf"""if [ "$NIGHTRUN__REOPENED" = stderr ] && [ "$NIGHTRUN__PA
 exec >&5 2>&5; NIGHTRUN__LINE=stdout-piped
 {_TELL_KEEPER}
 fi"""
+_CHECK_SPACE = r"""NIGHTRUN__FREE=$(command -p stat -f -c '%a * %S / 1024' -- "$NIGHTRUN__PATH") || exit
+NIGHTRUN__FREE=$(($NIGHTRUN__FREE))
+[ "$NIGHTRUN__FREE" -ge {size} ] || {{ echo "only $NIGHTRUN__FREE KB are free" >&6; exit 1; }}"""
 _CLOSING = r"""command -p printf '\0command \0' >&7 || exit
 exec 5>&- 6>&- 7>&- 8>&-"""
 
@@ -126,6 +130,9 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.set_variables(own)
     if specification.profile:
         script.source("read the profile", specification.profile)
+    for path, size in (specification.chk_files or {}).items():
+        script.locate(f"find {size} KB free (chk_files) in", path)
+        script.lines.append(_CHECK_SPACE.format(size=size))
     if specification.stdin:
         script.locate("open the input file", specification.stdin.removeprefix("<"))
         script.lines.append('exec <"$NIGHTRUN__PATH" || exit')
@@ -134,6 +141,8 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.redirect(specification.stdout, specification.stderr)
     command, program = _command(specification, host, script)
     script.lines.append(f"NIGHTRUN__COMMAND={quote(command)}")
+    if specification.ulimit:
+        script.limit(specification.ulimit)
     return Built(_encoded(script.text()), None if program is None else _encoded(program))
 
 
@@ -172,6 +181,7 @@ def _has_sh_quoting(interpreter: list[str]) -> bool:
 def _check(specification: Specification, variables: Mapping[str, str]) -> None:
     paths = (specification.profile, specification.stdin, specification.stdout, specification.stderr)
     texts = [text for text in (specification.watch and specification.watch.file, *paths) if text]
+    texts += specification.chk_files or ()
     for text in () if specification.literal else (specification.command, *texts):
         for name in globals_named(text):
             if name not in specification.globals:
@@ -277,6 +287,14 @@ class _Script:
                 self.lines.append(_PIPE_IF_SHARED)
             route = _ROUTE.format(descriptor=descriptor, pipe=descriptor + 4, stream=stream, tell=_TELL_KEEPER)
             self.lines.append(_IF_REGULAR.format(then=route))
+
+    def limit(self, limits: Limits) -> None:
+        """With prlimit, as the shells' own `ulimit` differ in their letters and their units."""
+        for letter, both in limits.items():
+            resource, unit = RESOURCES[letter]
+            amounts = ":".join(each if each == UNLIMITED else str(int(each) * unit) for each in both.split(","))
+            self.lines.append(_STEP.format(step=quote(f"set ulimit {letter}={both}")))
+            self.lines.append(f"command -p prlimit --pid $$ --{resource}={amounts} 2>&6 || exit")
 
     def text(self) -> str:
         held = (f"{name}={quote(value)}" for value, name in self._held.items())

@@ -128,7 +128,7 @@ class ScriptRun:
             raise Refused("override_job takes either attributes or the word delete")
         pairs = [pair._replace(value="") if pair.value.upper() == "NULL" else pair for pair in statement.pairs]
         changed = amended_job(entry.name, job, Statement(statement.head, pairs), warnings)
-        keys = {key for key, value in changed if value != getattr(job, key)}
+        keys = {key for key, value in changed if value != getattr(job, key)} - {"jil"}
         if "unsupported" in keys and changed.unsupported:
             raise Refused("; ".join(changed.unsupported))
         if fixed := sorted(keys - set(OVERRIDABLE)):

@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, ConfigDict, Field
 
 from nightrun.messages.base import Message
 from nightrun.model.parameters import Parameters
+from nightrun.model.process_limits import Limits
 from nightrun.model.secrets import Secret
 from nightrun.model.values import AgentName, Duration, Frozen, Text
 from nightrun.model.watch import Watch
@@ -67,6 +68,8 @@ class Specification(Frozen):
     stdin: str | None = None
     stdout: str | None = None
     stderr: str | None = None
+    chk_files: dict[str, int] | None = None
+    ulimit: Limits | None = None
     reports_stderr: bool = False
     timeout: Duration | None = None
     grace: Duration = timedelta(seconds=15)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from nightrun.model.kept import Kept
 from nightrun.model.times.window import WindowName
 from nightrun.model.values import AgentName, Frozen, Name, Text, Zone
 
@@ -18,6 +19,7 @@ class Agent(Frozen):
     """Overrides the number that the agent itself reports."""
     max_load: Count | None = None
     """The most that its runs' `load` may add up to."""
+    jil: Kept = ()
 
 
 class Lock(Frozen):
@@ -32,6 +34,7 @@ class Provider(Frozen):
     window: WindowName | None = None
     zone: Zone | None = None
     """For a window that has none."""
+    jil: Kept = ()
 
 
 class Queue(Frozen):
@@ -41,6 +44,7 @@ class Queue(Frozen):
     zone: Zone | None = None
     providers: dict[AgentName, Provider] = Field(default_factory=dict)
     """With none, each job runs where it would without the queue."""
+    jil: Kept = ()
 
 
 class Resource(Frozen):

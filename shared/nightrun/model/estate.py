@@ -10,6 +10,7 @@ from nightrun.model.chain import Chain, StandingOrder
 from nightrun.model.channels import Channel, Rules
 from nightrun.model.grants import CommonGrants
 from nightrun.model.job import CompactJob, Job
+from nightrun.model.kept import KeptStatement, StatementName
 from nightrun.model.retry import Retry
 from nightrun.model.times.calendar import Calendar
 from nightrun.model.times.schedule import Schedule
@@ -36,6 +37,7 @@ class Definitions(Frozen):
     windows: dict[WindowName, Window] = Field(default_factory=dict)
     channels: dict[Name, Channel] = Field(default_factory=dict)
     notify: dict[Text, Rules] = Field(default_factory=dict)
+    statements: dict[StatementName, KeptStatement] = Field(default_factory=dict)
     installation: dict[Literal["retry", "grants"], CommonGrants | Retry] = Field(default_factory=dict)
     """Defaults for every job, whichever file it is in."""
 

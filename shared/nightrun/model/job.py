@@ -13,7 +13,9 @@ from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Test, tests
 from nightrun.model.grants import Grant
+from nightrun.model.kept import Kept
 from nightrun.model.parameters import Parameters, can_be_defined
+from nightrun.model.process_limits import Limits
 from nightrun.model.retry import Retry
 from nightrun.model.secrets import Secret
 from nightrun.model.shells import Shell
@@ -122,6 +124,9 @@ class Job(Frozen):
     stdout: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     """A file that is appended to or, after a leading `>`, overwritten. So is `stderr`."""
     stderr: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
+    chk_files: Annotated[dict[Text, Annotated[int, Field(ge=0, lt=2**53)]] | None, NO_BOX_DEFAULT] = None
+    """Kilobytes that must be free on the disk of each path, or the try fails before its command."""
+    ulimit: Annotated[Limits | None, NO_BOX_DEFAULT] = None
     params: Parameters = Field(default_factory=dict)
     secrets: Annotated[dict[VariableName, Secret], NO_BOX_DEFAULT] = Field(default_factory=dict)
     dialect: Annotated[Literal["nightrun", "jobscheduler"], NO_BOX_DEFAULT] = "nightrun"
@@ -176,6 +181,8 @@ class Job(Frozen):
 
     unsupported: tuple[Text, ...] = ()
     """What the source asked for that Nightrun cannot honour. Such a job loads, and fails when it is started."""
+    jil: Annotated[Kept, NO_BOX_DEFAULT] = ()
+    """For an export to JIL, which leaves out any that the other keys contradict."""
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
@@ -237,7 +244,9 @@ class Job(Frozen):
         return list(dict.fromkeys(name for text in self._shell_texts() for name in globals_named(text)))
 
     def _shell_texts(self) -> Iterator[str]:
-        return filter(None, (self.command, self.watch.file if self.watch else None, *_files(self)))
+        return filter(
+            None, (self.command, self.watch.file if self.watch else None, *_files(self), *(self.chk_files or ()))
+        )
 
 
 @cache

@@ -32,7 +32,9 @@ from nightrun.model.job import Job
 )
 def test_attributes_become_fields(attributes, fields):
     result = jil_job(attributes)
-    assert (result.jobs["a"], result.problems) == (Job(command="true", **fields), [])
+    job = result.jobs["a"]
+    assert (job, result.problems) == (Job(command="true", jil=job.jil, **fields), [])
+    assert all(line in attributes for line in job.jil)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +101,7 @@ def test_an_unbracketed_mix_is_stored_as_it_is_read():
         ("machine: `pick`", "run time"),
         ("condition: s(x^PRD)", "x^PRD"),
         ("shell: /bin/ksh -x", "ksh"),
-        ("chk_files: /tmp 100", "chk_files"),
+        ("chk_files: C\\: 100", "chk_files"),
         ("blob_input: <auto_blobt>one\ninsert_job: b</auto_blobt>", "blob_input"),
         ("std_in_file: $$blobt", "blob"),
         ("owner: CORP\\ops", "Windows"),
@@ -112,8 +114,9 @@ def test_what_could_run_wrongly_loads_and_cannot_start(attributes, word):
     assert job.schedule is None
 
 
-def test_a_box_cannot_be_retried():
-    assert jil("insert_job: b  job_type: b  n_retrys: 1").jobs["b"].unsupported
+def test_a_box_can_be_retried():
+    box = jil("insert_job: b  job_type: b  n_retrys: 1").jobs["b"]
+    assert (box.retry.tries, box.unsupported) == (2, ())
 
 
 @pytest.mark.parametrize(
@@ -127,4 +130,6 @@ def test_housekeeping_attributes_warn_and_let_the_job_run(attributes):
 
 def test_an_avg_runtime_that_cannot_be_read_is_only_a_warning():
     result = jil_job("avg_runtime: 1.5")
-    assert (result.jobs["a"], [problem.severity for problem in result.problems]) == (Job(command="true"), ["warning"])
+    (kept,) = result.jobs["a"].jil
+    assert (result.jobs["a"], kept.partition(":")[0]) == (Job(command="true", jil=(kept,)), "avg_runtime")
+    assert [problem.severity for problem in result.problems] == ["warning"]

@@ -15,9 +15,12 @@ from nightrun_cli.display.output import counted, json_option, print_json, print_
 from nightrun_cli.display.text import printable
 
 if TYPE_CHECKING:
+    from nightrun.checks.readiness import Readiness
     from nightrun.model.estate import Problem
 
 _CHANGES_SHOWN = 200
+_NEEDS_SHOWN = 10
+_NEEDS = {"instances": "other instances", "grants": "grants for sendevent", "jobs": "jobs from other files"}
 _COLOURS = {"error": "red", "warning": "yellow", "note": None}
 
 paths_argument = click.argument(
@@ -36,12 +39,16 @@ def _print_problems(problems: "Sequence[Problem]", *, to_stderr: bool) -> None:
 @json_option
 def check(paths: tuple[Path, ...], as_json: bool) -> None:
     """Validate files or folders of definitions. It needs no running scheduler."""
+    from nightrun.checks.readiness import readiness
     from nightrun.formats import load as loading
+    from nightrun.garbage_collection import uncollected
 
-    load, problems = loading.check(paths)
+    with uncollected():
+        load, problems = loading.check(paths)
+        ready = readiness(load, problems)
     severities = Counter(problem.severity for problem in problems)
     if as_json:
-        print_json({"jobs": list(load.definitions.jobs), "problems": problems})
+        print_json({"jobs": list(load.definitions.jobs), "problems": problems, "readiness": ready})
     else:
         _print_problems(problems, to_stderr=False)
         kinds = {kind[:-1]: len(named) for kind, named in load.definitions if named and kind.endswith("s")}
@@ -50,8 +57,24 @@ def check(paths: tuple[Path, ...], as_json: bool) -> None:
         click.echo(", ".join(counted(number, noun) for noun, number in counts.items()))
         if blocked := sum(bool(job.unsupported) for job in load.definitions.jobs.values()):
             click.echo(f"{counted(blocked, 'job')} would load, but fail when started: see [unsupported] above")
+        if ready.jobs:
+            _print_readiness(ready)
     if severities["error"]:
         sys.exit(1)
+
+
+def _print_readiness(ready: "Readiness") -> None:
+    if any(ready.needs.values()):
+        click.echo("Before the first night, these jobs need:")
+    for kind, needs in ready.needs.items():
+        shown = [f"{need.name} ({counted(need.jobs, 'job')})" for need in needs[:_NEEDS_SHOWN]]
+        more = f" and {len(needs) - len(shown):,} more: see --json" if len(needs) > len(shown) else ""
+        if shown:
+            click.echo(printable(f"  {_NEEDS.get(kind, kind)}: {', '.join(shown)}{more}"))
+    others = {"faulty": ready.faulty, "unsupported": ready.unsupported, "behind a job that cannot run": ready.behind}
+    why_not = ", ".join(f"{number:,} {what}" for what, number in others.items() if number)
+    share = f"{ready.can_run:,} of {counted(ready.jobs, 'job')} can run ({100 * ready.can_run // ready.jobs}%)"
+    click.echo(f"{share}: {why_not}" if why_not else share)
 
 
 def _send(fields: Fields, options: dict[str, Any]) -> None:
@@ -115,10 +138,18 @@ COMMANDS = [check, apply, delete]
 
 @click.command()
 @click.argument("pattern", required=False, shell_complete=complete_job)
-@click.option("--format", "form", type=click.Choice(["yaml", "jil"]), default="yaml", help="The default is yaml.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["yaml", "jil", "autosys"]),
+    default="yaml",
+    help="The default is yaml. autosys is JIL without Nightrun's own attributes.",
+)
 def export(pattern: str | None, form: str) -> None:
     """Print definitions as text that loads back the same. A box brings its members."""
     text = Api.current().get_bytes("export", format=form, pattern=pattern)[0]
     if pattern and text.strip() in (b"", b"jobs: {}"):
         raise Refused(f"no definition matches {pattern}")
     click.echo(text, nl=False)
+    if form == "autosys" and text.startswith(b"# Lacks: "):
+        click.echo("warning: JIL cannot say everything: see the lines `# Lacks:` at the top of the export", err=True)

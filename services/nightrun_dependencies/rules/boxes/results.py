@@ -14,7 +14,7 @@ from nightrun_dependencies.rules.jobs.statuses import advance, change, conclude,
 from nightrun_dependencies.rules.runs import tries
 from nightrun_dependencies.rules.runs.specification import time_limit
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import BoxRanTooLong, Ending, Run, Stage
+from nightrun_dependencies.rules.state.rows import Again, BoxRanTooLong, Ending, Excused, RetryIsDue, Run, Stage
 
 
 def open_box(state: Night, run: Run) -> None:
@@ -43,7 +43,29 @@ def granted(state: Night, message: BoxGranted) -> None:
 def review(state: Night, box: str) -> None:
     """After a change in a member of a running box."""
     if (run := state.unfinished_run(box)) and run.stage is Stage.OPEN and (ending := _result(state, run)):
-        close_box(state, run, ending)
+        if ending.status is Status.FAILURE and not run.reopened and run.definition.retry.allows_after(run.try_number):
+            _rest(state, run, ending)
+        else:
+            close_box(state, run, ending)
+
+
+def _rest(state: Night, run: Run, ending: Ending) -> None:
+    """Between two tries of a box. It keeps what it holds, and nothing that waits for its result is released."""
+    run.stage, run.again = Stage.RESTING, Again.RETRY
+    advance(state, run, Status.RESTART, ending.cause, ending.message)
+    _dismiss_members(state, run, ending)
+    due = state.now + run.definition.retry.delay_after(run.try_number)
+    state.set_timer(timer_of(run), due, RetryIsDue(run=run.id))
+
+
+def open_again(state: Night, run: Run) -> None:
+    """Every member has another turn. One that has run since the box started does not wait for its time again."""
+    inside = (state.jobs[name] for name in state.boxes.contents(run.job))
+    have_run = [job for job in inside if job.run and job.run > run.id]
+    open_box(state, run)
+    for job in have_run:
+        if job.phase is Status.ACTIVATED:
+            state.jobs.put(job).excused = Excused.TIMES
 
 
 def _result(state: Night, run: Run) -> Ending | None:
@@ -117,9 +139,13 @@ def ran_too_long(state: Night, run: Run) -> None:
 
 
 def close_box(state: Night, run: Run, ending: Ending) -> None:
-    """Running members carry on, unless they ask to end with a box that fails. Waiting ones never start."""
     run.params = run.params | state.jobs[run.job].params
     tries.end_run(state, run, ending)
+    _dismiss_members(state, run, ending)
+
+
+def _dismiss_members(state: Night, run: Run, ending: Ending) -> None:
+    """Running members carry on, unless they ask to end with a box that fails. Waiting ones never start."""
     for name in state.boxes.contents(run.job, into_running=False):
         job, member_run = state.jobs[name], state.unfinished_run(name)
         if job.sits_out:

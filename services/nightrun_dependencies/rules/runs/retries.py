@@ -4,6 +4,7 @@ from nightrun import topics
 from nightrun.messages.agent import run_number
 from nightrun.messages.locks import Release, Stop, Unavailable, UnitDown
 from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
 from nightrun_dependencies.rules.runs import completion, tries
 from nightrun_dependencies.rules.state.night import Night
@@ -54,7 +55,9 @@ def try_again(state: Night, run: Run) -> None:
     if state.pause and run.again is Again.RETRY:
         return  # It rests, with no timer, until `resume`.
     run.try_number += 1
-    if run.again is Again.RETRY and tries.next_try_allowed_at(state, run) <= state.now:
+    if run.definition.is_box:
+        results.open_again(state, run)
+    elif run.again is Again.RETRY and tries.next_try_allowed_at(state, run) <= state.now:
         tries.send_again(state, run)
     else:
         run.again, run.was_in_line = Again.REQUEUE, not run.unit_down

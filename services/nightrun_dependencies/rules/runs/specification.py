@@ -123,6 +123,8 @@ def specification_of(state: Night, run: Run) -> Specification:
         stdin=job.stdin,
         stdout=job.stdout,
         stderr=job.stderr,
+        chk_files=job.chk_files or None,
+        ulimit=job.ulimit or None,
         reports_stderr=bool(job.warn and job.warn.stderr),
         timeout=time_limit(job),
         grace=job.grace,

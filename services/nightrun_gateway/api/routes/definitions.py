@@ -16,6 +16,7 @@ from nightrun.formats.autocal.writer import write_autocal
 from nightrun.formats.common.limits import MAX_FILE_BYTES
 from nightrun.formats.common.selection import selected
 from nightrun.formats.jil.script import entries_of
+from nightrun.formats.jil.writer import KINDS as JIL_KINDS
 from nightrun.formats.jil.writer import write_jil
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, Override
@@ -23,6 +24,7 @@ from nightrun.messages.replies import FullReply
 from nightrun.model.channel_masks import masked
 from nightrun.model.channels import Channel
 from nightrun.model.estate import KINDS, Definitions
+from nightrun.model.kept_masks import hide_secrets
 from nightrun.model.values import Frozen
 from nightrun_gateway.api.backend import Caller, Pattern, Uses
 from nightrun_gateway.api.routes.commands import answered_by, read_body
@@ -49,6 +51,9 @@ def _kinds(kind: str | None) -> Sequence[str]:
 
 def _shown(bodies: Bodies, actor: Actor) -> Bodies:
     if actor.role != "admin":
+        for kind in JIL_KINDS:
+            for body in bodies.get(kind, {}).values():
+                hide_secrets(body)
         for name, body in bodies.get("channels", {}).items():
             bodies["channels"][name] = masked(Channel.model_validate(body)).model_dump(
                 mode="json", exclude_defaults=True
@@ -66,19 +71,19 @@ async def definitions(backend: Uses, actor: Caller, kind: str | None = None, pat
 async def export(
     backend: Uses,
     actor: Caller,
-    format: Literal["yaml", "jil", "autocal"] = "yaml",
+    format: Literal["yaml", "jil", "autosys", "autocal"] = "yaml",
     pattern: Pattern = None,
     kind: str | None = None,
 ) -> str:
     """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
-    implied = "calendars" if format == "autocal" else "jobs" if format == "jil" and pattern else None
+    implied = "calendars" if format == "autocal" else "jobs" if format != "yaml" and pattern else None
     bodies = await read_bodies(backend.pool, _kinds(kind or implied), pattern, contents=True)
 
     def text() -> str:
         chosen = selected(Definitions.model_validate(_shown(bodies, actor)), pattern)
         if format == "autocal":
             return write_autocal(chosen.calendars)
-        return write_jil(chosen) if format == "jil" else write_yaml(chosen)
+        return write_yaml(chosen) if format == "yaml" else write_jil(chosen, for_autosys=format == "autosys")
 
     return await asyncio.to_thread(text)
 

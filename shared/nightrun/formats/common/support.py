@@ -21,8 +21,8 @@ def unmarked(job: Job) -> Job:
 
 
 def _reasons(job: Job) -> Iterator[str]:
-    if job.is_box and job.retry.allows_after(1):
-        yield "retrying a whole box is not supported: give its members the retries"
+    if job.is_box and job.retry.allows_after(1) and (job.retry.requeue or job.retry.per_period):
+        yield "requeue or per_period in the retry of a box is not supported"
     if any("^" in text for text in (job.condition, job.box_success, job.box_failure) if text):
         for test in job.all_tests():
             if isinstance(test, JobTest) and test.instance:

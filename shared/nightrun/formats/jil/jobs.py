@@ -13,6 +13,7 @@ from nightrun.formats.jil.attributes.times import DEADLINES, apply_times
 from nightrun.formats.jil.keywords import KEYWORDS, is_slip
 from nightrun.formats.jil.pairs import Statement
 from nightrun.model.job import FILE, Job, keys_with
+from nightrun.model.kept import kept_lines
 from nightrun.model.watch import Watch
 
 _TEXTS = ("command", "env", *keys_with(FILE))
@@ -68,6 +69,7 @@ def define_job(draft: Draft, *, incomplete: bool = False) -> None:
         if key in watchers.KEYS and kind in ("CMD", "BOX"):
             draft.error(pairs[0], "conflict", f"belongs to a file watcher, and this is a {kind} job")
         elif key == "command" and kind in watchers.TYPES:
+            draft.kept.add(key)
             draft.warn(pairs[0], "unsupported", "a file watcher runs no command: this one has no effect")
         elif key in JOB_KEYS:
             _apply(draft, key)
@@ -75,7 +77,24 @@ def define_job(draft: Draft, *, incomplete: bool = False) -> None:
         watchers.apply_watch(draft, kind)
     apply_times(draft)
     alarms.apply_mail(draft)
+    if foreign or kind in watchers.TYPES:
+        draft.kept.update(key for key in draft.pairs if key not in JOB_KEYS or key in watchers.KEYS)
+        if kind in watchers.TYPES or draft.parsed("job_type", values.name) != kind:
+            draft.kept.add("job_type")
+    _keep(draft)
+    if reasons := draft.fields.get("unsupported"):
+        reasons[foreign:] = sorted(reasons[foreign:])  # The order of the attributes makes no difference.
     define(draft.findings, "jobs", draft.name, draft.fields, draft.locate, incomplete=incomplete or draft.faulty)
+
+
+def _keep(draft: Draft) -> None:
+    kept = [
+        (key, pair.value)
+        for key in draft.kept
+        for pair in draft.pairs.get(key, [])[-1 if key in JOB_KEYS and key not in REPEATABLE else 0 :]
+    ]
+    if kept:
+        draft.fields["jil"] = kept_lines(kept)
 
 
 def _apply(draft: Draft, key: str) -> None:

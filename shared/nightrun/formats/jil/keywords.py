@@ -3,14 +3,11 @@
 from functools import lru_cache
 
 from nightrun.formats.jil.attributes.table import JOB_KEYS
+from nightrun.model.kept import NOUNS
 
 SUBCOMMANDS = frozenset(
     {"override_job", "rename_job", "delete_box"}
-    | {
-        f"{verb}_{noun}"
-        for verb in ("insert", "update", "delete")
-        for noun in ("job", "machine", "resource", "xinst", "job_type", "monbro", "blob", "glob", "connectionprofile")
-    }
+    | {f"{verb}_{noun}" for verb in ("insert", "update", "delete") for noun in ("job", "machine", "resource", *NOUNS)}
 )
 KEYWORDS = SUBCOMMANDS | JOB_KEYS
 
@@ -18,7 +15,8 @@ ONE_WORD = SUBCOMMANDS | {
     *("job_type", "box_name", "machine", "owner", "timezone", "status", "date_conditions", "n_retrys"),
     *("run_calendar", "exclude_calendar", "permission", "type", "node_name", "opsys", "agent_name"),
     *("port", "max_load", "factor", "priority", "job_load", "max_run_alarm", "min_run_alarm", "avg_runtime"),
-    *("res_type", "amount"),
+    *("res_type", "amount", "xtype", "xmachine", "xport", "xmanager", "xcrypt_type", "encryption_type"),
+    *("character_code", "ftp_server_name", "ftp_server_port", "ftp_transfer_type", "ftp_transfer_direction"),
 }
 """Keys whose value is never prose, so that any `word:` after it is meant as a key."""
 

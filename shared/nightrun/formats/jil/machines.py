@@ -1,5 +1,6 @@
 """A plain machine is an agent, and a pool is a queue whose providers are its members."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from nightrun.formats.common.findings import Findings
@@ -8,6 +9,7 @@ from nightrun.formats.common.validation import define, is_valid_name
 from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.declared import Declared
 from nightrun.formats.jil.pairs import Pair, Statement
+from nightrun.model.kept import kept_lines
 
 _PLAIN = ("a", "n", "l", "r", "c")
 _POOLS = ("v", "w", "p")
@@ -25,6 +27,8 @@ class _Machine:
     description: str | None = None
     members: dict[str, tuple[int | None, Place]] = field(default_factory=dict)
     """Of a pool, each with the max_load that is written after it."""
+    kept: defaultdict[str | None, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    """Attributes that no key says, by the member that they follow. None is the machine itself."""
 
 
 class Machines(Declared):
@@ -94,6 +98,7 @@ class Machines(Declared):
                 machine.members |= dict.fromkeys(latest, (None, pair.place))
             elif pair.key == "max_load":
                 self._set_max_load(name, pair, latest)
+            _keep(machine, pair, latest)
         written = {pair.key for pair in statement.pairs if pair.value}
         if unused := ", ".join(key for key in (*_CONNECTION, "factor") if key in written):
             message = f"machine {name}: no use is made of {unused}: an agent calls in by name"
@@ -126,10 +131,27 @@ class Machines(Declared):
                 self.findings.warning(place, "unsupported", message)
             elif self.findings.claim("agents", member, place):
                 self._machines[member] = _Machine(place, "agents", most)
-        self._define(name, pool, {"description": pool.description, "providers": {each: {} for each in pool.members}})
+        providers = {each: {"jil": kept_lines(pool.kept[each].items())} for each in pool.members}
+        self._define(name, pool, {"description": pool.description, "providers": providers})
 
     def _define(self, name: str, machine: _Machine, fields: dict[str, object]) -> None:
+        fields["jil"] = kept_lines(machine.kept[None].items())
         define(self.findings, machine.kind, name, fields, lambda _: (machine.place, "machine"))
+
+
+def _keep(machine: _Machine, pair: Pair, members: list[str]) -> None:
+    """`members` are those of the last `machine` line."""
+    is_pool = machine.kind == "queues"
+    if is_pool and pair.key == "machine":
+        for member in members:
+            machine.kept.pop(member, None)
+    elif pair.key != ("description" if is_pool else "max_load"):
+        is_usual = pair.key == "type" and values.text(pair.value).lower() == ("v" if is_pool else "a")
+        for owner in members if members and pair.key in ("max_load", "factor") else [None]:
+            if pair.value and not is_usual:
+                machine.kept[owner][pair.key] = pair.value
+            else:
+                machine.kept[owner].pop(pair.key, None)
 
 
 def _type(value: str) -> str:

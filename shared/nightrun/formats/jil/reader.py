@@ -15,6 +15,7 @@ from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.attributes.draft import Draft
 from nightrun.formats.jil.jobs import check_update, define_job, job_type
 from nightrun.formats.jil.machines import Machines
+from nightrun.formats.jil.others import Others
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.resources import Resources
 from nightrun.formats.jil.scanner import scan
@@ -35,6 +36,7 @@ class JilReader:
         """Of jobs that no statement has inserted so far."""
         self._deleted: set[str] = set()
         self._machines, self._resources = Machines(findings), Resources(findings)
+        self._others = Others(findings)
         self._subcommands: dict[str, Callable[[str, Statement], None]] = {
             "insert_job": self._insert_job,
             "update_job": self._update_job,
@@ -70,11 +72,12 @@ class JilReader:
         except ValueError as error:
             self._findings.error(head.place, "bad-name", f"{head.key}: {error}")
         else:
-            self._subcommands.get(head.key, self._pass_over)(name, statement)
+            self._subcommands.get(head.key, self._others.play)(name, statement)
 
     def finish(self) -> None:
         self._machines.finish()
         self._resources.finish()
+        self._others.finish()
         for name in list(self._drafts):
             define_job(self._drafts.pop(name))
         for draft in self._refused:
@@ -153,10 +156,6 @@ class JilReader:
             members = self._forget(doomed.pop())
             if with_members:
                 doomed += members
-
-    def _pass_over(self, name: str, statement: Statement) -> None:
-        message = f"{statement.head.key} is not supported, so this statement about {name} has no effect"
-        self._findings.warning(statement.head.place, "unsupported", message)
 
     def _inserted(self, name: str, statement: Statement) -> Draft | None:
         if name not in self._drafts:

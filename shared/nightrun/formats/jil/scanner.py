@@ -28,6 +28,8 @@ _TOKEN = re.compile(
       | (?P<blob><auto_blobt>)""",
     re.VERBOSE | re.MULTILINE,
 )
+BLOB = "<auto_blobt>"
+"""Begins text in which nothing is escaped."""
 _COMMENT_END = re.compile(r"\*/(?!\S)")
 _COMMENT_MARK = re.compile(r"(?<!\S)/\*|\*/")
 _LINE_KEY = re.compile(r"\n[^\S\n]*(\w+)[^\S\n]*:")
@@ -128,7 +130,9 @@ class _Scanner:
         return marked
 
     def _close(self) -> Iterator[Pair]:
-        value, self.parts = "".join(self.parts).strip().replace("\\:", ":"), []
+        value, self.parts = "".join(self.parts).strip(), []
+        if not value.startswith(BLOB):
+            value = value.replace("\\:", ":")
         if self.open.key or value:
             yield Pair(self.open.key, value, self.open.place, self.open.follows)
 

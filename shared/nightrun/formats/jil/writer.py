@@ -1,21 +1,24 @@
 """Prints definitions as `autorep -q` does. Each is read back, so that what JIL cannot say is found and named."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 
-from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.findings import Enough, Findings, singular
 from nightrun.formats.common.selection import nested
 from nightrun.formats.common.source import Fault, Source
-from nightrun.formats.common.support import with_unsupported_marked
-from nightrun.formats.jil.attributes import alarms, needs, times, values
+from nightrun.formats.jil.attributes import alarms, needs, times, values, watchers
 from nightrun.formats.jil.attributes.table import FLAGS, FOR_OPERATORS, LABELS, STD_FILES, UNSUPPORTED
+from nightrun.formats.jil.others import noun_and_name
 from nightrun.formats.jil.reader import JilReader
-from nightrun.formats.jil.scanner import scan
+from nightrun.formats.jil.scanner import BLOB, scan
 from nightrun.model.capacity import Agent, Queue, Resource
+from nightrun.model.channel_masks import HIDDEN
 from nightrun.model.estate import Definitions
-from nightrun.model.job import Job
+from nightrun.model.job import DEFAULT_AGENT, Job
+from nightrun.model.kept import KeptStatement, kept_attributes
+from nightrun.model.status import Status
 from nightrun.model.values import ExitCodes, Frozen
 from nightrun.model.warnings import FixedTime
 from nightrun.model.watch import Watch
@@ -56,6 +59,8 @@ def written(key: str, value: str) -> str | None:
 
 def _spellings(value: str) -> Iterator[str]:
     text = values.text(value)
+    if value.startswith(BLOB):
+        yield value
     for spelt in (value, quoted(text), f'"{text}"', text):
         if spelt.startswith('"'):
             yield spelt.replace("\\:", "\\\\:")
@@ -88,14 +93,25 @@ _TRIGGERS = {"present": "CREATE", "gone": "DELETE", "grown": "EXPAND", "shrunk":
 
 
 def say_job(name: str, job: Job) -> Said:
-    return "insert_job", name, _given(_job(job))
+    return _checked(name, job)[0]
 
 
 def say_machine(name: str, machine: Agent | Queue) -> Said:
+    said: list[tuple[str, object]]
     if isinstance(machine, Agent):
-        return "insert_machine", name, _given(iter([("type", "a"), ("max_load", machine.max_load)]))
-    said = [("type", "v"), ("description", _text(machine.description)), *(("machine", m) for m in machine.providers)]
-    return "insert_machine", name, _given(iter(said))
+        said, members = [("type", "a"), ("max_load", machine.max_load)], {}
+    else:
+        said, members = [("type", "v"), ("description", _text(machine.description))], machine.providers
+    kept = [each for each in kept_attributes(machine.jil) if each[0] != said[1][0]]
+    attributes = _with(_given(iter(said)), kept)
+    for member, provider in members.items():
+        attributes += [("machine", member), *kept_attributes(provider.jil)]
+    return "insert_machine", name, attributes
+
+
+def say_other(key: str, statement: KeptStatement) -> Said:
+    noun, name = noun_and_name(key)
+    return f"insert_{noun}", name, kept_attributes(statement.jil)
 
 
 def say_resource(name: str, resource: Resource) -> list[Said]:
@@ -143,6 +159,9 @@ def _job(job: Job) -> _Maybe:
     yield "shell", job.shell
     yield "profile", job.profile and quoted(job.profile)
     yield from (("envvars", as_assignment(name, value)) for name, value in job.env.items())
+    spaces = (f"{as_name(path)} {size}" for path, size in (job.chk_files or {}).items())
+    yield "chk_files", _text(" ".join(spaces))
+    yield from (("ulimit", f'{letter}="{limits}"') for letter, limits in (job.ulimit or {}).items())
     yield from _endings(job)
     yield from _needs(job)
     yield from _watch(job.watch, type_of(job)) if job.watch else ()
@@ -150,8 +169,6 @@ def _job(job: Job) -> _Maybe:
     yield "status", job.initial_status
     labels = {*LABELS, *(("machine", "job_load") if job.is_box else ())} - {"permission"}
     yield from ((key, _text(text)) for key, text in job.labels.items() if key in labels)
-    found_again = with_unsupported_marked(job.model_copy(update={"unsupported": ()})).unsupported
-    yield from ((UNSUPPORTED, quoted(reason)) for reason in job.unsupported if reason not in found_again)
 
 
 def _times(job: Job) -> _Maybe:
@@ -246,31 +263,123 @@ def _watch(watch: Watch, kind: str) -> _Maybe:
     yield "watch_file_groupname", watch.group and as_name(watch.group)
 
 
-KINDS = ("agents", "queues", "resources", "jobs")
+def _with(attributes: Attributes, kept: Attributes) -> Attributes:
+    """Kept attributes take the place of those that the keys give."""
+    waiting: dict[str, Attributes] = {}
+    for each in kept:
+        waiting.setdefault(each[0], []).append(each)
+    replaced = set(waiting)
+    if not replaced.isdisjoint(watchers.KEYS):
+        replaced |= set(watchers.KEYS)
+    if "send_notification" in replaced:
+        replaced |= set(alarms.MAIL_KEYS)
+    merged: Attributes = []
+    for key, value in attributes:
+        merged += waiting.pop(key, []) if key in replaced else [(key, value)]
+    return merged + [each for rest in waiting.values() for each in rest]
+
+
+def _checked(name: str, job: Job) -> tuple[Said, list[str]]:
+    """Also gives the keys that JIL cannot say."""
+
+    def read(attributes: Attributes) -> Frozen | None:
+        return _read_back("jobs", name, _statement(("insert_job", name, attributes)))
+
+    own, kept = _given(_job(job)), kept_attributes(job.jil)
+    attributes = _with(own, kept)
+    if lost := _differing(job, read(attributes)):
+        marks = [(UNSUPPORTED, quoted(reason)) for reason in job.unsupported]
+        attributes = _with(own, _still_true(job, kept, lambda some: read(_with(own, some) + marks)))
+        found_again = getattr(read(attributes), "unsupported", ())
+        attributes += [mark for mark, reason in zip(marks, job.unsupported, strict=True) if reason not in found_again]
+        lost = _differing(job, read(attributes))
+    if any(written(*each) is None for each in kept):
+        lost.append("jil")
+    return ("insert_job", name, attributes), lost
+
+
+def _still_true(job: Job, kept: Attributes, read_with: Callable[[Attributes], Frozen | None]) -> Attributes:
+    """The kept attributes that contradict no key. A key may have been changed since they were read."""
+    groups: dict[str, Attributes] = {}
+    for key, value in kept:
+        is_watch = job.watch and (key == "job_type" or key in watchers.KEYS)
+        groups.setdefault("watch" if is_watch else "mail" if key in alarms.MAIL_KEYS else key, []).append((key, value))
+    if not groups:
+        return []
+    true: Attributes = []
+    without = read_with([])
+    for group in groups.values():
+        back = read_with(true + group)
+        if back and without and set(_differing(job, back)).isdisjoint(_differing(without, back)):
+            true += group
+    return true
+
+
+KINDS = ("agents", "queues", "resources", "statements", "jobs")
 LEFT_OUT = "JIL cannot say its"
+LACKS = "# Lacks: "
 _FOR_PEOPLE = frozenset({"description", "runbook", "notes", "labels", "monitor", "expected_duration"})
+_AFTER_JOBS = ("insert_blob", "insert_monbro")
+_ONLY_ALARMS = frozenset({*FOR_OPERATORS, *alarms.FIXED_TIMES})
 
 
-def write_jil(definitions: Definitions) -> str:
-    blocks = []
+def write_jil(definitions: Definitions, *, for_autosys: bool = False) -> str:
+    """For AutoSys, it has no attribute of Nightrun's own, and begins with a list of what it lacks."""
+    blocks, last, lacks = list[str](), list[str](), list[str]()
     for kind in KINDS[:-1]:
         for name, each in definitions.of_kind(kind).items():
-            said = say_resource(name, each) if kind == "resources" else [say_machine(name, each)]
+            if kind == "statements":
+                said = [say_other(name, each)]
+            else:
+                said = say_resource(name, each) if kind == "resources" else [say_machine(name, each)]
             text = "\n".join(map(_statement, said))
-            if lost := _lost(kind, name, each, text):
-                text = _note(lost) + (text if _FOR_PEOPLE.issuperset(lost) else "# So it is left out.\n")
-            blocks.append(_banner(name, "") + text)
+            lacks += _hidden(f"{singular(kind)} {name}", said[0][2])
+            if kind == "statements":
+                lost = [key for key, value in said[0][2] if written(key, value) is None]
+            else:
+                lost = _differing(each, _read_back(kind, name, text))
+            if lost:
+                is_left_out = kind != "statements" and not _FOR_PEOPLE.issuperset(lost)
+                text = _note(lost) + ("# So it is left out.\n" if is_left_out else text)
+                lacks.append(f"{singular(kind)} {name}: {', '.join(lost)}" + "; it is left out" * is_left_out)
+            (last if said[0][0] in _AFTER_JOBS else blocks).append(_banner(name, "") + text)
     for name, depth in nested(definitions.jobs):
-        blocks.append(_banner(name, " " * depth) + _insert_job(name, definitions.jobs[name], " " * depth))
+        job, indent = definitions.jobs[name], " " * depth
+        text = _for_autosys(name, job, indent, lacks) if for_autosys else _insert_job(name, job, indent)
+        blocks.append(_banner(name, indent) + text)
     if others := [kind for kind, named in definitions if named and kind not in KINDS]:
-        blocks.append(f"\n# JIL has no {', '.join(others)}: `nightrun export` prints them as YAML.\n")
-    return "\n".join(blocks)
+        last.append(f"\n# JIL has no {', '.join(others)}: `nightrun export` prints them as YAML.\n")
+        lacks.append(f"all {', '.join(others)}")
+    heading = "".join(f"{LACKS}{' '.join(each.split())}\n" for each in lacks) if for_autosys else ""
+    return heading + "\n".join(blocks + last)
+
+
+def _for_autosys(name: str, job: Job, indent: str, lacks: list[str]) -> str:
+    """A job that would run wrongly without what it lacks is inserted on hold."""
+    (verb, _, attributes), lost = _checked(name, job)
+    lost += [values.text(value) for key, value in attributes if key == UNSUPPORTED]
+    is_held = not _FOR_PEOPLE.issuperset(lost)
+    lost += [key.removeprefix("nightrun_") for key, _ in attributes if key in _ONLY_ALARMS]
+    attributes = [each for each in attributes if not each[0].startswith("nightrun_")]
+    if not job.is_box and "machine" not in dict(attributes):
+        attributes.append(("machine", DEFAULT_AGENT))
+    if is_held := is_held and job.initial_status is not Status.ON_ICE:
+        attributes = _with(attributes, [("status", Status.ON_HOLD.value)])
+    if lost:
+        lacks.append(f"job {name}: {', '.join(lost)}" + "; it is inserted ON_HOLD" * is_held)
+    lacks += _hidden(f"job {name}", attributes)
+    return _statement((verb, name, attributes), indent)
+
+
+def _hidden(what: str, attributes: Attributes) -> list[str]:
+    return [f"{what}: {key}, which only an admin may export" for key, value in attributes if value == HIDDEN]
 
 
 def _insert_job(name: str, job: Job, indent: str) -> str:
-    verb, _, attributes = said = say_job(name, job)
+    said, lost = _checked(name, job)
+    verb, _, attributes = said
     text = _statement(said, indent)
-    if not (lost := _lost("jobs", name, job, text)):
+    if not lost:
         return text
     if _FOR_PEOPLE.issuperset(lost):
         return _note(lost, indent) + text
@@ -293,20 +402,25 @@ def _statement(said: Said, indent: str = "") -> str:
     verb, name, attributes = said
     lines = [f"{verb}: {written(verb, as_name(name)) or quoted(name)}"]
     for key, value in attributes:
-        if key == "job_type":
+        if key == "job_type" and verb == "insert_job":
             lines[0] += f"   job_type: {written(key, value)} "
         elif (spelt := written(key, value)) is not None:
             lines.append(f"{key}: {spelt}")
     return "".join(f"{indent}{line}\n" for line in lines)
 
 
-def _lost(kind: str, name: str, definition: Frozen, text: str) -> list[str]:
-    if (back := _read_back(kind, name, text)) is None:
+def _differing(definition: Frozen, back: Frozen | None) -> list[str]:
+    if back is None:
         fields = type(definition).model_fields
         return [key for key, value in definition if value != fields[key].get_default(call_default_factory=True)] or [
             "definition"
         ]
-    return [key for key, value in definition if value != getattr(back, key)]
+    return [
+        key
+        for key, value in definition
+        if value != (other := getattr(back, key)) and key != "jil"
+        if key != "unsupported" or set(value) != set(other)
+    ]
 
 
 def _read_back(kind: str, name: str, text: str) -> Frozen | None:

@@ -65,6 +65,9 @@ def _clock(word: str, hours: int) -> timedelta:
 def apply_mail(draft: Draft) -> None:
     switch = draft.pair("send_notification")
     endings = draft.parsed("send_notification", _endings)
+    given = draft.pairs.keys() & MAIL_KEYS
+    if not (endings and _ADDRESS in given and given <= {_ADDRESS, "send_notification", "notification_msg"}):
+        draft.kept |= given
     if not (switch and endings):
         return
     occasions = [*endings, *(["warning"] if draft.pair("notification_alarm_types") else [])]

@@ -30,7 +30,8 @@ def cannot_run(what: str) -> Rule:
     """For an attribute without which the job could run wrongly."""
 
     def rule(draft: Draft, pair: Pair) -> None:
-        if not _is_off(pair):
+        draft.kept.add(pair.key)
+        if not is_off(pair):
             draft.cannot_run(f"{pair.key} is not supported ({what})")
 
     return rule
@@ -41,13 +42,14 @@ def runs_without(effect: str, check: Callable[[str], object] = str) -> Rule:
 
     def rule(draft: Draft, pair: Pair) -> None:
         check(pair.value)
-        if not _is_off(pair):
+        draft.kept.add(pair.key)
+        if not is_off(pair):
             draft.warn(pair, "unsupported", f"{pair.key} is not supported: the job runs, but {effect}")
 
     return rule
 
 
-def _is_off(pair: Pair) -> bool:
+def is_off(pair: Pair) -> bool:
     # For auto_delete, 0 means at once.
     return values.text(pair.value).lower() in (("-1",) if pair.key == "auto_delete" else ("0", "n", "no"))
 
@@ -67,7 +69,7 @@ def machine(draft: Draft, pair: Pair) -> None:
     if draft.is_box:
         label(draft, pair)
     elif "`" in pair.value or "$" in pair.value:
-        draft.cannot_run(f"choosing the machine at run time ({pair.value}) is not supported")
+        draft.cannot_run(f"choosing the machine at run time ({pair.value}) is not supported", pair)
     elif len(names := [name for name in re.split(r'[,"]', pair.value) if name.strip()]) > 1:
         draft.set("agents", tuple(dict.fromkeys(values.name(name.strip()) for name in names)), pair)
     else:
@@ -75,7 +77,9 @@ def machine(draft: Draft, pair: Pair) -> None:
 
 
 def owner(draft: Draft, pair: Pair) -> None:
-    user = values.name(pair.value).partition("@")[0]
+    user, at_a_host, _ = values.name(pair.value).partition("@")
+    if at_a_host or "\\" in user:
+        draft.kept.add(pair.key)
     if "\\" not in user:
         draft.set("owner", user, pair)
     elif not draft.is_box:
@@ -91,7 +95,7 @@ def std_file(name: str) -> Rule:
         text = values.text(pair.value)
         path = text.lstrip(">")
         if _BLOB.match(text):
-            draft.cannot_run(f"a blob as {pair.key} is not supported")
+            draft.cannot_run(f"a blob as {pair.key} is not supported", pair)
         else:
             draft.set(name, text[: len(text) - len(path)] + values.text(path.strip()), pair)
 
@@ -101,8 +105,11 @@ def std_file(name: str) -> Rule:
 def shell(draft: Draft, pair: Pair) -> None:
     if is_shell(name := values.text(pair.value)):
         draft.set("shell", name, pair)
-    elif not draft.is_box:
-        draft.cannot_run(f"the shell {pair.value} is not supported: give a name or a Unix path, with no options")
+    elif draft.is_box:
+        draft.kept.add(pair.key)
+    else:
+        reason = f"the shell {pair.value} is not supported: give a name or a Unix path, with no options"
+        draft.cannot_run(reason, pair)
 
 
 def n_retrys(draft: Draft, pair: Pair) -> None:
@@ -126,6 +133,7 @@ def avg_runtime(draft: Draft, pair: Pair) -> None:
     try:
         minutes = values.number(pair.value, MAX_DURATION // timedelta(minutes=1))
     except ValueError as error:
+        draft.kept.add(pair.key)
         draft.warn(pair, "unsupported", f"avg_runtime is ignored: it {error}")
     else:
         if minutes:
@@ -134,7 +142,9 @@ def avg_runtime(draft: Draft, pair: Pair) -> None:
 
 def max_exit_success(draft: Draft, pair: Pair) -> None:
     highest = values.number(pair.value, 2**31 - 1)
-    if not draft.pair("success_codes"):
+    if draft.pair("success_codes"):
+        draft.kept.add(pair.key)
+    else:
         draft.set("success_codes", ((0, highest),), pair)
 
 

@@ -18,6 +18,8 @@ class Draft:
         """By key, without the empty ones."""
         self.empty: dict[str, Pair] = {}
         self.fields: dict[str, Any] = {}
+        self.kept: set[str] = set()
+        """Attributes that the fields do not say exactly."""
         self.faulty = False
         self._sources: dict[str | int, Pair] = {}
 
@@ -59,7 +61,9 @@ class Draft:
         self.fields.setdefault(field, {}).update(entries)
         self._sources[field] = pair
 
-    def cannot_run(self, reason: str) -> None:
+    def cannot_run(self, reason: str, because_of: Pair | None = None) -> None:
+        if because_of:
+            self.kept.add(because_of.key)
         if reason[:500] not in (reasons := self.fields.setdefault("unsupported", [])):
             reasons.append(reason[:500])
 

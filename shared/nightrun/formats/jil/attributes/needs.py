@@ -8,7 +8,8 @@ from nightrun.formats.jil.attributes.converters import label
 from nightrun.formats.jil.attributes.draft import Draft
 from nightrun.formats.jil.pairs import Pair
 
-PRIORITY_STEPS = (*range(1, 91), 95, 99, 100, 150, 200, 500, 1000, 10_000, 100_000)
+_LAST_EXACT = 90
+PRIORITY_STEPS = (*range(1, _LAST_EXACT + 1), 95, 99, 100, 150, 200, 500, 1000, 10_000, 100_000)
 """The last of JIL's priorities that becomes 100, 99, and so on down. All beyond become 1."""
 _KEEP = {"Y": "on_failure", "N": "always", "A": None}
 _REQUEST = re.compile(r"\(([^()]*)\)(?:\s*(?:and|&)\s*(?=\()|\Z)", re.IGNORECASE)
@@ -16,6 +17,8 @@ _REQUEST = re.compile(r"\(([^()]*)\)(?:\s*(?:and|&)\s*(?=\()|\Z)", re.IGNORECASE
 
 def priority(draft: Draft, pair: Pair) -> None:
     number = values.number(pair.value)
+    if number > _LAST_EXACT:
+        draft.kept.add(pair.key)
     if number:
         draft.set("priority", 100 - bisect_left(PRIORITY_STEPS, number), pair)
 
@@ -43,7 +46,7 @@ def resources(draft: Draft, pair: Pair) -> None:
         if others := sorted(options.keys() - {"QUANTITY", "FREE"}):
             if not {"VALUE", "VALUEOP"}.issuperset(others):
                 raise ValueError(f"{name} takes QUANTITY and FREE, not {others[0]!r}")
-            draft.cannot_run(f"a real resource, which is measured on the machine ({name}), is not supported")
+            draft.cannot_run(f"a real resource, which is measured on the machine ({name}), is not supported", pair)
             continue
         quantity, free = options.get("QUANTITY", "1"), options.get("FREE", "Y")
         if free not in _KEEP:

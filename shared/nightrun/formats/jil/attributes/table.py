@@ -1,6 +1,6 @@
 """Every attribute of a job, and what becomes of it."""
 
-from nightrun.formats.jil.attributes import alarms, converters, needs, times, values, watchers
+from nightrun.formats.jil.attributes import alarms, converters, host, needs, times, values, watchers
 from nightrun.formats.jil.attributes.converters import Rule, cannot_run, field, runs_without
 
 UNSUPPORTED = "nightrun_unsupported"
@@ -39,8 +39,8 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(LABELS, converters.label),
     UNSUPPORTED: lambda draft, pair: draft.cannot_run(values.text(pair.value)),
     "resources": needs.resources,
-    "chk_files": cannot_run("free disk space would not be checked"),
-    "ulimit": cannot_run("the limits would not be set"),
+    "chk_files": host.chk_files,
+    "ulimit": host.ulimit,
     "blob_input": cannot_run("the job would get no input"),
     "blob_file": cannot_run("the job would get no input"),
     "max_run_alarm": alarms.run_alarm("longer_than"),

@@ -31,6 +31,8 @@ def apply_times(draft: Draft) -> None:
     _apply_zone(draft, in_force=bool(switched_on))
     given = [pair for key in _SWITCHED if (pair := draft.pair(key))]
     if switched_on:
+        if all(pair.key in DEADLINES for pair in given):
+            draft.kept.add("date_conditions")
         _apply_schedule(draft, times or minutes, days, window)
     elif given and not draft.faulty:
         # Kept, so that `update_job` can switch them on again.
@@ -48,6 +50,7 @@ def _apply_schedule(draft: Draft, times: list[str] | None, days: str | None, win
             if times or draft.pair("run_calendar"):
                 alarms.set_warning(draft, key.removesuffix("_times"), limit, pair)
             else:
+                draft.kept.add(key)
                 draft.warn(pair, "no-times", f"it is never due, so its {key} raises no alarm")
     if pair := draft.pair("exclude_calendar"):
         draft.set("skip_on", values.text(pair.value), pair)
@@ -87,6 +90,7 @@ def _apply_zone(draft: Draft, *, in_force: bool) -> None:
     try:
         zone = zone_of(name)
     except ValueError as error:
+        draft.kept.add(pair.key)
         if not POSIX.fullmatch(name):
             draft.bad_value(pair, error)
         elif in_force:
@@ -95,6 +99,8 @@ def _apply_zone(draft: Draft, *, in_force: bool) -> None:
     # A box hands its zone down, and one that AutoSys ignores must not move its members' times.
     if in_force or not draft.is_box:
         draft.set("zone", zone, pair)
+        if zone != name:
+            draft.kept.add(pair.key)
     else:
         label(draft, pair)
 

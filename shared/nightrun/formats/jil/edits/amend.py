@@ -38,6 +38,7 @@ _REASONS = {
     "shell": "the shell",
     "timezone": "the POSIX time zone",
     "resources": "a real resource",
+    "n_retrys": "retrying a whole box",
     **{key: f"a blob as {key}" for key in STD_FILES},
 }
 """How the reason begins for which an attribute made a job unsupported, if not with its key."""
@@ -84,7 +85,7 @@ def amended_job(name: str, job: Job, statement: Statement, warnings: list[str], 
     if before.retry != after.retry:
         job = job.model_copy(update={"retry": job.retry.model_copy(update={"tries": before.retry.tries})})
     changed: Job = laid_over("jobs", job, before, after)
-    return changed
+    return changed if changed.jil == after.jil else changed.model_copy(update={"jil": after.jil})
 
 
 def laid_over(kind: str, loaded: Frozen, before: Frozen, after: Frozen) -> Any:

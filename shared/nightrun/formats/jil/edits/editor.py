@@ -8,9 +8,10 @@ from nightrun.errors import Refused
 from nightrun.formats.common.validation import validate
 from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.edits.amend import amended_job, laid_over, played
+from nightrun.formats.jil.others import noun_and_name
 from nightrun.formats.jil.pairs import Statement
 from nightrun.formats.jil.script import Entry
-from nightrun.formats.jil.writer import Said, say_machine, say_resource
+from nightrun.formats.jil.writer import Said, say_machine, say_other, say_resource
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Condition, JobTest, Join, as_text
 from nightrun.model.estate import Definitions
@@ -42,7 +43,7 @@ class Editor:
         elif noun in ("machine", "resource"):
             edits = self._on_capacity(verb, noun, entry.name, statement, warnings)
         else:
-            raise Refused(f"{entry.subcommand} is not supported")
+            edits = self._on_other(verb, noun, entry.name, statement, warnings)
         for (kind, name), definition in edits.items():
             if definition is None:
                 del self._estate.of_kind(kind)[name]
@@ -129,6 +130,17 @@ class Editor:
                 elif old[each] != new[each]:
                     edits[kind, each] = laid_over(kind, live[each], old[each], new[each])
         return edits
+
+    def _on_other(self, verb: str, noun: str, name: str, statement: Statement, warnings: list[str]) -> Edits:
+        own = {key: each for key, each in self._estate.statements.items() if noun_and_name(key) == (noun, name)}
+        if verb == "insert" and own and noun != "blob":
+            raise Refused(f"{noun} {name} exists already")
+        if verb != "insert" and not own:
+            raise Refused(f"there is no {noun} named {name}")
+        if verb == "insert" and not statement.pairs:
+            raise Refused(f"insert_{noun} needs attributes")
+        after = played([say_other(*each) for each in own.items()], statement, warnings).statements
+        return {("statements", key): after.get(key) for key in own | after if after.get(key) != own.get(key)}
 
     def _said(self, kind: str, name: str) -> list[Said]:
         definition = self._estate.of_kind(kind)[name]
