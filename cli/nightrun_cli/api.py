@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import ssl
 import time
 import urllib.request
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.error import URLError
 from urllib.parse import urlencode
 
-from nightrun.errors import NightrunError, Refused, Unreachable
+from nightrun.errors import Expired, NightrunError, Refused, Unreachable
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_secrets import secret_in
 from nightrun_infra.home.folder import Home
@@ -33,7 +32,6 @@ _IF_RESTARTING = 25.0
 _WITHIN_A_JOB = 300.0
 
 _NOT_NOW = (502, 503, 504)
-_EXPIRED = re.compile(r"(it|the command) expired ")
 
 
 class _NotSent(Unreachable):
@@ -108,7 +106,7 @@ class Api:
         while True:
             reply: dict[str, Any] = self.post("commands", {"id": os.urandom(16).hex()} | fields, repeatable=True)
             # One that expired in an outage has done nothing and never will, so a job may give it anew.
-            has_expired = not reply["accepted"] and _EXPIRED.match(reply["message"])
+            has_expired = reply.get("code") == Expired.code
             if not (has_expired and self._is_job and time.monotonic() - began < _WITHIN_A_JOB):
                 return reply
             time.sleep(1)

@@ -40,6 +40,21 @@ channels:
       Complete:
         payload: {$ref: '#/components/schemas/Complete'}
         correlationId: {location: $message.payload#/id}
+      SetPriority:
+        payload: {$ref: '#/components/schemas/SetPriority'}
+        correlationId: {location: $message.payload#/id}
+      SendSignal:
+        payload: {$ref: '#/components/schemas/SendSignal'}
+        correlationId: {location: $message.payload#/id}
+      Remark:
+        payload: {$ref: '#/components/schemas/Remark'}
+        correlationId: {location: $message.payload#/id}
+      Defer:
+        payload: {$ref: '#/components/schemas/Defer'}
+        correlationId: {location: $message.payload#/id}
+      CancelDeferred:
+        payload: {$ref: '#/components/schemas/CancelDeferred'}
+        correlationId: {location: $message.payload#/id}
       RaiseEvent:
         payload: {$ref: '#/components/schemas/RaiseEvent'}
         correlationId: {location: $message.payload#/id}
@@ -200,6 +215,40 @@ components:
       title: Acknowledge
       type: object
       required: [command, id]
+    CancelDeferred:
+      additionalProperties: false
+      description: Drops a deferred command before its time.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        command: {const: cancel-deferred, default: cancel-deferred, type: string}
+        number: {description: The number that `defer` gave it., exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+      required: [command, id, number]
+      title: CancelDeferred
+      type: object
     CancelOrder:
       additionalProperties: false
       description: Ends an order. A step that is running ends by itself first.
@@ -242,7 +291,7 @@ components:
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
         force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, date,
-        set-status, suspend-order, resume-order, cancel-order]
+        alarm, defer, set-status, suspend-order, resume-order, cancel-order]
       title: Cause
       type: string
     Complete:
@@ -332,6 +381,69 @@ components:
         error: {type: string}
       required: [id, time, type, reason, job, message, subscription, deliveries, error]
       title: DeadNotification
+      type: object
+    Defer:
+      additionalProperties: false
+      description: Keeps a command for a later time. It is judged then, with the rights that its sender has then.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        command: {const: defer, default: defer, type: string}
+        at: {description: 'A time such as `14:30` or `2030-12-31 14:30`.', type: string}
+        action:
+          description: The command, with its fields but no `id`. It names at most one job. To start a job later, `start` has
+            `at`.
+          discriminator:
+            mapping: {abandon: '#/components/schemas/EndRun', agent: '#/components/schemas/SwitchAgent', alarm: '#/components/schemas/Remark',
+              cancel: '#/components/schemas/EndRun', comment: '#/components/schemas/Remark', delete: '#/components/schemas/Delete',
+              force-start: '#/components/schemas/ForceStart', hold: '#/components/schemas/MarkJobs', ice: '#/components/schemas/MarkJobs',
+              kill: '#/components/schemas/EndRun', noexec: '#/components/schemas/MarkJobs', off-hold: '#/components/schemas/OffHold',
+              off-ice: '#/components/schemas/MarkJobs', off-noexec: '#/components/schemas/MarkJobs', raise: '#/components/schemas/RaiseEvent',
+              release: '#/components/schemas/ReleaseResources', resource: '#/components/schemas/SwitchUnit', set: '#/components/schemas/SetGlobal',
+              set-priority: '#/components/schemas/SetPriority', set-status: '#/components/schemas/SetStatus', signal: '#/components/schemas/SendSignal',
+              unset: '#/components/schemas/UnsetGlobal'}
+            propertyName: command
+          oneOf:
+          - {$ref: '#/components/schemas/ForceStart'}
+          - {$ref: '#/components/schemas/EndRun'}
+          - {$ref: '#/components/schemas/MarkJobs'}
+          - {$ref: '#/components/schemas/OffHold'}
+          - {$ref: '#/components/schemas/SetStatus'}
+          - {$ref: '#/components/schemas/SetPriority'}
+          - {$ref: '#/components/schemas/SendSignal'}
+          - {$ref: '#/components/schemas/Remark'}
+          - {$ref: '#/components/schemas/RaiseEvent'}
+          - {$ref: '#/components/schemas/SetGlobal'}
+          - {$ref: '#/components/schemas/UnsetGlobal'}
+          - {$ref: '#/components/schemas/SwitchUnit'}
+          - {$ref: '#/components/schemas/SwitchAgent'}
+          - {$ref: '#/components/schemas/ReleaseResources'}
+          - {$ref: '#/components/schemas/Delete'}
+      required: [action, at, command, id]
+      title: Defer
       type: object
     Delete:
       additionalProperties: false
@@ -463,7 +575,7 @@ components:
         id: {type: integer}
         time: {format: date-time, type: string}
         type:
-          enum: [status, skipped, late, overdue, due, called_off, order, agent, calendar, output, disk]
+          enum: [status, skipped, late, overdue, due, called_off, order, agent, calendar, output, disk, alarm, deferred]
           type: string
         job: {type: string}
         status:
@@ -943,11 +1055,54 @@ components:
       required: [command, id, job]
       title: ReleaseResources
       type: object
+    Remark:
+      additionalProperties: false
+      description: '`comment` puts a text in the audit trail. `alarm` also raises it as an ERROR.'
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        command:
+          enum: [comment, alarm]
+          type: string
+        text: {description: What is to be said., type: string}
+        job:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: The job that it is about, if any.
+      required: [command, id, text]
+      title: Remark
+      type: object
     Reply:
       properties:
         id: {type: string}
         accepted: {type: boolean}
         message: {type: string}
+        code: {default: '', type: string}
         run:
           anyOf:
           - {type: integer}
@@ -1161,6 +1316,52 @@ components:
       required: [chain, command, id]
       title: SendOrder
       type: object
+    SendSignal:
+      additionalProperties: false
+      description: Sends signals to the processes of a running job.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        job: {description: The name of the job or box., type: string}
+        command: {const: signal, default: signal, type: string}
+        signals:
+          description: Names such as `HUP`, or numbers. They are sent in this order.
+          items: {type: string}
+          maxItems: 10
+          minItems: 1
+          type: array
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: Only this run.
+      required: [command, id, job, signals]
+      title: SendSignal
+      type: object
     SetGlobal:
       additionalProperties: false
       description: Sets a global, for `v(NAME)` in conditions and `$$NAME` in commands.
@@ -1195,6 +1396,47 @@ components:
         value: {description: The new value., type: string}
       required: [command, id, name, value]
       title: SetGlobal
+      type: object
+    SetPriority:
+      additionalProperties: false
+      description: Changes the priority of a job's runs that wait in line. The job's own priority stays.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        job: {description: The name of the job or box., type: string}
+        command: {const: set-priority, default: set-priority, type: string}
+        priority: {description: Higher goes first., maximum: 100, minimum: 1, type: integer}
+        run:
+          anyOf:
+          - {exclusiveMaximum: 9223372036854775808, minimum: 1, type: integer}
+          - {type: 'null'}
+          default: null
+          description: Only this run.
+      required: [command, id, job, priority]
+      title: SetPriority
       type: object
     SetStatus:
       additionalProperties: false

@@ -11,7 +11,7 @@ import structlog
 
 from nightrun.job_process import owner_access
 from nightrun.links import Envelope
-from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Start
+from nightrun.messages.agent import HEARTBEAT, Hello, Kill, LogReply, LogRequest, Signal, Start
 from nightrun.messages.base import decode
 from nightrun.messages.restores import Recall
 from nightrun.model.values import format_duration
@@ -188,6 +188,8 @@ class Executor:
                     self._runner.start(message)
                 case Kill() if sender == LOCKS:
                     self._runner.kill(message.try_id)
+                case Signal() if sender == LOCKS:
+                    self._runner.signaler.signal(message)
                 case Recall() if sender == LOCKS:
                     self._runner.recall(message)
                 case _:

@@ -20,7 +20,7 @@ _MOST_RERUNS = 20
 _URGENT = 3
 _NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure")
 _NOT_YET_ASKED_FOR = ("time", "request", "event")
-_REMARKS = ("override", "booked", "order", "moved", "remembered")
+_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered")
 
 
 class Cures:

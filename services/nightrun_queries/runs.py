@@ -1,6 +1,7 @@
 """Reads the history of runs and their tries."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import date
 from operator import itemgetter
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from nightrun.errors import Refused
 from nightrun.model.patterns import is_pattern
-from nightrun.reports.jobs import RunReport, RunWithTries, TryReport
+from nightrun.reports.jobs import MemberRun, RunReport, RunWithTries, TryReport
 from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun_queries.durations import History, history_of
 from nightrun_queries.jobs import read_jobs
@@ -44,6 +45,24 @@ _RUN_OF_JOB = """
         UNION ALL SELECT * FROM dependencies.runs_view WHERE job = $1 AND "end" IS NOT NULL
     ) own WHERE $2::bigint <= 0 OR run = $2
     ORDER BY run DESC OFFSET greatest(-$2::bigint, 0) LIMIT 1
+"""
+# A rerun has a number of its own, and goes on with the runs of that box since the last that was no rerun.
+_MEMBER_RUNS = """
+    WITH own AS (SELECT * FROM dependencies.box_runs_view WHERE run = $1),
+    earlier AS (
+        SELECT e.run, e.reopened FROM own JOIN dependencies.box_runs_view e USING (job, date)
+        WHERE own.reopened AND e."end" IS NOT NULL AND e.run < own.run
+    ),
+    parts AS (
+        SELECT $1 || ARRAY(
+            SELECT run FROM earlier WHERE run >= (SELECT max(run) FROM earlier WHERE NOT reopened)
+        ) AS runs
+    ),
+    members AS (
+        SELECT job, run FROM dependencies.box_runs_view, parts WHERE box_run = ANY(runs) AND "end" IS NOT NULL
+        UNION ALL SELECT job, run FROM dependencies.box_runs_view, parts WHERE box_run = ANY(runs) AND "end" IS NULL
+    )
+    SELECT * FROM dependencies.runs_view WHERE run IN (SELECT max(run) FROM members GROUP BY job) ORDER BY run
 """
 # A try that an operator ended, or that was bypassed, says nothing of how long the work takes.
 _SAMPLES = """
@@ -93,6 +112,19 @@ async def read_run_of_job(pool: Pool, job: str, run: int) -> RunWithTries | None
         return None
     tries = await pool.fetch(f"{_TRIES} WHERE job = $1 AND run = $2 ORDER BY try", job, row["run"])
     return RunWithTries(run=RunReport(**row), tries=[TryReport(**each) for each in tries])
+
+
+async def read_member_runs(pool: Pool, box: str, run: int, depth: int = 1) -> list[MemberRun]:
+    """The latest run of each job that took part in that run of the box. An inner box is followed by its own."""
+    rows, found = [dict(row) for row in await pool.fetch(_MEMBER_RUNS, run)], []
+    tries = defaultdict(list)
+    for each in await pool.fetch(f"{_TRIES} WHERE run = ANY($1) ORDER BY try", [row["run"] for row in rows]):
+        tries[each["run"]].append(TryReport(**each))
+    for row in rows:
+        found.append(MemberRun(run=RunReport(**row), tries=tries[row["run"]], depth=depth, box=box))
+        if not tries[row["run"]]:
+            found += await read_member_runs(pool, row["job"], row["run"], depth + 1)
+    return found
 
 
 async def read_parent(pool: Pool, number: int) -> int | None:

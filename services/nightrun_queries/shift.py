@@ -12,6 +12,7 @@ from nightrun.reports.shift import (
     MarkReport,
     OpenBox,
     PauseReport,
+    PendingOverride,
     ShiftReport,
     Signed,
     StoppedOrder,
@@ -19,6 +20,7 @@ from nightrun.reports.shift import (
 from nightrun.runtime.postgres.database import Connection, Pool
 from nightrun_queries import actions as allowed
 from nightrun_queries.failures import FAILURES_SINCE, with_actions
+from nightrun_queries.jobs import read_overrides
 from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.notifications import UNACKNOWLEDGED
 from nightrun_queries.snapshot import Snapshot
@@ -84,6 +86,7 @@ async def read_shift(pool: Pool, live: Snapshots, since: datetime | None, *, act
         marks = await connection.fetch("SELECT * FROM dependencies.marks_view ORDER BY at, job, kind")
         paused = await read_paused(connection)
         boxes = [OpenBox(**row, reasons=()) for row in rows["open_boxes"]]
+    overrides = sorted((await read_overrides(pool)).items())
     orders = [StoppedOrder(**row) for row in rows["orders"]]
     return ShiftReport(
         since=since.astimezone(UTC),
@@ -95,6 +98,7 @@ async def read_shift(pool: Pool, live: Snapshots, since: datetime | None, *, act
         orders=tuple(await allowed.with_actions(live, orders) if actions else orders),
         alarms=tuple(Notification(**row) for row in rows["alarms"]),
         marks=tuple(MarkReport(**row) for row in marks),
+        overrides=tuple(PendingOverride(job=job, keys=tuple(sorted(keys))) for job, keys in overrides),
         left_out=left_out,
     )
 

@@ -68,6 +68,7 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         message = f"the next run of {name} has an override of {', '.join(sorted(job.override))}; {undo}"
         yield Reason(job=name, kind="override", message=message)
     yield from _of_bookings(snapshot, name)
+    yield from _of_deferred(snapshot, name)
     yield from _of_membership(snapshot, name)
     if job.sits_out and run is None and night.boxes.is_running(definition.box):
         return
@@ -114,6 +115,15 @@ def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         when = f"{clock(snapshot.night, booking.at)} {booking.mark}"
         undo = f"`nightrun cancel {name} --run {booking.id}` drops it"
         yield Reason(job=name, kind="booked", message=f"{name} has a start booked for {when}; {undo}")
+
+
+def _of_deferred(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    own = (row for row in snapshot.night.deferred.values() if row.job == name)
+    for row in sorted(own, key=lambda row: (row.at, row.id))[:_MEMBERS_NAMED]:
+        what = f"{row.action.command} deferred until {clock(snapshot.night, row.at)} {row.mark}"
+        yield Reason(
+            job=name, kind="deferred", message=f"{name} has {what}; `nightrun cancel-deferred {row.id}` drops it"
+        )
 
 
 def _of_membership(snapshot: Snapshot, name: str) -> Iterator[Reason]:

@@ -11,7 +11,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from nightrun import topics
-from nightrun.messages.agent import Ended, Hello, Kill, Outcome, Specification, Start, Started
+from nightrun.messages.agent import Ended, Hello, Kill, Outcome, Signal, Specification, Start, Started
 from nightrun.messages.base import Message
 from nightrun.model.estate import Definitions
 from nightrun.model.job import DEFAULT_AGENT, Job
@@ -67,6 +67,8 @@ class Agents:
     def obey(self, agent: str, message: Message, now: datetime) -> Reports:
         if isinstance(message, Kill):
             return self._end(message.try_id, now, Outcome.KILLED, _ENDED_BY_TERM)
+        if isinstance(message, Signal):
+            return []  # What a signal does is up to the job's program.
         assert isinstance(message, Start)
         return self.begin(agent, message.try_id, message.specification, now)
 

@@ -12,11 +12,11 @@ from nightrun.changes.plans import applied, plan_change, summary_of
 from nightrun.core import Core, State
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Apply, Change, Rerun
+from nightrun.messages.commands import Action, Apply, Change, Delete, Rerun
 from nightrun.messages.events import Notification
 from nightrun.messages.past_runs import PastRun
 from nightrun.messages.replies import Reply
-from nightrun.messages.services import Answer, Effects, Perform, Propose, Revised
+from nightrun.messages.services import Answer, DeferredIsDue, Effects, Perform, Propose, Revised
 from nightrun.model.estate import Definitions, Origin, Revision
 from nightrun_calendar import rules as calendar
 from nightrun_dependencies import rules as dependencies
@@ -59,6 +59,8 @@ class World:
         self._ids = count(1)
         self._estate = Definitions()
         self._origins: dict[tuple[str, str], Origin] = {}
+        self._deferred: dict[str, DeferredIsDue] = {}
+        """Those that await their reply, by its id."""
         self._delivered_now = 0
         self.head_start = timedelta(0)
         """How much earlier the calendar takes a change of definitions to have been made."""
@@ -168,12 +170,28 @@ class World:
                 self._queue += self.agents.obey(agent, message, self.now)
             elif peer != topics.GATEWAY:
                 self._decide(peer, message)
+            elif isinstance(message, DeferredIsDue):
+                self._give_deferred(message)
+            elif isinstance(message, Answer) and (due := self._deferred.pop(message.reply.id, None)):
+                self._tell_if_refused(due, message.reply)
             elif isinstance(message, Answer):
                 self._replies[message.reply.id], self.effects = message.reply, message.effects or self.effects
         if peer in self._services:
             state = self._services[peer][1]
             self._queue += state.take_outgoing()
             self._commit(state)
+
+    def _give_deferred(self, due: DeferredIsDue) -> None:
+        """As the gateway would. A world that goes on from a snapshot has no estate, and so plays no deletion."""
+        if not isinstance(due.action, Delete):
+            self._deferred[name := f"deferred {due.number}"] = due
+            self.post(topics.DEPENDENCIES, Perform(id=name, by=due.by, action=due.action))
+        elif self._estate.jobs:
+            self._tell_if_refused(due, self.perform(due.action))
+
+    def _tell_if_refused(self, due: DeferredIsDue, reply: Reply) -> None:
+        if not reply.accepted:
+            self.post(topics.DEPENDENCIES, due.refused(reply.message))
 
     def _decide(self, service: str, message: Message) -> None:
         core, state = self._services[service]

@@ -15,6 +15,33 @@ class NightrunError(Exception):
 class Refused(NightrunError):
     """A well-formed command that the rules do not allow now."""
 
+    code = "refused"
+    """Of the reply. Programs test this, and never the wording."""
+
+
+class NotFound(Refused):
+    """The command names something that does not exist."""
+
+    code = "not_found"
+
+
+class Forbidden(Refused):
+    """The sender may not give the command."""
+
+    code = "forbidden"
+
+
+class Unable(Refused):
+    """The rules allow the command, but it cannot be carried out, as with an agent that is too old."""
+
+    code = "unable"
+
+
+class Expired(Refused):
+    """The command was not decided in time. It has done nothing, and never will."""
+
+    code = "expired"
+
 
 class Unreachable(NightrunError):
     """The scheduler, or a server that it needs, did not answer."""

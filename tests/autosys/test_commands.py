@@ -1,29 +1,59 @@
 import io
+import os
 import subprocess
 import sys
 import time
 
 import pytest
 
-from nightrun.errors import Refused
+from nightrun.errors import Refused, Unreachable
 from nightrun.messages.commands import parse_command
 from nightrun.model.patterns import is_pattern, matching
 from nightrun.model.status import Status
 from nightrun_cli.api import Api
-from nightrun_cli.autosys import autocal_asc, autorep, autostatus, jil, job_depends, sendevent, statuses
+from nightrun_cli.autosys import (
+    autocal_asc,
+    autoflags,
+    autoping,
+    autorep,
+    autostatus,
+    autosyslog,
+    chk_auto_up,
+    jil,
+    job_depends,
+    sendevent,
+    statuses,
+)
 
-PROGRAMS = {each.main.name: each.main for each in (autocal_asc, autorep, autostatus, jil, job_depends, sendevent)}
+PROGRAMS = {
+    each.main.name: each.main
+    for each in (
+        autocal_asc,
+        autoflags,
+        autoping,
+        autorep,
+        autostatus,
+        autosyslog,
+        chk_auto_up,
+        jil,
+        job_depends,
+        sendevent,
+    )
+}
 BEGAN, ENDED = "2030-03-01T02:00:00Z", "2030-03-01T02:05:09Z"
 
 
 def job(name, status="INACTIVE", **more):
     empty = dict.fromkeys(("box", "run", "try", "start", "end", "exit_code", "next_start"))
-    return empty | {"job": name, "status": status, "type": "command", "noexec": False} | more
+    return (
+        empty | {"job": name, "status": status, "type": "command", "noexec": False, "booked": [], "override": []} | more
+    )
 
 
 class Gateway:
     def __init__(self):
-        self.sent, self.refusal, self.answers = [], None, {}
+        self.sent, self.refusal, self.answers = [], None, {"deferred": [], "job/run/commands": []}
+        self.code = "refused"
         self.jobs = [
             job("night", "RUNNING", type="box", run=7, start=BEGAN),
             job("alone"),
@@ -33,7 +63,7 @@ class Gateway:
 
     def get(self, path, pattern=None, contents=False, **_):
         if path != "jobs":
-            return self.answers[path]
+            return self.answer(path)
         names = matching(pattern or "*", [row["job"] for row in self.jobs])
         if not names and not is_pattern(pattern):
             raise Refused(f"there is no job named {pattern}")
@@ -44,19 +74,24 @@ class Gateway:
 
     def post(self, path, fields):
         self.sent.append(fields)
-        return self.answers[path]
+        return self.answer(path)
+
+    def answer(self, path):
+        if isinstance(found := self.answers[path], Exception):
+            raise found
+        return found
 
     def command(self, fields):
         parse_command({"id": "1"} | fields)
         self.sent.append(fields)
-        return {"accepted": not self.refusal, "message": self.refusal or "done", "problems": []}
+        return {"accepted": not self.refusal, "message": self.refusal or "done", "code": self.code, "problems": []}
 
 
 @pytest.fixture
 def gateway(monkeypatch):
     made = Gateway()
     with monkeypatch.context() as patch:
-        patch.setattr(Api, "current", lambda: made)
+        patch.setattr(Api, "current", lambda *_, **__: made)
         patch.setenv("TZ", "UTC")
         time.tzset()
         yield made
@@ -95,7 +130,7 @@ def test_patterns_and_depth_choose_rows(run, flags, names):
 
 def test_detail_lists_each_try(run, gateway):
     tries = [{"try": 1, "agent": "srv", "start": BEGAN, "end": ENDED, "status": "FAILURE", "message": "a\nb"}]
-    gateway.answers["job/run"] = {"run": {}, "tries": tries}
+    gateway.answers["job/run"] = {"run": {"run": 8}, "tries": tries}
     assert run("autorep -J load -d").splitlines()[7:10] == [
         "  RUNNING         03/01/2030 02:00:00    1  PD  03/01/2030 02:00:00   srv",
         "  FAILURE         03/01/2030 02:05:09    1  PD  03/01/2030 02:05:09   srv",
@@ -106,7 +141,7 @@ def test_detail_lists_each_try(run, gateway):
 def test_autostatus_prints_one_word_that_autosys_knows(run):
     assert run("autostatus -J mail") == "ACTIVATED/ON_NOEXEC\n"
     assert "no job named nope" in run("autostatus -J nope", status=1)
-    codes = {statuses.code(job("a", status.value)) for status in Status}
+    codes = {statuses.code(status.value, False) for status in Status}
     assert " ".join(sorted(codes)) == "AC FA IN NE OH OI PE QU RE RU RW ST SU TE"
 
 
@@ -118,7 +153,9 @@ def test_autostatus_prints_one_word_that_autosys_knows(run):
         "autorep --json",
         "autostatus -J load -S ELSEWHERE",
         "sendevent -E STOP_DEMON",
-        "sendevent -E KILLJOB -J load -T now",
+        "sendevent -E KILLJOB -J load -k 9",
+        "autorep -J load -o 3",
+        "autosyslog -e",
         "sendevent -E CHANGE_STATUS -J load -s RUNNING",
         "sendevent -E JOB_ON_HOLD -J lo%",
         "job_depends -c -J load -e",
@@ -140,6 +177,11 @@ def test_what_is_not_supported_is_said_and_sends_nothing(run, gateway, line):
         ("SET_GLOBAL -G A=DELETE", {"command": "unset", "name": "A"}),
         ("MACH_OFFLINE -N srv", {"command": "agent", "state": "offline", "name": "srv"}),
         ("DELETEJOB -J load", {"command": "delete", "jobs": ["load"], "force": True}),
+        ("COMMENT -jload -Cseen", {"command": "comment", "job": "load", "text": "seen"}),
+        ("ALARM -A LATE -C feed", {"command": "alarm", "text": "LATE: feed"}),
+        ("CHANGE_PRIORITY -Jload -q0", {"command": "set-priority", "job": "load", "priority": 100}),
+        ("CHANGE_PRIORITY -J load -q 11", {"command": "set-priority", "job": "load", "priority": 90}),
+        ("SEND_SIGNAL -J load -K 1,sigusr1", {"command": "signal", "job": "load", "signals": ["HUP", "USR1"]}),
         ("KILLJOB -B pay", {"command": "kill", "job": "mail"}),
     ],
 )
@@ -154,10 +196,10 @@ def test_a_start_is_deferred(run, gateway):
     assert gateway.sent[0]["at"] == "2030-03-01T04:00:00+00:00"
 
 
-@pytest.mark.parametrize(("refusal", "status"), [("load is running", 0), ("there is no job named load", 1)])
-def test_only_an_event_that_is_not_taken_fails(run, gateway, refusal, status):
-    gateway.refusal = refusal
-    assert refusal in run("sendevent -E STARTJOB -J load", status=status)
+@pytest.mark.parametrize(("code", "status"), [("refused", 0), ("not_found", 1), ("forbidden", 1), ("unable", 1)])
+def test_only_an_event_that_is_not_taken_fails(run, gateway, code, status):
+    gateway.refusal, gateway.code = "the same words", code
+    assert "the same words" in run("sendevent -E STARTJOB -J load", status=status)
 
 
 def test_a_file_of_events_goes_on_after_a_bad_line(run, gateway, tmp_path):
@@ -185,3 +227,44 @@ def test_the_programs_import_no_heavy_library():
     imports = "; ".join(f"import nightrun_cli.autosys.{name}" for name in PROGRAMS)
     script = f"{imports}; import sys; assert not {{'click', 'pydantic', 'pydantic_core'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_any_event_is_deferred_and_only_its_like_is_canceled(run, gateway):
+    run("sendevent -E KILLJOB -J load -C late -T", "03/01/2030 02:00")
+    action = {"command": "kill", "job": "load"}
+    assert gateway.sent.pop() == {"command": "defer", "action": action, "at": BEGAN[:-1] + "+00:00", "comment": "late"}
+    waiting = [("kill", "load", BEGAN), ("kill", "load", ENDED), ("hold", "load", BEGAN), ("kill", "mail", BEGAN)]
+    gateway.answers["deferred"] = [
+        {"number": number, "command": verb, "job": name, "at": at, "name": None, "status": None}
+        for number, (verb, name, at) in enumerate(waiting, 1)
+    ]
+    run("sendevent -E KILLJOB -J load -UT", "03/01/2030 02:00")
+    run("sendevent -E KILLJOB -J load -U")
+    assert "no such event" in run("sendevent -E JOB_ON_ICE -J load -U", status=1)
+    assert [each["number"] for each in gateway.sent] == [1, 1, 2]
+
+
+def test_flags_may_be_joined(run):
+    assert run("autorep -jnight -swl0") == run("autorep -J night -L 0")
+    assert run("autorep -nJ alone").splitlines()[3].index("-----") == 29
+
+
+def test_queued_jobs_are_listed_alone(run, gateway):
+    gateway.jobs += [job("locked", "LOCK_WAIT", box="night"), job("away", "PEND_MACH")]
+    assert [row.split()[0] for row in run("autorep -Q").splitlines()[3:]] == ["locked", "away"]
+    assert [row.split()[0] for row in run("autorep -Q RESWAIT").splitlines()[3:]] == ["locked"]
+
+
+def test_chk_auto_up_has_a_digit_for_each_part_that_answers(run, gateway, monkeypatch):
+    gateway.answers |= {"ping": {}, "health": {}}
+    run("chk_auto_up", status=11)
+    run("chk_auto_up -Qr111", status=111)
+    gateway.answers["ping"] = Unreachable("no round trip")
+    run("chk_auto_up", status=1)
+    monkeypatch.setattr(gateway, "get", lambda *_, **__: gateway.answer("ping"))
+    assert run("chk_auto_up -Q") == ""
+
+
+def test_autoflags_prints_the_facts_that_are_asked_for(run):
+    assert run("autoflags -a").split()[::6] == run("autoflags -in").split() == ["Nightrun", os.uname().nodename]
+    assert len(run("autoflags -h")) == 9

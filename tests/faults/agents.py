@@ -13,7 +13,18 @@ from faults.fate import Fate
 from faults.network import Network, Wire
 from nightrun.errors import NightrunError
 from nightrun.links import Envelope
-from nightrun.messages.agent import HEARTBEAT, Ended, HandedBack, Hello, Kill, Outcome, Specification, Start, Started
+from nightrun.messages.agent import (
+    HEARTBEAT,
+    Ended,
+    HandedBack,
+    Hello,
+    Kill,
+    Outcome,
+    Signal,
+    Specification,
+    Start,
+    Started,
+)
 from nightrun.messages.base import decode
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 from nightrun_executor.admission import Admission
@@ -115,7 +126,9 @@ class Host:
         if self._fate.strikes("executor crashes after a commit", 0.003, self._peer):
             raise Crash
 
-    def _obey(self, message: Start | Kill) -> None:
+    def _obey(self, message: Start | Kill | Signal) -> None:
+        if isinstance(message, Signal):
+            return
         if isinstance(message, Start):
             if not self._journal.knows(message.try_id):
                 self._journal.add(Try(message.try_id, message.specification.job, message.specification.run), message)

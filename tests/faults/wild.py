@@ -11,6 +11,7 @@ VERBS = ["start", "force-start"] * 4 + ["hold", "off-hold", "kill"] * 2
 VERBS += ["ice", "off-ice", "noexec", "off-noexec", "cancel", "set-status", "set", "unset"]
 VERBS += ["order"] * 3 + ["suspend-order", "resume-order", "cancel-order", "resource", "resource"]
 VERBS += ["rerun"] * 3 + ["pause", "resume", "resume"]
+VERBS += ["set-priority", "signal", "alarm"]
 STEPS = ["j7", "j8"]
 PATTERN_VERBS = ("hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec")
 
@@ -68,7 +69,14 @@ def a_command(random: Random) -> Command:
     if verb == "resource":
         fields = {"state": random.choice(["down", "up"]), "unit": random.choice(["d1", "d2"])}
     fields = {"set": {"name": "G", "value": random.choice("01")}, "unset": {"name": "G"}}.get(verb, fields)
-    return parse_command({"id": "test", "command": verb} | fields)[1]
+    fields |= {"set-priority": {"priority": 70}, "signal": {"signals": ["CONT"]}, "alarm": {"text": "look"}}.get(
+        verb, {}
+    )
+    fields["command"] = verb
+    if verb in ("force-start", "kill", "set-status", "set") and random.random() < 0.15:
+        at = f"2028-05-08 00:0{random.randrange(3)}:{random.randrange(60):02}"
+        fields = {"command": "defer", "at": at, "action": fields}
+    return parse_command({"id": "test"} | fields)[1]
 
 
 def an_estate(random: Random, boxes: list[str]) -> Definitions:

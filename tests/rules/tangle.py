@@ -14,7 +14,7 @@ from nightrun.messages.agent import Ended, HandedBack, Hello, Kill, Outcome, Sta
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Action, Rerun
 from nightrun.messages.past_runs import PastRun
-from nightrun.messages.services import Answer, Perform, Propose
+from nightrun.messages.services import Answer, DeferredIsDue, Perform, Propose
 from nightrun.model.estate import Revision
 from nightrun_calendar import rules as calendar
 from nightrun_dependencies import rules as dependencies
@@ -109,6 +109,8 @@ class Tangle:
         message = self.links[link].popleft()
         if isinstance(message, Answer):
             self.answers[message.reply.id] += 1
+        elif isinstance(message, DeferredIsDue):
+            self.ask(message.action)
         elif link[1] == _PEER:
             self._obey(message)
         else:

@@ -83,5 +83,5 @@ main: Program = Program(
        autocal_asc -l | -ls | -le | -lc""",
     "I:FE:s:e:c:l:f:",
     _act,
-    {"-l": "-lall"},
+    implied={"l": "all"},
 )

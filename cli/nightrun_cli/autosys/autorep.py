@@ -1,44 +1,44 @@
-"""Reports on jobs, globals and machines."""
+"""Reports on jobs, globals, machines and resources."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from nightrun.errors import Refused
 from nightrun_cli.api import Api
-from nightrun_cli.autosys import choosing, statuses
+from nightrun_cli.autosys import choosing, job_history, job_report, statuses
 from nightrun_cli.autosys.layout import clock, heading, row
-from nightrun_cli.autosys.program import Flags, Program, number, one_of, refuse
-from nightrun_cli.display.text import printable
+from nightrun_cli.autosys.program import Flags, Program, Usage, number, one_of, refuse
 
 if TYPE_CHECKING:
-    from nightrun.reports.as_json import AgentReport, GlobalReport, JobReport, RunReport, RunWithTries, TryReport
+    from nightrun.reports.as_json import AgentReport, GlobalReport, QueueReport, ResourceReport
 
 
-_SUMMARY = {"Job Name": 64, "Last Start": 20, "Last End": 20, "ST/Ex": 5, "Run/Ntry": 8, "Pri/Xit": 7}
 _GLOBALS = {"Global Name": 27, "Value": 27, "Last Changed": 20}
 _MACHINES = {"Machine Name": 35, "Max Load": 10, "Current Load": 12, "Factor": 7, "O/S": 11, "Status": 6}
-_DETAIL = f"""
-  Status/[Event]  Time                 Ntry ES  ProcessTime           Machine
-  {"-" * 14}  {"-" * 21} --  --  {"-" * 21} {"-" * 16}"""
+_RESOURCES = {"Resource Name": 35, "Type": 4, "Machine": 20, "Defined": 10, "Available": 10}
+_HOLDERS = {"": 1, "Job Name": 64, "Run": 10, "Amount": 10}
 _STATES = {"online": "Online", "offline": "Offline", "silent": "Missing", "absent": "Missing"}
-_NEVER_RAN = {"status": "INACTIVE", "run": None, "start": None, "end": None, "exit_code": None}
+_QUEUED = ("QUE_WAIT", "RESWAIT", "PEND_MACH")
 _BANNER = re.compile(r"^[ \t]*/\* -{17} (.*) -{17} \*/", re.MULTILINE)
 
 
 def _report(flags: Flags) -> None:
-    form = one_of(flags, "sdq", "s")
+    form = one_of(flags, "sdqo", "s")
     if "G" in flags:
-        refuse(flags, "JBIMdqrL", "-G")
+        refuse(flags, "JBIMVQdqorL", "-G")
         lines = _globals(Api.current(), flags["G"])
     elif "M" in flags:
-        refuse(flags, "JBIdqrL", "-M")
+        refuse(flags, "JBIVQdqorL", "-M")
         lines = _machines(Api.current(), flags["M"])
-    elif form == "q":
-        refuse(flags, "r", "-q")
-        print(_definitions(Api.current(), flags), end="")
+    elif "V" in flags:
+        refuse(flags, "JBIQqorL", "-V")
+        lines = _resources(Api.current(), flags["V"], in_detail=form == "d")
+    elif form in "qo":
+        refuse(flags, "rQ", f"-{form}")
+        print((_definitions if form == "q" else _overrides)(Api.current(), flags), end="")
         return
     else:
         lines = _jobs(Api.current(), flags, in_detail=form == "d")
@@ -46,53 +46,26 @@ def _report(flags: Flags) -> None:
 
 
 def _jobs(api: Api, flags: Flags, *, in_detail: bool) -> Iterator[str]:
-    run = number(flags, "r") or 0
-    found = choosing.tree(api, flags)
-    is_queued = any(job["status"] == "QUE_WAIT" for _, job in found)
-    agents: list[AgentReport] = api.get("agents") if is_queued else []
-    priorities = {waiter["run"]: waiter["priority"] for agent in agents for waiter in agent["waiters"]}
-    yield heading(_SUMMARY)
-    shown = 0
-    for depth, job in found:
-        past: RunWithTries | None = None
-        if run or in_detail:
-            past = api.get("job/run", job=job["job"], run=run or job["run"] or 0)
-        if run > 0 and past is None:
-            continue
-        tries = past["tries"] if past else []
-        if run:
-            job = cast(
-                "JobReport", {**job, **(past["run"] if past else _NEVER_RAN), "try": len(tries), "noexec": False}
-            )
-        last = priorities.get(job["run"]) if job["status"] == "QUE_WAIT" else job["exit_code"] if job["end"] else None
-        numbers = f"{job['run']}/{job['try'] or 1}" if job["run"] else "0/0"
-        name = " " * depth + job["job"]
-        yield row(
-            _SUMMARY,
-            name,
-            clock(job["start"]),
-            clock(job["end"]),
-            statuses.code(job["status"], job["noexec"]),
-            numbers,
-            last,
-        )
-        if in_detail:
-            yield from _events(tries or ([past["run"]] if past else []))
-        shown += 1
-    if run > 0 and not shown:
-        raise Refused(f"none of these jobs has a run {run}")
+    if "Q" in flags:
+        refuse(flags, "r", "-Q")
+        wanted = [flags["Q"].upper()] if flags["Q"].upper() in _QUEUED else _QUEUED
+        flags = {"J": flags["Q"] if wanted is _QUEUED else "ALL"} | flags
+        tree = [(0, job) for _, job in choosing.tree(api, flags) if statuses.nearest(job["status"]) in wanted]
+    else:
+        tree = choosing.tree(api, flags)
+    if run := number(flags, "r"):
+        jobs = job_history.earlier(api, tree, run, number(flags, "L"), in_detail=in_detail)
+    else:
+        jobs = job_history.current(api, tree, in_detail=in_detail)
+    zones = api.get("job/zones", pattern=choosing.glob(flags.get("J", "ALL"))) if "t" in flags else {}
+    return job_report.lines((job._replace(zone=zones.get(job.job)) for job in jobs), narrow="n" in flags)
 
 
-def _events(tries: Sequence[TryReport | RunReport]) -> Iterator[str]:
-    yield _DETAIL
-    for each in tries:
-        for status, stamp in (("RUNNING", each["start"]), (statuses.nearest(each["status"]), each["end"])):
-            if stamp:
-                time, agent = clock(stamp), each.get("agent") or ""
-                yield f"  {status:<16}{time}{each.get('try', 1):5d}  PD  {time:<22}{agent}".rstrip()
-        if each["message"]:
-            yield f"    <{printable(each['message'])}>"
-    yield ""
+def _overrides(api: Api, flags: Flags) -> str:
+    if number(flags, "o"):
+        raise Usage("an override other than the pending one, -o 0, is not supported: see `nightrun audit`")
+    names = [job["job"] for _, job in choosing.tree(api, flags) if job["override"]]
+    return "".join("\n" + api.get_bytes("job/override", job=name)[0].decode() for name in names)
 
 
 def _definitions(api: Api, flags: Flags) -> str:
@@ -119,18 +92,53 @@ def _globals(api: Api, name: str) -> Iterator[str]:
 
 def _machines(api: Api, name: str) -> Iterator[str]:
     yield heading(_MACHINES)
-    rows: list[AgentReport] = api.get("agents")
-    for found in choosing.named(rows, "agent", name, "machine"):
-        most = "---" if found["max_load"] is None else found["max_load"]
-        yield row(_MACHINES, found["agent"], most, found["load"], "1.00", "Sys Agent", _STATES[found["state"]])
+    agents: list[AgentReport] = api.get("agents")
+    queues: list[QueueReport] = api.get("queues")
+    pools = {queue["queue"]: list(queue["providers"]) for queue in queues if queue["providers"]}
+    own = {agent["agent"]: agent for agent in agents}
+    aliases = {
+        alias.casefold(): agent
+        for agent in agents
+        for alias in (agent["agent"], *agent["answers_to"])
+        if agent["version"]
+    }
+    for found in choosing.named([{"name": each} for each in own | pools], "name", name, "machine"):
+        if (machine := found["name"]) not in pools:
+            yield _machine(machine, own[machine])
+        for member in pools.get(machine, ()):
+            yield _machine(f"{machine}.{member}", aliases.get(member.casefold()) or aliases.get("*") or own.get(member))
+
+
+def _machine(name: str, agent: AgentReport | None) -> str:
+    most, load, state = (agent["max_load"], agent["load"], agent["state"]) if agent else (None, 0, "absent")
+    return row(_MACHINES, name, "---" if most is None else most, load, "1.00", "Sys Agent", _STATES[state])
+
+
+def _resources(api: Api, name: str, *, in_detail: bool) -> Iterator[str]:
+    yield heading(_RESOURCES)
+    rows: list[ResourceReport] = [found for found in api.get("resources") if found["defined"]]
+    for found in choosing.named(rows, "resource", name, "resource"):
+        kind, amount = (found["kind"] or "")[:1].upper(), found["amount"] or 0
+        yield row(
+            _RESOURCES, found["resource"], kind, ",".join(found["agents"]) or "---", amount, amount - found["used"]
+        )
+        if in_detail and found["holders"]:
+            yield heading(_HOLDERS)
+            yield from (
+                row(_HOLDERS, "", each["job"], each["run"] or "kept", each["amount"]) for each in found["holders"]
+            )
+            yield ""
 
 
 main = Program(
     "autorep",
-    """autorep -J JOB|ALL [-B GROUP] [-I APPLICATION] [-s | -d | -q] [-r RUN] [-L DEPTH] [-w]
+    """autorep -J JOB|ALL [-B GROUP] [-I APPLICATION] [-s | -d | -q | -o 0] [-r RUN] [-L DEPTH] [-n] [-t] [-w]
+       autorep -Q [JOB|ALL|QUE_WAIT|RESWAIT|PEND_MACH]
        autorep -G GLOBAL|ALL
-       autorep -M MACHINE|ALL""",
-    "J:B:I:G:M:sdqr:L:w",
+       autorep -M MACHINE|POOL|ALL
+       autorep -V RESOURCE|ALL [-d]""",
+    "J:B:I:G:M:V:Q:sdqo:r:L:wnt",
     _report,
-    {"-j": "-J", "-m": "-M", "-g": "-G", "-R": "-r", "-l": "-L", "-l0": "-L0"},
+    {"-j": "-J", "-m": "-M", "-g": "-G", "-R": "-r", "-l": "-L"},
+    {"Q": "ALL", "o": "0"},
 )

@@ -43,6 +43,8 @@ class Summary(NamedTuple):
     """Only for `-d`."""
     zone: str | None = None
     """To print its times in another zone."""
+    override: Sequence[str] = ()
+    """For `-d`: the keys that are overridden for its next run."""
 
 
 def lines(jobs: Iterable[Summary], *, narrow: bool = False) -> Iterator[str]:
@@ -54,6 +56,9 @@ def lines(jobs: Iterable[Summary], *, narrow: bool = False) -> Iterator[str]:
         yield row(columns, " " * job.depth + job.job, *times, statuses.code(job.status, job.noexec), numbers, job.last)
         if job.events is not None:
             yield from _detail(job.events, job.zone)
+            if job.override:
+                yield f"    <the next run has an override of {', '.join(job.override)}>"
+            yield ""
 
 
 def _detail(events: Sequence[Event], zone: str | None) -> Iterator[str]:
@@ -64,5 +69,4 @@ def _detail(events: Sequence[Event], zone: str | None) -> Iterator[str]:
         rest = f"{time}{event.try_number:5d}  {event.state}  {processed:<22}{printable(event.machine)}"
         yield f"  {name + ' ':<{_EVENT_WIDTH}}{rest}".rstrip()
         for note in event.notes:
-            yield f"    <{printable(' '.join(note.splitlines()))}>"
-    yield ""
+            yield f"    <{printable(note)}>"

@@ -4,7 +4,7 @@ import getopt
 import os
 import signal
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -27,7 +27,9 @@ class Program:
     """As `getopt` takes them."""
     act: Callable[[Flags], int | None]
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """Words that stand for a flag."""
+    """Flags that stand for others, such as `-j` for `-J`."""
+    implied: Mapping[str, str] = field(default_factory=dict)
+    """By letter, the value of a flag that is given without one."""
 
     def __call__(self) -> int:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -36,7 +38,7 @@ class Program:
 
     def run(self, words: Sequence[str]) -> int:
         try:
-            if list(words) in (["-h"], ["-?"], ["--help"]):
+            if list(words) in (["-?"], ["--help"]) or (list(words) == ["-h"] and "h" not in self.letters):
                 print(f"Usage: {self.usage}")
             elif list(words) in (["-x"], ["--version"]):
                 from importlib.metadata import version
@@ -54,19 +56,29 @@ class Program:
 
     def flags(self, words: Sequence[str]) -> Flags:
         try:
-            pairs, rest = getopt.gnu_getopt([self.aliases.get(word, word) for word in words], self.letters)
+            pairs, rest = getopt.gnu_getopt(list(self._completed(words)), self._all_letters())
         except getopt.GetoptError as error:
-            if f"{error.opt}:" in self.letters and len(error.opt) == 1:
+            if f"{error.opt}:" in self._all_letters() and len(error.opt) == 1:
                 raise Usage(f"-{error.opt} needs a value") from None
             dashes = "-" if len(error.opt) == 1 else "--"
-            raise Usage(f"the flag {dashes}{error.opt} is not supported; see {self.name} -h") from None
+            raise Usage(f"the flag {dashes}{error.opt} is not supported; see {self.name} --help") from None
         if rest:
-            raise Usage(f"{rest[0]} belongs to no flag; see {self.name} -h")
-        flags = {flag[1:]: value for flag, value in pairs}
+            raise Usage(f"{rest[0]} belongs to no flag; see {self.name} --help")
+        flags = {self.aliases.get(flag, flag)[1:]: value for flag, value in pairs}
         own = os.environ.get("AUTOSERV")
         if "S:" in self.letters and flags.pop("S", own) != own:
             raise Usage("-S is not supported for an instance other than $AUTOSERV: set NIGHTRUN_URL instead")
         return flags
+
+    def _all_letters(self) -> str:
+        return self.letters + "".join(
+            alias[1] + ":" * (f"{flag[1]}:" in self.letters) for alias, flag in self.aliases.items()
+        )
+
+    def _completed(self, words: Sequence[str]) -> Iterator[str]:
+        for word, following in zip(words, [*words[1:], "-"], strict=False):
+            is_bare = word.startswith("-") and following.startswith("-")
+            yield word + self.implied.get(word[1:], "") * is_bare
 
     def warn(self, message: str) -> None:
         for line in message.splitlines():

@@ -1,5 +1,6 @@
 """An operator's commands."""
 
+import shlex
 from typing import Any, get_args
 
 import click
@@ -9,9 +10,9 @@ from nightrun.model.selection import VerbForEach
 from nightrun.model.status import CompletedStatus, SettableStatus
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.commands.pausing import drain
-from nightrun_cli.commands.verbs import Fields, Verb
+from nightrun_cli.commands.verbs import Fields, Verb, fields_of
 from nightrun_cli.commands.what_if import show_what_if
-from nightrun_cli.display.output import coloured, print_json
+from nightrun_cli.display.output import coloured, json_option, moment, print_json, print_table
 from nightrun_cli.display.text import printable
 
 
@@ -21,7 +22,7 @@ def send(fields: Fields, options: dict[str, Any]) -> None:
         return
     api = Api.current()
     reply = api.command(fields)
-    shown = {key: reply[key] for key in ("id", "accepted", "message", "run", "order")}
+    shown = {key: reply[key] for key in ("id", "accepted", "message", "code", "run", "order")}
     waits = (options.get("wait") or options.get("drain")) and reply["accepted"]
     if options["as_json"] and not waits:
         print_json(shown)
@@ -108,6 +109,43 @@ def set_global(assignment: str) -> Fields:
     """Set a global, for v(NAME) in conditions and $$NAME in commands."""
     name, value = _assignment(assignment)
     return {"name": name, "value": value}
+
+
+def _deferred_action(_context: click.Context, _argument: click.Parameter, words: tuple[str, ...]) -> Fields:
+    return fields_of(shlex.join(words) if words[1:] else words[0])
+
+
+defer = verb(
+    "defer",
+    "Keep a command for a later time, as in: defer 06:00 off-hold load.",
+    click.argument("at", metavar="TIME"),
+    click.argument("action", nargs=-1, required=True, metavar="COMMAND...", callback=_deferred_action),
+)
+about_option = click.option("--job", metavar="JOB", help="The job that it is about.", shell_complete=complete_job)
+
+
+@click.command()
+@click.argument("job", required=False, shell_complete=complete_job)
+@json_option
+def deferred(job: str | None, as_json: bool) -> None:
+    """Show the deferred commands, the next first."""
+    rows = Api.current().get("deferred", job=job)
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo("No command is deferred.")
+    else:
+        lines = [
+            [
+                row["number"],
+                moment(row["at"]),
+                " ".join(filter(None, (row[key] for key in ("command", "job", "name", "status")))),
+                row["by"],
+                row["comment"],
+            ]
+            for row in rows
+        ]
+        print_table(["number", "at", "command", "by", "comment"], lines)
 
 
 COMMANDS = [
@@ -197,6 +235,25 @@ COMMANDS = [
         run_option("The run that the answer is for, its $NIGHTRUN_RUN. A late answer then completes no other."),
         click.option("--status", type=click.Choice(get_args(CompletedStatus), case_sensitive=False), required=True),
     ),
+    verb(
+        "set-priority",
+        "Change the priority of a run that waits in line. Higher goes first.",
+        job_argument,
+        click.argument("priority", type=click.IntRange(1, 100)),
+        only_run_option,
+    ),
+    verb(
+        "signal",
+        "Send signals, such as HUP, to the processes of a running job.",
+        job_argument,
+        click.argument("signals", nargs=-1, required=True, metavar="SIGNAL..."),
+        only_run_option,
+    ),
+    verb("comment", "Put a text in the audit trail.", click.argument("text"), about_option),
+    verb("alarm", "Raise an ERROR with this text.", click.argument("text"), about_option),
+    defer,
+    deferred,
+    verb("cancel-deferred", "Drop a deferred command.", click.argument("number", type=click.IntRange(1))),
     verb("raise", "Raise an event. Each job with that on_event runs once for it.", click.argument("event")),
     verb(
         "pause",

@@ -24,6 +24,7 @@ from nightrun.messages.restores import CAUGHT_UP, Asking, Recalled, Recollection
 from nightrun.messages.services import (
     CalendarDays,
     CalendarRunsOut,
+    DeferredRefused,
     Due,
     DueChecked,
     FilesFound,
@@ -33,7 +34,7 @@ from nightrun.messages.services import (
     Synced,
 )
 from nightrun_dependencies.rules.boxes import results
-from nightrun_dependencies.rules.commands import pausing, requests, start
+from nightrun_dependencies.rules.commands import deferring, pausing, requests, start
 from nightrun_dependencies.rules.jobs import deadlines, due, events, skips
 from nightrun_dependencies.rules.jobs.events import record_calendar
 from nightrun_dependencies.rules.orders import files, progress, steering
@@ -45,6 +46,7 @@ from nightrun_dependencies.rules.state.rows import (
     BookedTimeCame,
     BoxRanTooLong,
     DateBegins,
+    DeferredTimeCame,
     Mark,
     MayJoinLine,
     RetryIsDue,
@@ -90,6 +92,10 @@ def decide(state: Night, message: Message) -> None:
             completion.limit_wait(state, state.runs[message.run])
         case BookedTimeCame():
             start.booked_time_came(state, state.bookings[message.booking])
+        case DeferredTimeCame():
+            deferring.time_came(state, state.deferred[message.deferred])
+        case DeferredRefused():
+            deferring.refused(state, message)
         case DateBegins():
             deadlines.date_begins(state, message)
         case DueChecked():

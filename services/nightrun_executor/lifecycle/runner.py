@@ -9,6 +9,7 @@ from nightrun.version import VERSION
 from nightrun_executor.lifecycle.finishing import Finisher
 from nightrun_executor.lifecycle.monitoring import Monitor
 from nightrun_executor.lifecycle.phases import Fetching, Queued, Running, Stopping, TryTable
+from nightrun_executor.lifecycle.signaling import Signaler
 from nightrun_executor.lifecycle.starting import Starter
 from nightrun_executor.lifecycle.stopping import Stopper
 from nightrun_executor.notices import Notices
@@ -39,6 +40,7 @@ class TryRunner:
         self._notices = Notices(settings.agent, spool, journal)
         self.finisher = Finisher(tries, spool, reactor, launcher, reports, self._notices, vault)
         self.stopper = Stopper(tries, spool, journal, reactor, self.finisher)
+        self.signaler = Signaler(tries, spool, journal, reactor)
         self._monitor = Monitor(tries, spool, journal, reactor, launcher, reports, self.stopper, self.finisher)
         fetcher = Fetcher(settings, vault, reactor)
         self.starter = Starter(tries, spool, journal, reactor, launcher, fetcher, self._monitor, self.finisher)

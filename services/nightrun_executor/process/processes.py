@@ -5,6 +5,7 @@ psutil's start times move with the wall clock, and it takes several times as lon
 
 import fcntl
 import os
+import re
 import resource
 import struct
 from collections import defaultdict
@@ -83,6 +84,12 @@ def look_up(pid: int) -> Process | None:
     is_alive = fields[0] not in b"ZX" or int(fields[17]) > 1
     identity = Identity(boot(), pid, born=int(fields[19]))
     return Process(identity, int(fields[1]), int(fields[2]), int(fields[3]), is_alive, int(fields[49]))
+
+
+def survives(pid: int, signal: int) -> bool:
+    """Whether the process catches or ignores that signal."""
+    masks = re.findall(rb"^Sig(?:Cgt|Ign):\s*(\w+)", _read(pid, "status"), re.MULTILINE)
+    return any(int(mask, 16) >> (signal - 1) & 1 for mask in masks)
 
 
 def open_pidfd(identity: Identity) -> int | None:

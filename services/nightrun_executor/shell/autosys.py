@@ -13,7 +13,18 @@ from nightrun_executor.accounts import Account, scripts_folder
 
 INSTANCE = "ACE"
 """What AutoSys calls an instance that was given no other name."""
-_PROGRAMS = ("autocal_asc", "autorep", "autostatus", "jil", "job_depends", "sendevent")
+_PROGRAMS = (
+    "autocal_asc",
+    "autoflags",
+    "autoping",
+    "autorep",
+    "autostatus",
+    "autosyslog",
+    "chk_auto_up",
+    "jil",
+    "job_depends",
+    "sendevent",
+)
 _FOR_OWNERS = Path("/var/lib/nightrun-owners")
 
 log = structlog.get_logger()

@@ -21,7 +21,11 @@ _OPEN = (f"GET {API}/health", "GET /signin", "POST /signin")
 _FOR_JOBS = re.compile(f"POST {API}/commands|GET {API}/runs/[0-9]+")
 _FOR_JOBS_GRANTED = {
     "order": re.compile(f"GET {API}/orders(/[0-9]+)?"),
-    "status": re.compile(f"GET {API}/(jobs|runs|globals|agents|job/run)"),
+    "status": re.compile(
+        f"GET {API}/(jobs|runs|globals|agents|queues|resources|machines|deferred)"
+        f"|GET {API}/job/(zones|run|run/members|run/commands)"
+        f"|POST {API}/ping"
+    ),
 }
 # Commands and changes of tokens go on to the rules, which refuse them and put the attempt in the audit trail.
 _FOR_VIEWERS = re.compile(

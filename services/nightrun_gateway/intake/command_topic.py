@@ -72,7 +72,7 @@ async def interpret(value: bytes, actors: Actors) -> Message:
         envelope, command = parse_command(fields)
     except NightrunError as error:
         reason = job_tokens.hidden_in(str(error)).replace("\0", "")[:1000]
-        return Repeat(reply=Reply(id=job_tokens.hidden_in(command_id), accepted=False, message=reason))
+        return Repeat(reply=Reply(id=job_tokens.hidden_in(command_id), accepted=False, message=reason, code="invalid"))
     actor = Actor("kafka") if envelope.token is None else await actors.of(envelope.token)
     if actor is None:
         return Actor("kafka", "viewer").submits(command_id, command, None).model_copy(update={"is_impostor": True})

@@ -2,8 +2,8 @@
 
 from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
-from nightrun.messages.services import Answer, FilesFound
-from nightrun_gateway.rules import access, commands, listings
+from nightrun.messages.services import Answer, DeferredIsDue, FilesFound
+from nightrun_gateway.rules import access, commands, deferred, listings
 from nightrun_gateway.rules.access import EndPass, IssuePass, RedeemLink
 from nightrun_gateway.rules.commands import Repeat, Submit, Unreadable
 from nightrun_gateway.rules.state import Gateway
@@ -13,6 +13,8 @@ def decide(state: Gateway, message: Message) -> None:
     match message:
         case Submit():
             commands.submit(state, message)
+        case DeferredIsDue():
+            deferred.submit(state, message)
         case Answer():
             commands.answered(state, message)
         case FilesFound():
@@ -28,7 +30,7 @@ def decide(state: Gateway, message: Message) -> None:
         case Unreadable():
             commands.discard(state, message)
         case Undecidable(message=Submit() as failed):
-            commands.refuse(state, failed, f"a fault in Nightrun stopped it: {message.error}")
+            commands.refuse(state, failed, f"a fault in Nightrun stopped it: {message.error}", "fault")
 
 
 CORE = Core(Gateway, decide)

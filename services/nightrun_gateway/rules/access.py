@@ -17,7 +17,7 @@ MAX_PASSES = 100
 """Of each kind, for each token."""
 LIFE: dict[PassKind, timedelta] = {"link": timedelta(minutes=10), "session": timedelta(hours=16)}
 PREFIX = "nr_"
-_RESERVED = ("admin", "kafka", "nightrun")
+BUILT_IN_ACTORS = ("admin", "kafka", "nightrun")
 
 
 def _plain(name: str) -> str:
@@ -67,7 +67,7 @@ class EndPass(Message):
 
 def create(state: Gateway, command: CreateToken, digest: str, by: str) -> str:
     name = command.name
-    if name.lower() in _RESERVED or name in state.estate.jobs:
+    if name.lower() in BUILT_IN_ACTORS or name in state.estate.jobs:
         raise Refused(f"{name} would be taken for {'a job' if name in state.estate.jobs else 'a built-in actor'}")
     if taken := next((other for other in state.tokens if other.lower() == name.lower()), None):
         raise Refused(f"there is a token {taken} already: revoke it first, or choose another name")

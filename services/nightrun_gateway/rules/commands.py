@@ -8,18 +8,18 @@ from pydantic import AwareDatetime, Field
 
 from nightrun import topics
 from nightrun.changes.plans import Plan, plan_change, summary_of
-from nightrun.errors import Refused
+from nightrun.errors import Expired, Forbidden, Refused
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_rights import check_granted
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Apply, Change, Command, OnNotifications, Verb
+from nightrun.messages.commands import Action, Apply, Change, Command, Defer, OnNotifications, Verb
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
-from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose
+from nightrun.messages.services import Answer, DeferredRefused, Effects, Perform, Probe, Propose, Sender
 from nightrun.model.roles import Role
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
-from nightrun_gateway.rules.ids import given_id
+from nightrun_gateway.rules.ids import given_id, is_deferred
 from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published
 
 MAX_COMMAND_BYTES = 1024 * 1024
@@ -87,18 +87,20 @@ class Unreadable(Message):
 def submit(state: Gateway, message: Submit) -> None:
     command = message.command
     if message.is_impostor:
-        refuse(state, message, "the token is not valid")
+        refuse(state, message, "the token is not valid", Forbidden.code)
     elif message.holds_token:
-        refuse(state, message, "the command holds a run's token, which every viewer could read")
+        refuse(state, message, "the command holds a run's token, which every viewer could read", Forbidden.code)
     elif isinstance(command, Ping):
         _audit(state, message)
         state.send(topics.DEPENDENCIES, Probe(id=message.id, by=message.by))
     elif message.sent_at is not None and max(message.sent_at, 0) < state.counted(RESTORED_AT):
         refuse(state, message, "it was sent before a restore, and may have been applied since the backup: check first")
     elif message.role == "viewer":
-        refuse(state, message, f"a viewer's token changes nothing, so it may not {command.command}")
-    elif command.only_admins_may and message.role != "admin":
-        refuse(state, message, f"only an admin's token may {command.only_admins_may}")
+        refuse(state, message, f"a viewer's token changes nothing, so it may not {command.command}", Forbidden.code)
+    elif (
+        needs_admin := (command.action if isinstance(command, Defer) else command).only_admins_may
+    ) and message.role != "admin":
+        refuse(state, message, f"only an admin's token may {needs_admin}", Forbidden.code)
     elif isinstance(command, OnTokens):
         _on_tokens(state, message, command)
     elif isinstance(command, OnNotifications):
@@ -125,32 +127,35 @@ def _forward(state: Gateway, message: Submit, action: Action) -> None:
         if _is_too_large(message):
             raise Refused(f"a command has at most {MAX_COMMAND_BYTES:,} bytes: give less at a time")
     except Refused as refusal:
-        refuse(state, message, str(refusal))
+        refuse(state, message, str(refusal), refusal.code)
     else:
         _audit(state, message)
-        request = Perform(id=message.id, by=message.by, as_run=message.as_run, expires=message.expires, action=action)
+        sender = Sender(role=message.role, job=message.as_job, at=state.now) if isinstance(action, Defer) else None
+        request = Perform(
+            id=message.id, by=message.by, as_run=message.as_run, expires=message.expires, action=action, sender=sender
+        )
         state.send(topics.DEPENDENCIES, request)
 
 
 def _on_tokens(state: Gateway, message: Submit, command: OnTokens) -> None:
     try:
         if message.expires and message.expires < state.now:
-            raise Refused("the command expired before it could be decided")
+            raise Expired("the command expired before it could be decided")
         if isinstance(command, CreateToken):
             done = access.create(state, command, message.digest, message.by)
         else:
             done = access.revoke(state, command.name)
     except Refused as refusal:
-        refuse(state, message, str(refusal))
+        refuse(state, message, str(refusal), refusal.code)
     else:
         _close(state, _audit(state, message), FullReply(id=message.id, accepted=True, message=done))
 
 
 def _on_notifications(state: Gateway, message: Submit, command: OnNotifications) -> None:
     if message.as_run is not None:
-        refuse(state, message, f"a job's token may not {command.command}")
+        refuse(state, message, f"a job's token may not {command.command}", Forbidden.code)
     elif message.expires and message.expires < state.now:
-        refuse(state, message, "the command expired before it could be decided")
+        refuse(state, message, "the command expired before it could be decided", Expired.code)
     else:
         audited = _audit(state, message)
         _close(state, audited, notifications.decide(state, audited, command, message.raised))
@@ -236,9 +241,9 @@ def _note_origins(state: Gateway, origins: Origins) -> None:
                 state.definitions.put(row).origin = origin
 
 
-def refuse(state: Gateway, message: Submit, reason: str) -> None:
+def refuse(state: Gateway, message: Submit, reason: str, code: str = Refused.code) -> None:
     audited = _audit(state, message, is_too_large=_is_too_large(message))
-    _close(state, audited, FullReply(id=message.id, accepted=False, message=reason))
+    _close(state, audited, FullReply(id=message.id, accepted=False, message=reason, code=code))
 
 
 def _audit(state: Gateway, message: Submit, *, is_too_large: bool = False) -> Audited:
@@ -254,6 +259,10 @@ def _audit(state: Gateway, message: Submit, *, is_too_large: bool = False) -> Au
 
 
 def _close(state: Gateway, audited: Audited, reply: FullReply) -> None:
+    if is_deferred(audited.id) and not reply.accepted:
+        what = audited.command["command"]
+        job = audited.command.get("job") or next(iter(audited.command.get("jobs", ())), "")
+        state.send(topics.DEPENDENCIES, DeferredRefused(job=job, verb=what, by=audited.actor, reason=reply.message))
     audited.reply = reply = reply.model_copy(update={"id": given_id(reply.id)})
     state.commands.archive(audited)
     publish(state, reply)

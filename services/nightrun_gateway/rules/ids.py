@@ -2,7 +2,8 @@
 
 import re
 
-_PREFIX = re.compile(r"\A~(run[0-9]+|viewer)~")
+_PREFIX = re.compile(r"\A~(run[0-9]+|viewer|deferred)~")
+_DEFERRED = "~deferred~"
 
 
 def stored_id(given: str, run: int | None, *, is_viewer: bool = False) -> str:
@@ -13,3 +14,11 @@ def stored_id(given: str, run: int | None, *, is_viewer: bool = False) -> str:
 
 def given_id(stored: str) -> str:
     return _PREFIX.sub("", stored)
+
+
+def deferred_id(generation: int, number: int) -> str:
+    return f"{_DEFERRED}deferred-{generation}-{number}"
+
+
+def is_deferred(stored: str) -> bool:
+    return stored.startswith(_DEFERRED)

@@ -34,7 +34,7 @@ def decide(state: Gateway, audited: Audited, command: OnNotifications, raised: R
             case _:
                 assert_never(command)
     except (Refused, SelectorError) as refusal:
-        return FullReply(id=audited.id, accepted=False, message=str(refusal))
+        return FullReply.refusing(audited.id, refusal)
     return FullReply(id=audited.id, accepted=True, message=message, subscription=subscription)
 
 

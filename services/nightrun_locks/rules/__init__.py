@@ -4,7 +4,20 @@ from nightrun import topics
 from nightrun.core import Core
 from nightrun.messages.agent import Hello
 from nightrun.messages.base import Heard, Message, StartPaused, Unheard
-from nightrun.messages.locks import Amend, Idle, NextTry, Operate, Paused, Promote, Ready, Release, Stop, Withdraw
+from nightrun.messages.locks import (
+    Amend,
+    Idle,
+    NextTry,
+    Operate,
+    Paused,
+    Promote,
+    Ready,
+    Release,
+    Reprioritize,
+    SignalRuns,
+    Stop,
+    Withdraw,
+)
 from nightrun.messages.restores import Adopt, Confirmed, Restored
 from nightrun.messages.services import Revised, Sync, Synced
 from nightrun.messages.spans import Spans
@@ -41,6 +54,10 @@ def decide(state: LocksState, message: Message) -> None:
             claims.stop(state, message.run)
         case Promote():
             claims.promote(state, message.run)
+        case Reprioritize():
+            claims.reprioritize(state, message)
+        case SignalRuns():
+            commands.signal(state, message)
         case Operate():
             commands.operate(state, message)
         case Paused():

@@ -1,10 +1,11 @@
-"""An operator's commands about units, agents and kept resources."""
+"""An operator's commands about units, agents, kept resources and signals."""
 
 from nightrun import topics
 from nightrun.core import Counter
-from nightrun.errors import Refused, did_you_mean
+from nightrun.errors import NotFound, Refused, Unable, did_you_mean
+from nightrun.messages.agent import FIRST_VERSION, Signal
 from nightrun.messages.commands import SwitchAgent, SwitchUnit
-from nightrun.messages.locks import Operate, Operated, UnitDown
+from nightrun.messages.locks import Operate, Operated, SignalRuns, UnitDown
 from nightrun.messages.replies import Reply
 from nightrun_locks.rules import absences
 from nightrun_locks.rules.ledger import Ledger
@@ -23,7 +24,30 @@ def operate(state: Ledger, message: Operate) -> None:
             text = _release(state, action.job)
         reply = Reply(id=message.id, accepted=True, message=text)
     except Refused as refusal:
-        reply = Reply(id=message.id, accepted=False, message=str(refusal))
+        reply = Reply.refusing(message.id, refusal)
+    state.send(topics.DEPENDENCIES, Operated(reply=reply))
+
+
+def signal(state: Ledger, message: SignalRuns) -> None:
+    """To all the runs or to none."""
+    sent = [(claim.agent, claim) for run in message.runs if (claim := state.claims.get(run)) and claim.agent]
+    names = ", ".join(message.signals)
+    try:
+        if not sent:
+            raise Refused("the job has just ended")
+        for agent in (state.agents[name] for name, _ in sent):
+            if agent.version == FIRST_VERSION:
+                raise Unable(
+                    f"agent {agent.name} has Nightrun {agent.version}, which sends no signals: upgrade the agent"
+                )
+            if agent.silent:
+                raise Unable(f"agent {agent.name} is silent, so no signal was sent")
+    except Refused as refusal:
+        reply = Reply.refusing(message.id, refusal)
+    else:
+        for name, claim in sent:
+            state.send(topics.agent_peer(name), Signal(try_id=claim.try_id, signals=message.signals))
+        reply = Reply(id=message.id, accepted=True, message=f"sending {names} to {sent[0][1].job}", run=sent[0][1].run)
     state.send(topics.DEPENDENCIES, Operated(reply=reply))
 
 
@@ -54,14 +78,16 @@ def _find_unit(state: Ledger, name: str) -> tuple[Resource, str]:
     if name in state.resources:
         own = ", ".join(state.resources[name].definition.units[:10])
         raise Refused(f"{name} is a resource" + (f": name one of its units, {own}" if own else " with no named units"))
-    raise Refused(f"there is no unit named {name}{did_you_mean(name, [*(unit for _, unit in units.values()), *units])}")
+    raise NotFound(
+        f"there is no unit named {name}{did_you_mean(name, [*(unit for _, unit in units.values()), *units])}"
+    )
 
 
 def _switch_agent(state: Ledger, action: SwitchAgent) -> str:
     folded = action.name.casefold()
     name = action.name if action.name in state.agents else state.defined.get(folded) or state.answering.get(folded)
     if name is None:
-        raise Refused(f"there is no agent named {action.name}{did_you_mean(action.name, state.agents)}")
+        raise NotFound(f"there is no agent named {action.name}{did_you_mean(action.name, state.agents)}")
     state.agents.put(state.agents[name]).offline = action.state == "offline"
     absences.note_agent(state, state.agents[name])
     allocation.reconsider(state)

@@ -2,11 +2,11 @@
 
 from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
-from nightrun.messages.events import Event
+from nightrun.messages.events import Event, NotificationType
 from nightrun.model.status import Cause
 from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, risks, undelivered
 from nightrun_notifier.rules.dead_letters import SetAside
-from nightrun_notifier.rules.notifications import warn
+from nightrun_notifier.rules.notifications import notify, warn
 from nightrun_notifier.rules.risks import Foreseen, Threatening
 from nightrun_notifier.rules.rows import Remind, Routing
 from nightrun_notifier.rules.state import Alarm, Notifier
@@ -57,6 +57,10 @@ def consider(state: Notifier, event: Event, threats: str = "") -> None:
             warn(state, event, "calendar_runs_out", event.message or "")
         case "output":
             warn(state, event, "output_cut", event.message or "")
+        case "alarm":
+            notify(state, event, NotificationType.ERROR, "alarm", event.message or "")
+        case "deferred":
+            warn(state, event, "deferred", event.message or "")
         case "disk":
             warn(state, event, "disk_low", event.message or "")
         case "agent":

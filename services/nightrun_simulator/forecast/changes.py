@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from nightrun import topics
+from nightrun.messages.commands import Deferrable, OnGlobal, Remark
 from nightrun.model.status import FAILED, MARKED, Status
 from nightrun.tables import Change, Changes
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.rows import Agent
 from nightrun_simulator.forecast.plans import Forecast
-from nightrun_simulator.forecast.slices import OWNERS
+from nightrun_simulator.forecast.slices import NO_JOB, OWNERS
 
 _BOOKKEEPING = {
     "timers",
@@ -35,6 +36,8 @@ def concerned(forecast: Forecast, ledger: Ledger, changes: Mapping[str, Changes]
                 for change in rows:
                     if part := forecast.parts.find(getattr(change.row, column)):
                         yield part, _is_news(forecast, service, table, change)
+                    elif table == "deferred" and change.row.job == NO_JOB:
+                        yield from ((part, True) for part in _reached_by(forecast, change.row.action))
             elif table == "globals":
                 set_anew = (
                     change.row.name
@@ -56,6 +59,12 @@ def concerned(forecast: Forecast, ledger: Ledger, changes: Mapping[str, Changes]
                 yield from ((part, True) for part in forecast.parts.members)
     if folded := set(map(str.casefold, names)):
         yield from ((part, True) for part, plan in forecast.plans.items() if not folded.isdisjoint(plan.needs))
+
+
+def _reached_by(forecast: Forecast, action: Deferrable) -> Iterable[str]:
+    if isinstance(action, OnGlobal):
+        return forecast.parts.by_global.get(action.name, ())
+    return () if isinstance(action, Remark) else forecast.parts.members
 
 
 def _is_news(forecast: Forecast, service: str, table: str, change: Change) -> bool:

@@ -22,7 +22,7 @@ from nightrun_simulator.forecast.parts import Parts
 OWNERS = {
     topics.DEPENDENCIES: {
         **dict.fromkeys(("definitions", "jobs", "chains", "standing_orders"), "name"),
-        **dict.fromkeys(("runs", "bookings"), "job"),
+        **dict.fromkeys(("runs", "bookings", "deferred"), "job"),
         **dict.fromkeys(("orders", "ordered_files"), "chain"),
     },
     topics.LOCKS: {"claims": "job"},
@@ -30,6 +30,8 @@ OWNERS = {
     Notifier.service: {"deadlines": "job"},
 }
 """The column that names the job, chain or standing order that a row is about. Other tables are about all of them."""
+NO_JOB = ""
+"""The owner of a deferred command that names no job. Every slice has those."""
 
 
 def slice_of(outlook: Outlook, parts: Parts, chosen: Collection[str]) -> Outlook:
@@ -37,6 +39,7 @@ def slice_of(outlook: Outlook, parts: Parts, chosen: Collection[str]) -> Outlook
     whole = outlook.snapshot
     names = {name for part in chosen for name in parts.members[part]}
     names.update(name for name in whole.night.standing if chain_and_id(name)[0] in names)
+    names.add(NO_JOB)
     night, locks, calendar = _rows_of(whole.night, names), _rows_of(whole.locks, names), _rows_of(whole.calendar, names)
     for name in inputs_of(parts, chosen):
         _stand_in(night, whole.night, name)
@@ -78,6 +81,7 @@ def _is_about(night: Night, names: set[str], timer: Timer) -> bool:
         "run": night.runs,
         "order": night.orders,
         "booking": night.bookings,
+        "deferred": night.deferred,
         "job": names,
     }
     return any(getattr(timer.message, key, None) in known for key, known in subjects.items())

@@ -97,6 +97,13 @@ class Kill(Message):
     try_id: TryId
 
 
+class Signal(Message):
+    """For a try's own processes. Agents of the first version cannot read it."""
+
+    try_id: TryId
+    signals: tuple[str, ...]
+
+
 class FromAgent(Message):
     agent: AgentName
 

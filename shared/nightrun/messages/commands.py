@@ -18,6 +18,7 @@ from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
 from nightrun.model.patterns import is_pattern
 from nightrun.model.selection import MOST_JOBS_AT_ONCE, VerbForEach
+from nightrun.model.signals import signal_name
 from nightrun.model.status import CompletedStatus, SettableStatus, Status
 from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
 from nightrun.model.values import AgentName, Frozen, GlobalName, Label, Name, Text, Zone
@@ -54,6 +55,7 @@ RunNumber = Annotated[int, Field(ge=1, lt=2**63)]
 JobReference = Annotated[Text, _of_length(1000), AfterValidator(lambda name: name.removeprefix("/"))]
 CommandId = Annotated[Text, _of_length(500)]
 SubscriptionName = Annotated[str, AfterValidator(_fit_for_a_group)]
+SignalName = Annotated[str, BeforeValidator(signal_name)]
 AnyCase = BeforeValidator(lambda word: word.upper() if isinstance(word, str) else word)
 
 
@@ -281,6 +283,39 @@ class Complete(HasWhatIf):
         return WaitingRuns.CHECK
 
 
+class SetPriority(OnJob):
+    """Changes the priority of a job's runs that wait in line. The job's own priority stays."""
+
+    command: Literal["set-priority"] = "set-priority"
+    priority: Priority
+    """Higher goes first."""
+    run: RunNumber | None = None
+    """Only this run."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.CHECK
+
+
+class SendSignal(OnJob):
+    """Sends signals to the processes of a running job."""
+
+    command: Literal["signal"] = "signal"
+    signals: tuple[SignalName, ...] = Field(min_length=1, max_length=10)
+    """Names such as `HUP`, or numbers. They are sent in this order."""
+    run: RunNumber | None = None
+    """Only this run."""
+
+
+class Remark(HasWhatIf):
+    """`comment` puts a text in the audit trail. `alarm` also raises it as an ERROR."""
+
+    command: Literal["comment", "alarm"]
+    text: Annotated[Text, _of_length(4000)]
+    """What is to be said."""
+    job: JobReference | None = None
+    """The job that it is about, if any."""
+
+
 class RaiseEvent(HasWhatIf):
     """Raises an event. Each job with that `on_event` runs once for it."""
 
@@ -466,6 +501,59 @@ class Delete(Verb):
     """Removes a job even if a remaining condition names it."""
 
 
+Deferrable = Annotated[
+    ForceStart
+    | EndRun
+    | MarkJobs
+    | OffHold
+    | SetStatus
+    | SetPriority
+    | SendSignal
+    | Remark
+    | RaiseEvent
+    | SetGlobal
+    | UnsetGlobal
+    | SwitchUnit
+    | SwitchAgent
+    | ReleaseResources
+    | Delete,
+    Field(discriminator="command"),
+]
+
+
+def jobs_named(action: Deferrable) -> tuple[str, ...]:
+    if isinstance(action, Delete):
+        return action.jobs
+    return (action.job,) if isinstance(action, OnJob | Remark) and action.job else ()
+
+
+class Defer(HasWhatIf):
+    """Keeps a command for a later time. It is judged then, with the rights that its sender has then."""
+
+    command: Literal["defer"] = "defer"
+    at: StartTime
+    """A time such as `14:30` or `2030-12-31 14:30`."""
+    action: Deferrable
+    """The command, with its fields but no `id`. It names at most one job. To start a job later, `start` has `at`."""
+
+    @model_validator(mode="after")
+    def _is_for_one_job(self) -> Self:
+        jobs = jobs_named(self.action)
+        if jobs[1:] or any(map(is_pattern, jobs)):
+            raise ValueError("a deferred command names one job, and no pattern")
+        if isinstance(self.action, HasWhatIf) and self.action.expect:
+            raise ValueError("a deferred command takes no expect")
+        return self
+
+
+class CancelDeferred(HasWhatIf):
+    """Drops a deferred command before its time."""
+
+    command: Literal["cancel-deferred"] = "cancel-deferred"
+    number: RunNumber
+    """The number that `defer` gave it."""
+
+
 LocksAction = SwitchUnit | SwitchAgent | ReleaseResources
 """What the locks service decides. The dependencies service passes it on."""
 Action = (
@@ -477,6 +565,11 @@ Action = (
     | SetStatus
     | Each
     | Complete
+    | SetPriority
+    | SendSignal
+    | Remark
+    | Defer
+    | CancelDeferred
     | RaiseEvent
     | Rerun
     | Override

@@ -24,7 +24,19 @@ class Event(Message):
     """Counts from 1 with no gaps, so a reader can tell what it has missed or seen twice."""
     time: AwareDatetime
     type: Literal[
-        "status", "skipped", "late", "overdue", "due", "called_off", "order", "agent", "calendar", "output", "disk"
+        "status",
+        "skipped",
+        "late",
+        "overdue",
+        "due",
+        "called_off",
+        "order",
+        "agent",
+        "calendar",
+        "output",
+        "disk",
+        "alarm",
+        "deferred",
     ]
     job: str
     """For an order, `CHAIN,ID`. Empty for an idle agent, a disk and a calendar."""

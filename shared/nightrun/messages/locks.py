@@ -88,6 +88,18 @@ class Promote(AboutRun):
     """A waiting run has been forced."""
 
 
+class Reprioritize(AboutRun):
+    priority: int
+
+
+class SignalRuns(Message):
+    """An operator's command, which the locks service answers with `Operated`."""
+
+    id: str
+    runs: tuple[int, ...]
+    signals: tuple[str, ...]
+
+
 class Withdraw(AboutRun):
     """Take the run out of line, unless it has been granted."""
 

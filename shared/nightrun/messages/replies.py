@@ -1,7 +1,10 @@
 """What a command is answered with."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
+from pydantic import model_validator
+
+from nightrun.errors import Refused
 from nightrun.model.estate import Problem
 from nightrun.model.values import Frozen
 
@@ -17,11 +20,24 @@ class Reply(Frozen):
     id: str
     accepted: bool
     message: str
+    code: str = ""
+    """`ok`, or why not: `refused`, `not_found`, `forbidden`, `unable`, `expired`, `invalid` or `fault`."""
     run: int | None = None
     """The run that a start submitted."""
     order: int | None = None
     """The number of the order that was sent."""
     subscription: Subscribed | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_code(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and not fields.get("code"):
+            return fields | {"code": "ok" if fields.get("accepted") else Refused.code}
+        return fields
+
+    @classmethod
+    def refusing(cls, command_id: str, refusal: Refused) -> Self:
+        return cls(id=command_id, accepted=False, message=str(refusal), code=refusal.code)
 
 
 class Changed(Frozen):

@@ -6,11 +6,12 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AwareDatetime, Field
 
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action
+from nightrun.messages.commands import Action, Deferrable, jobs_named
 from nightrun.messages.past_runs import PastRun
 from nightrun.messages.replies import Reply
 from nightrun.model.chain import FileSource
 from nightrun.model.estate import Revision
+from nightrun.model.roles import Role
 from nightrun.model.values import Frozen
 
 
@@ -22,10 +23,42 @@ class Request(Message):
     expires: AwareDatetime | None = None
 
 
+class Sender(Frozen):
+    """Who deferred a command, as the gateway knew them at that time."""
+
+    role: Role
+    job: str | None = None
+    at: AwareDatetime
+
+
+class DeferredIsDue(Message):
+    """From dependencies to the gateway, which takes the command like any other."""
+
+    number: int
+    by: str
+    sender: Sender
+    action: Deferrable
+
+    def refused(self, reason: str) -> "DeferredRefused":
+        job = next(iter(jobs_named(self.action)), "")
+        return DeferredRefused(job=job, verb=self.action.command, by=self.by, reason=reason)
+
+
+class DeferredRefused(Message):
+    """From the gateway to dependencies. Nobody waits for the reply, so it becomes a warning."""
+
+    job: str
+    verb: str
+    by: str
+    reason: str
+
+
 class Perform(Request):
     action: Annotated[Action, Field(discriminator="command")]
     as_run: int | None = None
     """The run whose token the command came with."""
+    sender: Sender | None = None
+    """For `defer`."""
     past_run: PastRun | None = None
     """For `rerun --date`: the latest for that date that has the box. The receiver's shell reads it from history."""
 

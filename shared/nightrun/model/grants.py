@@ -23,6 +23,11 @@ Grant = Literal[
     "unset",
     "raise",
     "order",
+    "set-priority",
+    "signal",
+    "comment",
+    "alarm",
+    "cancel-deferred",
     "status",
 ]
 """Each is a command, but for `status`, which allows reading statuses, runs and globals."""

@@ -105,6 +105,8 @@ class Cause(StrEnum):
     RESUME = "resume"
     RESTORE = "restore"
     DATE = "date"
+    ALARM = "alarm"
+    DEFER = "defer"
     SET_STATUS = "set-status"
     SUSPEND_ORDER = "suspend-order"
     RESUME_ORDER = "resume-order"

@@ -61,6 +61,17 @@ DeadlineReport = TypedDict("DeadlineReport", {
     "cause": "str | None",
 })
 
+DeferredReport = TypedDict("DeferredReport", {
+    "number": "int",
+    "at": "str",
+    "by": "str",
+    "job": "str | None",
+    "command": "str",
+    "name": "str | None",
+    "status": "str | None",
+    "comment": "str | None",
+})
+
 Depends = TypedDict("Depends", {
     "condition": "str | None",
     "holds": "bool",
@@ -104,6 +115,15 @@ ForecastRun = TypedDict("ForecastRun", {
     "guessed": "bool",
 })
 
+GivenCommand = TypedDict("GivenCommand", {
+    "at": "str",
+    "by": "str",
+    "command": "str",
+    "status": "str | None",
+    "text": "str | None",
+    "comment": "str | None",
+})
+
 GlobalReport = TypedDict("GlobalReport", {
     "name": "str",
     "value": "str",
@@ -126,6 +146,7 @@ JobReport = TypedDict("JobReport", {
     "monitor": "bool",
     "date": "str | None",
     "booked": "list[BookedStart]",
+    "override": "list[str]",
 })
 
 MarkReport = TypedDict("MarkReport", {
@@ -135,6 +156,13 @@ MarkReport = TypedDict("MarkReport", {
     "job": "str",
     "kind": "str",
     "through": "str | None",
+})
+
+MemberRun = TypedDict("MemberRun", {
+    "run": "RunReport",
+    "tries": "list[TryReport]",
+    "depth": "int",
+    "box": "str",
 })
 
 MonthsReport = TypedDict("MonthsReport", {
@@ -174,12 +202,39 @@ PathStep = TypedDict("PathStep", {
     "guessed": "bool",
 })
 
+PendingOverride = TypedDict("PendingOverride", {
+    "job": "str",
+    "keys": "list[str]",
+})
+
+QueueReport = TypedDict("QueueReport", {
+    "defined": "bool",
+    "holders": "list[User]",
+    "waiters": "list[User]",
+    "queue": "str",
+    "used": "int",
+    "limit": "int | None",
+    "providers": "dict[str, Use]",
+})
+
 Reason = TypedDict("Reason", {
     "kind": "str",
     "message": "str",
     "job": "str",
     "depth": "int",
     "cure": "str | None",
+})
+
+ResourceReport = TypedDict("ResourceReport", {
+    "defined": "bool",
+    "holders": "list[User]",
+    "waiters": "list[User]",
+    "resource": "str",
+    "kind": "str | None",
+    "used": "int",
+    "amount": "int | None",
+    "units": "dict[str, str]",
+    "agents": "dict[str, Use]",
 })
 
 RunReport = TypedDict("RunReport", {
@@ -210,6 +265,7 @@ ShiftReport = TypedDict("ShiftReport", {
     "orders": "list[StoppedOrder]",
     "alarms": "list[Notification]",
     "marks": "list[MarkReport]",
+    "overrides": "list[PendingOverride]",
     "left_out": "dict[str, int]",
 })
 
@@ -252,6 +308,11 @@ TryReport = TypedDict("TryReport", {
     "message": "str | None",
     "again": "str | None",
     "date": "str | None",
+})
+
+Use = TypedDict("Use", {
+    "used": "int",
+    "limit": "int | None",
 })
 
 User = TypedDict("User", {

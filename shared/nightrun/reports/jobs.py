@@ -32,6 +32,8 @@ class JobReport(Frozen):
     """The business date of its latest run."""
     booked: tuple[BookedStart, ...] = ()
     """The next first. `next_start` counts them too."""
+    override: tuple[str, ...] = ()
+    """The keys that are overridden for its next run."""
 
 
 class TryReport(Frozen):
@@ -127,6 +129,34 @@ class GlobalReport(Frozen):
 class RunWithTries(Frozen):
     run: RunReport
     tries: list[TryReport]
+
+
+class MemberRun(RunWithTries):
+    depth: int
+    """1 for a member of the box that was asked about."""
+    box: str
+
+
+class GivenCommand(Frozen):
+    at: AwareDatetime
+    by: str
+    command: str
+    status: str | None = None
+    """For `set-status`."""
+    text: str | None = None
+    comment: str | None = None
+
+
+class DeferredReport(Frozen):
+    number: int
+    at: AwareDatetime
+    by: str
+    job: str | None
+    command: str
+    name: str | None
+    """Of the global, agent, unit or event."""
+    status: str | None
+    comment: str | None
 
 
 class Tested(Frozen):

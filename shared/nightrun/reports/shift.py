@@ -100,6 +100,11 @@ class MarkReport(Signed):
     """The box that was marked, if it was not the job itself."""
 
 
+class PendingOverride(Frozen):
+    job: str
+    keys: tuple[str, ...]
+
+
 class ShiftReport(Frozen):
     """Failures and dropped starts are those of the period. The rest is what stands at its end, however old."""
 
@@ -112,5 +117,6 @@ class ShiftReport(Frozen):
     orders: tuple[StoppedOrder, ...]
     alarms: tuple[Notification, ...]
     marks: tuple[MarkReport, ...]
+    overrides: tuple[PendingOverride, ...] = ()
     left_out: dict[str, int]
     """For each list that was too long, the number of older rows that it lacks."""

@@ -30,18 +30,59 @@ autocal_asc -I days
 autocal_asc -E days.out -s @days
 """
 
+TWO_NIGHTS = """
+jil <<'END'
+insert_machine: @pool type: v machine: localhost
+insert_resource: @tape res_type: R amount: 2
+insert_job: @box job_type: b
+insert_job: @first job_type: c box_name: @box machine: localhost
+command: echo run $NIGHTRUN_RUN
+insert_job: @second job_type: c box_name: @box machine: localhost
+condition: s(@first)
+command: true
+END
+await() { until [ "$(autostatus -J $1)" = $2 ]; do :; done; }
+sendevent -E STARTJOB -J @box
+await @box SUCCESS
+sendevent -E COMMENT -J @first -C "first night"
+sendevent -E JOB_ON_HOLD -J @second -C "second night" -T "01/01/2020 00:00"
+await @second ON_HOLD
+sendevent -E STARTJOB -J @box
+await @first SUCCESS
+sendevent -E CHANGE_STATUS -s FAILURE -J @box
+sendevent -E JOB_OFF_HOLD -J @second -T "01/01/2099 00:00"
+printf 'override_job: @first\\ncommand: echo other\\n' | jil
+autorep -J@box -r-1 > earlier
+autorep -J@box -dr-1 > earlier_detail
+autorep -J@box -dt > detail
+autorep -J@box -o > override
+nightrun status @first > status
+nightrun report > report
+nightrun deferred @second > deferred
+sendevent -E JOB_OFF_HOLD -J @second -U
+sendevent -E DELETEJOB -J @second -T "01/01/2020 00:00"
+while autostatus -J @second; do :; done
+autorep -J@box -r-1 > after_deletion
+autosyslog -J @first -tO -r-1 > output
+autorep -M @pool > pool
+autorep -V @tape > resource
+autoping -m @pool > ping
+chk_auto_up -Q || echo $? > up
+"""
 
-def test_a_script_runs_a_box_with_autosys_commands_alone(nightrun, jobs):
+
+def run_script(nightrun, jobs, text):
     environment = {
         "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
         "NIGHTRUN_HOME": str(nightrun.home.path),
     }
-    script = jobs.write(NIGHT, "night.sh")
-    subprocess.run(["sh", "-e", script], cwd=jobs.folder, env=environment, timeout=2 * PATIENCE, check=True)
+    script = jobs.write(text, "night.sh")
+    subprocess.run(["sh", "-ex", script], cwd=jobs.folder, env=environment, timeout=2 * PATIENCE, check=True)
+    return lambda name: (jobs.folder / name).read_text()
 
-    def written(name):
-        return (jobs.folder / name).read_text()
 
+def test_a_script_runs_a_box_with_autosys_commands_alone(nightrun, jobs):
+    written = run_script(nightrun, jobs, NIGHT)
     assert jobs.ran() == ["first", "last"]
     assert written("statuses").split() == ["SU", "SU", "OI", "SU"]
     assert "\n  SUCCESS  " in written("detail")
@@ -67,3 +108,20 @@ jobs:
         nightrun.wait(jobs.plain, "SUCCESS")
     finally:
         nightrun.do("apply", load={"paths": [str(jobs.folder / "site.yaml")]}, prune=True)
+
+
+def test_a_script_steers_two_nights_and_reads_each_apart(nightrun, jobs):
+    written = run_script(nightrun, jobs, TWO_NIGHTS)
+    box, first, second = (line.split() for line in written("earlier").splitlines()[3:])
+    assert [row[5] for row in (box, first, second)] == ["SU"] * 3
+    assert written("output") == f"run {first[6].removesuffix('/1')}\n"
+    assert written("after_deletion") == written("earlier")
+    assert "<first night>" in written("earlier_detail") and "<first night>" not in written("detail")
+    for text in ("[STARTJOB]", "[CHANGE_STATUS]", "[JOB_ON_HOLD]", "<second night>", " UP", "override of command"):
+        assert text in written("detail")
+    assert written("override") == f"\noverride_job: {jobs.first}\ncommand: echo other\n"
+    assert "(override)" in written("status") and "Overrides" in written("report")
+    assert f"off-hold {jobs.second}" in written("deferred")
+    assert written("pool").split()[-7::6] == [f"{jobs.pool}.localhost", "Online"]
+    assert written("resource").split()[-5:] == [jobs.tape, "R", "---", "2", "2"]
+    assert "WAS SUCCESSFUL" in written("ping") and written("up") == "11\n"

@@ -86,7 +86,13 @@ def commands(nightrun, jobs):
     jobs.apply(ESTATE.replace("@second: {box: @box", "@second: {box: @other_box"))
     yield "apply"
     yield do("start", jobs.other_box)
+    yield do("set-priority", jobs.rival, priority=70)
     yield do("cancel", jobs.rival)
+    yield do("signal", jobs.second, signals=["CONT"])
+    yield do("comment", jobs.second, text="seen")
+    yield do("alarm", jobs.second, text="look")
+    yield do("defer", at="2099-01-01 00:00", action={"command": "hold", "job": jobs.rival})
+    yield do("cancel-deferred", number=nightrun.get("deferred", job=jobs.rival)[0]["number"])
     # Only a run whose agent has been silent for long can be abandoned.
     assert not nightrun.http.post("commands", json={"command": "abandon", "job": jobs.second}).json()["accepted"]
     yield "abandon"

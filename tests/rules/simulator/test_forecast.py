@@ -45,3 +45,12 @@ def test_a_job_that_is_due_very_often_is_thinned_in_the_standing_forecast_but_li
     assert len(forecast.runs_of("after")) == 5
     assert reaching(None, forecast, ["apart"], until) is forecast
     assert len(reaching(foresight.outlook, forecast, ["after"], until).runs_of("after")) == 11
+
+
+def test_it_counts_on_deferred_commands(batch):
+    batch.jobs(a=daily("01:00"), b="condition: s(a)", apart='condition: v(GO) = "1"')
+    foresight = Foresight(batch)
+    batch.do("hold a")
+    assert not [run for run in foresight.runs(12) if run.start]
+    batch.do("defer 03:00 off-hold a", "defer 04:00 set GO=1")
+    assert [f"{run.job} {run.start:%H:%M}" for run in foresight.runs(12)] == ["a 03:00", "b 03:01", "apart 04:00"]

@@ -144,6 +144,9 @@ def _sections(shift: ShiftReport) -> Iterator[_Section]:
             for r in shift["marks"]
         ],
     )
+    if shift["overrides"]:
+        rows: list[list[object]] = [[r["job"], ", ".join(r["keys"])] for r in shift["overrides"]]
+        yield _Section("overrides", "Overrides for the next run", ["Job", "Keys"], rows)
 
 
 def _failure(row: Failure) -> Iterator[list[object]]:

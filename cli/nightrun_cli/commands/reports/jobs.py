@@ -45,7 +45,10 @@ def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
 def print_status(rows: list[JobReport], wanted: set[str]) -> None:
     lines = [
         [
-            "  " * depth + row["job"] + (" (noexec)" if row["noexec"] and row["status"] != "ON_NOEXEC" else ""),
+            "  " * depth
+            + row["job"]
+            + (" (noexec)" if row["noexec"] and row["status"] != "ON_NOEXEC" else "")
+            + " (override)" * bool(row["override"]),
             row["status"],
             row["run"],
             row["try"] if row["type"] != "box" else None,

@@ -138,9 +138,9 @@ def ran_too_long(state: Night, run: Run) -> None:
     close_box(state, run, tries.overrun(run.definition))
 
 
-def close_box(state: Night, run: Run, ending: Ending) -> None:
+def close_box(state: Night, run: Run, ending: Ending, phase: Status | None = None) -> None:
     run.params = run.params | state.jobs[run.job].params
-    tries.end_run(state, run, ending)
+    tries.end_run(state, run, ending, phase)
     _dismiss_members(state, run, ending)
 
 

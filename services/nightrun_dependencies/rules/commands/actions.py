@@ -2,14 +2,18 @@
 
 from typing import NamedTuple
 
-from nightrun.errors import Refused, did_you_mean
-from nightrun.messages.commands import Complete
-from nightrun.model.status import Cause, Status
+from nightrun import topics
+from nightrun.errors import Refused, Unable, did_you_mean
+from nightrun.messages.commands import Complete, Remark, SendSignal, SetPriority
+from nightrun.messages.locks import Reprioritize, SignalRuns
+from nightrun.model.patterns import no_such_job
+from nightrun.model.status import RUNNING, Cause, Status
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import bookings, marks
 from nightrun_dependencies.rules.commands.marks import is_running
 from nightrun_dependencies.rules.jobs import circles, dates, dropped, triggers
 from nightrun_dependencies.rules.jobs.conditions import is_true
+from nightrun_dependencies.rules.jobs.events import record_notice
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.jobs.statuses import change, conclude, deactivate_contents, finish
 from nightrun_dependencies.rules.runs import completion, tries
@@ -88,9 +92,65 @@ def _ended(verb: str, runs: list[Run]) -> Done:
     return Done(f"{verb} {which} of {runs[0].job}" + ("" if runs[1:] else f", for {runs[0].date}"), runs[0].id)
 
 
+def set_priority(state: Night, job: JobState, command: SetPriority) -> Done:
+    if not (runs := [run for run in _unfinished(state, job, command.run) if run.stage in _NOT_STARTED]):
+        raise Refused(f"{job.name} is {job.status}, and waits in no line")
+    if command.priority > (most := min(run.definition.highest_priority for run in runs)):
+        raise Refused(f"priority {command.priority} is above the maximum of {job.name}, {most}")
+    for run in runs:
+        state.runs.put(run).definition = run.definition.model_copy(update={"priority": command.priority})
+        if run.stage is Stage.IN_LINE:
+            state.send(topics.LOCKS, Reprioritize(run=run.id, priority=command.priority))
+    return _ended(f"gave priority {command.priority} to", runs)
+
+
+def send_signal(state: Night, job: JobState, command: SendSignal, request_id: str) -> Done:
+    if state.job(job.name).is_box:
+        raise Refused(f"{job.name} is a box, and only its members have processes")
+    runs = [run for run in _unfinished(state, job, command.run) if run.stage is Stage.GRANTED]
+    if any(run.status is Status.UNKNOWN for run in runs):
+        raise Unable(f"{job.name} is UNKNOWN, as its agent is silent, so no signal was sent")
+    if not runs:
+        raise Refused(f"{job.name} is {job.status}, and has no process")
+    state.send(topics.LOCKS, SignalRuns(id=request_id, runs=tuple(run.id for run in runs), signals=command.signals))
+    return Done("passed to the locks service, whose reply replaces this one")
+
+
+def remark(state: Night, command: Remark, mark: Mark) -> Done:
+    """The audit trail has the text already."""
+    if command.job and command.job not in state.jobs:
+        raise no_such_job(command.job, state.jobs)
+    if command.command == "alarm":
+        record_notice(state, "alarm", command.job or "", Cause.ALARM, f"Alarm raised {mark}: {command.text}")
+    return Done(f"recorded the {command.command}")
+
+
+def check_set_status(state: Night, job: JobState) -> None:
+    """An open box may be overruled once no job in it runs."""
+    if (run := state.unfinished_run(job.name)) is None or run.stage is not Stage.OPEN:
+        marks.refuse_if_running(job)
+        return
+    for name in state.boxes.contents(job.name):
+        if not state.job(name).is_box and state.jobs[name].phase in RUNNING:
+            raise Refused(f"{is_running(job.name, job.phase)}, and so is its member {name}: let that end, or use kill")
+
+
+def _close_stuck_box(state: Night, box: Run, ending: Ending) -> None:
+    """Boxes inside it that are open get no result, so that they release nothing, and are free for its next run."""
+    inner = [
+        run for name in state.boxes.contents(box.job) for run in state.runs.of_job(name) if run.stage is Stage.OPEN
+    ]
+    for run in (box, *inner):
+        if run.stage is Stage.OPEN:
+            if run is box and ending.status is not Status.INACTIVE:
+                results.close_box(state, run, ending)
+            else:
+                results.close_box(state, run, Ending(Status.CANCELED, ending.cause, ending.message), Status.INACTIVE)
+
+
 def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
     """It ends a hold or ice, and a waiting run. The end of a hold starts nothing."""
-    marks.refuse_if_running(job)
+    check_set_status(state, job)
     if job.held:
         job.held = None
         for forget in (dropped.forget_times, dropped.forget_condition):
@@ -98,11 +158,14 @@ def set_status(state: Night, job: JobState, status: Status, mark: Mark) -> Done:
     if job.iced:
         marks.thaw(state, job, Cause.SET_STATUS)
     job.owed_by, job.sits_out = None, False
-    dates.follow_box(state, job.name)
     ending = Ending(status, Cause.SET_STATUS, f"set {mark}")
-    for run in state.runs.of_job(job.name):
-        finish(state, run, Ending(Status.CANCELED, Cause.SET_STATUS, ending.message), phase=Status.INACTIVE)
-    conclude(state, job, ending)
+    if (box := state.unfinished_run(job.name)) and box.stage is Stage.OPEN:
+        _close_stuck_box(state, box, ending)
+    else:
+        dates.follow_box(state, job.name)
+        for run in state.runs.of_job(job.name):
+            finish(state, run, Ending(Status.CANCELED, Cause.SET_STATUS, ending.message), phase=Status.INACTIVE)
+        conclude(state, job, ending)
     deactivate_contents(state, job.name)
     for name in state.boxes.contents(job.name, into_running=False) if status is Status.INACTIVE else ():
         if not state.unfinished_run(name):

@@ -29,7 +29,7 @@ def job_checks(state: Night, job: JobState) -> Checks:
         "off-ice": lambda: marks.check_off_ice(job),
         "noexec": lambda: marks.check_noexec(state, job),
         "off-noexec": lambda: marks.check_off_noexec(job),
-        "set-status": lambda: marks.refuse_if_running(job),
+        "set-status": lambda: actions.check_set_status(state, job),
     }
 
 

@@ -5,8 +5,10 @@ from typing import assert_never
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.commands import (
+    CancelDeferred,
     CancelOrder,
     Complete,
+    Defer,
     Each,
     EndRun,
     ForceStart,
@@ -19,11 +21,14 @@ from nightrun.messages.commands import (
     Override,
     Pause,
     RaiseEvent,
+    Remark,
     Rerun,
     Resume,
     ResumeOrder,
     SendOrder,
+    SendSignal,
     SetGlobal,
+    SetPriority,
     SetStatus,
     StartJob,
     SuspendOrder,
@@ -33,7 +38,16 @@ from nightrun.messages.commands import (
 from nightrun.messages.locks import Operate
 from nightrun.messages.services import Perform
 from nightrun.model.patterns import is_pattern, matching, no_such_job
-from nightrun_dependencies.rules.commands import actions, marks, order_commands, pausing, permissions, reruns, start
+from nightrun_dependencies.rules.commands import (
+    actions,
+    deferring,
+    marks,
+    order_commands,
+    pausing,
+    permissions,
+    reruns,
+    start,
+)
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs.overrides import set_override
 from nightrun_dependencies.rules.state.night import Night
@@ -90,6 +104,16 @@ def perform(state: Night, request: Perform) -> Done:
             return order_commands.resume_order(state, action)
         case CancelOrder():
             return order_commands.cancel_order(state, action, mark)
+        case Defer():
+            return deferring.defer(state, action, mark, request.sender)
+        case CancelDeferred():
+            return deferring.cancel(state, action.number)
+        case Remark():
+            return actions.remark(state, action, mark)
+        case SetPriority():
+            return actions.set_priority(state, _job(state, action), action)
+        case SendSignal():
+            return actions.send_signal(state, _job(state, action), action, request.id)
         case Pause():
             return pausing.pause(state, mark)
         case Resume():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nightrun import topics
-from nightrun.errors import Refused
+from nightrun.errors import Expired, Refused
 from nightrun.messages.base import Undecidable
 from nightrun.messages.commands import WaitingRuns
 from nightrun.messages.locks import Withdraw
@@ -80,7 +80,8 @@ def give_up(state: Night, failure: Undecidable) -> None:
         request = failure.message.id
         if request in state.undecided:
             state.undecided.remove(request)
-        _answer(state, Reply(id=request, accepted=False, message=f"a fault in Nightrun stopped it: {failure.error}"))
+        message = f"a fault in Nightrun stopped it: {failure.error}"
+        _answer(state, Reply(id=request, accepted=False, message=message, code="fault"))
         _put_back_withdrawn(state)
         _take_in_order(state)
 
@@ -114,11 +115,11 @@ def _decide(state: Night, request: OpenRequest, asked: Request, rule: Callable[[
     sent_before = len(state.outgoing)
     try:
         if asked.expires and _has_expired(state, asked):
-            raise Refused(f"it expired at {clock(state, asked.expires)}, and nothing was done")
+            raise Expired(f"it expired at {clock(state, asked.expires)}, and nothing was done")
         done = rule()
         reply = Reply(id=asked.id, accepted=True, message=done.message, run=done.run, order=done.order)
     except Refused as refusal:
-        reply = Reply(id=asked.id, accepted=False, message=str(refusal))
+        reply = Reply.refusing(asked.id, refusal)
     if not state.undecided or not state.requests[state.undecided[0]].awaits:
         _put_back_withdrawn(state)
     settle(state)

@@ -11,7 +11,7 @@ from nightrun.model.retry import Retry
 from nightrun.model.status import FINAL, Cause, Status
 from nightrun.schedules.timing import same_times
 from nightrun_dependencies.rules.boxes import moves, turns
-from nightrun_dependencies.rules.commands import bookings
+from nightrun_dependencies.rules.commands import bookings, deferring
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.definitions import chains, renames
 from nightrun_dependencies.rules.definitions.enabled import follow_enabled
@@ -27,6 +27,7 @@ def accept(state: Night, proposal: Propose) -> Done:
     for old_name, new_name in revision.renamed.items():
         deadlines.deleted(state, old_name)
         renames.carry_over(state, old_name, new_name)
+        deferring.job_renamed(state, old_name, new_name)
     removed = [name for name in revision.removed.get("jobs", ()) if name not in revision.renamed]
     redefined = moves.redefined(state, revision)
     before = {name: state.definitions[name] for name in (*removed, *(row.name for row in redefined))}
@@ -39,6 +40,7 @@ def accept(state: Night, proposal: Propose) -> Done:
     for name in removed:
         _warn_if_its_box_loses_it(state, state.jobs[name])
         deadlines.deleted(state, name)
+    deferring.jobs_deleted(state, set(removed))
     for name in before:
         state.unindex(name)
     for name in removed:

@@ -200,6 +200,24 @@ def record_missing_output(state: Night, missing: OutputMissing) -> None:
     state.events.archive(event)
 
 
+def record_notice(state: Night, kind: Literal["alarm", "deferred"], name: str, cause: Cause, message: str) -> None:
+    """What an operator must hear of, about a job or, with an empty name, about none."""
+    job = state.jobs.get(name)
+    status, run = (job.status, job.run) if job else (Status.INACTIVE, None)
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type=kind,
+        job=name,
+        status=status,
+        cause=cause,
+        run=run,
+        message=message,
+        alarm=True,
+    )
+    state.events.archive(event)
+
+
 def record_low_disk(state: Night, low: DiskLow) -> None:
     free, reserve = (f"{size / 2**20:,.0f} MiB" for size in (low.free, low.reserve))
     event = Event(

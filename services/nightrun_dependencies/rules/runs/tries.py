@@ -127,7 +127,7 @@ def end_wait(state: Night, run: Run, ending: Ending) -> None:
     end_run(state, run, ending)
 
 
-def end_run(state: Night, run: Run, ending: Ending) -> None:
+def end_run(state: Night, run: Run, ending: Ending, phase: Status | None = None) -> None:
     if ending.status is Status.FAILURE and run.definition.stop_on_error:
         # Before the release, which would let the job's other runs start.
         for other in state.runs.of_job(run.job):
@@ -137,7 +137,7 @@ def end_run(state: Night, run: Run, ending: Ending) -> None:
         kept = run.definition.keep_resources.items()
         keep = tuple(name for name, when in kept if when == "always" or ending.status is not Status.SUCCESS)
         state.send(topics.LOCKS, Release(run=run.id, keep=keep))
-    finish(state, run, ending)
+    finish(state, run, ending, phase=phase)
 
 
 def stop(state: Night, run: Run, cause: Cause, message: str) -> None:

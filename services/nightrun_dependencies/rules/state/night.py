@@ -20,6 +20,7 @@ from nightrun_dependencies.rules.state.orders import Orders
 from nightrun_dependencies.rules.state.origins import Origins
 from nightrun_dependencies.rules.state.rows import (
     Default,
+    Deferred,
     DefinedChain,
     Definition,
     Global,
@@ -58,6 +59,7 @@ class Night(State):
         self.globals: Table[str, Global] = Table("globals", Global, "name")
         self.runs = Runs()
         self.bookings = Bookings(self.runs)
+        self.deferred: Table[int, Deferred] = Table("deferred", Deferred, "id")
         self.triggers = Triggers()
         self.boxes = Boxes(self.definitions, self.jobs, self.runs)
         self.origins = Origins(self.definitions)

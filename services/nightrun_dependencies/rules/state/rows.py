@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from nightrun.messages.base import Message
-from nightrun.messages.commands import StartJob
+from nightrun.messages.commands import Deferrable, StartJob
 from nightrun.messages.past_runs import Result
 from nightrun.messages.replies import Reply
-from nightrun.messages.services import Perform
+from nightrun.messages.services import Perform, Sender
 from nightrun.model.chain import Chain, FileSource, StandingOrder
 from nightrun.model.job import CompactJob
 from nightrun.model.retry import Retry
@@ -364,6 +364,23 @@ class DateBegins(Message):
 
     job: str
     date: Day
+
+
+@dataclass(slots=True)
+class Deferred:
+    """A command that is kept for a later time."""
+
+    id: int
+    job: str
+    """Empty if it is about no job."""
+    at: datetime
+    mark: Mark
+    sender: Sender
+    action: Deferrable
+
+
+class DeferredTimeCame(Message):
+    deferred: int
 
 
 class BookedTimeCame(Message):

@@ -1,15 +1,21 @@
-"""What `autorep` and `job_depends` need beyond the other reports."""
+"""What AutoSys's commands need beyond the other reports."""
 
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from fastapi.responses import PlainTextResponse
 
-from nightrun.messages.commands import JobReference
-from nightrun.reports.jobs import Depends, RunWithTries
-from nightrun_gateway.api.backend import Uses
+from nightrun.messages.commands import JobReference, RunNumber
+from nightrun.model.values import Text
+from nightrun.reports.jobs import DeferredReport, Depends, GivenCommand, MemberRun, RunWithTries
+from nightrun_gateway.api.backend import Number, Pattern, Uses
+from nightrun_queries.autosys import answering, override_as_jil, zones
 from nightrun_queries.depends import depends
-from nightrun_queries.runs import read_run_of_job
+from nightrun_queries.given_commands import read_commands_around, read_deferred
+from nightrun_queries.jobs import read_jobs
+from nightrun_queries.runs import read_member_runs, read_run_of_job
+from nightrun_queries.snapshot import read_locks_state
 
 router = APIRouter()
 
@@ -26,3 +32,40 @@ async def job_run(
 async def job_depends(backend: Uses, job: JobReference) -> Depends:
     """A job's condition, test by test, and the jobs whose conditions name it."""
     return await backend.forecaster.ask(partial(depends, name=job))
+
+
+@router.get("/job/run/members")
+async def member_runs(backend: Uses, job: JobReference, run: RunNumber) -> list[MemberRun]:
+    """The runs of the jobs that took part in that run of the box `job`, at every depth."""
+    return await read_member_runs(backend.pool, job, run)
+
+
+@router.get("/job/run/commands")
+async def commands_around(backend: Uses, job: JobReference, run: Number = None) -> list[GivenCommand]:
+    """The accepted commands and comments that belong to that run of the job, oldest first."""
+    return await read_commands_around(backend.pool, job, run)
+
+
+@router.get("/deferred")
+async def deferred(backend: Uses, job: JobReference | None = None) -> list[DeferredReport]:
+    """The commands whose time has yet to come, the next first."""
+    return await read_deferred(backend.pool, job)
+
+
+@router.get("/job/zones")
+async def job_zones(backend: Uses, pattern: Pattern = None) -> dict[str, str]:
+    """The time zone of each job that matches, and of all inside those that are boxes."""
+    names = [row.job for row in (await read_jobs(backend.pool, pattern, contents=True))[0]]
+    return await backend.forecaster.ask(partial(zones, names=names))
+
+
+@router.get("/job/override", response_class=PlainTextResponse)
+async def job_override(backend: Uses, job: JobReference) -> str:
+    """The override for the job's next run, as JIL. Empty if there is none."""
+    return await backend.forecaster.ask(partial(override_as_jil, name=job))
+
+
+@router.get("/machines")
+async def machines(backend: Uses, name: Text | None = None) -> dict[str, bool]:
+    """Whether an agent answers for this machine, or for each machine of this pool. Without a name, for every agent."""
+    return answering(await read_locks_state(backend.pool, backend.zone), name)

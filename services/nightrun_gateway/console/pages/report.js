@@ -93,10 +93,11 @@ const SECTIONS = [
     Actions: (row) => !row.through && actionButton(`Off ${row.kind}`, { command: `off-${row.kind}`, job: row.job }),
   }),
 ];
+const OVERRIDES = section("overrides", "Overridden for the next run", "marked", "", { Job: job, Keys: (row) => row.keys.join(", ") });
 
 /** @param {Api["ShiftReport"]} report @param {(() => void) | null} showAll Null to draw every row. */
 function contents(report, showAll) {
-  const sections = SECTIONS.map((draw) => draw(report, showAll));
+  const sections = [...SECTIONS, ...(report.overrides.length ? [OVERRIDES] : [])].map((draw) => draw(report, showAll));
   return [
     remark("Failures and dropped starts from ", when(report.since), " to ", when(report.until), ". The rest stands now, however old."),
     report.paused && h("p", { class: "notice tone-marked" }, h("strong", {}, "Paused "), signed(report.paused)),

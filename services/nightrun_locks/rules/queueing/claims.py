@@ -4,7 +4,7 @@ from datetime import datetime
 
 from nightrun import topics
 from nightrun.messages.agent import Kill
-from nightrun.messages.locks import Amend, NextTry, Ready, Unavailable, Withdrawn
+from nightrun.messages.locks import Amend, NextTry, Ready, Reprioritize, Unavailable, Withdrawn
 from nightrun.messages.restores import UNCONFIRMED_RESTORE
 from nightrun_locks.rules import absences
 from nightrun_locks.rules.ledger import Ledger
@@ -39,6 +39,13 @@ def promote(state: Ledger, run: int) -> None:
         line.leave(state, claim)
         claim.needs = claim.needs.model_copy(update={"forced": True})
         claim.window = claim.gate = None
+        _enter(state, claim)
+
+
+def reprioritize(state: Ledger, message: Reprioritize) -> None:
+    if (claim := state.claims.get(message.run)) and not claim.granted:
+        line.leave(state, claim)
+        claim.needs = claim.needs.model_copy(update={"priority": message.priority})
         _enter(state, claim)
 
 

@@ -15,12 +15,17 @@ _KEEP = {"Y": "on_failure", "N": "always", "A": None}
 _REQUEST = re.compile(r"\(([^()]*)\)(?:\s*(?:and|&)\s*(?=\()|\Z)", re.IGNORECASE)
 
 
+def priority_for(number: int) -> int:
+    """Of JIL's priorities, the lowest goes first."""
+    return 100 - bisect_left(PRIORITY_STEPS, number)
+
+
 def priority(draft: Draft, pair: Pair) -> None:
     number = values.number(pair.value)
     if number > _LAST_EXACT:
         draft.kept.add(pair.key)
     if number:
-        draft.set("priority", 100 - bisect_left(PRIORITY_STEPS, number), pair)
+        draft.set("priority", priority_for(number), pair)
 
 
 def job_load(draft: Draft, pair: Pair) -> None:
