@@ -1,7 +1,7 @@
 """A run for an earlier date borrows its jobs' statuses, and gives those of the current date back when it ends."""
 
 from nightrun.messages.past_runs import PastRun, Result
-from nightrun.model.status import Cause, Status
+from nightrun.model.status import RUNNING, Cause, Status
 from nightrun_dependencies.rules.jobs import dates
 from nightrun_dependencies.rules.jobs.statuses import change, review_boxes
 from nightrun_dependencies.rules.state.night import Night
@@ -22,7 +22,13 @@ def _give_back(state: Night, job: JobState) -> None:
         return
     if result := job.ordinary:
         job.ordinary = None
-        _take(state, job, result, "the run for another date is over")
+        # One that was running when its status was set aside has ended since, and keeps that result.
+        _take(
+            state,
+            job,
+            Result(**dates.result_of(job)) if result.phase in RUNNING else result,
+            "the run for another date is over",
+        )
     for name in state.boxes.members_of(job.name):
         _give_back(state, state.jobs[name])
 
