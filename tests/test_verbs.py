@@ -23,6 +23,12 @@ DECLARED = [
 ]
 NOT_IN_THE_CLI = {"override", "subscribe"}
 """`jil` and the client library send these."""
+IN_ANOTHER_FORM = {
+    "set": {"assignment"},
+    "import-state": {"files", "zone", "dates", "instance", "dry_run"},
+    "instance-status": {"instance", "job", "status", "end", "exit_code"},
+}
+"""The CLI works their fields out from these."""
 
 
 @pytest.mark.parametrize("kind", DECLARED)
@@ -55,7 +61,7 @@ def test_the_cli_has_an_argument_or_option_for_each_field(verb):
             "comment",
             "expect",
         }
-        assert given == ({"assignment"} if verb == "set" else fields), f"the CLI's {verb} must match its class's fields"
+        assert given == IN_ANOTHER_FORM.get(verb, fields), f"the CLI's {verb} must match its class's fields"
 
 
 def test_a_job_can_be_granted_only_what_an_operator_may_do():

@@ -12,6 +12,7 @@ from nightrun.model.status import FAILED, FINAL, Status
 from nightrun.reports.jobs import Reason
 from nightrun_dependencies.rules.commands.allowed import job_checks
 from nightrun_dependencies.rules.commands.reruns import box_to_rerun, check_rerun
+from nightrun_dependencies.rules.cutover.adopting import RUNNING_THERE
 from nightrun_dependencies.rules.jobs.dates import business_date
 from nightrun_dependencies.rules.state.night import Night
 
@@ -20,7 +21,7 @@ _MOST_RERUNS = 20
 _URGENT = 3
 _NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure")
 _NOT_YET_ASKED_FOR = ("time", "request", "event")
-_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered")
+_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered", "instance")
 
 
 class Cures:
@@ -95,6 +96,8 @@ def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
     match reason.kind:
         case "pause":
             return ("resume",)
+        case "hold" if job.held and job.held.comment == RUNNING_THERE:
+            return ()  # To release it would run it a second time.
         case "hold":
             return "off-hold", name
         case "ice":

@@ -28,10 +28,16 @@ def depends(snapshot: Snapshot, name: str) -> Depends:
     )
 
 
+def named_of_instance(snapshot: Snapshot, instance: str) -> list[str]:
+    return snapshot.night.triggers.named_of(instance)
+
+
 def _tested(night: Night, test: Test, dependant: str) -> Tested:
     job = current = None
     if not isinstance(test, JobTest):
         current = night.globals[test.name].value if test.name in night.globals else None
-    elif test.job in night.jobs and not test.instance:
+    elif test.subject in night.foreign_jobs:
+        current = night.foreign_jobs[test.subject].status.value
+    elif test.subject in night.jobs:
         job, current = test.job, night.jobs[test.job].status.value
     return Tested(text=as_text(test), job=job, current=current, holds=is_true(night, test, dependant))

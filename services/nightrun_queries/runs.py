@@ -67,11 +67,16 @@ _MEMBER_RUNS = """
 # A try that an operator ended, or that was bypassed, says nothing of how long the work takes.
 _SAMPLES = """
     SELECT job, dates, seconds FROM unnest($1::text[]) asked (job), LATERAL (
-        SELECT array_agg(date ORDER BY run) AS dates, array_agg(seconds ORDER BY run) AS seconds
+        SELECT array_agg(date ORDER BY run, start) AS dates, array_agg(seconds ORDER BY run, start) AS seconds
         FROM (
-            SELECT run, date, date_part('epoch', "end" - start) AS seconds FROM dependencies.tries_view t
-            WHERE t.job = asked.job AND status = 'SUCCESS' AND cause IN ('exit', 'complete') AND "end" >= start
-            ORDER BY run DESC LIMIT 100
+            (
+                SELECT run, start, date, date_part('epoch', "end" - start) AS seconds FROM dependencies.tries_view t
+                WHERE t.job = asked.job AND status = 'SUCCESS' AND cause IN ('exit', 'complete') AND "end" >= start
+                ORDER BY run DESC LIMIT 100
+            ) UNION ALL (
+                SELECT 0, start, date, seconds FROM dependencies.imported_durations_view i
+                WHERE i.job = asked.job ORDER BY start DESC LIMIT 100
+            ) ORDER BY run DESC, start DESC LIMIT 100
         ) latest
     ) samples WHERE dates IS NOT NULL
 """
@@ -146,6 +151,9 @@ async def read_started_try(pool: Pool, job: str, run: int | None, number: int | 
 
 
 async def read_histories(connection: Connection, jobs: Collection[str]) -> dict[str, History]:
-    """From each job's latest 100 successes. A job that has had none is left out."""
+    """From each job's latest 100 successes, of which imported ones count as the oldest.
+
+    A job that has had none is left out.
+    """
     rows = await connection.fetch(_SAMPLES, list(jobs))
     return {job: history_of(zip(dates, seconds, strict=True)) for job, dates, seconds in rows}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nightrun.calendars.calendar_set import built_on
 from nightrun.model.condition_parser import parse_condition
+from nightrun.model.conditions import JobTest, tests
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import FAILED, FINAL, Status
 from nightrun.model.values import format_duration
@@ -14,7 +15,8 @@ from nightrun.windows.common import YEARS_SEARCHED, Use, next_opening, of_site
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_calendar.rules.state import Calendar, Scheduled
 from nightrun_calendar.rules.substitutes import terms_of
-from nightrun_dependencies.rules.jobs.obstacles import clock, obstacles, unmet_reasons
+from nightrun_dependencies.rules.jobs.conditions import unmet
+from nightrun_dependencies.rules.jobs.obstacles import clock, foreign_fact, obstacles, unmet_reasons
 from nightrun_dependencies.rules.jobs.statuses import timer_of
 from nightrun_dependencies.rules.runs.tries import next_try_allowed_at
 from nightrun_dependencies.rules.state.rows import Run, Stage
@@ -82,6 +84,7 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         return
     found = [reason for reason in obstacles(night, name) if reason.kind != "run"]
     yield from found
+    yield from () if run else _of_other_instances(snapshot, name)
     for each in night.runs.of_job(name):
         yield from _of_run(snapshot, each)
         yield from _of_step(snapshot, each)
@@ -108,6 +111,16 @@ def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
             message=f"{name} will fail when it is started: the global {unset} is not set",
             clears=("set", f"{unset}=VALUE"),
         )
+
+
+def _of_other_instances(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    """Of the tests that are no obstacle, since a job that waits for a new result waits for the bridge."""
+    night = snapshot.night
+    if condition := night.triggers.conditions.get(name):
+        shown = unmet(night, condition, name)
+        for test in dict.fromkeys(tests(condition)):
+            if isinstance(test, JobTest) and test.instance and test not in shown:
+                yield Reason(job=name, kind="instance", message=foreign_fact(night, test))
 
 
 def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:

@@ -10,7 +10,7 @@ from nightrun.runtime.process import DO_NOT_RESTART
 UNITS = ROOT / "infra/systemd"
 
 
-@pytest.mark.parametrize("unit", ["nightrun@locks", "nightrun-executor", "nightrun-migrate"])
+@pytest.mark.parametrize("unit", ["nightrun@locks", "nightrun-executor", "nightrun-migrate", "nightrun-bridge@PRD"])
 def test_systemd_finds_no_fault_in_a_unit(tmp_path, unit):
     for file in UNITS.iterdir():
         (tmp_path / file.name).write_text(
@@ -28,7 +28,8 @@ def settings(unit):
 
 def test_no_unit_that_a_boot_starts_waits_for_a_server():
     started = [unit for unit in (settings(file.stem) for file in UNITS.iterdir()) if "WantedBy" in unit]
-    assert [(unit["Type"], unit["NotifyAccess"]) for unit in started] == [("exec", "main")] * 2
+    assert [unit["Type"] for unit in started] == ["exec"] * 3
+    assert [unit["NotifyAccess"] for unit in started if " serve " in unit["ExecStart"]] == ["main"] * 2
 
 
 @pytest.mark.parametrize("unit", ["nightrun@", "nightrun-executor"])

@@ -12,6 +12,7 @@ VERBS += ["ice", "off-ice", "noexec", "off-noexec", "cancel", "set-status", "set
 VERBS += ["order"] * 3 + ["suspend-order", "resume-order", "cancel-order", "resource", "resource"]
 VERBS += ["rerun"] * 3 + ["pause", "resume", "resume"]
 VERBS += ["set-priority", "signal", "alarm"]
+VERBS += ["instance-status", "import-state"]
 STEPS = ["j7", "j8"]
 PATTERN_VERBS = ("hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec")
 
@@ -23,7 +24,7 @@ def a_job(random: Random, name: str, boxes: list[str]) -> Job:
 
     def a_condition(names: list[str]) -> str:
         tests = [f"{random.choice('sssfdtn')}({other}{random.choice(['', '', ',0'])})" for other in names]
-        return random.choice([" & ", " | "]).join(random.sample([*tests, 'v(G) = "1"'], min(len(tests) + 1, 2)))
+        return random.choice([" & ", " | "]).join(random.sample([*tests, random.choice(['v(G) = "1"'] * 4 + ["s(far^PRD)"])], min(len(tests) + 1, 2)))
 
     sometimes = {
         "box": (0.75, random.choice(outer) if outer else None),
@@ -66,6 +67,12 @@ def a_command(random: Random) -> Command:
         fields["at"] = f"2028-05-08 00:0{random.randrange(3)}:{random.randrange(60):02}"
     if verb in ("pause", "resume"):
         fields = {"skip": "j[135]"} if verb == "resume" else {}
+    if verb == "instance-status":
+        fields = {"instance": "PRD", "jobs": [{"job": "far", "status": random.choice(["SUCCESS", "RUNNING"])}]}
+    if verb == "import-state":
+        times = {"start": "2028-05-08T00:00:00Z", "end": f"2028-05-08T00:0{random.randrange(3)}:00Z"}
+        statuses = ["SUCCESS", "FAILURE", "ON_HOLD", "ON_ICE", "INACTIVE"]
+        fields = {"jobs": [{"job": name, "status": random.choice(statuses), **times} for name in NAMES]}
     if verb == "resource":
         fields = {"state": random.choice(["down", "up"]), "unit": random.choice(["d1", "d2"])}
     fields = {"set": {"name": "G", "value": random.choice("01")}, "unset": {"name": "G"}}.get(verb, fields)

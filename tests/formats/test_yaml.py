@@ -97,7 +97,7 @@ def test_the_wrong_shape_is_refused(text):
 
 
 def test_a_condition_on_another_instance_is_unsupported():
-    assert "x^PRD" in yaml("jobs: {a: {command: x, condition: s(x^PRD)}}").jobs["a"].unsupported[0]
+    assert yaml("jobs: {a: {command: x, condition: s(x^PRD)}}").jobs["a"].unsupported == ()
 
 
 def test_an_alias_bomb_is_refused():

@@ -35,6 +35,7 @@ from nightrun.messages.services import (
 )
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import deferring, pausing, requests, start
+from nightrun_dependencies.rules.cutover import bridges
 from nightrun_dependencies.rules.jobs import deadlines, due, events, skips
 from nightrun_dependencies.rules.jobs.events import record_calendar
 from nightrun_dependencies.rules.orders import files, progress, steering
@@ -45,6 +46,7 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import (
     BookedTimeCame,
     BoxRanTooLong,
+    BridgeIsSilent,
     DateBegins,
     DeferredTimeCame,
     Mark,
@@ -96,6 +98,8 @@ def decide(state: Night, message: Message) -> None:
             deferring.time_came(state, state.deferred[message.deferred])
         case DeferredRefused():
             deferring.refused(state, message)
+        case BridgeIsSilent():
+            bridges.fell_silent(state, message)
         case DateBegins():
             deadlines.date_begins(state, message)
         case DueChecked():

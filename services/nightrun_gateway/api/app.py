@@ -28,6 +28,7 @@ from nightrun_gateway.api.routes import (
     forecast,
     graphs,
     grid,
+    instances,
     jobs,
     logs,
     monitoring,
@@ -65,6 +66,7 @@ ROUTERS = [
     tokens.router,
     tonight.router,
     uses.router,
+    instances.router,
     monitoring.router,
     windows.router,
 ]

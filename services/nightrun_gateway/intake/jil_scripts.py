@@ -117,7 +117,7 @@ class ScriptRun:
     def _refuse_if_overridden(self, name: str) -> None:
         for job, keys in self.overrides.items():
             tested = tests(parse_condition(keys["condition"]).condition) if keys.get("condition") else ()
-            if (keys and job == name) or any(isinstance(test, JobTest) and test.job == name for test in tested):
+            if (keys and job == name) or any(isinstance(test, JobTest) and test.subject == name for test in tested):
                 raise Refused(f"the override of {job} would not follow a new name: cancel it first")
 
     def _overridden(self, entry: Entry, warnings: list[str]) -> dict[Any, Any]:

@@ -23,7 +23,7 @@ from nightrun_gateway.rules.ids import given_id, is_deferred
 from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published
 
 MAX_COMMAND_BYTES = 1024 * 1024
-"""Of any but an admin's change of definitions, which is stored and not sent."""
+"""Of any but an admin's change of definitions, or an admin's import."""
 _NAMED = 20
 _KEPT_OF_JUNK = 2000
 _TOKEN = re.compile(r"""(token\W{0,4}\s*[:=]\s*)\S+|nr_[\w-]{20,}|run\.[0-9]+\.[0-9a-f]{8,}""", re.IGNORECASE)
@@ -115,7 +115,7 @@ def submit(state: Gateway, message: Submit) -> None:
 
 
 def _is_too_large(message: Submit) -> bool:
-    if isinstance(message.command, Change) and message.role == "admin":
+    if (isinstance(message.command, Change) or message.command.bulk) and message.role == "admin":
         return False
     return len(message.command.model_dump_json(exclude_defaults=True).encode()) > MAX_COMMAND_BYTES
 
@@ -247,12 +247,15 @@ def refuse(state: Gateway, message: Submit, reason: str, code: str = Refused.cod
 
 
 def _audit(state: Gateway, message: Submit, *, is_too_large: bool = False) -> Audited:
+    bulk = message.command.bulk
     fields = message.command.model_dump(
         mode="json",
         exclude_none=True,
         include={"command", "job"} if is_too_large else None,
-        exclude={"load": {"definitions", "origins", "updates"}, "expect": True},
+        exclude={"load": {"definitions", "origins", "updates"}, **dict.fromkeys(("expect", *bulk), True)},
     )
+    if bulk:
+        fields["counts"] = {name: len(getattr(message.command, name)) for name in bulk}
     if message.holds_token:
         fields = json.loads(job_tokens.hidden_in(json.dumps(fields)))
     return state.commands.put(Audited(state.count("command"), message.id, state.now, message.by, fields))

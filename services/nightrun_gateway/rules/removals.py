@@ -47,7 +47,7 @@ def _needs(estate: Definitions, user: Key, is_kept: bool) -> Iterator[tuple[Key,
         yield ("jobs", job.box or ""), f"{name} is in it"
         for test in job.all_tests():
             if isinstance(test, JobTest):
-                yield ("jobs", test.job), f"a condition of {name} names it"
+                yield ("jobs", test.subject), f"a condition of {name} names it"
         if is_kept:
             uses = {"locks": (*job.locks, *job.shared_locks), "resources": job.resources, "queues": (job.queue or "",)}
             yield from (((of, used), f"job {name} needs it") for of, names in uses.items() for used in names)

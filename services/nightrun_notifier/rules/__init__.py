@@ -63,6 +63,8 @@ def consider(state: Notifier, event: Event, threats: str = "") -> None:
             warn(state, event, "deferred", event.message or "")
         case "disk":
             warn(state, event, "disk_low", event.message or "")
+        case "bridge":
+            alarms.bridge_changed(state, event)
         case "agent":
             alarms.agent_missed(state, event)
         case _:

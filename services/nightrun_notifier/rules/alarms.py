@@ -24,6 +24,13 @@ def agent_missed(state: Notifier, event: Event) -> None:
     warn(state, event, "agent_silent", what)
 
 
+def bridge_changed(state: Notifier, event: Event) -> None:
+    if event.status is Status.SUCCESS:
+        notify(state, event, NotificationType.RECOVERED, "recovered", event.message or "")
+    else:
+        warn(state, event, "bridge_stale", event.message or "")
+
+
 def order_changed(state: Notifier, event: Event) -> None:
     """It has no alarm if a run's ERROR has told of the same failure."""
     assert event.chain and event.order

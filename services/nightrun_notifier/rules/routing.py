@@ -30,7 +30,7 @@ def route(state: Notifier, event: Event, notification: Notification) -> None:
     if notification.type is NotificationType.RECOVERED and told:
         audiences += still_there(state, told.audiences)
         state.told.delete(subject)
-    elif notification.type is NotificationType.ERROR and audiences:
+    elif (notification.type is NotificationType.ERROR or notification.reason == "bridge_stale") and audiences:
         state.told.put(Told(subject, list(dict.fromkeys([*(told.audiences if told else ()), *audiences]))))
     for audience in _each_once(state, audiences):
         folding.offer(state, audience, event, notification)

@@ -42,7 +42,7 @@ class Outline:
         return [test for test in tests(parse_condition(entry.condition).condition) if isinstance(test, JobTest)]
 
     def awaited_by(self, name: str) -> list[str]:
-        return [subject_of(test) for test in self.tests_of(name)]
+        return [test.subject for test in self.tests_of(name)]
 
     @cached_property
     def dependants(self) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from nightrun.model.values import format_duration
 from nightrun.reports.graphs import Edge, Graph, Kind, Node
 from nightrun_queries.graphs.arrows import Arrows
 from nightrun_queries.graphs.layout import Link, draw
-from nightrun_queries.graphs.outline import Outline, subject_of
+from nightrun_queries.graphs.outline import Outline
 
 MAX_NODES = 300
 MAX_EDGES = 900
@@ -42,8 +42,8 @@ def of_job(outline: Outline, name: str, depth: int) -> Graph:
             sum(member not in shown for member in outline.members.get(job, ())),
         )
         for test in outline.tests_of(job):
-            if subject_of(test) in shown:
-                labels[subject_of(test), job].append(_label(test))
+            if test.subject in shown:
+                labels[test.subject, job].append(_label(test))
     return _drawn(nodes, labels, len(wanted.keys() - shown.keys()))
 
 

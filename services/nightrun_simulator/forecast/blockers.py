@@ -8,6 +8,7 @@ from nightrun.messages.commands import (
     Action,
     Complete,
     ForceStart,
+    InstanceStatus,
     OffHold,
     RaiseEvent,
     Rerun,
@@ -15,7 +16,8 @@ from nightrun.messages.commands import (
     SetGlobal,
     StartJob,
 )
-from nightrun.model.conditions import GlobalTest, JobTest, as_text, tests
+from nightrun.messages.reported import ReportedJob
+from nightrun.model.conditions import COMPARISONS, GlobalTest, JobTest, as_text, tests
 from nightrun.model.status import FAILED, Status
 from nightrun_dependencies.rules.commands.reruns import box_to_rerun
 from nightrun_dependencies.rules.jobs.conditions import unmet
@@ -140,12 +142,21 @@ class Search:
         # A result that holds now is of no use if its job's box will start again, or if only a new one starts this job.
         anew = list(tests(condition)) if is_triggered and not missing else []
         for test in tests(condition):
-            if isinstance(test, JobTest) and test.job in night.jobs:
+            if isinstance(test, JobTest) and test.instance:
+                if test in (*missing, *anew) and test.kind not in "ft":
+                    self._needs_trigger(name, f"needs {as_text(test)} of another instance", self._result_for(test))
+            elif isinstance(test, JobTest) and test.job in night.jobs:
                 box = night.job(test.job).box
                 if test in (*missing, *anew) or (box and box == definition.box and not night.boxes.is_running(box)):
                     yield from [_Need(test.job, True)] if test.kind not in "ft" else ()
             elif isinstance(test, GlobalTest) and test in (*missing, *anew) and test.comparison in ("=", "<=", ">="):
                 self._needs_trigger(name, f"needs {as_text(test)}", SetGlobal(name=test.name, value=test.value))
+
+    def _result_for(self, test: JobTest) -> InstanceStatus:
+        code = next(code for code in (test.code, test.code + 1, test.code - 1) if COMPARISONS[test.comparison](code, test.code))
+        end = self._since or self._night.now
+        reported = ReportedJob.model_construct(job=test.job, status=Status.SUCCESS, end=end, exit_code=code)
+        return InstanceStatus.model_construct(instance=test.instance or "", jobs=(reported,))
 
     def _needs_trigger(self, name: str, what: str, cure: Action) -> None:
         self.found.append(Blocker(name, what, cure, not_before=self._since))

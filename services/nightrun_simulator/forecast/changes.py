@@ -18,6 +18,7 @@ _BOOKKEEPING = {
     "requests",
     "recollections",
     "silent_agents",
+    "bridges",
     "timelines",
     "openings",
     "questions",
@@ -32,7 +33,10 @@ def concerned(forecast: Forecast, ledger: Ledger, changes: Mapping[str, Changes]
     names: set[str] = set()
     for service, tables in changes.items():
         for table, rows in tables.items():
-            if column := OWNERS[service].get(table):
+            if table == "foreign_jobs":
+                changed = {(new or old).name for old, new in rows if not (old and new and new.is_like(old))}
+                yield from ((part, True) for part, named in forecast.parts.foreign.items() if named & changed)
+            elif column := OWNERS[service].get(table):
                 for change in rows:
                     if part := forecast.parts.find(getattr(change.row, column)):
                         yield part, _is_news(forecast, service, table, change)

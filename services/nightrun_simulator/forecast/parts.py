@@ -44,6 +44,8 @@ class Parts:
         """A part's jobs that are inputs of others."""
         self.after: defaultdict[str, set[str]] = defaultdict(set)
         self.by_global: defaultdict[str, set[str]] = defaultdict(set)
+        self.foreign: defaultdict[str, set[str]] = defaultdict(set)
+        """The jobs of other instances that a part's conditions name."""
         self.kept_resources: set[str] = set()
         self.origins = {name: night.origins.of(name) for name in night.origins.timed}
         names = [*night.in_order(night.definitions.rows), *night.chains]
@@ -77,7 +79,7 @@ class Parts:
             if len(members) >= _SHORT_ROW:
                 continue
             before = {
-                self.of.get(t.job, part) for name in members for t in named.get(name, ()) if isinstance(t, JobTest)
+                self.of.get(t.subject, part) for name in members for t in named.get(name, ()) if isinstance(t, JobTest)
             } - {part}
             if len(before) == 1 and len(row := self.members[first := before.pop()]) + len(members) <= _SHORT_ROW:
                 row += self.members.pop(part)
@@ -85,13 +87,16 @@ class Parts:
 
     def _link(self, night: Night, name: str, its_tests: list[Test]) -> None:
         part, job = self.of[name], night.job(name)
-        for other in (*(test.job for test in its_tests if isinstance(test, JobTest)), *self.origins.get(name, ())):
+        for other in (*(test.subject for test in its_tests if isinstance(test, JobTest)), *self.origins.get(name, ())):
             if other in night.jobs.rows and (source := self.of[other]) != part:
                 self.inputs[part].add(other)
                 self.outputs[source].add(other)
                 self.after[source].add(part)
         for used in (*(test.name for test in its_tests if not isinstance(test, JobTest)), *job.globals_used()):
             self.by_global[used].add(part)
+        for test in its_tests:
+            if isinstance(test, JobTest) and test.instance:
+                self.foreign[part].add(test.subject)
         self.kept_resources.update(job.keep_resources)
 
 
@@ -105,7 +110,7 @@ def _tests_of(night: Night, name: str) -> Iterator[Test]:
 def _ties(night: Night, named: dict[str, list[Test]]) -> Iterator[tuple[str, str]]:
     jobs = night.jobs.rows
     for name, row in night.definitions.rows.items():
-        guarded = (test.job for test in named[name] if isinstance(test, JobTest) and test.kind == "n")
+        guarded = (test.subject for test in named[name] if isinstance(test, JobTest) and test.kind == "n")
         listeners = night.triggers.listeners.get(row.job.overdue_event or "", ())
         yield from ((name, other) for other in (*row.boxes, *guarded, *listeners) if other in jobs)
     for name, defined in night.chains.items():

@@ -21,7 +21,7 @@ from nightrun_simulator.forecast.parts import Parts
 
 OWNERS = {
     topics.DEPENDENCIES: {
-        **dict.fromkeys(("definitions", "jobs", "chains", "standing_orders"), "name"),
+        **dict.fromkeys(("definitions", "jobs", "chains", "standing_orders", "foreign_jobs"), "name"),
         **dict.fromkeys(("runs", "bookings", "deferred"), "job"),
         **dict.fromkeys(("orders", "ordered_files"), "chain"),
     },
@@ -40,6 +40,7 @@ def slice_of(outlook: Outlook, parts: Parts, chosen: Collection[str]) -> Outlook
     names = {name for part in chosen for name in parts.members[part]}
     names.update(name for name in whole.night.standing if chain_and_id(name)[0] in names)
     names.add(NO_JOB)
+    names.update(name for part in chosen for name in parts.foreign.get(part, ()))
     night, locks, calendar = _rows_of(whole.night, names), _rows_of(whole.locks, names), _rows_of(whole.calendar, names)
     for name in inputs_of(parts, chosen):
         _stand_in(night, whole.night, name)
@@ -94,5 +95,5 @@ def _stand_in(night: Night, whole: Night, name: str) -> None:
     night.definitions.rows[name] = replace(row, job=row.job.model_copy(update=alone), move=None)
     seen = job.ordinary or job
     results = {key: getattr(seen, key) for key in ("phase", "ended_at", "ended_in", "exit_code", "date")}
-    stand_in = night.jobs.rows[name] = JobState(name, held=job.held, iced=job.iced, **results)
+    stand_in = night.jobs.rows[name] = JobState(name, held=job.held, iced=job.iced, imported_in=job.imported_in, **results)
     stand_in.status = stand_in.shown_status()

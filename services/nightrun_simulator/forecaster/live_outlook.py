@@ -11,6 +11,7 @@ from nightrun.runtime.postgres import mirror
 from nightrun.runtime.postgres.attachments import with_attachment
 from nightrun.runtime.postgres.database import Connection
 from nightrun.tables import Changes
+from nightrun_dependencies.rules.state.night import DURATIONS_IMPORTED
 from nightrun_notifier.rules.state import Notifier
 from nightrun_queries.durations import History
 from nightrun_queries.live_snapshot import LiveSnapshot
@@ -68,6 +69,8 @@ class LiveOutlook:
                 self.histories.pop(old.name, None)
             elif old is None or (new.ended_in != old.ended_in and new.phase is not Status.FAILURE):
                 self.unread[new.name] = None
+        if any(change.row.name == DURATIONS_IMPORTED for change in changes[topics.DEPENDENCIES].get("counters", ())):
+            self.unread |= dict.fromkeys(self.live.night.jobs)
         return changes
 
     async def learn(self, connection: Connection, most: int) -> list[str]:

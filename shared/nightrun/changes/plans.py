@@ -201,7 +201,7 @@ def applied(estate: Definitions, revision: Revision) -> Definitions:
 def _named_by(jobs: Mapping[str, Job], names: set[str]) -> dict[str, list[str]]:
     found: defaultdict[str, list[str]] = defaultdict(list)
     for dependant, job in jobs.items() if names else ():
-        for name in {test.job for test in job.all_tests() if isinstance(test, JobTest)} & names:
+        for name in {test.subject for test in job.all_tests() if isinstance(test, JobTest)} & names:
             found[name].append(dependant)
     return found
 

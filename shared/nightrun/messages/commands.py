@@ -5,13 +5,14 @@ The union that names a verb, at the end of this file, says which service decides
 """
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from nightrun.errors import NightrunError, did_you_mean, in_plain_words
+from nightrun.messages.reported import AnyCase, InstanceName, ReportedGlobal, ReportedJob, Sample
 from nightrun.messages.storable import refuse_unstorable
 from nightrun.model.capacity import Priority
 from nightrun.model.estate import Load
@@ -21,7 +22,7 @@ from nightrun.model.selection import MOST_JOBS_AT_ONCE, VerbForEach
 from nightrun.model.signals import signal_name
 from nightrun.model.status import CompletedStatus, SettableStatus, Status
 from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
-from nightrun.model.values import AgentName, Frozen, GlobalName, Label, Name, Text, Zone
+from nightrun.model.values import AgentName, Duration, Frozen, GlobalName, Label, Name, Text, Zone
 
 
 def _of_length(most: int) -> AfterValidator:
@@ -56,7 +57,6 @@ JobReference = Annotated[Text, _of_length(1000), AfterValidator(lambda name: nam
 CommandId = Annotated[Text, _of_length(500)]
 SubscriptionName = Annotated[str, AfterValidator(_fit_for_a_group)]
 SignalName = Annotated[str, BeforeValidator(signal_name)]
-AnyCase = BeforeValidator(lambda word: word.upper() if isinstance(word, str) else word)
 
 
 class WaitingRuns(Enum):
@@ -79,6 +79,9 @@ class Verb(Frozen):
 
     only_admins_may: ClassVar[str | None] = None
     """If an operator's token is not enough: the end of the refusal, "only an admin's token may ..."."""
+
+    bulk: ClassVar[tuple[str, ...]] = ()
+    """Fields of which the audit trail keeps only the length."""
 
     comment: Text | None = None
     """Why the command is given. It is kept in the audit trail."""
@@ -471,6 +474,44 @@ class Override(OnJob):
     """Keys in place of the job's own. With none, an earlier override is canceled."""
 
 
+class ImportState(HasWhatIf):
+    """Takes over another scheduler's statuses and globals, and starts nothing. It needs an admin's token."""
+
+    only_admins_may = "import another scheduler's state"
+    bulk = ("jobs", "globals", "durations")
+
+    command: Literal["import-state"] = "import-state"
+    jobs: tuple[ReportedJob, ...] = ()
+    """The latest state of each job."""
+    globals: tuple[ReportedGlobal, ...] = ()
+    """Each global's value."""
+    durations: dict[Name, tuple[Sample, ...]] = Field(default_factory=dict)
+    """For the forecast, by job: when each successful run started, and how many seconds it took."""
+    dry_run: bool = False
+    """Only says what would change."""
+
+    def waiting_runs(self) -> WaitingRuns:
+        return WaitingRuns.IGNORE if self.dry_run else WaitingRuns.WITHDRAW
+
+
+class InstanceStatus(HasWhatIf):
+    """Gives statuses of another instance's jobs, for conditions on `job^INSTANCE`. A repeat releases nothing."""
+
+    bulk = ("jobs",)
+
+    command: Literal["instance-status"] = "instance-status"
+    instance: InstanceName
+    """What follows the `^`."""
+    jobs: tuple[ReportedJob, ...]
+    """Those that it leaves out stay as they are known."""
+    stale_after: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=366))] | None = None
+    """From a bridge: a WARNING is sent unless another command with this field, and no `error`, comes in this time."""
+    error: Annotated[Text, _of_length(2000)] | None = None
+    """From a bridge: why it could not get every status."""
+    dry_run: bool = False
+    """Only says what would change."""
+
+
 class Apply(Verb):
     """Loads definitions, all or none. It needs an admin's token."""
 
@@ -581,6 +622,8 @@ Action = (
     | SuspendOrder
     | ResumeOrder
     | CancelOrder
+    | ImportState
+    | InstanceStatus
     | LocksAction
 )
 """What goes to the dependencies service. Each has a what-if, and can be a step of a scenario."""

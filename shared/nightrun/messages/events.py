@@ -37,9 +37,10 @@ class Event(Message):
         "disk",
         "alarm",
         "deferred",
+        "bridge",
     ]
     job: str
-    """For an order, `CHAIN,ID`. Empty for an idle agent, a disk and a calendar."""
+    """For an order, `CHAIN,ID`. Empty for an idle agent, a disk and a calendar. For a bridge, `^INSTANCE`."""
     status: AnyStatus
     previous: AnyStatus | None = None
     cause: Cause

@@ -29,6 +29,11 @@ class JobTest:
     instance: str | None = None
     """Another AutoSys installation, as in `job^PRD`."""
 
+    @property
+    def subject(self) -> str:
+        """The job's name, with its instance. No job here can have a name with `^`."""
+        return foreign_name(self.job, self.instance) if self.instance else self.job
+
 
 @dataclass(frozen=True, slots=True)
 class GlobalTest:
@@ -45,6 +50,10 @@ class Join:
 
 Test = JobTest | GlobalTest
 Condition = Test | Join
+
+
+def foreign_name(job: str, instance: str) -> str:
+    return f"{job}^{instance}"
 
 
 def tests(condition: Condition) -> Iterator[Test]:

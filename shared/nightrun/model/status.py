@@ -108,6 +108,8 @@ class Cause(StrEnum):
     ALARM = "alarm"
     DEFER = "defer"
     SET_STATUS = "set-status"
+    IMPORT_STATE = "import-state"
+    BRIDGE = "bridge"
     SUSPEND_ORDER = "suspend-order"
     RESUME_ORDER = "resume-order"
     CANCEL_ORDER = "cancel-order"

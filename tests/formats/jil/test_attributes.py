@@ -99,7 +99,6 @@ def test_an_unbracketed_mix_is_stored_as_it_is_read():
         ("date_conditions: 1  timezone: XYZ-5:10", "time zone"),
         ("resources: (CPU, VALUEOP=LT, VALUE=5)", "real resource"),
         ("machine: `pick`", "run time"),
-        ("condition: s(x^PRD)", "x^PRD"),
         ("shell: /bin/ksh -x", "ksh"),
         ("chk_files: C\\: 100", "chk_files"),
         ("blob_input: <auto_blobt>one\ninsert_job: b</auto_blobt>", "blob_input"),

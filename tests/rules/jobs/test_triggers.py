@@ -141,25 +141,6 @@ def test_a_waiting_member_that_its_box_s_success_leaves_behind_is_told(batch: Ba
     assert (batch.starts("slow"), batch.notices("slow")) == ([], ["01:01 WARNING skipped"])
 
 
-def test_a_condition_on_another_instance_is_never_silent(batch: Batch) -> None:
-    batch.jobs(
-        feed="",
-        eod="type: box",
-        alone="condition: s(feed^PRD)",
-        both="condition: s(feed) & s(far^PRD)",
-        timed=f"condition: s(far^PRD), {daily('01:00')}",
-        member="box: eod, condition: s(far^PRD)",
-    )
-    batch.at("01:00", "noexec member", "start feed", "start eod")
-    batch.at("02:00")
-    assert batch.notices("alone") == ["00:00 WARNING skipped"]
-    assert batch.notices("timed") == batch.notices("member") == ["01:00 ERROR failed"]
-    assert (batch.notices("both"), [each.job for each in batch.world.agents.executions]) == (
-        ["01:01 ERROR failed"],
-        ["feed"],
-    )
-
-
 @pytest.mark.parametrize(
     ("schedule", "is_kept"),
     [

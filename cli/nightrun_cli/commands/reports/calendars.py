@@ -67,11 +67,11 @@ def _from_files(paths: tuple[Path, ...], name: str | None, first: date | None, m
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:
         raise NightrunError("\n".join(errors))
     if name is None:
-        return to_jsonable_python(listing(load.definitions.calendars, _zone(), datetime.now(UTC)))
-    return to_jsonable_python(months_of(name, load.definitions, _zone(), datetime.now(UTC), first, months))
+        return to_jsonable_python(listing(load.definitions.calendars, own_zone(), datetime.now(UTC)))
+    return to_jsonable_python(months_of(name, load.definitions, own_zone(), datetime.now(UTC), first, months))
 
 
-def _zone() -> str:
+def own_zone() -> str:
     import tzlocal
 
     from nightrun.model.values import zone_name

@@ -25,7 +25,7 @@ def redefined(state: Night, revision: Revision) -> list[Definition]:
             return Definition(name, old.position, wanted)
         is_new = old.move is None or old.move.to != wanted.box
         move = old.move if old.move and not is_new else Move(wanted.box, wanted.condition, state.counted("event"))
-        loses_a_test = any(isinstance(test, JobTest) and test.job in removed for test in old.job.all_tests())
+        loses_a_test = any(isinstance(test, JobTest) and test.subject in removed for test in old.job.all_tests())
         keeps_condition = move.condition == wanted.condition and box == old.job.box and not loses_a_test
         for_now = {"box": box, "condition": (old.job if keeps_condition else wanted).condition}
         return Definition(
@@ -97,7 +97,7 @@ def _is_tested_in(state: Night, name: str, boxes: list[str]) -> bool:
     if any(box in boxes for dependant in dependants for box in state.boxes.around(dependant)):
         return True
     running = (run.definition for run in map(state.unfinished_run, boxes) if run)
-    return any(isinstance(test, JobTest) and test.job in moved for box in running for test in box.all_tests())
+    return any(isinstance(test, JobTest) and test.subject in moved for box in running for test in box.all_tests())
 
 
 def _move(state: Night, name: str, owed_by: str | None) -> None:

@@ -86,7 +86,7 @@ def _result(state: Night, run: Run) -> Ending | None:
 def _ends(state: Night, run: Run, condition: str | None) -> bool:
     if condition is None or not _is_met(state, run.job, condition):
         return False
-    named = (test.job for test in tests(parse_condition(condition).condition) if isinstance(test, JobTest))
+    named = (test.subject for test in tests(parse_condition(condition).condition) if isinstance(test, JobTest))
     return not _awaits_rerun(state, run, named)
 
 

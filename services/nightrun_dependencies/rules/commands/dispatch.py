@@ -12,6 +12,8 @@ from nightrun.messages.commands import (
     Each,
     EndRun,
     ForceStart,
+    ImportState,
+    InstanceStatus,
     LocksAction,
     MarkJobs,
     OffHold,
@@ -49,7 +51,9 @@ from nightrun_dependencies.rules.commands import (
     start,
 )
 from nightrun_dependencies.rules.commands.actions import Done
+from nightrun_dependencies.rules.cutover import importing, instances
 from nightrun_dependencies.rules.jobs.overrides import set_override
+from nightrun_dependencies.rules.state.drafts import draft_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState, Mark, Run, Stage
 
@@ -68,6 +72,9 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
         if state.restore and (action.confirm is None or action.confirm != state.restore.code):
             return []
         return [run for run in pausing.runs_to_skip(state, action.skip) if run.stage is Stage.IN_LINE]
+    if isinstance(action, ImportState):
+        served = importing.runs_served(state, {each.job: each for each in action.jobs})
+        return [run for run in served if run.stage is Stage.IN_LINE]
     if isinstance(action, Complete):
         named = filter(None, [state.runs.get(action.run or request.as_run or 0)])
         runs = state.runs.of_job(action.job) if action.job else named
@@ -126,6 +133,13 @@ def perform(state: Night, request: Perform) -> Done:
             return actions.set_global(state, action.name, action.value, mark)
         case UnsetGlobal():
             return actions.unset_global(state, action.name)
+        case ImportState(dry_run=True) | InstanceStatus(dry_run=True):
+            in_earnest = request.model_copy(update={"action": action.model_copy(update={"dry_run": False})})
+            return Done(f"Dry run, so nothing was changed: {perform(draft_of(state), in_earnest).message}")
+        case ImportState():
+            return importing.import_state(state, action, mark)
+        case InstanceStatus():
+            return instances.take_statuses(state, action)
         case StartJob():
             return start.start(state, _job(state, action), action, caller, mark)
         case ForceStart():

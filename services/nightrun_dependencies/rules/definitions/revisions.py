@@ -119,7 +119,7 @@ def _introduce(state: Night, job: JobState, mark: Mark) -> None:
         job.phase, job.ended_at = status, state.now
     job.status = job.shown_status()
     state.boxes.tally(job)
-    triggers.warn_if_foreign(state, job)
+    triggers.note_foreign(state, job, None)
     if status not in FINAL and state.boxes.is_live(definition.box):
         turns.activate(state, job.name)  # A job that is added to a running box takes part in that run.
 
@@ -135,7 +135,7 @@ def _redefine(state: Night, job: JobState, old: Job) -> None:
     if new.schedule or new.on_event or new.box or not new.condition:
         dropped.forget_condition(state, job, Cause.DEFINED, "its condition alone no longer starts it")
     if new.condition != old.condition:
-        triggers.warn_if_foreign(state, job)
+        triggers.note_foreign(state, job, old.condition)
     if is_retimed or (new.condition, new.on_event, new.box) != (old.condition, old.on_event, old.box):
         if job.phase is Status.ACTIVATED:
             state.agenda.jobs.setdefault(job.name, Cause.BOX)

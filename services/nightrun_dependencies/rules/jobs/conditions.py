@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 
 from nightrun.model.conditions import COMPARISONS, Condition, GlobalTest, JobTest, Join, Test
-from nightrun.model.status import FINAL, Status
+from nightrun.model.status import FINAL, RUNNING, Status
 from nightrun_dependencies.rules.jobs.dates import is_hidden_from
 from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import ForeignJob, JobState, Ordinary
 
 _SATISFIED_BY = {
     "s": {Status.SUCCESS},
@@ -32,19 +33,12 @@ def is_true(state: Night, condition: Condition, dependant: str, assume: Assumpti
 
 
 def unmet(state: Night, condition: Condition, dependant: str) -> list[Test]:
-    """The tests that keep a job from starting.
-
-    A test of another instance keeps nothing back, since it would do so for ever: the job starts, and fails for it.
-    """
-    if is_true(state, condition, dependant, lambda test: is_foreign(test) or None):
+    """The tests that keep a job from starting."""
+    if is_true(state, condition, dependant):
         return []
     if isinstance(condition, Join):
         return [test for part in condition.parts for test in unmet(state, part, dependant)]
     return [condition]
-
-
-def is_foreign(test: Test) -> bool:
-    return isinstance(test, JobTest) and test.instance is not None
 
 
 def is_guard(test: Test) -> bool:
@@ -52,7 +46,9 @@ def is_guard(test: Test) -> bool:
 
 
 def _job_test(state: Night, test: JobTest, dependant: str) -> bool:
-    job = None if test.instance else state.jobs.get(test.job)
+    if test.instance:
+        return _foreign_test(state, test, dependant)
+    job = state.jobs.get(test.job)
     if job is None or (job.held and not job.iced):
         return test.kind == "n"
     if job.iced:
@@ -64,16 +60,37 @@ def _job_test(state: Night, test: JobTest, dependant: str) -> bool:
         return False
     if is_of_another_run(state, job.name, dependant):
         return False
+    own = state.jobs[dependant]
+    # A run for an earlier date uses up no occurrence that tonight's needs.
+    last = own.ordinary if own.ordinary and not job.ordinary else own
+    return _result_fits(state, test, seen, last, by_time=job.is_imported or own.is_imported)
+
+
+def _foreign_test(state: Night, test: JobTest, dependant: str) -> bool:
+    """A job that has not been heard of may be running, so even `n` is false. Ice is a success with its real age."""
+    if (job := state.foreign_jobs.get(test.subject)) is None:
+        return False
+    if test.kind == "n":
+        return job.status not in RUNNING
+    if not (test.kind in "sd" if job.status is Status.ON_ICE else job.status in _SATISFIED_BY[test.kind]):
+        return False
+    own = state.jobs[dependant]
+    return _result_fits(state, test, job, own.ordinary or own, by_time=not job.ended_in or own.is_imported)
+
+
+def _result_fits(
+    state: Night, test: JobTest, seen: JobState | Ordinary | ForeignJob, last: JobState | Ordinary, *, by_time: bool
+) -> bool:
+    """Its exit code and its age. `last` is the dependant's own result."""
     if test.kind == "e" and (seen.exit_code is None or not COMPARISONS[test.comparison](seen.exit_code, test.code)):
         return False
     if test.look_back is None:
         return True
-    if not test.look_back:
-        # A run for an earlier date uses up no occurrence that tonight's needs.
-        own = state.jobs[dependant]
-        last_end = own.ordinary.ended_in if own.ordinary and not job.ordinary else own.ended_in
-        return seen.ended_in > last_end or not last_end
-    return seen.ended_at is not None and state.now - seen.ended_at <= test.look_back
+    if test.look_back:
+        return seen.ended_at is not None and state.now - seen.ended_at <= test.look_back
+    if by_time and last.ended_in and seen.ended_at and last.ended_at:
+        return seen.ended_at > last.ended_at
+    return seen.ended_in > last.ended_in or not last.ended_in
 
 
 def is_of_another_run(state: Night, name: str, dependant: str) -> bool:

@@ -8,11 +8,12 @@ from nightrun.messages.agent import DiskLow, OutputMissing
 from nightrun.messages.events import Event
 from nightrun.messages.locks import AgentMissed
 from nightrun.model.chain import chain_and_id, order_name
+from nightrun.model.conditions import foreign_name
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.warnings import DeadlineKind, DeadlineTime, Warn
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Order, Run
+from nightrun_dependencies.rules.state.rows import JobState, Order, Run
 
 _AFTER_A_TRY = (Status.RESTART, Status.WAITING)
 
@@ -247,6 +248,32 @@ def record_calendar(state: Night, notice: str) -> None:
         cause=Cause.CALENDAR,
         message=notice,
         alarm=True,
+    )
+    state.events.archive(event)
+
+
+def record_bridge(state: Night, instance: str, status: Status, message: str) -> None:
+    """UNKNOWN once it is stale, and SUCCESS once it is fresh again."""
+    number, name = state.count("event"), foreign_name("", instance)
+    event = Event(id=number, time=state.now, type="bridge", job=name, status=status, cause=Cause.BRIDGE, message=message)
+    state.events.archive(event)
+
+
+def record_import(state: Night, job: JobState, previous: Status) -> None:
+    """It names no run, so it is no result to the notifier: the other scheduler has raised the alarm."""
+    event = Event(
+        id=state.count("event"),
+        time=state.now,
+        type="status",
+        job=job.name,
+        status=job.status,
+        previous=previous,
+        cause=Cause.IMPORT_STATE,
+        exit_code=job.exit_code,
+        message=job.message,
+        business_date=job.date,
+        started_at=job.started_at,
+        ended_at=job.ended_at,
     )
     state.events.archive(event)
 

@@ -1,11 +1,12 @@
 """What stands between a job and its start. Starting by itself, `start` and `why` all ask here."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from nightrun.model.conditions import Condition, GlobalTest, Test, as_text
+from nightrun.model.conditions import Condition, GlobalTest, JobTest, Test, as_text
 from nightrun.model.status import FINAL
+from nightrun.model.values import format_duration
 from nightrun.reports.jobs import Reason
 from nightrun_dependencies.rules.jobs.conditions import is_of_another_run, unmet
 from nightrun_dependencies.rules.jobs.dates import is_hidden_from
@@ -32,7 +33,7 @@ def obstacles(state: Night, name: str) -> Iterator[Reason]:
 
 def unmet_reasons(state: Night, condition: Condition, name: str, kind: str) -> Iterator[Reason]:
     for test in unmet(state, condition, name):
-        known = () if isinstance(test, GlobalTest) or test.job not in state.jobs else (test.job,)
+        known = () if isinstance(test, GlobalTest) or test.subject not in state.jobs else (test.job,)
         message = f"{name} needs {as_text(test)}, but {_fact(state, test, name)}"
         is_settable = isinstance(test, GlobalTest) and "=" in test.comparison and test.comparison != "!="
         clears = ("set", f"{test.name}={test.value}") if isinstance(test, GlobalTest) and is_settable else ()
@@ -43,6 +44,8 @@ def _fact(state: Night, test: Test, dependant: str) -> str:
     if isinstance(test, GlobalTest):
         found = state.globals.get(test.name)
         return f"{test.name} is {found.value[:100]!r}" if found else f"{test.name} is not set"
+    if test.instance:
+        return foreign_fact(state, test)
     if (job := state.jobs.get(test.job)) is None:
         return f"{test.job} is not defined"
     if job.ordinary and is_hidden_from(state, job, dependant) and test.kind != "n" and not (job.held or job.iced):
@@ -55,6 +58,22 @@ def _fact(state: Night, test: Test, dependant: str) -> str:
     if job.status in FINAL and job.ended_at and test.look_back is not None:
         fact += f" since {clock(state, job.ended_at)}"
     return fact
+
+
+def foreign_fact(state: Night, test: JobTest) -> str:
+    """With its age, as it is only as true as the last report."""
+    bridge = state.bridges.get(test.instance or "")
+    stale = f"; the bridge to {test.instance} is stale" if bridge and bridge.is_stale else ""
+    trouble = stale + (f"; the bridge's last error: {bridge.error}" if bridge and bridge.error else "")
+    if (job := state.foreign_jobs.get(test.subject)) is None:
+        return f"no status of {test.subject} has come{trouble or f': see `nightrun bridge {test.instance}`'}"
+    fact = f"{test.subject} is {job.status}"
+    if job.status in FINAL and test.kind == "e":
+        fact += " with no exit code" if job.exit_code is None else f" with exit code {job.exit_code}"
+    if job.status in FINAL and job.ended_at:
+        fact += f" since {clock(state, job.ended_at)}"
+    age = timedelta(seconds=max(int((state.now - job.heard_at).total_seconds()), 0))
+    return f"{fact}, as reported {format_duration(age)} ago{trouble}"
 
 
 def clock(state: Night, instant: datetime) -> str:

@@ -1,7 +1,6 @@
 """When a job starts, and how a run begins."""
 
 from nightrun.errors import Refused
-from nightrun.formats.common.support import with_unsupported_marked
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
@@ -99,8 +98,6 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
     if not given.backdated:
         state.jobs[name].sits_out = False
     job, definition, fault = state.jobs[name], effective_definition(state, name, given.overrides), None
-    if is_foreign := "^" in (definition.condition or ""):
-        definition = with_unsupported_marked(definition)
     context = expressions.context_of(state, definition, dates.inherited_params(state, name) | given.params)
     run = _new_run(state, job, definition, cause, given)
     try:
@@ -117,12 +114,10 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
     if cause in (Cause.START, Cause.FORCE_START):
         deadlines.started_by_hand(state, name)
     is_paused = state.pause is not None and cause is not Cause.FORCE_START
-    # Nothing tells when the other instance's job has ended, so a bypass would release successors too soon.
-    is_bypassed = job.noexec and not (is_foreign and definition.unsupported and cause is not Cause.FORCE_START)
-    if is_bypassed and not definition.is_box:
+    if job.noexec and not definition.is_box:
         run.started_at = state.now
         finish(state, run, Ending(Status.SUCCESS, Cause.NOEXEC, "bypassed, as it is on noexec", exit_code=0))
-    elif is_bypassed:
+    elif job.noexec:
         results.open_box(state, run)
     elif definition.unsupported:
         tries.fail_to_start(state, run, Cause.UNSUPPORTED, "unsupported: " + "; ".join(definition.unsupported))

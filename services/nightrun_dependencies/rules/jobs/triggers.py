@@ -1,12 +1,15 @@
 """Which changes start a job that has a condition, and what becomes of one that finds the job kept back."""
 
-from nightrun.model.conditions import JobTest, Test, as_text, tests
+from collections.abc import Callable
+
+from nightrun.model.conditions import JobTest, Test, tests
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.jobs import dropped
-from nightrun_dependencies.rules.jobs.conditions import is_foreign, is_guard, is_true
+from nightrun_dependencies.rules.jobs.conditions import is_guard, is_true
 from nightrun_dependencies.rules.jobs.dates import is_hidden_from
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState
+from nightrun_dependencies.rules.state.triggers import foreign_in
 
 
 def trigger(state: Night, name: str, by: str | None) -> None:
@@ -15,13 +18,21 @@ def trigger(state: Night, name: str, by: str | None) -> None:
 
 
 def wake_dependants(state: Night, job: JobState, *, was_busy: bool, is_news: bool) -> None:
-    for name, named in state.triggers.job_tests.get(job.name, {}).items():
+    def is_news_to(name: str) -> bool:
+        return is_news and bool(job.iced or not is_hidden_from(state, job, name))
+
+    wake(state, job.name, job.name, was_busy=was_busy, is_news_to=is_news_to)
+
+
+def wake(state: Night, subject: str, by: str | None, *, was_busy: bool, is_news_to: Callable[[str], bool]) -> None:
+    """The dependants of a job here, or of one of another instance."""
+    for name, named in state.triggers.job_tests.get(subject, {}).items():
         # `n` holds for nearly every status, so it counts only when it turns true. Else a hold could start a job.
         if not (true := [test for test in named if (was_busy or test.kind != "n") and is_true(state, test, name)]):
             continue
-        dependant, is_seen = state.jobs[name], is_news and (job.iced or not is_hidden_from(state, job, name))
-        if is_seen and (not all(map(is_guard, true)) or _is_more_than_a_guard(state, name, true)):
-            trigger(state, name, job.name)
+        dependant = state.jobs[name]
+        if is_news_to(name) and (not all(map(is_guard, true)) or _is_more_than_a_guard(state, name, true)):
+            trigger(state, name, by)
         elif dependant.due or dependant.raises or dependant.condition_came or state.job(name).box:
             state.agenda.jobs.setdefault(name, Cause.CONDITION)
 
@@ -58,15 +69,10 @@ def cannot_start(state: Night, job: JobState, *, is_triggered: bool) -> None:
 
 
 def _apart_from_guards(test: Test) -> bool | None:
-    return is_guard(test) or is_foreign(test) or None
+    return is_guard(test) or None
 
 
-def warn_if_foreign(state: Night, job: JobState) -> None:
-    """If another instance alone could start the job, no start will come here that could fail and so be noticed."""
-    definition, condition = state.job(job.name), state.triggers.conditions.get(job.name)
-    if condition is None or definition.box or definition.schedule or definition.on_event:
-        return
-    foreign = next(filter(is_foreign, tests(condition)), None)
-    if foreign and is_true(state, condition, job.name, lambda test: is_guard(test) or is_foreign(test)):
-        message = f"{as_text(foreign)} names a job of another instance, which is not supported and will never start it"
-        dropped.warn(state, job, Cause.UNSUPPORTED, message)
+def note_foreign(state: Night, job: JobState, old_condition: str | None) -> None:
+    """After its condition has been defined."""
+    if foreign_in(state.job(job.name).condition) - foreign_in(old_condition):
+        state.jobs.put(job).watches_since = state.now

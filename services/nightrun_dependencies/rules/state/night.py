@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import groupby
 
 from nightrun import topics
@@ -19,11 +20,14 @@ from nightrun_dependencies.rules.state.boxes import Boxes, in_order
 from nightrun_dependencies.rules.state.orders import Orders
 from nightrun_dependencies.rules.state.origins import Origins
 from nightrun_dependencies.rules.state.rows import (
+    Bridge,
     Default,
     Deferred,
     DefinedChain,
     Definition,
+    ForeignJob,
     Global,
+    ImportedDuration,
     JobState,
     Mark,
     OpenRequest,
@@ -41,6 +45,9 @@ from nightrun_dependencies.rules.state.rows import (
 from nightrun_dependencies.rules.state.runs import Bookings, Runs
 from nightrun_dependencies.rules.state.triggers import Triggers
 
+DURATIONS_IMPORTED = "imports of durations"
+"""A counter, by which the forecaster knows to read them."""
+
 
 def _urgency(message: Message) -> int:
     return -message.needs.priority if isinstance(message, Ready) else 0
@@ -57,6 +64,8 @@ class Night(State):
         self.calendars: Table[str, SkippedDays] = Table("calendars", SkippedDays, "name")
         self.jobs: Table[str, JobState] = Table("jobs", JobState, "name")
         self.globals: Table[str, Global] = Table("globals", Global, "name")
+        self.foreign_jobs: Table[str, ForeignJob] = Table("foreign_jobs", ForeignJob, "name")
+        self.bridges: Table[str, Bridge] = Table("bridges", Bridge, "name")
         self.runs = Runs()
         self.bookings = Bookings(self.runs)
         self.deferred: Table[int, Deferred] = Table("deferred", Deferred, "id")
@@ -81,6 +90,9 @@ class Night(State):
         self.tries: Table[str, Try] = Table("tries", Try, "id", loaded="false")
         self.events: Table[int, Event] = Table("events", Event, "id", loaded="false")
         self.past_runs: Table[int, PastRun] = Table("past_runs", PastRun, "run", loaded="false")
+        self.imported_durations: Table[tuple[str, datetime], ImportedDuration] = Table(
+            "imported_durations", ImportedDuration, "job", "started_at", loaded="false"
+        )
 
         self.agenda = Agenda()
         self.previews: list[Preview] | None = None
@@ -133,11 +145,13 @@ class Night(State):
     def index(self, name: str) -> None:
         job = self.job(name)
         self.triggers.index(name, self.jobs[name].override.get("condition", job.condition), job.on_event)
+        self.triggers.index_endings(name, job)
         self.boxes.index(name)
         self.origins.index(name)
 
     def unindex(self, name: str) -> None:
         self.triggers.unindex(name, self.job(name).on_event)
+        self.triggers.unindex_endings(name, self.job(name))
         self.boxes.unindex(name)
         self.origins.unindex(name)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date as Day
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -163,6 +163,15 @@ class JobState:
     """Keys that stand in for its own in its next run."""
     armed: dict[DeadlineKind, datetime] | None = None
     """The latest of its deadlines that are times of day, so that none is armed twice."""
+    imported_in: int = 0
+    """The event with which `import-state` last gave it another scheduler's run."""
+    watches_since: datetime | None = None
+    """When its condition came to name another instance's job. A result from before then does not start it."""
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether its last end was in another scheduler, so that only its time tells what it came after."""
+        return 0 < self.imported_in == self.ended_in
 
     def shown_status(self) -> Status:
         if self.iced:
@@ -317,6 +326,45 @@ class Global:
 
 
 @dataclass(slots=True)
+class ForeignJob:
+    """A job of another instance, as it was last reported."""
+
+    name: str
+    """`job^INSTANCE`."""
+    status: Status
+    heard_at: datetime
+    result: Status | None = None
+    """Its last, which a hold or a new run does not erase. Nor do they erase `ended_at`."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    ended_in: int = 0
+    """The event before which that result became known. 0 for one that was there when the job was first heard of."""
+    exit_code: int | None = None
+
+    def is_like(self, other: "ForeignJob") -> bool:
+        """To a condition."""
+        return (self.status, self.ended_at, self.exit_code) == (other.status, other.ended_at, other.exit_code)
+
+
+@dataclass(slots=True)
+class Bridge:
+    name: str
+    """The instance's."""
+    heard_at: datetime | None = None
+    """Its last round without an error."""
+    error: str | None = None
+    is_stale: bool = False
+
+
+@dataclass(slots=True)
+class ImportedDuration:
+    job: str
+    started_at: datetime
+    seconds: float
+    date: Day
+
+
+@dataclass(slots=True)
 class SkippedDays:
     name: str
     days: frozenset[Day]
@@ -381,6 +429,11 @@ class Deferred:
 
 class DeferredTimeCame(Message):
     deferred: int
+
+
+class BridgeIsSilent(Message):
+    instance: str
+    after: timedelta
 
 
 class BookedTimeCame(Message):

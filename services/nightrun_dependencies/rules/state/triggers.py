@@ -3,7 +3,14 @@
 from collections import defaultdict
 
 from nightrun.model.condition_parser import parse_condition
-from nightrun.model.conditions import Condition, GlobalTest, JobTest, tests
+from nightrun.model.conditions import Condition, GlobalTest, JobTest, foreign_name, tests
+from nightrun.model.job import Job
+
+
+def foreign_in(*conditions: str | None) -> set[str]:
+    """The jobs of other instances that they name."""
+    named = (test for text in conditions if text and "^" in text for test in tests(parse_condition(text).condition))
+    return {test.subject for test in named if isinstance(test, JobTest) and test.instance}
 
 
 class Triggers:
@@ -14,6 +21,8 @@ class Triggers:
         self.global_tests: defaultdict[str, dict[str, list[GlobalTest]]] = defaultdict(dict)
         self.listeners: defaultdict[str, set[str]] = defaultdict(set)
         """Jobs, by their `on_event`."""
+        self.foreign_endings: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        """Boxes, by the other instances' jobs that their `box_success` or `box_failure` names."""
 
     def index(self, name: str, condition: str | None, event: str | None) -> None:
         if event:
@@ -23,11 +32,25 @@ class Triggers:
             for test in tests(self.conditions[name]):
                 if not isinstance(test, JobTest):
                     self.global_tests[test.name].setdefault(name, []).append(test)
-                elif not test.instance:
-                    self.job_tests[test.job].setdefault(name, []).append(test)
+                else:
+                    self.job_tests[test.subject].setdefault(name, []).append(test)
 
     def unindex(self, name: str, event: str | None) -> None:
         if event:
             self.listeners[event].discard(name)
         for test in tests(self.conditions.pop(name)) if name in self.conditions else ():
-            (self.job_tests[test.job] if isinstance(test, JobTest) else self.global_tests[test.name]).pop(name, None)
+            (self.job_tests[test.subject] if isinstance(test, JobTest) else self.global_tests[test.name]).pop(name, None)
+
+    def index_endings(self, name: str, job: Job) -> None:
+        for subject in foreign_in(job.box_success, job.box_failure) if job.is_box else ():
+            self.foreign_endings[subject][name] = None
+
+    def unindex_endings(self, name: str, job: Job) -> None:
+        for subject in foreign_in(job.box_success, job.box_failure) if job.is_box else ():
+            self.foreign_endings[subject].pop(name, None)
+
+    def named_of(self, instance: str) -> list[str]:
+        """That instance's jobs that any condition names."""
+        suffix, indexes = foreign_name("", instance), (self.job_tests, self.foreign_endings)
+        named = {subject for index in indexes for subject in index if subject.endswith(suffix) and index[subject]}
+        return sorted(subject.removesuffix(suffix) for subject in named)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from nightrun.formats.common.microsoft import is_windows_path, windows_line
-from nightrun.model.conditions import JobTest
 from nightrun.model.job import FILE, Job, keys_with
 from nightrun.model.shells import is_bourne
 
@@ -23,10 +22,6 @@ def unmarked(job: Job) -> Job:
 def _reasons(job: Job) -> Iterator[str]:
     if job.is_box and job.retry.allows_after(1) and (job.retry.requeue or job.retry.per_period):
         yield "requeue or per_period in the retry of a box is not supported"
-    if any("^" in text for text in (job.condition, job.box_success, job.box_failure) if text):
-        for test in job.all_tests():
-            if isinstance(test, JobTest) and test.instance:
-                yield f"a condition on {test.job}^{test.instance}, a job of another instance, is not supported"
     if job.profile and job.shell and not job.is_box and not is_bourne(job.shell):
         yield f"a profile for {job.shell[:400]} is not supported: read it in the command"
     if job.command and (line := windows_line(job.command)):

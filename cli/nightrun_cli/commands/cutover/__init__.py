@@ -1,0 +1,1 @@
+"""Taking over from another scheduler, and running beside it."""
