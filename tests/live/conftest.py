@@ -6,6 +6,7 @@ import pytest
 from live.hot import Hot
 from live.installation import SLOTS, Installation
 from live.jobs import Jobs
+from live.terminal import Terminal
 
 USERS_VARIABLES = {
     "APP_VERSION": "2.3.1",
@@ -44,3 +45,10 @@ def jobs(nightrun: Installation, tmp_path: Path) -> Iterator[Jobs]:
 @pytest.fixture
 def hot(nightrun: Installation, jobs: Jobs) -> Hot:
     return Hot(nightrun, jobs)
+
+
+@pytest.fixture
+def terminal(tmp_path: Path) -> Iterator[Terminal]:
+    opened = Terminal(tmp_path)
+    yield opened
+    opened.installation.cli("down")

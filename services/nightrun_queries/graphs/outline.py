@@ -64,10 +64,6 @@ class Outline:
         return iter(boxes_around(self.jobs[name], self.jobs.get) if name in self.jobs else ())
 
 
-def subject_of(test: JobTest) -> str:
-    return f"{test.job}^{test.instance}" if test.instance else test.job
-
-
 class LiveOutline:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
