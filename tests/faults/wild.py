@@ -24,7 +24,9 @@ def a_job(random: Random, name: str, boxes: list[str]) -> Job:
 
     def a_condition(names: list[str]) -> str:
         tests = [f"{random.choice('sssfdtn')}({other}{random.choice(['', '', ',0'])})" for other in names]
-        return random.choice([" & ", " | "]).join(random.sample([*tests, random.choice(['v(G) = "1"'] * 4 + ["s(far^PRD)"])], min(len(tests) + 1, 2)))
+        return random.choice([" & ", " | "]).join(
+            random.sample([*tests, random.choice(['v(G) = "1"'] * 4 + ["s(far^PRD)"])], min(len(tests) + 1, 2))
+        )
 
     sometimes = {
         "box": (0.75, random.choice(outer) if outer else None),

@@ -29,7 +29,9 @@ def send(fields: Fields, options: dict[str, Any]) -> None:
     if not reply["accepted"]:
         raise Refused(reply["message"])
     if not options["as_json"]:
-        for line in reply["message"].split("\n") if fields["command"] in ("each", "import-state") else [reply["message"]]:
+        for line in (
+            reply["message"].split("\n") if fields["command"] in ("each", "import-state") else [reply["message"]]
+        ):
             click.echo(printable(line))
     if options.get("drain"):
         drain(api, shown, options["as_json"])

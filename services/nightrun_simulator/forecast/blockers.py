@@ -153,7 +153,9 @@ class Search:
                 self._needs_trigger(name, f"needs {as_text(test)}", SetGlobal(name=test.name, value=test.value))
 
     def _result_for(self, test: JobTest) -> InstanceStatus:
-        code = next(code for code in (test.code, test.code + 1, test.code - 1) if COMPARISONS[test.comparison](code, test.code))
+        code = next(
+            code for code in (test.code, test.code + 1, test.code - 1) if COMPARISONS[test.comparison](code, test.code)
+        )
         end = self._since or self._night.now
         reported = ReportedJob.model_construct(job=test.job, status=Status.SUCCESS, end=end, exit_code=code)
         return InstanceStatus.model_construct(instance=test.instance or "", jobs=(reported,))

@@ -95,5 +95,7 @@ def _stand_in(night: Night, whole: Night, name: str) -> None:
     night.definitions.rows[name] = replace(row, job=row.job.model_copy(update=alone), move=None)
     seen = job.ordinary or job
     results = {key: getattr(seen, key) for key in ("phase", "ended_at", "ended_in", "exit_code", "date")}
-    stand_in = night.jobs.rows[name] = JobState(name, held=job.held, iced=job.iced, imported_in=job.imported_in, **results)
+    stand_in = night.jobs.rows[name] = JobState(
+        name, held=job.held, iced=job.iced, imported_in=job.imported_in, **results
+    )
     stand_in.status = stand_in.shown_status()

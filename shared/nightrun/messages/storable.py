@@ -14,7 +14,14 @@ _DEEPEST = 100
 
 def refuse_unstorable(fields: Mapping[str, object]) -> None:
     # Looking at each value of a large estate would take seconds, and its model bounds its depth.
-    _check({name: value for name, value in fields.items() if name not in ("load", "durations") or _may_hold_bad_text(value)}, ())
+    _check(
+        {
+            name: value
+            for name, value in fields.items()
+            if name not in ("load", "durations") or _may_hold_bad_text(value)
+        },
+        (),
+    )
 
 
 def _may_hold_bad_text(value: object) -> bool:

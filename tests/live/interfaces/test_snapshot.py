@@ -101,7 +101,11 @@ def commands(nightrun, jobs):
     yield do("rerun", jobs.box, **{"from": jobs.first})
     yield do("set-status", jobs.rival, status="SUCCESS")
     yield do("instance-status", instance="SNP", jobs=[{"job": jobs.first, "status": "SUCCESS"}])
-    yield do("import-state", jobs=[{"job": jobs.dependant, "status": "ON_HOLD"}], globals=[{"name": jobs.THEIRS, "value": "1"}])
+    yield do(
+        "import-state",
+        jobs=[{"job": jobs.dependant, "status": "ON_HOLD"}],
+        globals=[{"name": jobs.THEIRS, "value": "1"}],
+    )
     yield do("raise", event=jobs.E)
     yield do("start", jobs.answered)
     nightrun.wait(jobs.answered, "WAITING")

@@ -153,7 +153,10 @@ def test_any_report_starts_nothing_and_a_second_import_changes_nothing(batch, se
     for _ in range(3):
         rows = []
         for name in batch.world.night.jobs:
-            status, (start, end) = random.choice("SU FA TE RU AC IN OH OI QU SU/NE".split()), sorted(random.sample(range(60), 2))
+            status, (start, end) = (
+                random.choice(["SU", "FA", "TE", "RU", "AC", "IN", "OH", "OI", "QU", "SU/NE"]),
+                sorted(random.sample(range(60), 2)),
+            )
             times = random.choice([f"01:{start:02} " + ("-" if status == "RU" else f"01:{end:02}")] * 3 + ["- -"])
             rows.append(f"{name} {times} {status}")
         imported(batch, *rows)

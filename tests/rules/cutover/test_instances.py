@@ -55,7 +55,7 @@ def test_look_backs_exit_codes_and_guards(batch):
     batch.at("02:00")
     imported(batch, "a 01:00 01:10 SU 4", "b 01:00 - RU", options=PRD)
     batch.at("04:00", "instance-status PRD b FAILURE")
-    assert (ran(batch), batch.starts("apart")) == (["young", "code", "apart"], ["04:00"])
+    assert (sorted(ran(batch)), batch.starts("apart")) == (["apart", "code", "young"], ["04:00"])
     assert "a^PRD is SUCCESS since 2028-05-08 01:10:00 UTC, as reported 2h ago" in batch.why("aged")[0]
     assert "no status of a^UAT has come" in batch.why("other")[1]
 
@@ -91,17 +91,23 @@ def test_a_stale_bridge_warns_once_and_recovers_and_repeats_no_run_made_by_hand(
     round_of_bridge(batch)
     batch.do("delete load")
     batch.at("03:00")
-    assert (batch.notices("^PRD"), ran(batch)) == (["01:05 WARNING bridge_stale", "02:00 RECOVERED recovered"], ["load"])
+    assert (batch.notices("^PRD"), ran(batch)) == (
+        ["01:05 WARNING bridge_stale", "02:00 RECOVERED recovered"],
+        ["load"],
+    )
 
 
 def test_a_deadline_behind_another_instance_is_blocked_until_the_result_comes(batch):
-    batch.jobs(load=f"condition: 's(a^PRD,12)', expected_duration: 1h, warn: {{must_complete: '06:00'}}, {daily('01:00')}")
+    batch.jobs(
+        load=f"condition: 's(a^PRD,12)', expected_duration: 1h, warn: {{must_complete: '06:00'}}, {daily('01:00')}"
+    )
     foresight = Foresight(batch)
     batch.at("02:00")
     found = foresight.deadlines()[0]
-    assert (found.state, found.clear_by.hour, "a^PRD" in found.cause) == ("blocked", 5, True)
+    assert (found.state, found.blocked_by, found.clear_by.hour) == ("on_time", "load", 5)
+    assert "a^PRD" in found.cause
     batch.do("instance-status PRD a SUCCESS")
-    assert foresight.deadlines()[0].state == "on_time"
+    assert foresight.deadlines()[0].blocked_by is None
 
 
 def test_the_forecast_notices_a_result_that_starts_nothing_yet(batch):

@@ -16,7 +16,9 @@ from nightrun_dependencies.rules.state.rows import JobState, Mark, Run, Stage
 MARKED_BY = "import-state"
 """A later import may clear such a mark, but no other."""
 _THERE = "it was so in the other scheduler"
-RUNNING_THERE = "it was running in the other scheduler: import again when it has ended, or give its result with set-status"
+RUNNING_THERE = (
+    "it was running in the other scheduler: import again when it has ended, or give its result with set-status"
+)
 _READY_THERE = "it was ready in the other scheduler, and had not started"
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -44,7 +46,7 @@ def adopt(state: Night, reports: Reports) -> int:
         if wanted[name].day != state.jobs[name].date:
             dates.keep_for_a_rerun(state, state.jobs[name])
     # Of those that ended in one second, a box comes after its members.
-    in_order = sorted(reversed(wanted.values()), key=lambda each: each.reported.latest or LONG_AGO)
+    in_order = sorted(list(wanted.values())[::-1], key=lambda each: each.reported.latest or LONG_AGO)
     return sum(_adopt(state, state.jobs[each.reported.job], each, reports) for each in in_order)
 
 
@@ -85,7 +87,9 @@ def _wanted(state: Night, reported: ReportedJob, outer: Mapping[str, _Wanted]) -
     day = (shared and shared.day) or (moment and dates.business_date(state, definition, moment))
     if not start or not (phase in FINAL or phase is Status.RUNNING):
         return _Wanted(reported, phase, day, None, None)
-    was_adopted = job.imported_in and job.run and job.started_at == start and (job.phase in FINAL or job.run in state.runs)
+    was_adopted = (
+        job.imported_in and job.run and job.started_at == start and (job.phase in FINAL or job.run in state.runs)
+    )
     return _Wanted(reported, phase, day, job.run if was_adopted else state.count("run"), shared and shared.run)
 
 
@@ -136,7 +140,9 @@ def _take_marks(state: Night, job: JobState, reported: ReportedJob, reports: Rep
         job.held = marked(job.held, _THERE)
     elif reported.status in RUNNING and not (state.job(job.name).is_box and reported.start):
         job.held = marked(job.held, RUNNING_THERE)
-    elif reported.status in (*FINAL, Status.INACTIVE, Status.ON_ICE) or not (job.held and job.held.comment == _READY_THERE):
+    elif reported.status in (*FINAL, Status.INACTIVE, Status.ON_ICE) or not (
+        job.held and job.held.comment == _READY_THERE
+    ):
         job.held = marked(job.held, None)
 
 

@@ -70,16 +70,20 @@ def runs_served(state: Night, reports: Mapping[str, ReportedJob]) -> Iterator[Ru
     for run in state.runs.values() if state.pause else ():
         start = reports[run.job].start if run.job in reports else None
         is_waiting = run.stage in (Stage.IN_LINE, Stage.PARKED) and not run.started_at and not run.definition.box
-        if start and is_waiting and run.cause is Cause.CONDITION:
-            if start >= min(run.submitted_at, max(_occurrences(state, run.job, reports), default=run.submitted_at)):
-                yield run
+        if not (start and is_waiting and run.cause is Cause.CONDITION):
+            continue
+        if start >= min(run.submitted_at, max(_occurrences(state, run.job, reports), default=run.submitted_at)):
+            yield run
 
 
 def _occurrences(state: Night, name: str, reports: Mapping[str, ReportedJob]) -> Iterator[datetime]:
     """When each thing that its condition names last changed, there or here."""
     for test in tests(state.triggers.conditions[name]) if name in state.triggers.conditions else ():
         if isinstance(test, JobTest):
-            here, there = (state.foreign_jobs if test.instance else state.jobs).get(test.subject), reports.get(test.subject)
+            here, there = (
+                (state.foreign_jobs if test.instance else state.jobs).get(test.subject),
+                reports.get(test.subject),
+            )
             yield from filter(None, (here and here.ended_at, there and there.end))
         elif test.name in state.globals:
             yield state.globals[test.name].set_at
@@ -147,7 +151,11 @@ def _takes_time(state: Night, name: str) -> bool:
 
 def _remarks(state: Night, reported: ReportedJob) -> Iterator[str]:
     job, definition = state.jobs[reported.job], state.job(reported.job)
-    marks = {Status.ON_HOLD: job.held, Status.ON_ICE: job.iced, Status.ON_NOEXEC: None if reported.noexec else job.noexec}
+    marks = {
+        Status.ON_HOLD: job.held,
+        Status.ON_ICE: job.iced,
+        Status.ON_NOEXEC: None if reported.noexec else job.noexec,
+    }
     if any(mark and mark.by != adopting.MARKED_BY and status is not reported.status for status, mark in marks.items()):
         yield _MARKED
     if job.phase is Status.ACTIVATED and definition.schedule and not (job.due or job.held):
@@ -163,7 +171,9 @@ def _is_owed_a_start(state: Night, name: str) -> bool:
     job, definition, condition = state.jobs[name], state.job(name), state.triggers.conditions.get(name)
     if condition is None or definition.schedule or definition.on_event or next(obstacles(state, name), None):
         return False
-    named = (state.jobs.get(test.subject) for test in tests(condition) if isinstance(test, JobTest) and test.kind != "n")
+    named = (
+        state.jobs.get(test.subject) for test in tests(condition) if isinstance(test, JobTest) and test.kind != "n"
+    )
     last = job.started_at or job.ended_at or adopting.LONG_AGO
     return any(other and other.ended_at and other.ended_at > last for other in named)
 

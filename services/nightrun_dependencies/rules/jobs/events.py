@@ -255,7 +255,9 @@ def record_calendar(state: Night, notice: str) -> None:
 def record_bridge(state: Night, instance: str, status: Status, message: str) -> None:
     """UNKNOWN once it is stale, and SUCCESS once it is fresh again."""
     number, name = state.count("event"), foreign_name("", instance)
-    event = Event(id=number, time=state.now, type="bridge", job=name, status=status, cause=Cause.BRIDGE, message=message)
+    event = Event(
+        id=number, time=state.now, type="bridge", job=name, status=status, cause=Cause.BRIDGE, message=message
+    )
     state.events.archive(event)
 
 

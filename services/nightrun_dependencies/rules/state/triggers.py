@@ -39,7 +39,9 @@ class Triggers:
         if event:
             self.listeners[event].discard(name)
         for test in tests(self.conditions.pop(name)) if name in self.conditions else ():
-            (self.job_tests[test.subject] if isinstance(test, JobTest) else self.global_tests[test.name]).pop(name, None)
+            (self.job_tests[test.subject] if isinstance(test, JobTest) else self.global_tests[test.name]).pop(
+                name, None
+            )
 
     def index_endings(self, name: str, job: Job) -> None:
         for subject in foreign_in(job.box_success, job.box_failure) if job.is_box else ():
