@@ -48,4 +48,6 @@ def reopen(state: Night, past: PastRun) -> None:
 def _take(state: Night, job: JobState, result: Result, reason: str) -> None:
     for field, value in dates.result_of(result).items():
         setattr(job, field, value)
+    if job.owed_by:
+        job.sits_out = False  # Its box has started since, and waits for it.
     change(state, job, job.phase, Cause.DATE, reason)
