@@ -160,7 +160,6 @@ class Operators:
                     reply = await self._services.intakes[-1].ask(message)
                 asked.replies.append(reply)
                 asked.answered = min(asked.answered, self._fate.now())
-                self._fate.note(
-                    "operator", f"{asked.id} is {'accepted' if reply.accepted else 'refused'}: {reply.message}"
-                )
+                said = "; ".join(reply.message.splitlines())
+                self._fate.note("operator", f"{asked.id} is {'accepted' if reply.accepted else 'refused'}: {said}")
                 return

@@ -5,7 +5,8 @@ from __future__ import annotations
 import signal
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,6 +16,8 @@ from nightrun_cli.commands.cutover.options import dates_option, zone_of, zone_op
 from nightrun_cli.display.text import printable
 
 if TYPE_CHECKING:
+    from click.decorators import FC
+
     from nightrun.formats.history.times import DateOrder
     from nightrun_cli.commands.cutover.polling import Poller
 
@@ -33,7 +36,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, given: str) -> f
     return seconds
 
 
-def _duration_option(name: str, default: str, description: str) -> Any:
+def _duration_option(name: str, default: str, description: str) -> Callable[[FC], FC]:
     return click.option(name, default=default, show_default=True, metavar="TIME", callback=_seconds, help=description)
 
 

@@ -46,7 +46,8 @@ def adopt(state: Night, reports: Reports) -> int:
         if wanted[name].day != state.jobs[name].date:
             dates.keep_for_a_rerun(state, state.jobs[name])
     # Of those that ended in one second, a box comes after its members.
-    in_order = sorted(list(wanted.values())[::-1], key=lambda each: each.reported.latest or LONG_AGO)
+    inner_first = reversed(wanted.values())
+    in_order = sorted(inner_first, key=lambda each: each.reported.latest or LONG_AGO)
     return sum(_adopt(state, state.jobs[each.reported.job], each, reports) for each in in_order)
 
 
