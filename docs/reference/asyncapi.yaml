@@ -88,6 +88,12 @@ channels:
       CancelOrder:
         payload: {$ref: '#/components/schemas/CancelOrder'}
         correlationId: {location: $message.payload#/id}
+      ImportState:
+        payload: {$ref: '#/components/schemas/ImportState'}
+        correlationId: {location: $message.payload#/id}
+      InstanceStatus:
+        payload: {$ref: '#/components/schemas/InstanceStatus'}
+        correlationId: {location: $message.payload#/id}
       SwitchUnit:
         payload: {$ref: '#/components/schemas/SwitchUnit'}
         correlationId: {location: $message.payload#/id}
@@ -291,7 +297,7 @@ components:
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
         force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, date,
-        alarm, defer, set-status, suspend-order, resume-order, cancel-order]
+        alarm, defer, set-status, import-state, bridge, suspend-order, resume-order, cancel-order]
       title: Cause
       type: string
     Complete:
@@ -575,7 +581,7 @@ components:
         id: {type: integer}
         time: {format: date-time, type: string}
         type:
-          enum: [status, skipped, late, overdue, due, called_off, order, agent, calendar, output, disk, alarm, deferred]
+          enum: [status, skipped, late, overdue, due, called_off, order, agent, calendar, output, disk, alarm, deferred, bridge]
           type: string
         job: {type: string}
         status:
@@ -727,6 +733,114 @@ components:
         command: {const: force-start, default: force-start, type: string}
       required: [command, id, job]
       title: ForceStart
+      type: object
+    ImportState:
+      additionalProperties: false
+      description: Takes over another scheduler's statuses and globals, and starts nothing. It needs an admin's token.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        command: {const: import-state, default: import-state, type: string}
+        jobs:
+          default: []
+          description: The latest state of each job.
+          items: {$ref: '#/components/schemas/ReportedJob'}
+          type: array
+        globals:
+          default: []
+          description: Each global's value.
+          items: {$ref: '#/components/schemas/ReportedGlobal'}
+          type: array
+        durations:
+          additionalProperties:
+            items:
+              maxItems: 2
+              minItems: 2
+              prefixItems:
+              - {format: date-time, type: string}
+              - {maximum: 1000000000.0, minimum: 0, type: number}
+              type: array
+            type: array
+          description: 'For the forecast, by job: when each successful run started, and how many seconds it took.'
+          type: object
+        dry_run: {default: false, description: Only says what would change., type: boolean}
+      title: ImportState
+      type: object
+      required: [command, id]
+    InstanceStatus:
+      additionalProperties: false
+      description: Gives statuses of another instance's jobs, for conditions on `job^INSTANCE`. A repeat releases nothing.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        command: {const: instance-status, default: instance-status, type: string}
+        instance: {description: What follows the `^`., type: string}
+        jobs:
+          description: Those that it leaves out stay as they are known.
+          items: {$ref: '#/components/schemas/ReportedJob'}
+          type: array
+        stale_after:
+          anyOf:
+          - {format: duration, gt: PT0S, le: P1Y1D, type: string}
+          - {type: 'null'}
+          default: null
+          description: 'From a bridge: a WARNING is sent unless another command with this field, and no `error`, comes in
+            this time.'
+        error:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'From a bridge: why it could not get every status.'
+        dry_run: {default: false, description: Only says what would change., type: boolean}
+      required: [command, id, instance, jobs]
+      title: InstanceStatus
       type: object
     Mail:
       description: A message that a job itself asks for, beside those that the `notify` rules send.
@@ -1120,6 +1234,48 @@ components:
           default: null
       required: [id, accepted, message]
       title: Reply
+      type: object
+    ReportedGlobal:
+      additionalProperties: false
+      description: A global as the other scheduler shows it.
+      properties:
+        name: {type: string}
+        value: {type: string}
+        set_at:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+      required: [name, value]
+      title: ReportedGlobal
+      type: object
+    ReportedJob:
+      additionalProperties: false
+      description: A job as the other scheduler shows it.
+      properties:
+        job: {description: 'Its name there, without `^`.', type: string}
+        status: {$ref: '#/components/schemas/Status', description: Its status there.}
+        start:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: When its last run started.
+        end:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: When its last run ended. This is what tells one result from the next.
+        exit_code:
+          anyOf:
+          - {exclusiveMaximum: 2147483648, minimum: -2147483648, type: integer}
+          - {type: 'null'}
+          default: null
+          description: Of its last run.
+        noexec: {default: false, description: 'Whether it is on noexec, beside its status.', type: boolean}
+      required: [job, status]
+      title: ReportedJob
       type: object
     Rerun:
       additionalProperties: false
