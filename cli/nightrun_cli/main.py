@@ -7,7 +7,7 @@ import click
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean
 from nightrun_cli.commands import access, actions, capacity, channels, notifications, orders
-from nightrun_cli.commands.cutover import bridge, import_state, instance_status
+from nightrun_cli.commands.cutover import bridge, import_state, instance_status, replay
 from nightrun_cli.commands.definitions import files, folders, simulate
 from nightrun_cli.commands.installation import backups, doctor, lifecycle, serve
 from nightrun_cli.commands.reports import calendars, deadlines, forecast, handover, jobs, logs, windows
@@ -27,7 +27,12 @@ _SECTIONS = {
         calendars.calendar,
     ],
     "Act on jobs": actions.COMMANDS,
-    "Take over from AutoSys": [import_state.import_state, bridge.bridge, instance_status.instance_status],
+    "Take over from AutoSys": [
+        replay.replay,
+        import_state.import_state,
+        bridge.bridge,
+        instance_status.instance_status,
+    ],
     "Hear of errors and warnings": [*notifications.COMMANDS, channels.channels],
     "Send orders through chains": orders.COMMANDS,
     "Share locks, queues, resources and agents": capacity.COMMANDS,

@@ -46,7 +46,7 @@ def _trail(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     if pause := snapshot.night.pause:
         message = f"the scheduler was paused at {clock(snapshot.night, pause.at)} {pause}"
         yield Reason(job=name, kind="pause", message=message)
-    seen, trail = {name}, [(0, _reasons(snapshot, name))]
+    seen, trail = {name}, [(0, own_reasons(snapshot, name))]
     while trail:
         depth, remaining = trail[-1]
         if (reason := next(remaining, None)) is None:
@@ -55,10 +55,10 @@ def _trail(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield reason.model_copy(update={"depth": depth})
         unseen = [job for job in reason.waits_for if job not in seen and job in snapshot.night.jobs]
         seen.update(unseen)
-        trail += [(depth + 1, _reasons(snapshot, job)) for job in reversed(unseen)]
+        trail += [(depth + 1, own_reasons(snapshot, job)) for job in reversed(unseen)]
 
 
-def _reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+def own_reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     night = snapshot.night
     job, definition, run = night.jobs[name], night.job(name), night.unfinished_run(name)
     if job.status in FAILED:

@@ -70,6 +70,7 @@ def test_a_summary_gives_each_job_with_its_line(records):
     [
         "\ufeff" + SUMMARY.replace("\n", "\r\n"),
         SUMMARY.replace("ST/Ex", "ST"),
+        SUMMARY.replace(" ", "\xa0").replace("FA", "\x1b[31mFA\x1b[0m"),
         SUMMARY.replace("column 03", "column03"),
         SUMMARY.replace("column 03", "column\n          03"),
         "[ops@prd ~]$ autorep -J ALL" + SUMMARY + "[ops@prd ~]$ exit\nlogout\n",
@@ -105,7 +106,14 @@ def test_globals_keep_their_blanks_and_may_be_empty(records):
 
 @pytest.mark.parametrize(
     "time",
-    ["2027-03-15 14:00", "2027-03-15T15:00:00+01:00", "3/15/27 2:00 PM", "15/03/2027 14:00:00", "15-Mar-2027 14:00"],
+    [
+        "2027-03-15 14:00",
+        "2027-03-15T15:00:00+01:00",
+        "3/15/27 2:00 PM",
+        "15/03/2027 14:00:00",
+        "15-Mar-2027 14:00",
+        "46461,5833333",
+    ],
 )
 def test_csv_takes_any_order_of_columns_and_the_usual_dates(records, time):
     rows = records(f"Runs\n\nStatus;Exit Code;END;Job;Start\nfailed;2.0;{time};a;{time}\n;;;;\n")

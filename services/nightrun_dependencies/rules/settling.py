@@ -13,14 +13,18 @@ def settle(state: Night) -> list[str]:
 
     The order matters: a box that a member's result ends, or a job that a failure stops, must start nothing more.
     """
-    agenda = state.agenda
+    agenda, referee = state.agenda, state.referee
     while True:
         if agenda.earlier_dates:
             earlier_dates.ended(state, agenda.earlier_dates.popitem(last=False)[0])
+        elif agenda.boxes.running and referee:
+            referee.review(agenda.boxes.running.popitem(last=False)[0])
         elif agenda.boxes.running:
             results.review(state, agenda.boxes.running.popitem(last=False)[0])
         elif agenda.boxes.idle:
             results.review_idle(state, agenda.boxes.idle.popitem(last=False)[0])
+        elif agenda.jobs and referee:
+            referee.consider(*agenda.jobs.popitem(last=False))
         elif agenda.jobs:
             name, cause = agenda.jobs.popitem(last=False)
             starting.start_if_ready(state, name, cause)

@@ -42,14 +42,14 @@ def granted(state: Night, message: BoxGranted) -> None:
 
 def review(state: Night, box: str) -> None:
     """After a change in a member of a running box."""
-    if (run := state.unfinished_run(box)) and run.stage is Stage.OPEN and (ending := _result(state, run)):
+    if (run := state.unfinished_run(box)) and run.stage is Stage.OPEN and (ending := ending_of(state, run)):
         if ending.status is Status.FAILURE and not run.reopened and run.definition.retry.allows_after(run.try_number):
-            _rest(state, run, ending)
+            rest(state, run, ending)
         else:
             close_box(state, run, ending)
 
 
-def _rest(state: Night, run: Run, ending: Ending) -> None:
+def rest(state: Night, run: Run, ending: Ending) -> None:
     """Between two tries of a box. It keeps what it holds, and nothing that waits for its result is released."""
     run.stage, run.again = Stage.RESTING, Again.RETRY
     advance(state, run, Status.RESTART, ending.cause, ending.message)
@@ -68,7 +68,7 @@ def open_again(state: Night, run: Run) -> None:
             state.jobs.put(job).excused = Excused.TIMES
 
 
-def _result(state: Night, run: Run) -> Ending | None:
+def ending_of(state: Night, run: Run) -> Ending | None:
     box, members = run.definition, state.boxes.members[run.job]
     if (fatal := members.fatal) and not _awaits_rerun(state, run, fatal):
         return Ending(Status.TERMINATED, Cause.TERMINATOR, f"its member {min(fatal)} failed, and is a box terminator")

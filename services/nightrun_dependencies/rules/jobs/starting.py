@@ -1,5 +1,7 @@
 """When a job starts, and how a run begins."""
 
+from collections.abc import Callable
+
 from nightrun.errors import Refused
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
@@ -16,7 +18,10 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Excused, JobState, Mark, Run, Submission
 
 
-def start_if_ready(state: Night, name: str, cause: Cause) -> None:
+def start_if_ready(
+    state: Night, name: str, cause: Cause, instead: Callable[[Night, str, Cause, Submission], None] | None = None
+) -> None:
+    """`instead` is called in place of `submit`."""
     job, definition = state.jobs[name], state.job(name)
     is_triggered, by = name in state.agenda.triggered, state.agenda.triggered.pop(name, None)
     if definition.box and job.phase is not Status.ACTIVATED:
@@ -57,7 +62,8 @@ def start_if_ready(state: Night, name: str, cause: Cause) -> None:
         skip(state, job, reason)
     else:
         # Only a time that has just arrived can have been delayed by an outage, rather than by a hold or a condition.
-        submit(state, name, cause, Submission(due_at=job.due[0] if name in state.agenda.came_due and job.due else None))
+        given = Submission(due_at=job.due[0] if name in state.agenda.came_due and job.due else None)
+        (instead or submit)(state, name, cause, given)
 
 
 def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: Submission) -> Run:

@@ -2,6 +2,7 @@
 
 from collections import Counter, OrderedDict, deque
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.state.rows import (
@@ -50,3 +51,11 @@ class Agenda:
     started: set[str] = field(default_factory=set)
     submitted: list[str] = field(default_factory=list)
     came_due: set[str] = field(default_factory=set)
+
+
+class Referee(Protocol):
+    """A replay, which asks the rules about the jobs and boxes on the agenda, and itself decides what happens."""
+
+    def consider(self, name: str, cause: Cause) -> None: ...
+
+    def review(self, box: str) -> None: ...

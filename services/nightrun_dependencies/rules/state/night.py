@@ -15,7 +15,7 @@ from nightrun.messages.past_runs import PastRun
 from nightrun.model.chain import Chain
 from nightrun.model.job import Job
 from nightrun.tables import Table
-from nightrun_dependencies.rules.state.agenda import Agenda
+from nightrun_dependencies.rules.state.agenda import Agenda, Referee
 from nightrun_dependencies.rules.state.boxes import Boxes, in_order
 from nightrun_dependencies.rules.state.orders import Orders
 from nightrun_dependencies.rules.state.origins import Origins
@@ -97,6 +97,7 @@ class Night(State):
         self.agenda = Agenda()
         self.previews: list[Preview] | None = None
         """A what-if puts a list here, to be told what each command is about to do."""
+        self.referee: Referee | None = None
 
     @property
     def pause(self) -> Mark | None:

@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 from nightrun.formats.common.source import Place, Source
 from nightrun.formats.history.records import BadLine, EventRow, GlobalRow, JobRow, Record
-from nightrun.formats.history.statuses import RESULTS, STATUSES, status_of
+from nightrun.formats.history.statuses import STATUSES, status_of
 from nightrun.formats.history.times import Clock, DateOrder, Readings, span
+from nightrun.model.status import IN_LINE, RESULTS
 
 _DATE = r"(?:\d{4}[/.-]\d\d[/.-]\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4})"
 _TIME = rf"(?:{_DATE}\s+\d\d?:\d\d(?::\d\d)?|-{{3,}})"
@@ -25,10 +26,10 @@ _EVENT = re.compile(
 )
 _GLOBAL = re.compile(rf"\s*(?P<name>\S+)\s(?P<value>.*?)(?P<at>(?:\d\d/\d\d/\d{{4}}\s+\d\d:\d\d:\d\d|(?<=\s){_TIME}))")
 _HEADING = re.compile(
-    r"\s*(?:(?P<jobs>Job Name\s+Last Start)|(?P<globals>Global Name\s+Value)|(?P<events>Status/\[Event\]))",
+    r"\s*(?:(?P<jobs>Job\sName\s+Last\sStart)|(?P<globals>Global\sName\s+Value)|(?P<events>Status/\[Event\]))",
     re.IGNORECASE,
 )
-_NOISE = re.compile(r"[\s_=-]*|\s*\[\*+ ALARM \*+\]|CAUAJM_(?:[IW]_\d+|E_50027)\b.*")
+_NOISE = re.compile(r"[\s_=-]*|\s*\[\*+\sALARM\s\*+\]|CAUAJM_(?:[IW]_\d+|E_50027)\b.*")
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[[^\]]*\] ?|PS [^>]*|\S*)[$#>%](?:\s.*)?|(?:\S*[>+] ?)?autorep\s+-.*")
 _LIKE_A_ROW = re.compile(rf"\s*[\w.#\[\]-]*\w\]?\s+(?:\d+/\d|-----\s)|.*{_TIME}\s+{_TIME}\s+[A-Z]{{2}}\b")
 
@@ -55,6 +56,7 @@ class _Reader:
         self._clock = clock
         self._job: JobRow | None = None
         """Kept until its events have been read."""
+        self._heading = 0
         self._in_globals = False
         self._in_note = False
         self._after_prompt = False
@@ -77,6 +79,7 @@ class _Reader:
             self._stray, self._in_note, self._after_prompt = None, False, False
             self._in_globals = bool(found["globals"])
             if not found["events"]:
+                self._heading = place.line
                 yield from self.finish_job()
             elif self._job and self._job.events is None:
                 self._job.events = []
@@ -133,10 +136,12 @@ class _Reader:
             # The end is that of the run before, or the result was set by hand.
             start, end = (None, end) if status in RESULTS else (start, None)
         # While a job is queued, the last column is its priority.
-        if code is None and found["last"] and end and status not in (STATUSES["QU"], STATUSES["RW"]):
+        if code is None and found["last"] and end and status not in IN_LINE:
             code = int(found["last"])
         run, tries, depth = int(found["run"] or 0) or None, int(found["tries"] or 0), len(found["indent"])
-        return JobRow(place, found["job"], status, start, end, code, noexec, run, tries, depth, in_doubt)
+        return JobRow(
+            place, found["job"], status, start, end, code, noexec, run, tries, depth, in_doubt, heading=self._heading
+        )
 
     def _add_event(self, job: JobRow, place: Place, found: re.Match[str]) -> None:
         if not (readings := self._time(found["at"])):

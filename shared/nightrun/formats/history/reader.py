@@ -15,6 +15,8 @@ from nightrun.formats.history.times import Clock, DateOrder
 _LONGEST_TITLE = 100
 """How many lines may come before the first heading."""
 _LONGEST_LINE = 20_000
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07]*\x07)")
+"""Colours and window titles, which the log of a terminal has."""
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
@@ -53,6 +55,6 @@ def _lines(path: Path, source: Source) -> Iterator[str]:
                 if len(line) == _LONGEST_LINE:
                     raise BadLine(Place(source, number), f"this line has {_LONGEST_LINE:,} characters or more")
                 # Files that were joined with `cat` have a byte-order mark at each seam.
-                yield line.removeprefix("\ufeff")
+                yield _TERMINAL_CODE.sub("", line.removeprefix("\ufeff"))
     except OSError as error:
         raise BadLine(Place(source), f"cannot be read: {(error.strerror or str(error)).lower()}") from None

@@ -51,6 +51,8 @@ class JobRow:
     """The clocks showed the start or the end twice, and the row does not tell which is meant. The first is given."""
     events: list[EventRow] | None = None
     """None unless the report was made with -d."""
+    heading: int | None = None
+    """The line of the heading above it in a report of autorep, or 0 if there is none. None in CSV."""
 
 
 @dataclass(slots=True)

@@ -22,7 +22,6 @@ _OTHER_WORDS = {
     Status.PEND_MACH: "PE",
 }
 STATUSES = {word: status for status, words in _OTHER_WORDS.items() for word in (status.value, *words.split())}
-RESULTS = frozenset({Status.SUCCESS, Status.FAILURE, Status.TERMINATED})
 
 
 @lru_cache(maxsize=256)

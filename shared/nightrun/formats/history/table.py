@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from nightrun.formats.common.source import Place, Source
 from nightrun.formats.history.records import BadLine, JobRow
-from nightrun.formats.history.statuses import RESULTS, status_of
+from nightrun.formats.history.statuses import status_of
 from nightrun.formats.history.times import Clock, DateOrder, Readings, order_shown_by, span
+from nightrun.model.status import RESULTS
 
 _NEEDED = ("job", "start", "end", "status")
 _COLUMNS = {

@@ -23,6 +23,9 @@ _YEAR_FIRST = re.compile(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)", re.ASCII)
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)", re.ASCII)
 _NAMED = re.compile(r"(?:(\d\d?)[ -]([a-z]{3,9})\.?|([a-z]{3,9})\.? (\d\d?)),?[ -](\d{4}|\d\d)", re.IGNORECASE)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
+"""As a spreadsheet keeps a time: in days since its epoch."""
+_SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _YEARS = range(1970, 2200)
 
 
@@ -33,7 +36,10 @@ class Clock:
     """Asked only about a date that ends with its year."""
 
     def read(self, text: str) -> Readings:
-        if not (found := _TIME.fullmatch(text)):
+        if _SERIAL.fullmatch(text):
+            seconds = round(float(text.replace(",", ".")) * 86400)
+            text = f"{_SERIAL_EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}"
+        if not (found := _TIME.fullmatch(" ".join(text.split()))):
             raise ValueError(f"{text!r} is not a date with a time, such as 2027-03-15 02:00:00")
         try:
             wall = datetime.combine(self._date(found["day"]), _time_of_day(found))

@@ -1,0 +1,1 @@
+"""Plays definitions against what another scheduler did, and compares each start."""
