@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any, get_args
 
 from nightrun.errors import NightrunError, Refused, Unreachable, did_you_mean
+from nightrun.model.sendevents import COMMANDS_ON_JOBS
 from nightrun.model.signals import signal_name
 from nightrun.model.status import SettableStatus
 from nightrun_cli.api import Api
 from nightrun_cli.autosys import choosing
-from nightrun_cli.autosys.events import VERBS
 from nightrun_cli.autosys.program import Flags, Program, Usage, moment, number, refuse
 
 Fields = dict[str, Any]
 
 _ON_MACHINES = {"MACH_ONLINE": "online", "MACH_OFFLINE": "offline"}
-_EVENTS = (*VERBS, *_ON_MACHINES, "SET_GLOBAL")
+_EVENTS = (*COMMANDS_ON_JOBS, *_ON_MACHINES, "SET_GLOBAL")
 _STATUSES = get_args(SettableStatus)
 _OWN_FLAGS = {"s": "CHANGE_STATUS", "q": "CHANGE_PRIORITY", "k": "SEND_SIGNAL", "A": "ALARM", "G": "SET_GLOBAL"}
 
@@ -68,7 +68,7 @@ def _commands(flags: Flags) -> list[Fields]:
             raise Usage(f"{event} needs -N with a machine")
         return [{"command": "agent", "state": _ON_MACHINES[event], "name": flags["N"]}]
     refuse(flags, "N", event)
-    fields: Fields = {"command": VERBS[event]} | (
+    fields: Fields = {"command": COMMANDS_ON_JOBS[event]} | (
         {} if "U" in flags and "s" not in flags else _own_fields(event, flags)
     )
     if event in ("COMMENT", "ALARM") and flags.keys().isdisjoint("JBI"):

@@ -33,7 +33,9 @@ def decide(state: Gateway, audited: Audited, command: OnNotifications, raised: R
                 message = unsubscribe(state, command.name)
             case _:
                 assert_never(command)
-    except (Refused, SelectorError) as refusal:
+    except SelectorError as error:
+        return FullReply(id=audited.id, accepted=False, message=str(error), code="invalid")
+    except Refused as refusal:
         return FullReply.refusing(audited.id, refusal)
     return FullReply(id=audited.id, accepted=True, message=message, subscription=subscription)
 

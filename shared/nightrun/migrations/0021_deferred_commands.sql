@@ -9,6 +9,9 @@ CREATE TABLE dependencies.deferred (
 CREATE VIEW dependencies.deferred_view AS
 SELECT id AS number, nullif(job, '') AS job, at, mark ->> 'by' AS by, action FROM dependencies.deferred;
 
+-- For the members of one box.
+CREATE INDEX ON dependencies.definitions ((job ->> 'box'));
+
 -- For the members of a past run of a box. A run enters this index only when it ends.
 CREATE INDEX ON dependencies.runs (box_run) WHERE ended_at IS NOT NULL AND box_run IS NOT NULL;
 CREATE VIEW dependencies.box_runs_view AS

@@ -12,5 +12,9 @@ COMMANDS_ON_JOBS = {
     "JOB_ON_NOEXEC": "noexec",
     "JOB_OFF_NOEXEC": "off-noexec",
     "CHANGE_STATUS": "set-status",
+    "CHANGE_PRIORITY": "set-priority",
+    "SEND_SIGNAL": "signal",
     "RELEASE_RESOURCE": "release",
+    "COMMENT": "comment",
+    "ALARM": "alarm",
 }
