@@ -11,7 +11,7 @@ from nightrun.errors import NightrunError
 from nightrun.messages.agent import Started
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Apply, ForceStart
-from nightrun.messages.locks import BoxGranted, Granted, Release
+from nightrun.messages.locks import BoxGranted, Granted, NextTry, Ready, Release
 from nightrun.messages.restores import Adopt
 from nightrun.model.estate import Load
 from nightrun.model.job import DEFAULT_AGENT
@@ -43,6 +43,7 @@ class DirectedWorld(World):
     def __init__(self, zone: str, now: datetime) -> None:
         super().__init__(zone, now, _IdleAgents({}))
         self.unsupported: dict[str, tuple[str, ...]] = {}
+        self._limited: set[str] = set()
         self.imposing: str | None = None
         """The job whose start is being imposed, so that its grant is no decision of the rules."""
 
@@ -56,20 +57,29 @@ class DirectedWorld(World):
                 row.job = row.job.model_copy(update={"unsupported": ()})
             for name in row.job.globals_used():
                 self.night.globals.put(Global(name, "", self.now, "replay"))
+        self._limited = set(filter(self._is_limited, self.night.jobs))
 
     def follow_up(self) -> None:
         """After rules have been called directly: lets all that follows from that happen."""
         settle(self.night)
-        self._deliver(topics.DEPENDENCIES, ())
-        self._drain()
+        if self.night.outgoing or self._queue:
+            self._deliver(topics.DEPENDENCIES, ())
+            self._drain()
 
     def can_wait(self, name: str) -> bool:
         """Whether the locks service might keep a run of the job waiting."""
+        return name in self._limited and not self.night.jobs[name].noexec
+
+    def _is_limited(self, name: str) -> bool:
         night, job = self.night, self.night.job(name)
-        if night.jobs[name].noexec or job.is_box:
-            return job.needs_capacity and not night.jobs[name].noexec
+        if job.is_box:
+            return job.needs_capacity
         agent = self.locks.agents.get(job.agent or DEFAULT_AGENT)
-        is_limited = agent is None or (agent.definition and (agent.definition.slots or (job.load and agent.max_load)))
+        is_limited = (
+            agent is None
+            or agent.offline
+            or (agent.definition and (agent.definition.slots is not None or (job.load and agent.max_load)))
+        )
         in_queue = any(night.job(box).queue or night.job(box).resources for box in night.boxes.around(name))
         return bool(job.needs_capacity or job.agents or is_limited or in_queue)
 
@@ -142,6 +152,14 @@ class DirectedWorld(World):
         for run, shares in held:
             holdings.hold(self.locks, run, shares)
         return fits
+
+    def _decide(self, service: str, message: Message) -> None:
+        """Most runs compete for nothing, and it saves much time to grant those here."""
+        run = self.night.runs.get(message.run) if isinstance(message, Ready | NextTry) else None
+        if run and run.job not in self._limited:
+            self.post(topics.DEPENDENCIES, Granted(try_id=try_id_of(run), agent=DEFAULT_AGENT))
+        elif not isinstance(message, Release) or message.run in self.locks.claims:
+            super()._decide(service, message)
 
     def _set_clock(self, moment: datetime) -> None:
         super()._set_clock(moment)

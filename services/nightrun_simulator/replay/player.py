@@ -35,6 +35,12 @@ _TICK = timedelta(microseconds=1)
 _SLOWEST_RETRY = timedelta(minutes=5)
 """In CSV, a start that follows a failure within the retry's delay and this much is taken for the retry."""
 _FIELD_OF_MARK = {"hold": "held", "ice": "iced", "noexec": "noexec"}
+_COMMANDS: dict[str, type[StartJob | ForceStart | EndRun | OffHold | MarkJobs]] = {
+    "start": StartJob,
+    "force-start": ForceStart,
+    "kill": EndRun,
+    "off-hold": OffHold,
+}
 _BY = "the history"
 
 
@@ -276,25 +282,27 @@ class Player(Referee):
         return None if ours is status else f"it ended as {status}, and in Nightrun as {ours}"
 
     def _command(self, name: str, verb: str) -> None:
+        if verb in ("start", "force-start") and not self.night.unfinished_run(name):
+            self._start_by_hand(name, Cause(verb))
+        elif verb not in ("start", "kill") or name in self.unrecorded:  # The recorded end says what came of a kill.
+            self.perform(_COMMANDS.get(verb, MarkJobs).model_validate({"command": verb, "job": name}))
+
+    def _start_by_hand(self, name: str, cause: Cause) -> None:
         night, job = self.night, self.night.jobs[name]
-        if verb in ("start", "force-start") and not night.unfinished_run(name):
-            try:
-                if verb == "start":
-                    given = start.check_start(night, job, StartJob(job=name))[0]
-                else:
-                    given = start.check_force_start(night, job, ForceStart(job=name))
-                    job.held = None
-                    if job.iced:
-                        marks.thaw(night, job, Cause.FORCE_START)
-                    change(night, job, job.phase, Cause.DATE)
-            except Refused as refusal:
-                self._refusals[name] = self.now, str(refusal)
-                return
-            if name not in self.agreed:
-                self.decide_start(name, Cause(verb), given)
-        elif verb != "kill" or name in self.unrecorded:  # The recorded end says what came of a kill.
-            kind: type[EndRun | MarkJobs | OffHold] = EndRun if verb == "kill" else MarkJobs
-            self.perform((OffHold if verb == "off-hold" else kind).model_validate({"command": verb, "job": name}))
+        try:
+            if cause is Cause.START:
+                given = start.check_start(night, job, StartJob(job=name))[0]
+            else:
+                given = start.check_force_start(night, job, ForceStart(job=name))
+        except Refused as refusal:
+            self._refusals[name] = self.now, str(refusal)
+            return
+        job.held = None
+        if job.iced:
+            marks.thaw(night, job, cause)
+        change(night, job, job.phase, Cause.DATE)
+        if name not in self.agreed:
+            self.decide_start(name, cause, given)
 
     def _set_status(self, name: str, status: Status, mark: Mark) -> None:
         job = self.night.jobs[name]
