@@ -1,6 +1,6 @@
 import pytest
 
-from nightrun.messages.agent import Outcome
+from nightrun.messages.agent import Outcome, Specification, unknown_to_first_version
 
 
 def test_a_command_runs_only_if_its_disks_have_room(agent):
@@ -24,3 +24,9 @@ def test_a_limit_that_cannot_be_set_fails_the_try_before_its_command(agent):
     ended = agent.run("true", ulimit={"n": "unlimited"})
     assert ended.outcome is Outcome.NOT_STARTED
     assert ended.detail.startswith("cannot set ulimit n=unlimited,unlimited: ")
+
+
+def test_an_agent_of_the_first_version_is_not_sent_what_it_would_ignore():
+    plain = Specification(job="a", run=1, try_number=1, command="true")
+    limited = plain.model_copy(update={"chk_files": {"/": 1}, "ulimit": {"n": "9,9"}})
+    assert (unknown_to_first_version(plain), unknown_to_first_version(limited)) == ([], ["chk_files", "ulimit"])

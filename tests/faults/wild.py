@@ -39,6 +39,7 @@ def a_job(random: Random, name: str, boxes: list[str]) -> Job:
     }
     if name in boxes:
         always = {"type": "box"}
+        sometimes["retry"] = (0.3, {"tries": 2, "delay": 8})
         sometimes |= {"box_success": (0.2, a_condition(NAMES)), "box_failure": (0.1, a_condition(NAMES))}
         sometimes["queue"] = (0.3, "q")
     else:

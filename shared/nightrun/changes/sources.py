@@ -62,7 +62,7 @@ class Sources:
         if old and old.source and not self._name and _is_in(old.file, old.source) and _is_in(at.file, old.source):
             # One file of a folder is applied, and stays a part of it.
             source = source if source and _is_in(old.source, source) else old.source
-        elif old and not self.owns(old):
+        elif old and not self.owns(old) and key[0] != "statements":  # Each team may declare the same instance.
             self._taken[old.source or self._folder_of(old.file, at.file)] += 1
         return Origin.model_construct(file=at.file, line=at.line, source=source)
 

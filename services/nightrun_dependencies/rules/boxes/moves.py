@@ -77,10 +77,10 @@ def box_starts(state: Night, box: str, outermost: str) -> None:
         if name in around:
             continue
         if around.isdisjoint(boxes_that_keep(state, name, for_a_rerun=False)):
-            _replace(state, replace(row, move=replace(row.move, awaited_by=outermost)))
+            _replace(state, replace(row, move=replace(row.move, awaited_by=outermost, counts_there=False)))
             state.agenda.boxes.turns[name] = None
         elif state.jobs[row.job.box or box].phase is not Status.ACTIVATED:  # Else that may be waiting for this box.
-            _replace(state, replace(row, move=replace(row.move, counts_there=True)))
+            _replace(state, replace(row, move=replace(row.move, awaited_by=None, counts_there=True)))
 
 
 def _has_had_its_turn(state: Night, name: str, kept_by: list[str]) -> bool:
