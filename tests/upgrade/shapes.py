@@ -11,15 +11,24 @@ PACKAGES = ["nightrun.messages"]
 PACKAGES += [f"nightrun_{service}.rules" for service in ("calendar", "dependencies", "gateway", "locks", "notifier")]
 
 
+def words(schema):
+    return [schema["const"]] if "const" in schema else schema.get("enum", ())
+
+
 def facts(path, schema, named, within=()):
     """Each is a path, and either a word that may stand there or whether it must be given."""
     if (name := schema.get("$ref", "").rpartition("/")[2]) and name not in within:
         yield from facts(path, named[name], named, (*within, name))
-    for word in [schema["const"]] if "const" in schema else schema.get("enum", ()):
+    for word in words(schema):
         yield f"{path} = {word}", False
-    for field, inner in schema.get("properties", {}).items():
-        yield f"{path}.{field}", field in schema.get("required", ())
-        yield from facts(f"{path}.{field}", inner, named, within)
+    # Each verb has paths of its own, as what a new verb needs is not needed of an old one.
+    verbs = words(schema.get("properties", {}).get("command", {}))
+    for own in [f"{path}<{verb}>" for verb in verbs] or [path]:
+        if verbs:
+            yield own, False
+        for field, inner in schema.get("properties", {}).items():
+            yield f"{own}.{field}", field in schema.get("required", ())
+            yield from facts(f"{own}.{field}", inner, named, within)
     parts = [schema.get("items"), schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
     for part in [*parts, *schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("prefixItems", ())]:
         if isinstance(part, dict):

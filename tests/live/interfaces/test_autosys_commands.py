@@ -125,3 +125,23 @@ def test_a_script_steers_two_nights_and_reads_each_apart(nightrun, jobs):
     assert written("pool").split()[-7::6] == [f"{jobs.pool}.localhost", "Online"]
     assert written("resource").split()[-5:] == [jobs.tape, "R", "---", "2", "2"]
     assert "WAS SUCCESSFUL" in written("ping") and written("up") == "11\n"
+
+
+RERUN = """
+nightrun start @box --wait
+nightrun rerun @box --from @second --wait
+nightrun hold '@firs?'
+nightrun each ice @first @second
+autorep -J @box -r "$(autorep -J @box -L0 | awk 'NR == 4 {print $7 + 0}')" -d > detail
+"""
+
+
+def test_a_rerun_is_shown_with_the_members_that_it_did_not_repeat(nightrun, jobs):
+    jobs.apply("""
+jobs:
+  @box: {type: box}
+  @first: {box: @box, command: exit 0}
+  @second: {box: @box, command: exit 0, condition: s(@first)}
+""")
+    detail = run_script(nightrun, jobs, RERUN)("detail")
+    assert [detail.count(text) for text in (" SU ", "[RERUN]", "[JOB_ON_HOLD]", "[JOB_ON_ICE]")] == [3, 1, 1, 2]
