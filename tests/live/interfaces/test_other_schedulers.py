@@ -59,3 +59,16 @@ def test_a_bridge_follows_definitions_warns_while_its_command_fails_and_recovers
         bridge.terminate()
         _, errors = bridge.communicate()
     assert (jobs.ran(), bridge.returncode, b"feed: the command exited" in errors) == (["load"], 0, True)
+
+
+def test_a_status_on_the_topic_releases_once_also_under_a_new_id(nightrun, jobs):
+    jobs.apply("jobs: {@load: {command: '@MARK', condition: e(@feed^TOP) = 4}}")
+    result = {"job": jobs.feed, "status": "success", "end": datetime.now(UTC).isoformat(), "exit_code": 4}
+    assert nightrun.topics.command("instance-status", instance="TOP", jobs=[result])["accepted"]
+    nightrun.wait(jobs.load, "SUCCESS")
+    again = nightrun.topics.command("instance-status", instance="TOP", jobs=[result])
+    assert (again["message"], nightrun.status(jobs.load), jobs.ran()) == (
+        "1 job of TOP: no change",
+        "SUCCESS",
+        ["load"],
+    )
