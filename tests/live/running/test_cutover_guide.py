@@ -16,7 +16,11 @@ def test_the_example_moves_over_runs_one_night_and_moves_back(terminal):
     assert [len(log.read_text().split()) for log in folder.glob("data/*/posted.log")] == [3]
     assert terminal.installation.json("status") == []
     before, back = (load_or_refuse([folder / "cutover" / name]).definitions.jobs for name in ("all.jil", "back.jil"))
-    assert back == {name: job for name, job in before.items() if name.startswith("eod")}
+    # AutoSys needs a machine, which the example leaves out.
+    with_machines = {
+        name: job if job.is_box else job.model_copy(update={"agent": "localhost"}) for name, job in before.items()
+    }
+    assert back == {name: job for name, job in with_machines.items() if name.startswith("eod")}
 
 
 def test_the_reference_has_the_recipe_that_the_guide_runs():
