@@ -38,7 +38,6 @@ class History:
         self.begin, self.end = FOR_EVER, ALWAYS
         self.globals: dict[str, datetime] = {}
         """When each was last set."""
-        self.has_events = False
         self._spans: list[tuple[datetime, datetime]] = []
         self._reports = 0
         self._database = sqlite3.connect("")  # On disk, and deleted when it is closed.
@@ -94,7 +93,6 @@ class History:
     def _add_job(self, row: JobRow) -> datetime | None:
         sighting = sighting_of(row)
         latest, report = max(sighting.times, default=None), _CSV if row.heading is None else self._reports
-        self.has_events |= row.events is not None
         self._database.execute(
             "INSERT INTO sightings VALUES (?, ?, ?, ?)",
             (row.job, report, latest and latest.timestamp(), pickle.dumps(sighting)),

@@ -103,7 +103,7 @@ def replay(
 
 def _print(report: "Report") -> None:
     def clock(moment: datetime | None) -> str | None:
-        return moment and f"{moment.astimezone(report.start.tzinfo):%Y-%m-%d %H:%M:%S}"
+        return f"{moment.astimezone(report.start.tzinfo):%Y-%m-%d %H:%M:%S}" if moment else None
 
     click.echo(f"From {clock(report.start)} to {clock(report.end)} {report.zone}\n")
     if report.differences:
