@@ -4,23 +4,29 @@ A cure would be accepted now, and repeats no work that has succeeded. `--what-if
 """
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from heapq import nsmallest
 
+from nightrun.closure import closure
 from nightrun.errors import Refused
+from nightrun.model.chain import order_name
 from nightrun.model.status import FAILED, FINAL, Status
 from nightrun.reports.jobs import Reason
 from nightrun_dependencies.rules.commands.allowed import job_checks
+from nightrun_dependencies.rules.commands.order_commands import check_resume_in_place
 from nightrun_dependencies.rules.commands.reruns import box_to_rerun, check_rerun
 from nightrun_dependencies.rules.cutover.adopting import RUNNING_THERE
 from nightrun_dependencies.rules.jobs.dates import business_date
+from nightrun_dependencies.rules.orders.ahead import orders_bound_for
 from nightrun_dependencies.rules.state.night import Night
 
 _MOST_RERUNS = 20
 """To check one takes a pass over its box."""
-_URGENT = 3
+_FAILED = 3
+_URGENT = 4
 _NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure")
-_NOT_YET_ASKED_FOR = ("time", "request", "event")
+_NOT_YET_ASKED_FOR = ("time", "request", "event", "step")
 _REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered", "instance")
 
 
@@ -30,16 +36,28 @@ class Cures:
         self._offered: dict[tuple[str, ...], bool] = {}
         self._reruns = 0
 
-    def root_of(self, reasons: Sequence[Reason]) -> Reason | None:
-        """Of those that need an operator, one that can be cured now goes first. Otherwise, the deepest does."""
-        likely = nsmallest(_MOST_RERUNS, reasons, key=lambda reason: (_rank(reason), -reason.depth))
+    def root_of(self, name: str, reasons: Sequence[Reason]) -> Reason | None:
+        """The job's own trouble goes first, and then that of the jobs it needs, before others' in its box.
+
+        Of those that need an operator, one that can be cured now goes first. Otherwise, the deepest does.
+        """
+        own = [reason for reason in reasons if reason.depth == 0 and _rank(reason) <= _FAILED]
+        needed = _needed_by(name, reasons)
+
+        def likelihood(reason: Reason) -> tuple[bool, int, int]:
+            rank = _rank(reason)
+            return not (rank <= _FAILED and reason.job in needed), rank, -reason.depth
+
+        if any(reason.kind != "pause" for reason in own):
+            reasons = own
+        likely = nsmallest(_MOST_RERUNS, reasons, key=likelihood)
         urgent = (self.added_to(reason) for reason in likely if _rank(reason) <= _URGENT)
         return next((reason for reason in urgent if reason.cure), self.added_to(likely[0])) if likely else None
 
     def added_to(self, reason: Reason) -> Reason:
         words = reason.clears or _by_kind(self._night, reason)
         if words and words not in self._offered:
-            self._offered[words] = bool(reason.clears) or self._is_safe(words)
+            self._offered[words] = (bool(reason.clears) and reason.kind != "stopped_order") or self._is_safe(words)
         is_offered = words and self._offered[words]
         return reason.model_copy(update={"cure": shlex.join(["nightrun", *words])}) if is_offered else reason
 
@@ -51,6 +69,12 @@ class Cures:
                     return night.restore is None
                 case ("raise", _):
                     return True
+                case ("resume-order", chain, order):
+                    check_resume_in_place(night, night.orders[night.orders.by_name[order_name(chain, order)]])
+                case ("start" | "force-start", name) if name in night.chains.by_job:
+                    return False  # The run would be outside its order, which would run the job again.
+                case ("rerun", _, "--from", first, *_) if orders_bound_for(night, first):
+                    return False
                 case ("rerun", name, "--from", first, *_):
                     self._reruns += 1
                     if self._reruns > _MOST_RERUNS:
@@ -70,16 +94,26 @@ def _rank(reason: Reason) -> int:
     if reason.kind == "pause":
         return 0
     if reason.waits_for and not reason.clears:
-        return 6
+        return 7
     if reason.kind in ("hold", "ice") and reason.depth == 0:
         return 1
-    if reason.kind == "failed":
+    if reason.kind == "stopped_order":
         return 2
+    if reason.kind == "failed":
+        return _FAILED
     if reason.kind in _NEED_AN_OPERATOR:
         return _URGENT
     if reason.kind in _REMARKS:
-        return 7
-    return 5 if reason.kind in _NOT_YET_ASKED_FOR else 4
+        return 8
+    return 6 if reason.kind in _NOT_YET_ASKED_FOR else 5
+
+
+def _needed_by(name: str, reasons: Sequence[Reason]) -> set[str]:
+    """The job, and all that it waits for other than through a box around it."""
+    leads: defaultdict[str, set[str]] = defaultdict(set)
+    for reason in reasons:
+        leads[reason.job].update(() if reason.kind == "box" else reason.waits_for)
+    return closure([name], leads.__getitem__)
 
 
 def _would_repeat_work(night: Night, name: str) -> bool:

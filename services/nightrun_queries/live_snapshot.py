@@ -88,6 +88,8 @@ def _follow(night: Night, changes: Changes) -> None:
     for name in {*(change.row.name for change in jobs), *(change.row.job for change in runs)} & night.jobs.rows.keys():
         night.boxes.tally(night.jobs[name])
         night.note_withdrawn(name)
+    if "chains" in changes:
+        night.chains.index_all()
     if "orders" in changes:
         night.orders.index_all()
     night.index_requests()

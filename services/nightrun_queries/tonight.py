@@ -44,7 +44,8 @@ _TONIGHT = f"""{_GROUPED}, found AS (
     SELECT * FROM found WHERE $5::text IS NULL OR "group" = $5 ORDER BY {_ORDER} LIMIT $6 OFFSET $7
 )
 SELECT (SELECT jsonb_object_agg("group", n) FROM (SELECT "group", count(*) AS n FROM found GROUP BY 1) c) AS counts,
-       (SELECT jsonb_agg(line) FROM (SELECT {_LINE} FROM page shown ORDER BY {_ORDER}) line) AS jobs"""
+       (SELECT jsonb_agg(line) FROM (SELECT {_LINE} FROM page shown ORDER BY {_ORDER}) line) AS jobs,
+       (SELECT count(DISTINCT (chain, id)) FROM dependencies.stopped_orders_view) AS stopped_orders"""
 _JOB = f"""{_GROUPED}
 SELECT {_LINE}, body::jsonb AS definition, origin
 FROM grouped shown JOIN gateway.definitions ON kind = 'jobs' AND name = job WHERE job = $1"""
@@ -82,10 +83,10 @@ async def read_tonight(
 ) -> Tonight:
     like = re.sub(r"[\\%_]", r"\\\g<0>", search.strip()).replace("*", "%").replace("?", "_")
     groups, names = get_args(Group), None if among is None else list(among)
-    [(counts, jobs)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", names, monitored, group, limit, offset)
+    [(counts, jobs, stopped)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", names, monitored, group, limit, offset)
     deadlines = await read_most_urgent(pool, [job["job"] for job in jobs or ()])
     lines = [JobLine(**job, deadline=deadlines.get(job["job"])) for job in jobs or ()]
-    return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=lines)
+    return Tonight(counts=dict.fromkeys(groups, 0) | (counts or {}), jobs=lines, stopped_orders=stopped)
 
 
 async def read_job_detail(pool: Pool, live: Snapshots, job: str) -> JobDetail:

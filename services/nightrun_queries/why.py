@@ -7,7 +7,7 @@ from nightrun.calendars.calendar_set import built_on
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
 from nightrun.model.patterns import no_such_job
-from nightrun.model.status import FAILED, FINAL, Status
+from nightrun.model.status import FAILED, FINAL, OrderStatus, Status
 from nightrun.model.values import format_duration
 from nightrun.reports.jobs import Reason, Why
 from nightrun.windows.algebra import Unusable, Windows
@@ -18,8 +18,10 @@ from nightrun_calendar.rules.substitutes import terms_of
 from nightrun_dependencies.rules.jobs.conditions import unmet
 from nightrun_dependencies.rules.jobs.obstacles import clock, foreign_fact, obstacles, unmet_reasons
 from nightrun_dependencies.rules.jobs.statuses import timer_of
+from nightrun_dependencies.rules.orders.ahead import orders_bound_for, stopped_part
 from nightrun_dependencies.rules.runs.tries import next_try_allowed_at
-from nightrun_dependencies.rules.state.rows import Run, Stage
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Order, Run, Stage
 from nightrun_locks.rules.ledger import Demand
 from nightrun_locks.rules.queueing.line import likeness
 from nightrun_locks.rules.queueing.routes import common_windows, sites_of, title
@@ -37,7 +39,7 @@ def explain(snapshot: Snapshot, name: str) -> Why:
     if name not in snapshot.night.jobs:
         raise no_such_job(name, snapshot.night.jobs)
     trail, cures = list(_trail(snapshot, name)), Cures(snapshot.night)
-    root = cures.root_of(trail)
+    root = cures.root_of(name, trail)
     reasons = tuple(map(cures.added_to, trail[:MAX_REASONS]))
     return Why(job=name, status=snapshot.night.jobs[name].status, root=root, reasons=reasons)
 
@@ -65,6 +67,7 @@ def own_reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         message = f"{name} ended as {job.status}: {job.message or 'so it was defined'}"
         failed = night.in_order(night.boxes.members[name].failed) if definition.is_box else []
         yield Reason(job=name, kind="failed", message=message, waits_for=tuple(failed[:_MEMBERS_NAMED]))
+    yield from (coming := list(_of_coming_orders(snapshot, name)))
     if job.override:
         undo = f"`override_job: {name} delete`, given to `jil`, drops it"
         message = f"the next run of {name} has an override of {', '.join(sorted(job.override))}; {undo}"
@@ -97,6 +100,10 @@ def own_reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield _of_time(snapshot, name)
     elif job.condition_came:
         yield Reason(job=name, kind="remembered", message=f"{name} starts once nothing keeps it back any more")
+    elif chains := night.chains.by_job.get(name):
+        if not coming:
+            message = f"{name} is a step of chain {_some(chains)}, and starts when an order reaches it"
+            yield Reason(job=name, kind="step", message=message)
     elif not (found or definition.on_event or night.bookings.by_job.get(name)):
         how = "has no times and no condition: it starts on request"
         if definition.condition or definition.box:
@@ -264,6 +271,34 @@ def _of_step(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
         tries = run.definition.retry.per_period
         message = f"{run.job} has had its {tries} failed tries in this period, and may queue at {clock(night, allowed)}"
         yield Reason(job=run.job, kind="per_period", message=message)
+
+
+def _of_coming_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    """Of those that have yet to join the job's line. The ones that have stopped at its own step come first."""
+    night = snapshot.night
+    coming = [order for order in orders_bound_for(night, name) if order.awaits != name]
+    stopped = {part.number: part for order in coming if (part := stopped_part(night, order))}
+    here = [order for order in stopped.values() if _job_at(night, order) == name]
+    if here or night.unfinished_run(name):
+        yield from (_of_stopped_order(name, order, f"which runs {name}") for order in here[:_ORDERS_NAMED])
+        return
+    for order in list(stopped.values())[:_ORDERS_NAMED]:
+        yield _of_stopped_order(name, order, f"before it reaches {name}")
+    for order in [each for each in coming if not stopped_part(night, each)][:_ORDERS_NAMED]:
+        message = f"order {order.id} of chain {order.chain} is at step {order.step}, on its way to {name}"
+        job = _job_at(night, order) if order.run or order.awaits else None
+        yield Reason(job=name, kind="coming_order", message=message, waits_for=(job,) if job else ())
+
+
+def _job_at(night: Night, order: Order) -> str | None:
+    step = night.chain(order.chain).steps.get(order.step)
+    return step.job if step else None
+
+
+def _of_stopped_order(name: str, order: Order, place: str) -> Reason:
+    how = "has halted" if order.status is OrderStatus.FAILURE else "is suspended"
+    message = f"order {order.id} of chain {order.chain} {how} at step {order.step}, {place}: stopped {order.suspended}"
+    return Reason(job=name, kind="stopped_order", message=message, clears=("resume-order", order.chain, order.id))
 
 
 def _of_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:

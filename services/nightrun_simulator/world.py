@@ -64,6 +64,8 @@ class World:
         self._delivered_now = 0
         self.head_start = timedelta(0)
         """How much earlier the calendar takes a change of definitions to have been made."""
+        self.operator = "simulation"
+        """Who gives the commands."""
 
     def snapshot(self) -> Snapshot:
         self.night.now = self.locks.now = self.calendar.now = self.now
@@ -75,7 +77,7 @@ class World:
             return Reply(id=str(number), accepted=False, message="the scheduler is down")
         if not isinstance(command, Change):
             past = self._past_run_for(command)
-            return self._ask(Perform(id=str(number), by="simulation", action=command, past_run=past))
+            return self._ask(Perform(id=str(number), by=self.operator, action=command, past_run=past))
         plan = plan_change(self._estate, self._origins, command, now=self.now, zone=self.night.zone)
         if plan.refusal:
             errors = [str(problem) for problem in plan.problems if problem.severity == "error"]
@@ -93,7 +95,7 @@ class World:
         return reply
 
     def propose(self, revision: Revision, number: int) -> Reply:
-        return self._ask(Propose(id=f"revision {number}", by="simulation", revision=number, content=revision))
+        return self._ask(Propose(id=f"revision {number}", by=self.operator, revision=number, content=revision))
 
     def _past_run_for(self, action: Action) -> PastRun | None:
         if not isinstance(action, Rerun):

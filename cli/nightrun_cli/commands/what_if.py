@@ -21,9 +21,15 @@ def show_what_if(fields: dict[str, Any], *, exact: bool, as_json: bool) -> None:
         raise Refused(f"It would be refused: {answer['message']}")
     if as_json:
         return
+    if change := answer["global_change"]:
+        was = "not set" if change["was"] is None else f"{change['was']!r}, set by {change['set_by']}"
+        becomes = "not set" if change["becomes"] is None else repr(change["becomes"])
+        _list(f"The global {change['name']}", [f"now: {was}", f"afterwards: {becomes}"])
     _list("Would start at once", answer["starts"], always=True)
     _list("Would be queued, and start as soon as they can", answer["queued"])
     _list("Would end at once", answer["ends"])
+    _list("Would lose their turn or a waiting run", answer["dropped"])
+    _list("The reply would be", answer["message"].split("\n"))
     _show_the_day(api.post(whole, fields))
 
 

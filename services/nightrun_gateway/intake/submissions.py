@@ -72,7 +72,7 @@ class Intake:
             return message
         try:
             revision = await asyncio.to_thread(plan.revision.model_dump_json, by_alias=True)
-            answer = await self._forecaster.call(Desk.rehearse, revision)
+            answer = await self._forecaster.call(Desk.rehearse, revision, message.by)
         except NightrunError as error:
             answer = Answer(reply=Reply(id=message.id, accepted=False, message=f"the dry run failed: {error}"))
         return message.model_copy(update={"rehearsal": answer})

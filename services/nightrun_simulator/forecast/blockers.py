@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from nightrun.closure import closure
 from nightrun.messages.commands import (
     Action,
     Complete,
@@ -25,7 +26,6 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.queueing.waits import assess
 from nightrun_queries.snapshot import Snapshot
 from nightrun_simulator.forecast.outlook import Outlook
-from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.plans import Forecast, Goal, PlannedRun
 
 

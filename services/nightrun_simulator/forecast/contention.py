@@ -7,9 +7,10 @@ So parts that were played apart have been played rightly, unless they meet at a 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from nightrun.closure import closure
 from nightrun_locks.rules.rows import Semaphore
 from nightrun_queries.snapshot import Snapshot
-from nightrun_simulator.forecast.parts import Parts, closure
+from nightrun_simulator.forecast.parts import Parts
 from nightrun_simulator.forecast.plans import Plans, Use
 
 

@@ -6,29 +6,15 @@ that a short row of jobs is kept together, as a plan for each would cost more th
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from math import inf
-from typing import TypeVar
+from collections.abc import Iterator
 
+from nightrun.closure import closure
 from nightrun.model.chain import chain_and_id
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, Test, tests
 from nightrun_dependencies.rules.state.night import Night
 
 _SHORT_ROW = 32
-Node = TypeVar("Node", bound=Hashable)
-
-
-def closure(seeds: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]], most: float = inf) -> set[Node]:
-    """It gives up once it has found more than `most`."""
-    found = set(seeds)
-    pending = list(found)
-    while pending and len(found) <= most:
-        for each in neighbours(pending.pop()):
-            if each not in found:
-                found.add(each)
-                pending.append(each)
-    return found
 
 
 class Parts:

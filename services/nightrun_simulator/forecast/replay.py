@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count
 from math import inf
 
+from nightrun.closure import closure
 from nightrun_simulator.forecast.contention import live_rivals, merged, rivals
 from nightrun_simulator.forecast.outlook import Outlook
-from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.plans import Forecast, Plan
 from nightrun_simulator.forecast.play import Play
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from nightrun.closure import closure
 from nightrun.errors import NightrunError
 from nightrun.model.patterns import matching
 from nightrun.model.status import Status
 from nightrun.reports.forecast import ForecastRun
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_simulator.forecast.outlook import Outlook
-from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.plans import Forecast, PlannedRun
 from nightrun_simulator.forecast.play import MAX_RUNS, FullPlay
 from nightrun_simulator.forecast.replay import replay

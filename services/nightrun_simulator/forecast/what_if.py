@@ -7,12 +7,13 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from nightrun.messages.commands import Action, Preview, Resume
+from nightrun.messages.commands import Action, OnGlobal, Preview, Resume, SetGlobal
 from nightrun.messages.services import Answer
 from nightrun.messages.spans import WINDOWS_REVISION
 from nightrun.model.estate import Revision
-from nightrun.reports.forecast import Missed, Moved, WhatIf
+from nightrun.reports.forecast import GlobalChange, Missed, Moved, WhatIf
 from nightrun.tables import Change, Changes
+from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Stage
 from nightrun_notifier.rules.deadlines import missed_text
 from nightrun_simulator.forecast.changes import concerned
@@ -26,16 +27,18 @@ _WORTH_TELLING = timedelta(minutes=1)
 
 class AtOnce(NamedTuple):
     action: Action
+    by: str
     answer: WhatIf
     changed: set[str]
     """Parts."""
     stays_paused: bool = False
 
 
-def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOnce:
+def at_once(outlook: Outlook, forecast: Forecast | None, action: Action, by: str) -> AtOnce:
     """It uses the outlook up. Without a forecast, it names no parts."""
     world = Resumed(outlook)
     world.resume()
+    world.operator = by
     night, states = world.night, (world.night, world.locks, world.calendar, world.notifier)
     begun = {(run.id, run.try_number) for run in night.runs.values() if has_begun(run)}
     running, was_paused = {number for number, _ in begun}, night.pause is not None
@@ -43,14 +46,22 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
     for table in (table for state in states for table in state.tables()):
         table.mark_stored()
     in_line = {run.id for run in night.runs.values() if run.stage is Stage.IN_LINE}
+    waiting = {run.id for run in night.runs.values() if not has_begun(run)}
+    turns = {job.name: job.run for job in night.jobs.values() if job.awaits_turn}
+    global_change = _global_change(night, action)
     previews: list[Preview] = []
     night.previews = previews
     if not (reply := world.perform(action)).accepted:
-        return AtOnce(action, WhatIf(accepted=False, message=reply.message, until=world.now), set())
+        return AtOnce(action, by, WhatIf(accepted=False, message=reply.message, until=world.now), set())
     runs = [run for _, run in sorted(night.runs.written.items())]
     starts = dict.fromkeys(run.job for run in runs if has_begun(run) and (run.id, run.try_number) not in begun)
     ends = dict.fromkeys(run.job for run in runs if run.id in running and run.ended_at)
     queued = dict.fromkeys(run.job for run in runs if run.stage is Stage.IN_LINE and run.id not in in_line)
+    dropped = {
+        *(name for name, last_run in turns.items() if night.jobs[name].has_lost_turn(last_run)),
+        *(run.job for run in runs if run.id in waiting and run.ended_at and not has_begun(run)),
+        *(booking.job for booking in night.bookings.written.values() if booking.ended_at and not booking.run),
+    }
     changes: dict[str, Changes] = {state.service: {} for state in states}
     for state in states:
         for table in (
@@ -62,6 +73,7 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
             ]
     return AtOnce(
         action.model_copy(update={"expect": None}),
+        by,
         WhatIf(
             accepted=True,
             message=reply.message,
@@ -69,10 +81,24 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action) -> AtOn
             starts=tuple(starts),
             ends=tuple(ends),
             queued=tuple(queued),
+            dropped=tuple(night.in_order(dropped)),
+            global_change=global_change,
             expect=previews[-1],
         ),
         {part for part, _ in concerned(forecast, world.locks, changes)} if forecast else set(),
         was_paused and night.pause is not None,
+    )
+
+
+def _global_change(night: Night, action: Action) -> GlobalChange | None:
+    if not isinstance(action, OnGlobal):
+        return None
+    old = night.globals.get(action.name)
+    return GlobalChange(
+        name=action.name,
+        was=old.value if old else None,
+        set_by=old.set_by if old else None,
+        becomes=action.value if isinstance(action, SetGlobal) else None,
     )
 
 
@@ -83,10 +109,11 @@ def look_ahead(
     # A pause that lasted all day would hide what the action does, until it is too late to think again.
     then, most_rivals = [Resume()] if first.stays_paused else [], inf if exact else FEW_RIVALS
     changed = set(forecast.parts.members) if then else first.changed
-    with_it = replay(outlook, forecast, changed, partial(_Acting, actions=[first.action, *then]), most_rivals)
+    acting = partial(_Acting, by=first.by)
+    with_it = replay(outlook, forecast, changed, partial(acting, actions=[first.action, *then]), most_rivals)
     is_stale = bool(then) or (bool(stale) and not sources(forecast, with_it).isdisjoint(stale))
     if is_stale and (then or exact or forecast.size(with_it) <= 2 * FEW_RIVALS):
-        forecast = forecast.with_plans(replay(outlook, forecast, with_it, partial(_Acting, actions=then), most_rivals))
+        forecast = forecast.with_plans(replay(outlook, forecast, with_it, partial(acting, actions=then), most_rivals))
         is_stale = False
     without = {part: forecast.plans[part] for part in with_it}
     until = min([until, *(plan.until for plans in (without, with_it) for plan in plans.values())])
@@ -120,18 +147,21 @@ def look_ahead(
     )
 
 
-def rehearse(outlook: Outlook, revision: Revision) -> Answer:
+def rehearse(outlook: Outlook, revision: Revision, by: str) -> Answer:
     """What a change of definitions would be answered with now. It uses the outlook up."""
     world = Resumed(outlook)
     world.resume()
+    world.operator = by
     reply = world.propose(revision, world.calendar.counted(WINDOWS_REVISION) + 1)
     return Answer(reply=reply, effects=world.effects)
 
 
 class _Acting(Play):
-    def __init__(self, whole: Outlook, forecast: Forecast, chosen: Collection[str], actions: Iterable[Action]) -> None:
+    def __init__(
+        self, whole: Outlook, forecast: Forecast, chosen: Collection[str], actions: Iterable[Action], by: str
+    ) -> None:
         super().__init__(whole, forecast, chosen)
-        self._actions = actions
+        self._actions, self.operator = actions, by
 
     def begin(self) -> None:
         super().begin()

@@ -73,7 +73,7 @@ class Desk:
         live, forecast = self._upkeep.live, self._upkeep.standing.forecast
         return await forked(lambda: to_json(critical_path(settled(live.outlook()), forecast, job)))
 
-    async def what_if(self, action: Action, until: datetime | None, exact: bool) -> bytes:
+    async def what_if(self, action: Action, by: str, until: datetime | None, exact: bool) -> bytes:
         """Without `until`, it looks no further than the present."""
         upkeep = self._upkeep
         async with self._pool.acquire() as connection:
@@ -89,7 +89,9 @@ class Desk:
             if until
             else upkeep.update()
         )
-        first = await forked(lambda: what_if.at_once(outlook(), upkeep.standing.forecast if until else None, action))
+        first = await forked(
+            lambda: what_if.at_once(outlook(), upkeep.standing.forecast if until else None, action, by)
+        )
         if until is None or not first.answer.accepted:
             return to_json(first.answer.model_copy(update={"until": until or first.answer.until}))
         forecast, stale, end = upkeep.standing.forecast, upkeep.out_of_date, until
@@ -100,11 +102,11 @@ class Desk:
             _NICE_IF_FAR if is_far or exact else 0,
         )
 
-    async def rehearse(self, revision: str) -> Answer:
+    async def rehearse(self, revision: str, by: str) -> Answer:
         """The revision comes as JSON, so that only the fork has to hold it."""
         await self._upkeep.update()
         live = self._upkeep.live
-        return await forked(lambda: what_if.rehearse(live.outlook(), Revision.model_validate_json(revision)))
+        return await forked(lambda: what_if.rehearse(live.outlook(), Revision.model_validate_json(revision), by))
 
     async def _refresh(self, pattern: str | None, named: Sequence[str] = ()) -> None:
         def wanted() -> list[str]:

@@ -11,13 +11,13 @@ import asyncpg
 import structlog
 
 from nightrun import topics
+from nightrun.closure import closure
 from nightrun.errors import NightrunError, Unreachable
 from nightrun.model.status import FAILURES
 from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
 from nightrun.runtime.postgres.mirror import moment_of
 from nightrun_queries.sql import one_moment
 from nightrun_simulator.forecast.outlook import settled
-from nightrun_simulator.forecast.parts import closure
 from nightrun_simulator.forecast.replay import FEW_RIVALS, followers, reach, sources
 from nightrun_simulator.forecast.standing import Standing, renewed
 from nightrun_simulator.forecaster.forks import FAILED, forked

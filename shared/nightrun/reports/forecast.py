@@ -38,6 +38,16 @@ class Missed(Frozen):
     message: str
 
 
+class GlobalChange(Frozen):
+    name: str
+    was: str | None
+    """None if the global is new."""
+    set_by: str | None
+    """Who gave it the value that it has."""
+    becomes: str | None
+    """None if it would be removed."""
+
+
 class WhatIf(Frozen):
     """How things would go with an action, where that differs from how they go without it."""
 
@@ -50,6 +60,9 @@ class WhatIf(Frozen):
     ends: tuple[str, ...] = ()
     queued: tuple[str, ...] = ()
     """Jobs that would be submitted at once, and start as soon as their locks, windows and agents let them."""
+    dropped: tuple[str, ...] = ()
+    """Jobs that would lose their turn in a box, a waiting run or a booked start, at once."""
+    global_change: GlobalChange | None = None
     expect: Preview | None = None
     """Give it with the command, which is then refused if it would no longer do this."""
     once_resumed: bool = False

@@ -36,6 +36,8 @@ class Tonight(Frozen):
     counts: dict[Group, int]
     """Of the jobs that pass all filters but `group`."""
     jobs: list[JobLine]
+    stopped_orders: int
+    """How many orders have halted or are suspended, whatever the filters."""
 
 
 class DeadlinePage(Frozen):

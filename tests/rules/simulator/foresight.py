@@ -45,7 +45,7 @@ class Foresight(foresight.Foresight):
 
     def what_if(self, action, hours=24, *, whole=False):
         action, forecast = parse(action) if isinstance(action, str) else action, self.refresh() if hours else None
-        first = what_if.at_once(self.outlook(), forecast, action)
+        first = what_if.at_once(self.outlook(), forecast, action, "ops")
         if not (hours and first.answer.accepted):
             return first.answer
         if whole:

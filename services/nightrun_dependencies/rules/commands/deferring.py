@@ -10,7 +10,7 @@ from nightrun.model.patterns import no_such_job
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs.events import record_notice
-from nightrun_dependencies.rules.jobs.obstacles import clock
+from nightrun_dependencies.rules.jobs.obstacles import clock, has_passed
 from nightrun_dependencies.rules.runs import expressions
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Deferred, DeferredTimeCame, Mark
@@ -25,12 +25,14 @@ def defer(state: Night, command: Defer, mark: Mark, sender: Sender | None) -> Do
         raise no_such_job(job, state.jobs)
     if len(state.deferred) >= MOST:
         raise Unable(f"{MOST:,} commands are deferred, which is the most: cancel some")
-    at = max(expressions.start_time(command.at, rel.Context(state.now, state.zone, {}, 0))[0], state.now)
+    wanted = expressions.start_time(command.at, rel.Context(state.now, state.zone, {}, 0))[0]
+    at = max(wanted, state.now)
     action = command.action.model_copy(update={"comment": command.action.comment or command.comment})
     sender = sender or Sender(role="admin", at=state.now)
     row = state.deferred.put(Deferred(state.count("deferred"), job, at, mark, sender, action))
     state.set_timer(_timer_of(row), at, DeferredTimeCame(deferred=row.id))
-    return Done(f"deferred {in_words(state, row)}")
+    note = f"; {clock(state, wanted)} has passed, so it is given now" if has_passed(state, wanted) else ""
+    return Done(f"deferred {in_words(state, row)}{note}")
 
 
 def cancel(state: Night, number: int) -> Done:

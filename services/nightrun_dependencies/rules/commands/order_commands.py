@@ -90,6 +90,15 @@ def _refuse_unless_cancel_can_be_undone(state: Night, order: Order) -> None:
         raise Refused(f"order {order.id} is being canceled, and its step is being killed")
 
 
+def check_resume_in_place(state: Night, order: Order) -> None:
+    at = state.chain(order.chain).steps.get(order.step)
+    if at and at.fork and order.status is OrderStatus.FAILURE and order.number not in state.orders.branches:
+        raise Refused(
+            f"the branches of order {order.id} have ended, and some may have succeeded: "
+            f"give --step {order.step} to run them all again, or a later step to go on"
+        )
+
+
 def resume_order(state: Night, command: ResumeOrder) -> Done:
     order = _unfinished(state, command)
     check_resume(state, order)
@@ -99,12 +108,8 @@ def resume_order(state: Night, command: ResumeOrder) -> Done:
     if command.step and order.run:
         raise Refused(f"order {order.id} cannot be moved while its step {order.step} runs")
     _refuse_unknown_step(state, order.chain, command.step)
-    at = state.chain(order.chain).steps.get(order.step)
-    if at and at.fork and order.status is OrderStatus.FAILURE and len(family) == 1 and not command.step:
-        raise Refused(
-            f"the branches of order {order.id} have ended, and some may have succeeded: "
-            f"give --step {order.step} to run them all again, or a later step to go on"
-        )
+    if not command.step:
+        check_resume_in_place(state, order)
     order.step = command.step or order.step
     if order.canceled:
         state.orders.put(order).canceled = order.suspended = None

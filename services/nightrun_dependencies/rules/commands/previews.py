@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from nightrun.errors import Refused
-from nightrun.messages.commands import Action, Complete, Each, OnJob, OnOrder, Preview, Rerun
+from nightrun.messages.commands import Action, Complete, Each, OnGlobal, OnJob, OnOrder, Preview, Rerun, Submits
 from nightrun.messages.services import Perform
 from nightrun.model.chain import order_name
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.commands import dispatch
 from nightrun_dependencies.rules.commands.actions import Done
+from nightrun_dependencies.rules.orders.ahead import orders_bound_for
 from nightrun_dependencies.rules.runs import tries
 from nightrun_dependencies.rules.settling import settle
 from nightrun_dependencies.rules.state.drafts import draft_of
@@ -20,6 +21,7 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Stage
 
 _NAMED = 5
+_QUOTED = 100
 
 
 def perform_as_previewed(state: Night, request: Perform) -> Done:
@@ -28,7 +30,9 @@ def perform_as_previewed(state: Night, request: Perform) -> Done:
         if state.previews is not None:
             state.previews.append(found)
         if expected and expected.digest != found.digest:
-            raise Refused(f"things have changed since the preview, so nothing was done. {_change(expected, found)}")
+            # A job may be granted `set` without being allowed to read globals.
+            what = "" if request.as_run and isinstance(request.action, OnGlobal) else f" {_change(expected, found)}"
+            raise Refused(f"things have changed since the preview, so nothing was done.{what}")
     return dispatch.perform(state, request)
 
 
@@ -50,7 +54,11 @@ def preview(state: Night, request: Perform) -> Preview | None:
         *(f"it leaves {job} alone" for job in done.left_alone),
         *sorted(_effects(state, draft)),
     ]
-    return Preview(facts=tuple(facts[: Preview.most]), digest=sha256("\n".join(facts).encode()).hexdigest()[:32])
+    return Preview(facts=tuple(facts[: Preview.most]), digest=_digest("\n".join(facts)))
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:32]
 
 
 def _subjects(state: Night, action: Action) -> Iterator[str]:
@@ -60,6 +68,11 @@ def _subjects(state: Night, action: Action) -> Iterator[str]:
         yield f"order {order.id} (number {order.number}) is at step {order.step}" + (
             ", and is being canceled" if order.canceled else ""
         )
+    if isinstance(action, OnGlobal):
+        found = state.globals.get(action.name)
+        yield f"the global {action.name} is {_quoted(found.value) if found else 'not set'}"
+    if isinstance(action, Submits) and orders_bound_for(state, action.job):
+        yield f"an order would still run {action.job}"
     names: list[str | None] = list(action.jobs) if isinstance(action, Each) else []
     if isinstance(action, OnJob | Complete):
         names = [action.first if isinstance(action, Rerun) else action.job]
@@ -72,6 +85,10 @@ def _subjects(state: Night, action: Action) -> Iterator[str]:
             yield from (f"run {each.id} of {job.name} is booked" for each in state.bookings.of_job(job.name))
 
 
+def _quoted(value: str) -> str:
+    return repr(value[:_QUOTED]) + (f"… (digest {_digest(value)})" if value[_QUOTED:] else "")
+
+
 def _effects(state: Night, draft: Night) -> Iterator[str]:
     """A new run is not named by its number, which any other job may take first."""
     for run in draft.runs.written.values():
@@ -82,6 +99,9 @@ def _effects(state: Night, draft: Night) -> Iterator[str]:
             yield f"it ends run {run.id} of {run.job}"
         elif before.stage is Stage.PARKED and run.stage is not Stage.PARKED:
             yield f"it lets run {run.id} of {run.job} start"
+    for job in draft.jobs.written.values():
+        if (was := state.jobs[job.name]).awaits_turn and job.has_lost_turn(was.run):
+            yield f"{job.name} loses its turn"
     for booking in draft.bookings.written.values():
         if booking.id not in state.bookings:
             yield f"it books a start of {booking.job}"

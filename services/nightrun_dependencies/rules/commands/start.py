@@ -16,9 +16,10 @@ from nightrun_dependencies.rules.commands import bookings, marks
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs import circles, dates, starting
 from nightrun_dependencies.rules.jobs.events import is_backdated
-from nightrun_dependencies.rules.jobs.obstacles import clock, obstacles
+from nightrun_dependencies.rules.jobs.obstacles import clock, has_passed, obstacles
 from nightrun_dependencies.rules.jobs.skips import outside_run_window
 from nightrun_dependencies.rules.jobs.statuses import change
+from nightrun_dependencies.rules.orders.ahead import orders_bound_for
 from nightrun_dependencies.rules.runs import expressions, tries
 from nightrun_dependencies.rules.runs.specification import effective_definition
 from nightrun_dependencies.rules.state.night import Night
@@ -47,13 +48,17 @@ def check_start(
 def start(state: Night, job: JobState, command: StartJob, caller: Run | None, mark: Mark) -> Done:
     given, at, is_tomorrow = check_start(state, job, command, caller)
     if at <= state.now:
-        return _submitted(state, _submit(state, job, command, given))
+        note = (
+            f"; {clock(state, at)} has passed, so this is a start now, and no booking" if has_passed(state, at) else ""
+        )
+        return _submitted(state, _submit(state, job, command, given), note)
     number = state.count("run")
     bookings.book(state, Booking(number, job.name, at, mark, command, given.parent, given.date, given.backdated))
     definition = effective_definition(state, job.name, _overrides(command))
     day = _for_date(given.date or dates.business_date(state, definition, at), given.backdated)
     when = f"{'tomorrow, as that time has passed, ' if is_tomorrow else ''}at {clock(state, at)}"
-    return Done(f"booked run {number} of {job.name} {day}, to start {when} if nothing is in its way then", number)
+    message = f"booked run {number} of {job.name} {day}, to start {when} if nothing is in its way then"
+    return Done(message + _outside_orders(state, job.name), number)
 
 
 def booked_time_came(state: Night, booking: Booking) -> None:
@@ -135,18 +140,27 @@ def _refuse_if_circling(state: Night, job: JobState) -> None:
         raise Refused(f"{job.name} is in a circle of jobs that start each other too often, and has been put on hold")
 
 
-def _submitted(state: Night, run: Run) -> Done:
+def _submitted(state: Night, run: Run, note: str = "") -> Done:
     job = state.jobs[run.job]
     if run.status is Status.FAILURE:
-        return Done(f"run {run.id} of {run.job} for {run.date} failed at once: {run.message}", run.id)
+        return Done(f"run {run.id} of {run.job} for {run.date} failed at once: {run.message}{note}", run.id)
     message = f"submitted run {run.id} of {run.job} {_for_date(run.date, job.ordinary is not None)}"
     if job.held:
         message += ", on hold"
+    message += note + _outside_orders(state, run.job)
     if state.pause and (run.definition.is_box or run.cause is not Cause.FORCE_START):
         message += f"; {'its members wait' if run.stage is Stage.OPEN else 'it waits'}, as the scheduler is paused"
     if booked := bookings.in_words(state, run.job):
         message += f"; it is also booked to start: {booked}"
     return Done(message, run.id)
+
+
+def _outside_orders(state: Night, job: str) -> str:
+    if not (orders := orders_bound_for(state, job)):
+        chains = state.chains.by_job.get(job)
+        return f"; {job} is a step of chain {chains[0]}, and this run is outside any order" if chains else ""
+    more = f" and {len(orders) - 1:,} more" if orders[1:] else ""
+    return f"; this run is outside order {orders[0].id} of chain {orders[0].chain}{more}, which would still run {job}"
 
 
 def _for_date(day: date | None, is_backdated: bool) -> str:

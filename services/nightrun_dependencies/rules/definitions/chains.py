@@ -37,6 +37,8 @@ def revise(state: Night, revision: Revision) -> None:
             if order.awaits and order.awaits != (step and step.job):
                 progress.leave_line(state, order)
                 progress.go_to(state, order, order.step, timedelta(0))
+    if revision.put.chains or revision.removed.get("chains"):
+        state.chains.index_all()
     for name in revision.removed.get("orders", ()):
         due.reschedule(state, "orders", state.standing[name])
         state.standing.delete(name)

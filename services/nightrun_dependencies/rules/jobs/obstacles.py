@@ -76,5 +76,10 @@ def foreign_fact(state: Night, test: JobTest) -> str:
     return f"{fact}, as reported {format_duration(age)} ago{trouble}"
 
 
+def has_passed(state: Night, instant: datetime) -> bool:
+    """People give times in whole seconds, so the present second has not."""
+    return instant < state.now.replace(microsecond=0)
+
+
 def clock(state: Night, instant: datetime) -> str:
     return f"{instant.astimezone(ZoneInfo(state.zone)):%Y-%m-%d %H:%M:%S %Z}"

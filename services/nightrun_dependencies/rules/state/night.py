@@ -17,13 +17,13 @@ from nightrun.model.job import Job
 from nightrun.tables import Table
 from nightrun_dependencies.rules.state.agenda import Agenda, Referee
 from nightrun_dependencies.rules.state.boxes import Boxes, in_order
+from nightrun_dependencies.rules.state.chains import Chains
 from nightrun_dependencies.rules.state.orders import Orders
 from nightrun_dependencies.rules.state.origins import Origins
 from nightrun_dependencies.rules.state.rows import (
     Bridge,
     Default,
     Deferred,
-    DefinedChain,
     Definition,
     ForeignJob,
     Global,
@@ -73,7 +73,7 @@ class Night(State):
         self.boxes = Boxes(self.definitions, self.jobs, self.runs)
         self.origins = Origins(self.definitions)
 
-        self.chains: Table[str, DefinedChain] = Table("chains", DefinedChain, "name")
+        self.chains = Chains()
         self.standing: Table[str, Standing] = Table("standing_orders", Standing, "name")
         self.files: Table[tuple[str, str], OrderedFile] = Table("ordered_files", OrderedFile, "chain", "path")
         self.orders = Orders()
@@ -121,6 +121,7 @@ class Night(State):
             self.note_withdrawn(name)
         for booking in self.bookings.values():
             self.bookings.index(booking)
+        self.chains.index_all()
         self.orders.index_all()
         self.index_requests()
 

@@ -173,6 +173,15 @@ class JobState:
         """Whether its last end was in another scheduler, so that only its time tells what it came after."""
         return 0 < self.imported_in == self.ended_in
 
+    @property
+    def awaits_turn(self) -> bool:
+        """Whether it has yet to run in the present run of its box."""
+        return (self.phase is Status.ACTIVATED or self.owed_by is not None) and not self.iced
+
+    def has_lost_turn(self, last_run: int | None) -> bool:
+        """For a job that awaited its turn when `last_run` was its latest."""
+        return not self.awaits_turn and self.run == last_run
+
     def shown_status(self) -> Status:
         if self.iced:
             return Status.ON_ICE

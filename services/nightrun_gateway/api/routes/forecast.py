@@ -12,7 +12,7 @@ from nightrun.errors import NightrunError
 from nightrun.messages.commands import Action, JobReference, parse_command
 from nightrun.reports.deadlines import DeadlineReport, PathStep
 from nightrun.reports.forecast import MAX_FORECAST, ForecastRun, WhatIf
-from nightrun_gateway.api.backend import Pattern, Uses
+from nightrun_gateway.api.backend import Caller, Pattern, Uses
 from nightrun_simulator.forecaster.desk import Desk
 
 router = APIRouter()
@@ -55,6 +55,7 @@ async def critical_path(backend: Uses, request: Request, job: JobReference) -> R
 @router.post("/what-if", response_model=WhatIf)
 async def what_if(
     backend: Uses,
+    actor: Caller,
     request: Request,
     fields: Annotated[dict[str, Any], Body()],
     until: AwareDatetime | None = None,
@@ -70,7 +71,8 @@ async def what_if(
         raise NightrunError(f"{action.command} changes no run, so it has no what-if")
     async with _previews:
         return await _answer(
-            request, backend.forecaster.call(Desk.what_if, action, None if at_once else _horizon(until), exact)
+            request,
+            backend.forecaster.call(Desk.what_if, action, actor.name, None if at_once else _horizon(until), exact),
         )
 
 

@@ -19,7 +19,7 @@ const isDeadline = (missed) => !isSkip(missed);
 
 // `key` names the list of the what-if. Items that have no `draw` are names of jobs.
 /**
- * @template {"starts" | "queued" | "ends" | "missed" | "worsened" | "blocked" | "released" | "moved" | "saved"} Key
+ * @template {"starts" | "queued" | "ends" | "dropped" | "missed" | "worsened" | "blocked" | "released" | "moved" | "saved"} Key
  * @param {Key} key
  * @param {Tone} tone
  * @param {string} title
@@ -44,6 +44,7 @@ const AT_ONCE = [
   effect("starts", "active", "▶ Would start"),
   effect("queued", "waiting", "◷ Would start when it can"),
   effect("ends", "idle", "■ Would end"),
+  effect("dropped", "alert", "! Would lose their turn or a waiting run"),
 ];
 const LATER = [
   effect("missed", "bad", "✕ Would be missed", warning, isDeadline),
@@ -60,6 +61,20 @@ const LATER = [
 function effects(whatIf, kinds, whenNone) {
   const rows = kinds.map((kind) => kind(whatIf)).filter(Boolean);
   return rows.length ? h("dl", { class: "effects" }, rows) : h("p", { class: "empty" }, whenNone);
+}
+
+/** @param {Api["GlobalChange"]} change */
+function globalChange({ was, set_by, becomes }) {
+  /** @param {string} text */
+  const value = (text) => h("code", { class: "value" }, text || "(empty)");
+  return h(
+    "dl",
+    { class: "effects" },
+    h("dt", {}, "Old value"),
+    h("dd", { "data-effect": "was" }, was === null ? "None: the global is new." : [value(was), `, set by ${set_by}`]),
+    h("dt", {}, "New value"),
+    h("dd", { "data-effect": "becomes" }, becomes === null ? "None: the global is removed." : value(becomes)),
+  );
 }
 
 // A reply about several jobs has a line for each, the refused first.
@@ -109,7 +124,7 @@ export async function keepPreviewing(element, read, offer, delay, signal) {
   async function renew() {
     const command = read();
     const now = await post("what-if", command, { at_once: true }, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]));
-    const gist = JSON.stringify([now.accepted, now.expect?.digest, now.starts, now.ends]);
+    const gist = JSON.stringify([now.accepted, now.expect?.digest, now.starts, now.ends, now.dropped]);
     const [isFirst, isNew] = [!shown, gist !== shown];
     shown = gist;
     hasChanged ||= isNew && !isFirst;
@@ -127,6 +142,7 @@ export async function keepPreviewing(element, read, offer, delay, signal) {
       hasChanged && notice("alert", "! This preview has changed", "since you opened it. Read it again."),
       h("h3", {}, "At once"),
       account("idle", "The reply would be:", now.message),
+      now.global_change && globalChange(now.global_change),
       effects(now, AT_ONCE, "Nothing would start or end."),
       h("h3", {}, "In the next 24 hours"),
       later,

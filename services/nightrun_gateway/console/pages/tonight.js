@@ -1,8 +1,8 @@
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
-import { problem } from "../lib/widgets.js";
-import { asTimePasses } from "./controls.js";
+import { notice, problem } from "../lib/widgets.js";
+import { asTimePasses, counted } from "./controls.js";
 import { worstDeadlines } from "./deadlines.js";
 import { jobFilter, jobFilters } from "./job-filters.js";
 import { GROUPS, jobTable } from "./tonight-table.js";
@@ -12,9 +12,16 @@ const WORST = 5;
 /** @param {number} count */
 const number = (count) => count.toLocaleString();
 
+/** @param {number} count */
+function stoppedOrders(count) {
+  const link = h("a", { href: href("capacity") }, "See the orders");
+  return count > 0 && notice("bad", `✕ ${counted(count, "order")} stopped.`, "A halted or suspended order goes on only when you resume it. ", link);
+}
+
 /** @type {Page} */
 export function open(root, { focus, ...query }, signal) {
   const [deadlines, counts, list] = [h("div", {}), h("nav", { class: "counts", "aria-label": "Groups" }), h("div", {})];
+  const orders = h("div", {});
   const search = h("input", {
     id: "search",
     type: "search",
@@ -30,7 +37,7 @@ export function open(root, { focus, ...query }, signal) {
     onchange: ({ target }) => narrow({ monitored: target.checked ? "1" : "" }),
   });
   const filters = h("search", { class: "toolbar" }, search, jobFilters(query, narrow, signal), h("label", {}, monitored, "Monitored only"));
-  root.append(h("h1", {}, "Tonight"), deadlines, counts, h("section", { class: "card" }, filters, list));
+  root.append(h("h1", {}, "Tonight"), orders, deadlines, counts, h("section", { class: "card" }, filters, list));
   if (focus) search.focus();
   let [asked, drawn] = [0, 0];
 
@@ -76,6 +83,7 @@ export function open(root, { focus, ...query }, signal) {
     const all = Object.values(night.counts).reduce((sum, count) => sum + count);
     const tiles = Object.entries(GROUPS).map(([group, [title, tone]]) => tile(group, title, tone, night.counts[group]));
     const isFiltered = Object.values(query).some(Boolean);
+    fill(orders, stoppedOrders(night.stopped_orders));
     fill(deadlines, worstDeadlines(worst, filter));
     fill(counts, tiles, tile(null, "All jobs", "idle", all));
     fill(
