@@ -90,6 +90,7 @@ def test_filters_reach_nested_members_and_a_phone_shows_their_status(jobs, conso
     page.get_by_label("In box").fill(jobs.pa.upper())
     expect(names).to_have_text([jobs.inner, first, second])
     expect(page.locator("#boxes option")).to_have_attribute("value", jobs.Pay)
+    console.press("Menu")
     for shown in (*page.locator(".jobs .badge").all(), *page.locator("#pages a").all()):
         place = shown.bounding_box()
         assert place["x"] + place["width"] <= 390

@@ -31,8 +31,10 @@ def test_no_hold_is_dropped_and_paper_has_every_column_in_black(nightrun, jobs, 
         expect(page.locator("body")).to_have_css("color", "rgb(0, 0, 0)")
         expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 700
-        printed = page.locator("main time").first.evaluate("time => getComputedStyle(time, '::after').content")
-        assert re.fullmatch(r'"[\d-]{10} [\d:]{8} UTC"', printed)
+        printed = page.locator("main time").first.evaluate(
+            "time => ['::before', '::after'].map(part => JSON.parse(getComputedStyle(time, part).content)).join(' ')"
+        )
+        assert re.fullmatch(r"[\d-]{10} [\d:]{8} UTC", printed)
 
         page.emulate_media(media="screen")
         page.evaluate("dispatchEvent(new Event('afterprint'))")

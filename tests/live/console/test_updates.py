@@ -46,3 +46,8 @@ def test_selected_text_and_the_focus_outlive_a_change_of_status(nightrun, jobs, 
     expect(page.locator(".jobs")).to_contain_text("SUCCESS")
     assert page.evaluate("getSelection().toString()") == jobs.read
     expect(link).to_be_focused()
+
+    nightrun.do("hold", jobs.read)
+    expect(page.locator(".jobs .group").first).to_have_text("Held")
+    assert page.evaluate("getSelection().toString()") == jobs.read
+    expect(link).to_be_focused()

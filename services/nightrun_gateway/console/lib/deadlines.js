@@ -46,8 +46,9 @@ export function slack({ slack_seconds: seconds }) {
 /** @param {Report} report */
 function obstacle({ cause, blocked_by: blocker, clear_by: clearBy, state, pessimistic }) {
   const verb = state === "on_time" ? "Clear " : "Had to clear ";
-  const limit = blocker && h("div", {}, verb, jobLink(blocker), clearBy && [" by ", when(clearBy)]);
-  return [cause ?? (pessimistic && h("span", { class: "quiet" }, "On a bad night: ", when(pessimistic))), limit];
+  const limit = blocker && h("div", { class: "prose" }, verb, jobLink(blocker), clearBy && [" by ", when(clearBy)]);
+  const badNight = pessimistic && h("span", { class: "quiet" }, "On a bad night: ", when(pessimistic));
+  return [cause ? h("div", { class: "cause", title: cause }, cause) : badNight, limit];
 }
 
 /** @type {Columns<Report>} */

@@ -20,6 +20,11 @@ look.theme = localStorage.getItem("theme") ?? "system";
 const shell = byId("shell");
 new ResizeObserver(() => document.documentElement.style.setProperty("--shell", `${shell.offsetHeight}px`)).observe(shell);
 
+// Only a narrow window has this button.
+const menu = byId("menu");
+menu.addEventListener("click", () => (menu.ariaExpanded = `${menu.ariaExpanded !== "true"}`));
+byId("pages").addEventListener("click", () => (menu.ariaExpanded = "false"));
+
 /** @param {{ target: HTMLElement }} event */
 function nextTheme({ target }) {
   look.theme = THEMES[(THEMES.indexOf(look.theme ?? "system") + 1) % THEMES.length];

@@ -60,7 +60,8 @@ export function when(stamp) {
   const full = inFull(stamp);
   /** @type {Intl.DateTimeFormatOptions} */
   const day = full.startsWith(dateOf(Date.now())) ? {} : { month: "short", day: "numeric" };
-  return h("time", { datetime: stamp, title: full }, inZone(stamp, { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit" }));
+  const onPaper = { "data-date": full.slice(0, 10), "data-time": full.slice(11) };
+  return h("time", { datetime: stamp, title: full, ...onPaper }, inZone(stamp, { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit" }));
 }
 
 /** @param {number} seconds */
@@ -83,6 +84,10 @@ export function table(columns, rows, whenEmpty) {
   const body = rows.map((row) => h("tr", {}, Object.entries(columns).map(([heading, cell]) => h("td", { "data-heading": heading }, cell(row)))));
   return h("div", { class: "table" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
+
+// A table whose rows become a few lines each on a phone.
+/** @type {typeof table} */
+export const stackedTable = (columns, rows, whenEmpty) => h("div", { class: "stacked" }, table(columns, rows, whenEmpty));
 
 /** @param {string} title @param {Child[]} content */
 export const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);

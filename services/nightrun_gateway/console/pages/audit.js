@@ -1,6 +1,6 @@
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { jobLink, table, when } from "../lib/widgets.js";
+import { jobLink, stackedTable, when } from "../lib/widgets.js";
 import { filters, heading, latest, older } from "./controls.js";
 
 const PAGE = 50;
@@ -46,7 +46,7 @@ export function open(root, query, signal) {
     () => get("audit", { limit: PAGE + 1, before: query.before, job: query.job, actor: query.actor }, signal),
     (found) => {
       const rows = found.slice(0, PAGE);
-      fill(body, table(COLUMNS, rows, "No command found."), older(query, found.length > PAGE && rows[PAGE - 1].position));
+      fill(body, stackedTable(COLUMNS, rows, "No command found."), older(query, found.length > PAGE && rows[PAGE - 1].position));
     },
   );
   const { search, fault } = filters(query, refresh);

@@ -1,6 +1,6 @@
 import { actionButton, commandButton, labelOf } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
-import { badge, chainLink, jobLink, table, when } from "../lib/widgets.js";
+import { badge, chainLink, jobLink, stackedTable, when } from "../lib/widgets.js";
 
 /** @param {Api["OrderReport"] | Api["StoppedOrder"]} row */
 export function orderActions(row) {
@@ -37,4 +37,4 @@ const ORDER = {
 };
 
 /** @param {Api["OrderReport"][]} orders */
-export const orderTable = (orders) => table(ORDER, orders, "No order is under way.");
+export const orderTable = (orders) => stackedTable(ORDER, orders, "No order is under way.");

@@ -19,7 +19,7 @@ export function worstDeadlines(page, filter) {
   );
   const all = h("a", { class: "push", href: href("deadlines", filter) }, `All ${totalOf(page).toLocaleString()}`);
   const bar = h("div", { class: "toolbar" }, h("h2", {}, "Deadlines"), counts, all);
-  return counts.length > 0 && h("section", { class: "card" }, bar, deadlineTable(page.deadlines, ""));
+  return counts.length > 0 && h("section", { class: "card worst" }, bar, deadlineTable(page.deadlines, ""));
 }
 
 /** @type {Page} */

@@ -6,6 +6,8 @@ import { h } from "../lib/dom.js";
 
 const LEGIBLE = 0.7;
 const TREMBLE = 5;
+// A graph opens on the first node that one of these finds.
+const BEGINNINGS = [".is-subject:not(.is-box)", ".graph-node.tone-bad:not(.is-box)", ".graph-node:not(.is-box)", ".graph-node"];
 
 export function viewport() {
   /** @type {Drawing | undefined} */
@@ -52,7 +54,14 @@ export function viewport() {
     shown = drawing;
     element.replaceChildren(drawing.element);
     zoom(scale || Math.max(LEGIBLE, fitting(drawing)));
-    if (first) element.querySelector(".is-subject:not(.is-box)")?.scrollIntoView({ block: "nearest", inline: "center" });
+    if (first) begin();
+  }
+
+  // `scrollIntoView` would move the page too.
+  function begin() {
+    const node = BEGINNINGS.map((selector) => element.querySelector(selector)).find(Boolean)?.getBoundingClientRect();
+    const view = element.getBoundingClientRect();
+    if (node) element.scrollBy(node.x - view.x - (view.width - node.width) / 2, node.y - view.y - view.height / 3);
   }
   /** @param {string} text @param {string} label @param {string} key */
   const button = (text, label, key) => h("button", { type: "button", "aria-label": label, onclick: moves[key] }, text);

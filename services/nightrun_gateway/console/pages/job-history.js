@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { h, keep } from "../lib/dom.js";
 import { here, href } from "../lib/links.js";
 import { part } from "../lib/part.js";
-import { badge, table, took, when } from "../lib/widgets.js";
+import { badge, stackedTable, took, when } from "../lib/widgets.js";
 
 const LINES = 20;
 
@@ -22,11 +22,15 @@ export function jobHistory(job, signal, openLog) {
 
   async function load() {
     const [depth, { run, try: number }] = [cursors.length, here().query];
-    return { ...(await get("job/history", { job, date: date.value, limit: LINES, ...cursors.at(-1) }, signal)), depth, run, number };
+    const cursor = cursors.at(-1);
+    const page = await get("job/history", { job, date: date.value, limit: LINES, ...cursor }, signal);
+    // A link without a try opens the run's last, which is on an earlier page if this one begins within the run.
+    const open = page.lines.findIndex((line) => `${line.run}` === run && (number ? `${line.try}` === number : line.run !== cursor?.before));
+    return { ...page, depth, open };
   }
 
   /** @param {Awaited<ReturnType<typeof load>>} page */
-  function draw({ lines, has_more: hasMore, depth, run, number }) {
+  function draw({ lines, has_more: hasMore, depth, open }) {
     /** @param {Api["HistoryLine"]} line */
     function link(line) {
       /** @param {Event} event */
@@ -35,9 +39,8 @@ export function jobHistory(job, signal, openLog) {
         event.preventDefault();
         openLog(line);
       }
-      const isOpen = `${line.run}` === run && (!number || `${line.try}` === number);
       const to = href("job", { name: job, run: line.run, try: line.try });
-      return h("a", { href: to, onclick, "aria-current": isOpen && "true" }, `Run ${line.run}`, (line.try ?? 1) > 1 && `, try ${line.try}`);
+      return h("a", { href: to, onclick, "aria-current": line === lines[open] && "true" }, `Run ${line.run}`, line.try && `, try ${line.try}`);
     }
     /** @type {Columns<Api["HistoryLine"]>} */
     const columns = {
@@ -54,7 +57,7 @@ export function jobHistory(job, signal, openLog) {
     const newer = () => turnTo(cursors.slice(0, depth - 1));
     const older = () => turnTo([...cursors.slice(0, depth), { before: last?.run, before_try: last?.try ?? 0 }]);
     return [
-      table(columns, lines, date.value ? "It has no run for that date." : "It has not run yet."),
+      stackedTable(columns, lines, date.value ? "It has no run for that date." : "It has not run yet."),
       (depth > 0 || hasMore) &&
         h("div", { class: "pager" }, h("button", { disabled: !depth, onclick: newer }, "Newer"), h("button", { disabled: !hasMore, onclick: older }, "Older")),
     ];

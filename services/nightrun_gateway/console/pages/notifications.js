@@ -1,7 +1,7 @@
 import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { badge, card, subject, table, when } from "../lib/widgets.js";
+import { badge, card, stackedTable, subject, when } from "../lib/widgets.js";
 import { counted, filters, heading, latest, older } from "./controls.js";
 
 const PAGE = 50;
@@ -73,8 +73,8 @@ export function open(root, query, signal) {
       fill(all, acknowledgeAll(rows));
       fill(
         body,
-        h("section", { class: "card" }, table(NOTIFICATION, rows, none), older(query, found.length > PAGE && rows[PAGE - 1].id)),
-        card("Channels", table(CHANNEL, channels, "No channel is defined.")),
+        h("section", { class: "card" }, stackedTable(NOTIFICATION, rows, none), older(query, found.length > PAGE && rows[PAGE - 1].id)),
+        card("Channels", stackedTable(CHANNEL, channels, "No channel is defined.")),
       );
     },
   );

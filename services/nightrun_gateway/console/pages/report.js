@@ -108,7 +108,7 @@ function contents(report, showAll) {
 
 /** @type {Page} */
 export function open(root, query, signal) {
-  const body = h("div", { class: "report" });
+  const body = h("div", { class: "stacked" });
   const since = () => new Date(Date.now() - (Number(query.hours) || 12) * 3_600_000).toISOString();
   /** @type {Api["ShiftReport"] | undefined} */
   let report;

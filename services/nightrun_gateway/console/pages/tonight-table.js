@@ -47,12 +47,13 @@ export function jobTable(jobs, whenEmpty, without) {
   const isNested = jobs.some((job) => job.box !== jobs[0].box);
   const columns = Object.entries(COLUMNS).filter(([heading]) => heading !== without || isNested);
   /** @param {Api["JobLine"]} job */
-  const row = (job) => h("tr", {}, columns.map(([, cell]) => h("td", {}, cell(job))));
+  const row = (job) => h("tr", { "data-key": job.job }, columns.map(([, cell]) => h("td", {}, cell(job))));
   const groups = Object.entries(GROUPS).map(([group, [title, tone]]) => {
     const rows = jobs.filter((job) => job.group === group).map(row);
-    const heading = h("th", { scope: "rowgroup", colspan: columns.length }, title);
-    return rows.length > 0 && h("tbody", {}, h("tr", { class: `group tone-${tone}` }, heading), rows);
+    const heading = h("th", { colspan: columns.length }, title);
+    return rows.length > 0 && [h("tr", { class: `group tone-${tone}` }, heading), rows];
   });
   const head = h("thead", {}, h("tr", {}, columns.map(([heading]) => h("th", { scope: "col" }, heading))));
-  return h("div", { class: "table" }, h("table", { class: "jobs" }, head, groups));
+  // The groups share one body, so that a row that changes its group keeps the focus and the selection.
+  return h("div", { class: "table" }, h("table", { class: "jobs" }, head, h("tbody", {}, groups)));
 }
