@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from functools import partial
 from random import Random
 from typing import Any
 from unittest.mock import patch
@@ -201,7 +202,7 @@ def play(seed: int) -> None:
             pair.service.restart()
     for claim in pair.state.claims.values():
         assert claim.granted or list(why.of_claim(pair.state, claim))
-    for report in (capacity.locks, capacity.queues, capacity.resources, capacity.agents):
+    for report in (partial(capacity.locks, orders={}), capacity.queues, capacity.resources, capacity.agents):
         assert list(report(pair.state))
     pair.define(limits(random, 3))
     for name in AGENTS:
