@@ -27,6 +27,15 @@ GROUPS = [
     ["timezone: NewYork", "timezone: Europe/Paris"],
     ["chk_files: /tmp 100 /var 5", "chk_files: C\\: 5"],
     ['ulimit: n="10,20"\nulimit: c="0,unlimited"', 'ulimit: q="1,2"'],
+    ['envvars: A="x, y"\nenvvars: B=2', 'envvars: A="x y"', 'envvars: A="x,y"'],
+    ["max_exit_success: 2", "max_exit_success: 1"],
+    ["success_codes: 0-1", "success_codes: 0", "success_codes: 0,3-5"],
+    ["fail_codes: 9", "avg_runtime: 1.5", "alarm_if_fail: 0"],
+    [
+        f'date_conditions: {switch}\ndays_of_week: mo,tu\nstart_times: "{clocks}"\nrun_window: "09:00-12:00"'
+        for switch in (0, 1)
+        for clocks in ("10:00", "10:00, 11:30")
+    ],
     ["heartbeat_interval: 5", "heartbeat_interval: 6"],
     ["resources: (CPU, VALUEOP=LT, VALUE=5)", "resources: (r, QUANTITY=1, FREE=A)"],
     ["blob_input: <auto_blobt>a: b\\:\n c</auto_blobt>"],
@@ -68,9 +77,24 @@ def stored_and_through_yaml(estate):
 def test_every_attribute_comes_out_as_it_was_last_given(kind, first, later):
     text = f"insert_job: a\n{kind}\n{first}"
     estate = edited(jil(text).load.definitions, f"update_job: a\n{later}")
-    printed = attributes(write_jil(stored_and_through_yaml(estate)))
+    printed = attributes(export := write_jil(stored_and_through_yaml(estate)))
     assert (attributes(text) | attributes(later)).items() <= printed.items()
     assert not [key for key in printed if key.startswith("nightrun_")]
+    assert jil(export).load.definitions == estate
+
+
+@pytest.mark.parametrize("codes", ["0-1", "0", "0,3-5"])
+def test_both_ways_to_give_success_codes_go_back(codes):
+    estate = jil(f"insert_job: a command: x max_exit_success: 2 success_codes: {codes}").load.definitions
+    export = write_jil(estate)
+    assert {"max_exit_success: 2", f"success_codes: {codes}"} <= set(export.splitlines())
+    assert jil(export).load.definitions == estate
+
+
+@pytest.mark.parametrize(("given", "left"), [("success_codes: 0-1", 0), ("max_exit_success: 2 success_codes: 0-1", 2)])
+def test_success_codes_can_be_cleared(given, left):
+    estate = jil(f"insert_job: a command: x {given}").load.definitions
+    assert edited(estate, "update_job: a success_codes:").jobs["a"].success_codes == ((0, left),)
 
 
 def test_a_key_that_was_changed_in_yaml_wins_over_what_was_kept():

@@ -8,7 +8,7 @@ from datetime import timedelta
 from nightrun.formats.common.findings import Enough, Findings, singular
 from nightrun.formats.common.selection import nested
 from nightrun.formats.common.source import Fault, Source
-from nightrun.formats.jil.attributes import alarms, needs, times, values, watchers
+from nightrun.formats.jil.attributes import alarms, converters, needs, times, values, watchers
 from nightrun.formats.jil.attributes.table import FLAGS, FOR_OPERATORS, LABELS, STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.others import noun_and_name
 from nightrun.formats.jil.reader import JilReader
@@ -40,12 +40,15 @@ def as_name(name: str) -> str:
 
 
 def as_assignment(name: str, value: str) -> str:
-    spellings = [f"{name}={spelt}" for spelt in (value, quoted(value), f"'{value}'", f'"{value}"')]
+    in_quotes = quoted(value), f"'{value}'", f'"{value}"'
+    # Nightrun would read it without quotes too, but for AutoSys a comma ends the value.
+    in_order = (*in_quotes, value) if re.search(r"[,\s]", value) else (value, *in_quotes)
+    spellings = [f"{name}={spelt}" for spelt in in_order]
     for spelt in (*spellings, *map(quoted, spellings)):
         with suppress(ValueError):
             if values.assignments(spelt) == {name: value} and written("envvars", spelt) is not None:
                 return spelt
-    return spellings[1]
+    return f"{name}={quoted(value)}"
 
 
 def written(key: str, value: str) -> str | None:
@@ -175,7 +178,9 @@ def _times(job: Job) -> _Maybe:
     is_on = bool(job.schedule or job.skip_on or job.run_window or (job.is_box and job.zone))
     yield "date_conditions", int(is_on)
     if not is_on:
-        yield from ((key, _text(text)) for key, text in job.labels.items() if key in times.KEYS[1:])
+        for key, text in job.labels.items():
+            if key in times.KEYS[1:]:
+                yield key, quoted(text) if ":" in text and '"' not in text else _text(text)
     if job.schedule:
         lines = [found.groups() for line in job.schedule.cron if (found := _CRON.fullmatch(line))]
         if lines and not job.schedule.calendar:
@@ -219,7 +224,8 @@ def _alarms(job: Job) -> _Maybe:
 
 
 def _endings(job: Job) -> _Maybe:
-    if len(job.success_codes) == 1 and job.success_codes[0][0] == 0 and job.success_codes[0][1] < 2**31:
+    were_listed = any(key in ("success_codes", "max_exit_success") for key, _ in kept_attributes(job.jil))
+    if converters.is_up_to_a_maximum(job.success_codes) and not were_listed:
         yield "max_exit_success", job.success_codes[0][1] or None
     else:
         yield "success_codes", _codes(job.success_codes)

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from functools import cache
+
+from pydantic import TypeAdapter
 
 from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.attributes.draft import Draft
@@ -11,10 +14,11 @@ from nightrun.formats.jil.pairs import Pair
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.retry import Retry
 from nightrun.model.shells import is_shell
-from nightrun.model.values import MAX_DURATION
+from nightrun.model.values import MAX_DURATION, ExitCodes
 
 Rule = Callable[[Draft, Pair], None]
 
+_EXIT_CODES = TypeAdapter[ExitCodes](ExitCodes)
 _BLOB = re.compile(r">{0,2}\s*\$\$(?:blobt?|globt?\.\S+)\Z", re.IGNORECASE)
 
 
@@ -146,6 +150,18 @@ def max_exit_success(draft: Draft, pair: Pair) -> None:
         draft.kept.add(pair.key)
     else:
         draft.set("success_codes", ((0, highest),), pair)
+
+
+def success_codes(draft: Draft, pair: Pair) -> None:
+    draft.set(pair.key, text := values.text(pair.value), pair)
+    with suppress(ValueError):  # The job's validation reports it.
+        if is_up_to_a_maximum(_EXIT_CODES.validate_python(text)):
+            draft.kept.add(pair.key)
+
+
+def is_up_to_a_maximum(codes: ExitCodes) -> bool:
+    """Whether `max_exit_success` can say them."""
+    return len(codes) == 1 and codes[0][0] == 0 and codes[0][1] < 2**31
 
 
 def status(draft: Draft, pair: Pair) -> None:

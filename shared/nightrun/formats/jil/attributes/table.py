@@ -30,7 +30,7 @@ RULES: dict[str, Rule] = {
     "shell": converters.shell,
     **{attribute: converters.std_file(key) for attribute, key in STD_FILES.items()},
     "max_exit_success": converters.max_exit_success,
-    "success_codes": field("success_codes"),
+    "success_codes": converters.success_codes,
     "fail_codes": field("fail_codes"),
     "n_retrys": converters.n_retrys,
     "avg_runtime": converters.avg_runtime,

@@ -13,7 +13,7 @@ from nightrun.formats.common.findings import Enough, Findings
 from nightrun.formats.common.source import Place
 from nightrun.formats.common.support import unmarked
 from nightrun.formats.common.validation import validate
-from nightrun.formats.jil.attributes import alarms, times
+from nightrun.formats.jil.attributes import alarms, times, values
 from nightrun.formats.jil.attributes.table import STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.jobs import job_type
 from nightrun.formats.jil.pairs import Pair, Statement
@@ -26,7 +26,6 @@ from nightrun.model.values import Frozen
 
 _LOADED = Place(SOURCE)
 _SAME_AS = {
-    "success_codes": "max_exit_success",
     "watch_no_change": "watch_interval",
     **alarms.FIXED_TIMES,
     **{times: fixed for fixed, times in alarms.FIXED_TIMES.items()},
@@ -76,6 +75,9 @@ def amended_job(name: str, job: Job, statement: Statement, warnings: list[str], 
     if given & set(alarms.MAIL_KEYS) and before.mail != job.mail:
         raise Refused(f"JIL cannot say the mail of {name}: change it in YAML")
     displaced = {_SAME_AS.get(key) for key in given}
+    clears_codes = any(pair.key == "success_codes" and not values.text(pair.value) for pair in pairs)
+    if clears_codes and "success_codes" not in dict(attributes):
+        displaced.add("max_exit_success")  # The job says its codes with this.
     mended = tuple(f'"{_REASONS.get(key, key)} ' for key in given)
     kept = [(k, v) for k, v in attributes if k not in displaced and not (k == UNSUPPORTED and v.startswith(mended))]
     update = Statement(Pair("update_job", as_name(name), statement.head.place), pairs)
