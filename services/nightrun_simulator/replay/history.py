@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 import sqlite3
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -15,12 +15,15 @@ from nightrun.formats.common.source import Source
 from nightrun.formats.history.reader import read
 from nightrun.formats.history.records import GlobalRow, JobRow
 from nightrun.formats.history.times import DateOrder
+from nightrun.model.job import Job
 from nightrun_simulator.replay.report import Input
 from nightrun_simulator.replay.steps import ALWAYS, FOR_EVER, Kind, Outline, Step, sighting_of, steps_of
 
 OLDEST_JUDGED = timedelta(days=7)
 """A summary also lists jobs that last ran years ago. Runs so long before the first report only give the state."""
 _LONGEST_GAP = timedelta(days=1)
+_HIGHEST_RUN = 2**63 - 1
+"""That SQLite can store."""
 _CSV = 0
 """Stands for a report's number."""
 
@@ -32,24 +35,26 @@ def input_of(path: Path) -> Input:
 
 class History:
     def __init__(
-        self, paths: Sequence[Path], defined: Container[str], zone: ZoneInfo, dates: DateOrder | None = None
+        self, paths: Sequence[Path], defined: Mapping[str, Job], zone: ZoneInfo, dates: DateOrder | None = None
     ) -> None:
         self.outlines: dict[str, Outline] = {}
         self.begin, self.end = FOR_EVER, ALWAYS
         self.globals: dict[str, datetime] = {}
         """When each was last set."""
         self._spans: list[tuple[datetime, datetime]] = []
-        self._reports = 0
+        self._reports, self._defined = 0, defined
         self._database = sqlite3.connect("")  # On disk, and deleted when it is closed.
         self._database.executescript("""
             CREATE TABLE sightings (job TEXT, report INTEGER, latest REAL, content BLOB);
             CREATE TABLE steps (at REAL, content BLOB);
+            CREATE TABLE runs (number INTEGER PRIMARY KEY);
+            CREATE TABLE ranks (number INTEGER PRIMARY KEY, rank INTEGER);
         """)
         for path in paths:
             if path.exists() and not path.is_file():
                 raise NightrunError(f"{path} is not a file: the history must be saved in files")
             self._read(path, zone, dates)
-        self._merge(defined)
+        self._merge()
         self.gaps = list(self._gaps())
         """Whole days that no file covers."""
 
@@ -91,7 +96,10 @@ class History:
             self._spans.append((first, last))
 
     def _add_job(self, row: JobRow) -> datetime | None:
-        sighting = sighting_of(row)
+        job = self._defined.get(row.job)
+        sighting = sighting_of(row, is_member=bool(row.depth or (job and job.box)))
+        if sighting.tries and (number := sighting.tries[0].run) and number <= _HIGHEST_RUN:
+            self._database.execute("INSERT OR IGNORE INTO runs VALUES (?)", (number,))
         latest, report = max(sighting.times, default=None), _CSV if row.heading is None else self._reports
         self._database.execute(
             "INSERT INTO sightings VALUES (?, ?, ?, ?)",
@@ -108,7 +116,15 @@ class History:
         rows = ((step.at.timestamp(), pickle.dumps(step)) for step in steps)
         self._database.executemany("INSERT INTO steps VALUES (?, ?)", rows)
 
-    def _merge(self, defined: Container[str]) -> None:
+    def _has_all_runs(self, first: int, last: int) -> bool:
+        """AutoSys gives the next number to each start of a job that is in no box, so a hidden run leaves a gap."""
+        if not first < last <= _HIGHEST_RUN:
+            return False
+        query = "SELECT max(rank) - min(rank) FROM ranks WHERE number IN (?, ?)"
+        return bool(self._database.execute(query, (first, last)).fetchone()[0] == last - first)
+
+    def _merge(self) -> None:
+        self._database.execute("INSERT INTO ranks SELECT number, row_number() OVER (ORDER BY number) FROM runs")
         # A report does not say when it was made. That was no earlier than the latest time in it.
         latest = self._database.execute("SELECT report, max(latest) FROM sightings GROUP BY report")
         taken = {report: datetime.fromtimestamp(at, UTC) for report, at in latest if at is not None}
@@ -119,11 +135,11 @@ class History:
                 (FOR_EVER if report == _CSV else taken.get(report, ALWAYS), pickle.loads(content))
                 for _, report, content in of_job
             )
-            self.outlines[job], steps = steps_of(job, sightings)
+            self.outlines[job], steps = steps_of(job, sightings, self._has_all_runs)
             for recorded in filter(None, (step.recorded for step in steps)):
                 self.begin = min(self.begin, recorded.start if recorded.start >= oldest else FOR_EVER)
                 self.end = max(self.end, recorded.end or recorded.start)
-            self._add_steps(steps if job in defined else [step for step in steps if step.kind is Kind.START])
+            self._add_steps(steps if job in self._defined else [step for step in steps if step.kind is Kind.START])
         if self.begin > self.end:
             raise NightrunError("the history has no run, so there is nothing to compare")
 

@@ -1,6 +1,6 @@
 """What the history says of one job, as steps in time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
@@ -40,6 +40,8 @@ class RecordedTry:
     last_until: datetime = FOR_EVER
     """Up to when it is known to be the job's latest. A summary hides all that follows, until the job's next row."""
     next_start: datetime | None = None
+    run: int | None = None
+    """The other scheduler's number for the run, if that is given only to this run of this job and to its members."""
 
     @property
     def hides_tries(self) -> bool:
@@ -92,7 +94,7 @@ class Outline:
     never_ran: bool = False
 
 
-def sighting_of(row: JobRow) -> Sighting:
+def sighting_of(row: JobRow, *, is_member: bool) -> Sighting:
     tries, others = _from_events(row.job, [event for event in row.events or () if event.processed])
     result = row.status if row.status in RESULTS else None
     if tries:
@@ -107,6 +109,8 @@ def sighting_of(row: JobRow) -> Sighting:
         others = [Step(row.end, row.job, Kind.STATUS, result)]
     if row.status is Status.RESTART and tries and tries[-1].in_detail:
         tries[-1].is_retried = True
+    for each in tries:
+        each.run = None if is_member else row.run
     return Sighting(Status.ON_NOEXEC if row.noexec else row.status, tries, others)
 
 
@@ -155,8 +159,13 @@ class _Merged:
     """Its status at the time of each report."""
 
 
-def steps_of(job: str, sightings: Iterable[tuple[datetime, Sighting]]) -> tuple[Outline, list[Step]]:
-    """Each sighting comes with the time of its report, which for CSV is FOR_EVER. They may overlap and repeat."""
+def steps_of(
+    job: str, sightings: Iterable[tuple[datetime, Sighting]], has_all_runs: Callable[[int, int], bool]
+) -> tuple[Outline, list[Step]]:
+    """Each sighting comes with the time of its report, which for CSV is FOR_EVER. They may overlap and repeat.
+
+    `has_all_runs` says whether the history shows every run from one number to another, of whatever job.
+    """
     outline, merged = Outline(), _Merged()
     for taken, sighting in sightings:
         merged.others.update(dict.fromkeys(sighting.others))
@@ -171,6 +180,9 @@ def steps_of(job: str, sightings: Iterable[tuple[datetime, Sighting]]) -> tuple[
     outline.first_start = tries[0].start if tries else None
     for earlier, later in pairwise(tries):
         earlier.next_start = later.start
+        hides_no_try = earlier.end and not earlier.is_retried and later.number == 1
+        if hides_no_try and earlier.run and later.run and has_all_runs(earlier.run, later.run):
+            earlier.last_until = max(earlier.last_until, later.start)
     steps = [step for each in tries for step in _steps_of_try(job, each)]
     ends = [each.end or each.start for each in tries]
     steps += [*merged.others, *_unseen_marks(job, merged, ends)]

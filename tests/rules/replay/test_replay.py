@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from nightrun_cli.autosys.job_report import Event
@@ -155,6 +156,57 @@ def test_a_job_that_a_nights_report_leaves_out_is_not_judged_for_that_night(tmp_
     report = replayed(tmp_path, jobs, second, first)
     assert (found(report), list(unsure(report))) == ([], ["b"])
     assert found(replayed(tmp_path, jobs, first, second + first.splitlines()[-1])) == [("b", "extra", None, "01:00")]
+
+
+TWICE = yaml_of({"a": "schedule: {cron: '0 2,14 * * *'}", "b": daily("03:00")})
+
+
+def numbered(day, a, b):
+    text = summary("a 02:00 02:10 SU", "b 03:00 03:10 SU", day=day)
+    return text.replace(" 1/1", f" {a:02}/1", 1).replace(" 1/1", f" {b:02}/1", 1)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "can_tell"),
+    [
+        ((10, 20, 11, 21), True),
+        ((10, 11, 12, 13), True),
+        ((10, 11, 13, 14), False),
+        ((10, 11, 2, 3), False),
+        ((10, 10, 10, 10), False),
+        ((10, 11, 10**30, 13), False),
+    ],
+)
+def test_run_numbers_with_no_gap_show_that_a_start_is_extra(tmp_path, numbers, can_tell):
+    report = replayed(tmp_path, TWICE, numbered("05/08/2028", *numbers[:2]), numbered("05/09/2028", *numbers[2:]))
+    assert (found(report), report.undecided) == (([("a", "extra", None, "14:00")], 0) if can_tell else ([], 1))
+
+
+def test_a_members_run_number_may_be_that_of_a_hidden_run_of_its_box(tmp_path):
+    jobs = yaml_of({"a": "type: box, schedule: {cron: '0 2,14 * * *'}", "b": "box: a"})
+    first = summary("a 02:00 02:10 SU", "b 02:00 02:10 SU")
+    hidden = summary("b 14:00 14:10 SU").replace(" 1/1", " 2/1")
+    last = first.replace("05/08", "05/09").replace(" 1/1", " 3/1")
+    report = replayed(tmp_path, jobs, first, hidden, last)
+    assert "a" in unsure(report) and not [each for each in found(report) if each[0] == "a"]
+
+
+def test_a_later_report_that_still_shows_the_earlier_run_shows_that_a_start_is_extra(tmp_path):
+    morning, evening = summary("a 02:00 02:10 SU"), summary("a 02:00 02:10 SU", "c 18:00 18:10 SU")
+    jobs = yaml_of({"a": "schedule: {cron: '0 2,14 * * *'}", "c": daily("18:00")})
+    assert found(replayed(tmp_path, jobs, morning, evening)) == [("a", "extra", None, "14:00")]
+
+
+def test_strict_fails_while_a_start_cannot_be_judged(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nightrun_cli.commands.cutover.replay.freeze_long_lived", lambda: None)
+    (tmp_path / "jobs.yaml").write_text(TWICE)
+    (tmp_path / "1.txt").write_text(numbered("05/08/2028", 10, 11))
+    (tmp_path / "2.txt").write_text(numbered("05/09/2028", 13, 14))
+    line = ["replay", "jobs.yaml", "--zone", "UTC", "--history", "1.txt"]
+    results = [CliRunner().invoke(nightrun, line + more) for more in (["--strict"], ["2.txt"], ["2.txt", "--strict"])]
+    assert [result.exit_code for result in results] == [0, 0, 1]
+    assert "Cannot tell for 1 more" in results[-1].stdout
 
 
 def test_a_run_of_long_ago_only_gives_the_state(tmp_path):

@@ -67,6 +67,7 @@ def _tolerance(_context: click.Context, _option: click.Parameter, text: str) -> 
     help="How far apart two starts may be, and still be the same.",
 )
 @click.option("--html", metavar="FILE", type=click.Path(path_type=Path, dir_okay=False), help="Also write a report.")
+@click.option("--strict", is_flag=True, help="Also exit with 1 if the history cannot tell about a start.")
 @json_option
 def replay(
     paths: tuple[Path, ...],
@@ -75,6 +76,7 @@ def replay(
     dates: "DateOrder | None",
     tolerance: timedelta,
     html: Path | None,
+    strict: bool,
     as_json: bool,
 ) -> None:
     """Compare each start in AutoSys's history with what Nightrun would have done.
@@ -97,7 +99,7 @@ def replay(
     else:
         _print(report)
         click.echo(page.verdict(report))
-    if report.differences:
+    if report.differences or (strict and report.cannot_tell):
         raise SystemExit(1)
 
 
