@@ -21,9 +21,8 @@ _TIMES_IN_A_MESSAGE = 500
 def revise(state: Calendar, revision: Revision) -> None:
     for kind in ("jobs", "orders"):
         for name in (*revision.put.of_kind(kind), *revision.removed.get(kind, ())):
-            # A time that has come, and whose timer is yet to be served, is not lost to an edit.
-            while (old := state.of_kind(kind).get(name)) and old.next and old.next <= state.now:
-                announce(state, old)
+            if old := state.of_kind(kind).get(name):
+                announce_what_has_come(state, old)  # So that it is not lost to the edit.
     skip_on = {name: state.skippers.get(name) for name in revision.put.jobs}
     edited = calendars.revise(state, revision)
     stale = zones.revise(state, revision)
@@ -52,6 +51,12 @@ def revise(state: Calendar, revision: Revision) -> None:
     for name in sorted(skipping.union(*(state.skipping[calendar] for calendar in edited))):
         if scheduled := state.schedules.get(name):
             _plan(state, scheduled)
+
+
+def announce_what_has_come(state: Calendar, scheduled: Scheduled) -> None:
+    """Times whose timer is yet to be served."""
+    while scheduled.next and scheduled.next <= state.now:
+        announce(state, scheduled)
 
 
 def announce(state: Calendar, scheduled: Scheduled, *, by_change: bool = False) -> None:

@@ -31,11 +31,12 @@ from nightrun.messages.services import (
     Perform,
     Probe,
     Propose,
+    StartsChecked,
     Synced,
 )
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import deferring, pausing, requests, start
-from nightrun_dependencies.rules.cutover import bridges
+from nightrun_dependencies.rules.cutover import bridges, start_times
 from nightrun_dependencies.rules.jobs import deadlines, due, events, skips
 from nightrun_dependencies.rules.jobs.events import record_calendar
 from nightrun_dependencies.rules.orders import files, progress, steering
@@ -104,6 +105,8 @@ def decide(state: Night, message: Message) -> None:
             deadlines.date_begins(state, message)
         case DueChecked():
             due.checked(state, message)
+        case StartsChecked():
+            start_times.checked(state, message)
         case Overdue():
             overdue.missed_window(state, message)
         case CalendarRunsOut():

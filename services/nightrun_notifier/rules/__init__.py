@@ -51,6 +51,7 @@ def consider(state: Notifier, event: Event, threats: str = "") -> None:
             deadlines.came_due(state, event)
         case "called_off":
             deadlines.called_off(state, event)
+            durations.called_off(state, event)
         case "order":
             alarms.order_changed(state, event)
         case "calendar":

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from nightrun.messages.events import Event
+from nightrun.messages.reported import MOST_SKEW
 from nightrun.model.status import FINAL, Cause, Status
 from nightrun.model.warnings import DeadlineKind
 from nightrun_notifier.rules import risks
@@ -78,7 +79,9 @@ def _meets(event: Event, row: Deadline) -> bool:
     elif event.due_at and row.event.due_at and row.event.due_at >= event.due_at:
         return False  # A time that is kept for a later run keeps its deadlines.
     if event.cause is Cause.IMPORT_STATE:
-        is_for_it = event.started_at is not None and event.started_at >= (row.event.due_at or row.event.time)
+        is_for_it = event.started_at is not None and event.started_at + MOST_SKEW >= (
+            row.event.due_at or row.event.time
+        )
         return is_for_it and (row.kind == "must_start" or event.status in FINAL)
     has_ended = event.status in FINAL and (event.run is not None or event.cause is Cause.SET_STATUS)
     return has_ended or (row.kind == "must_start" and event.status is Status.RUNNING)

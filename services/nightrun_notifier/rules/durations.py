@@ -16,7 +16,7 @@ RUNS_IN_THE_MEAN = 100
 def consider(state: Notifier, event: Event) -> None:
     if event.run is None:
         return
-    if event.status is Status.RUNNING:
+    if event.status is Status.RUNNING or (event.cause is Cause.IMPORT_STATE and event.started_at):
         _began(state, event, event.run)
     elif event.status is Status.WAITING:
         if event.cause is Cause.EXIT and event.started_at and event.ended_at and _has_fixed_minimum(event):
@@ -30,6 +30,12 @@ def consider(state: Notifier, event: Event) -> None:
             _succeeded(state, event, max(event.ended_at - event.started_at, timedelta(0)))
 
 
+def called_off(state: Notifier, event: Event) -> None:
+    if event.run is not None:
+        state.timers.delete(_timer_of(event.run))
+        state.long_runs.delete(event.run)
+
+
 def ran_too_long(state: Notifier, alarm: Alarm) -> None:
     state.long_runs.put(LongRun(alarm.event.run or 0))
     warn(state, alarm.event, alarm.reason, alarm.text, alarm.at)
@@ -40,6 +46,8 @@ def _began(state: Notifier, event: Event, run: int) -> None:
         return
     if limit := _limit(state, event.job, event.warn.longer_than, +1):
         at = event.started_at + limit[0]
+        if event.cause is Cause.IMPORT_STATE and at <= event.time:
+            return  # The other scheduler has raised that alarm.
         alarm = Alarm(at=at, reason="longer_than", text=f"Job runs longer than {limit[1]}", event=event)
         state.set_timer(_timer_of(run), at, alarm)
 

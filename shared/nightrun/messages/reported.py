@@ -1,12 +1,17 @@
 """What another scheduler says of its jobs and globals. The docstrings are published, as those of the verbs are."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, model_validator
 
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen, GlobalName, Name, Text
+
+MOST_SKEW = timedelta(minutes=1)
+"""By which a start in the other scheduler may seem to come before its time."""
+MOST_AHEAD = timedelta(minutes=5)
+"""Of our clock. A later time is in the wrong zone, and would make every true one after it look old."""
 
 
 def _plausible(moment: datetime) -> datetime:

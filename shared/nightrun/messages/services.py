@@ -53,6 +53,15 @@ class DeferredRefused(Message):
     reason: str
 
 
+class Served(Frozen):
+    """What another scheduler's last start of a job means by the job's schedule."""
+
+    until: AwareDatetime | None = None
+    """That start stands for all times up to this."""
+    unserved: AwareDatetime | None = None
+    """The latest time after that, if it passed before the job had its schedule here."""
+
+
 class Perform(Request):
     action: Annotated[Action, Field(discriminator="command")]
     as_run: int | None = None
@@ -61,6 +70,8 @@ class Perform(Request):
     """For `defer`."""
     past_run: PastRun | None = None
     """For `rerun --date`: the latest for that date that has the box. The receiver's shell reads it from history."""
+    served: dict[str, Served] | None = None
+    """For `import-state`, by scheduled job. Dependencies fills it in from the calendar's answers."""
 
 
 class Probe(Request):
@@ -141,6 +152,19 @@ class CheckDue(Message):
 class DueChecked(Message):
     question: CheckDue
     kept: tuple[AwareDatetime, ...]
+
+
+class CheckStarts(Message):
+    """From dependencies to calendar, before an import: which times has the other scheduler served?"""
+
+    request: str
+    starts: dict[str, AwareDatetime | None]
+    """Each job's last start there."""
+
+
+class StartsChecked(Message):
+    request: str
+    served: dict[str, Served]
 
 
 class Finished(Message):

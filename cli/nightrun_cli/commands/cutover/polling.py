@@ -7,6 +7,7 @@ import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from tempfile import TemporaryFile
 from typing import IO, Any
 from zoneinfo import ZoneInfo
@@ -17,6 +18,7 @@ from nightrun.formats.history import autorep
 from nightrun.formats.history.records import JobRow
 from nightrun.formats.history.times import DateOrder
 from nightrun.job_process.default_shell import bash_or_sh
+from nightrun.messages.reported import MOST_AHEAD
 from nightrun_cli.commands.cutover.reports import Reports
 
 _TAKES_A_NAME = re.compile(r"\$\{?[1@]")
@@ -44,12 +46,17 @@ class Poller:
         one_by_one = bool(_TAKES_A_NAME.search(self.command))
         for group in [[name] for name in names] if one_by_one else filter(None, [names]):
             try:
-                found += (jobs := self._report(set(group), group if one_by_one else []))
+                jobs = self._report(set(group), group if one_by_one else [])
             except NightrunError as error:
                 errors.append(f"{group[0]}: {error}" if one_by_one else str(error))
                 if isinstance(error, _Hung):
                     break
             else:
+                for job in jobs:
+                    if _is_ahead(job):
+                        errors.append(f"the time of {job['job']} is in the future: check --zone, and the clock there")
+                    else:
+                        found.append(job)
                 missing = set(group) - {job["job"] for job in jobs}
                 errors += [f"{name} is not in the command's output" for name in sorted(missing)]
         more = f" (and {len(errors) - 1:,} more)" if errors[1:] else ""
@@ -96,6 +103,11 @@ class Poller:
             if sum(os.fstat(file.fileno()).st_size for file in files) > _MOST_OUTPUT:
                 raise _Hung(f"the command was ended, as it printed more than {_MOST_OUTPUT >> 20} MiB")
         raise _Hung(f"the command was ended, as it took more than {self.timeout:g}s")
+
+
+def _is_ahead(job: dict[str, Any]) -> bool:
+    latest = job.get("end") or job.get("start")
+    return latest is not None and datetime.fromisoformat(latest) > datetime.now(UTC) + MOST_AHEAD
 
 
 def _text_of(file: IO[bytes]) -> str:

@@ -137,7 +137,7 @@ def perform(state: Night, request: Perform) -> Done:
             in_earnest = request.model_copy(update={"action": action.model_copy(update={"dry_run": False})})
             return Done(f"Dry run, so nothing was changed: {perform(draft_of(state), in_earnest).message}")
         case ImportState():
-            return importing.import_state(state, action, mark)
+            return importing.import_state(state, action, mark, request.served or {})
         case InstanceStatus():
             return instances.take_statuses(state, action)
         case StartJob():

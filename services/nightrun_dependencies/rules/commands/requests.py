@@ -6,13 +6,14 @@ from functools import partial
 from nightrun import topics
 from nightrun.errors import Expired, Refused
 from nightrun.messages.base import Undecidable
-from nightrun.messages.commands import WaitingRuns
+from nightrun.messages.commands import ImportState, WaitingRuns
 from nightrun.messages.locks import Withdraw
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.commands import dispatch, permissions, previews
 from nightrun_dependencies.rules.commands.actions import Done
+from nightrun_dependencies.rules.cutover import start_times
 from nightrun_dependencies.rules.definitions import revisions
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.runs import tries
@@ -90,6 +91,11 @@ def _take_in_order(state: Night) -> None:
     while state.undecided and not (request := state.requests[state.undecided[0]]).awaits:
         perform = request.perform
         assert perform, "a request stays undecided only while it has its command"
+        if isinstance(perform.action, ImportState) and perform.served is None:
+            request.perform = perform.model_copy(update={"served": {}})
+            start_times.ask(state, request.id, perform.action)
+            _sync(state, request, [topics.CALENDAR])
+            return
         in_line = dispatch.runs_in_line(state, perform) if _may_act(state, perform) else []
         only_listens = perform.action.waiting_runs() is WaitingRuns.CHECK
         if in_line and not (only_listens and request.synced):

@@ -6,7 +6,9 @@ from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from nightrun.messages.reported import ReportedJob
+from nightrun.messages.services import Served
 from nightrun.model.status import FAILED, FINAL, RUNNING, Cause, Status
+from nightrun_dependencies.rules.cutover import limits
 from nightrun_dependencies.rules.jobs import dates
 from nightrun_dependencies.rules.jobs.events import record_import
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
@@ -38,7 +40,7 @@ def is_adopted(run: Run) -> bool:
     return run.cause is Cause.IMPORT_STATE
 
 
-def adopt(state: Night, reports: Reports) -> int:
+def adopt(state: Night, reports: Reports, served: Mapping[str, Served]) -> int:
     """Returns how many jobs have changed. They do so in the order in which they ended."""
     wanted: dict[str, _Wanted] = {}
     for name in sorted(reports, key=lambda name: sum(1 for _ in state.boxes.around(name))):
@@ -48,7 +50,14 @@ def adopt(state: Night, reports: Reports) -> int:
     # Of those that ended in one second, a box comes after its members.
     inner_first = reversed(wanted.values())
     in_order = sorted(inner_first, key=lambda each: each.reported.latest or LONG_AGO)
-    return sum(_adopt(state, state.jobs[each.reported.job], each, reports) for each in in_order)
+    known_runs, were_due = set(state.runs), {name for name in reports if state.jobs[name].due}
+    changed = sum(
+        _adopt(state, state.jobs[each.reported.job], each, reports, served.get(each.reported.job)) for each in in_order
+    )
+    # Only now, so that members that have met their deadlines are seen to have.
+    for run in [run for run in state.runs.values() if run.id not in known_runs]:
+        limits.watch(state, run, was_due_here=run.job in were_due and not state.jobs[run.job].due)
+    return changed
 
 
 def hold_ready_members(state: Night, reports: Reports) -> list[str]:
@@ -94,10 +103,10 @@ def _wanted(state: Night, reported: ReportedJob, outer: Mapping[str, _Wanted]) -
     return _Wanted(reported, phase, day, job.run if was_adopted else state.count("run"), shared and shared.run)
 
 
-def _adopt(state: Night, job: JobState, wanted: _Wanted, reports: Reports) -> bool:
+def _adopt(state: Night, job: JobState, wanted: _Wanted, reports: Reports, served: Served | None) -> bool:
     reported, before = wanted.reported, replace(job)
     _take_marks(state, job, reported, reports)
-    _forget_served_starts(job, reported)
+    _forget_served_starts(job, reported, served.until if served else None)
     has_result = wanted.phase in FINAL
     job.phase, job.exit_code = wanted.phase, reported.exit_code if has_result else None
     if reported.latest:
@@ -147,13 +156,13 @@ def _take_marks(state: Night, job: JobState, reported: ReportedJob, reports: Rep
         job.held = marked(job.held, None)
 
 
-def _forget_served_starts(job: JobState, reported: ReportedJob) -> None:
+def _forget_served_starts(job: JobState, reported: ReportedJob, until: datetime | None) -> None:
     """The other scheduler had the same times, and its last start stands for all before it."""
     if job.iced:
         job.due, job.outage, job.raises, job.condition_came = [], None, 0, False
     elif start := reported.start or reported.end:
-        job.due = [time for time in job.due if time > start]
-        if job.outage and job.outage.first <= start:
+        job.due = [time for time in job.due if time > (until or start)]
+        if job.outage and job.outage.first <= (until or start):
             job.outage = None
         if start != (job.started_at or job.ended_at):
             job.condition_came = False
@@ -162,6 +171,7 @@ def _forget_served_starts(job: JobState, reported: ReportedJob) -> None:
 def _take_run(state: Night, job: JobState, wanted: _Wanted) -> None:
     """`rerun` reopens a box's run, and reports show a job's."""
     if old := state.unfinished_run(job.name):
+        limits.stop_watching(state, old)
         state.runs.unindex(old)
         old.stage, old.status, old.ended_at = Stage.OVER, Status.CANCELED, state.now
         old.message = "a later import has replaced it"

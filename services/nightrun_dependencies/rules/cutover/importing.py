@@ -6,11 +6,12 @@ from datetime import datetime
 
 from nightrun.messages.commands import ImportState
 from nightrun.messages.reported import ReportedGlobal, ReportedJob
+from nightrun.messages.services import Served
 from nightrun.model.conditions import JobTest, tests
 from nightrun.model.status import FINAL, IN_LINE, RUNNING, Cause, Status
 from nightrun.wording import counted
 from nightrun_dependencies.rules.commands.actions import Done, set_global
-from nightrun_dependencies.rules.cutover import adopting
+from nightrun_dependencies.rules.cutover import adopting, limits, start_times
 from nightrun_dependencies.rules.cutover.clocks import refuse_the_future
 from nightrun_dependencies.rules.jobs.dates import business_date
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
@@ -23,7 +24,10 @@ _LONGEST_LIST = 60_000
 
 _RUNNING = "Running there (import again when they have ended)"
 _READY = "Ready there but not started, so on hold here (`off-hold` goes on)"
-_OWN_TIME = "Waiting for their own time in a running box (`start` one whose time has passed)"
+_OWN_TIME = "Waiting for their own time in a running box"
+_KEPT_BACK = "Due there but kept back by a condition, a hold or a box, so they start here when that clears"
+_UNSERVED = "Not started there at their last time, and will not start here (`nightrun start JOB` starts one)"
+_PAST_A_LIMIT = "Running boxes past a limit, which will not end them or warn here (`nightrun kill BOX` ends one)"
 _OWED = "Not started there, though ready or queued (`start` them if they are to run)"
 _DUE = "Due here and not started there, so still due"
 _UNDER_WAY = "Left alone, as a run is under way here"
@@ -31,12 +35,15 @@ _NEWER = "Left alone, as the result here is newer"
 _MARKED = "Still on hold, ice or noexec here, though not there"
 _NEWER_GLOBAL = "Globals left alone, as the value here is newer"
 _UNKNOWN = "Unknown here"
-_TITLES = (_RUNNING, _READY, _OWN_TIME, _OWED, _DUE, _UNDER_WAY, _NEWER, _MARKED, _NEWER_GLOBAL, _UNKNOWN)
+_TITLES = (
+    _RUNNING, _PAST_A_LIMIT, _READY, _OWN_TIME, _KEPT_BACK, _UNSERVED, _OWED, _DUE,
+    _UNDER_WAY, _NEWER, _MARKED, _NEWER_GLOBAL, _UNKNOWN,
+)  # fmt: skip
 
 Lists = defaultdict[str, list[str]]
 
 
-def import_state(state: Night, command: ImportState, mark: Mark) -> Done:
+def import_state(state: Night, command: ImportState, mark: Mark, times: Mapping[str, Served]) -> Done:
     refuse_the_future(state, ((each.job, each.latest) for each in command.jobs))
     refuse_the_future(state, ((each.name, each.set_at) for each in command.globals))
     lists: Lists = defaultdict(list)
@@ -49,15 +56,24 @@ def import_state(state: Night, command: ImportState, mark: Mark) -> Done:
             ending = Ending(Status.CANCELED, Cause.IMPORT_STATE, "the other scheduler has served this start")
             finish(state, run, ending, phase=Status.INACTIVE)
     values = sum(_take_global(state, each, mark, lists) for each in command.globals)
-    changed = adopting.adopt(state, taken)
+    changed = adopting.adopt(state, taken, times)
+    owed = {
+        name: start_times.take_over(state, name, time)
+        for name, reported in taken.items()
+        if name in times and (time := times[name].unserved) and start_times.is_unserved(state, reported, time)
+    }
     lists[_READY] = adopting.hold_ready_members(state, taken)
+    for name in owed.keys() & lists[_READY]:
+        del owed[name]
     _take_durations(state, command)
     # Whatever all this has made true was true there, and has been acted on there.
     state.agenda.jobs.clear()
     state.agenda.triggered.clear()
     for reported in taken.values():
-        for title in _remarks(state, reported):
+        for title in _remarks(state, reported, owed.get(reported.job)):
             lists[title].append(reported.job)
+        if (box_run := state.unfinished_run(reported.job)) and (passed := " and ".join(limits.passed(state, box_run))):
+            lists[_PAST_A_LIMIT].append(f"{reported.job} ({passed})")
     summary = (
         f"imported {counted(len(taken), 'job')} ({changed:,} changed), {counted(values, 'global')} and the durations "
         f"of {counted(sum(_takes_time(state, name) for name in command.durations), 'job')}"
@@ -149,7 +165,8 @@ def _takes_time(state: Night, name: str) -> bool:
     return name in state.jobs and not state.job(name).is_box
 
 
-def _remarks(state: Night, reported: ReportedJob) -> Iterator[str]:
+def _remarks(state: Night, reported: ReportedJob, owes_its_time: bool | None) -> Iterator[str]:
+    """`owes_its_time` is None unless a time has passed unserved before the job came here."""
     job, definition = state.jobs[reported.job], state.job(reported.job)
     marks = {
         Status.ON_HOLD: job.held,
@@ -158,7 +175,9 @@ def _remarks(state: Night, reported: ReportedJob) -> Iterator[str]:
     }
     if any(mark and mark.by != adopting.MARKED_BY and status is not reported.status for status, mark in marks.items()):
         yield _MARKED
-    if job.phase is Status.ACTIVATED and definition.schedule and not (job.due or job.held):
+    if owes_its_time is not None:
+        yield _KEPT_BACK if owes_its_time else _UNSERVED
+    elif job.phase is Status.ACTIVATED and definition.schedule and not (job.due or job.held):
         yield _OWN_TIME
     elif not definition.box and (job.due or job.raises):
         yield _DUE

@@ -10,7 +10,7 @@ from nightrun.model.status import FINAL, MARKED, RUNNING, Status
 from nightrun.wording import counted
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.cutover import bridges
-from nightrun_dependencies.rules.cutover.clocks import refuse_the_future
+from nightrun_dependencies.rules.cutover.clocks import in_the_future, refuse_the_future
 from nightrun_dependencies.rules.jobs import triggers
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import ForeignJob, JobState
@@ -19,12 +19,16 @@ _NAMED = 20
 
 
 def take_statuses(state: Night, command: InstanceStatus) -> Done:
-    refuse_the_future(state, ((reported.job, reported.latest) for reported in command.jobs))
+    times = [(reported.job, reported.latest) for reported in command.jobs]
+    if not command.stale_after:
+        refuse_the_future(state, times)  # Whoever sent it can mend it. Nobody is there to mend a bridge's round.
+    ahead = in_the_future(state, times)
+    fault = next(iter(ahead.values()), None)
     bridge = state.bridges.get(command.instance)
     was_stale = bridge is not None and bridge.is_stale
     changes: list[tuple[ForeignJob | None, ForeignJob]] = []
     older = 0
-    for reported in command.jobs:
+    for reported in (each for each in command.jobs if each.job not in ahead):
         name = foreign_name(reported.job, command.instance)
         known = state.foreign_jobs.get(name)
         if (row := _updated(state, name, known, reported)) is None:
@@ -37,10 +41,11 @@ def take_statuses(state: Night, command: InstanceStatus) -> Done:
     for known, row in changes:
         _wake(state, known, row, was_stale=was_stale)
     if command.stale_after:
-        bridges.heard(state, command.instance, command.stale_after, command.error)
+        bridges.heard(state, command.instance, command.stale_after, command.error or fault)
     named = ", ".join(f"{row.name} is {row.status}" for _, row in changes[:_NAMED])
     more = f" and {len(changes) - _NAMED:,} more" if changes[_NAMED:] else ""
     ignored = f"; ignored {older:,} older than what is known" if older else ""
+    ignored += f"; left out {counted(len(ahead), 'job')}, as {fault}" if fault else ""
     return Done(f"{counted(len(command.jobs), 'job')} of {command.instance}: {named or 'no change'}{more}{ignored}")
 
 

@@ -26,11 +26,39 @@ Timing = tuple[dict[DeadlineKind, DeadlineTime], BusinessDays]
 
 def came_due(state: Night, name: str, due: datetime) -> None:
     """For the deadlines that count from a time that the job has taken up."""
-    job = state.job(name)
-    if durations := {kind: time for kind, time in _deadlines(job).items() if not isinstance(time, FixedTime)}:
-        zone = state.boxes.zone_of(name) or state.zone
-        times = {kind: deadline(job, after, due, zone) for kind, after in durations.items()}
+    if times := _counted_from(state, name, due):
         record_due(state, name, Cause.SCHEDULE, due, times)
+
+
+def taken_over(state: Night, name: str, since: datetime, *, counts_from_it: bool) -> None:
+    """For a job that has been due or running in another scheduler. A deadline that has passed there is not armed."""
+    if counts_from_it and (times := _ahead(state, _unmet(state, name, since, _counted_from(state, name, since)))):
+        record_due(state, name, Cause.SCHEDULE, since, times)
+    for each in _timed_within(state, [name]):
+        if state.origins.of(each) and not _is_excluded(state, each, since):
+            times = _unmet(state, each, since, _after(state, each, since))
+            _arm(state, each, Cause.SCHEDULE, since, _ahead(state, times))
+
+
+def is_late_to_complete(state: Night, name: str, start: datetime) -> bool:
+    day = _days(state, name).date_at(start)
+    fixed = _after(state, name, start) if _fixed(state, name) and state.origins.of(name) else _on(state, name, day)
+    at = (fixed | _counted_from(state, name, start)).get("must_complete")
+    return at is not None and at <= state.now
+
+
+def _unmet(state: Night, name: str, since: datetime, times: _Times) -> _Times:
+    met = _met_since(state.jobs[name], since)
+    return {kind: at for kind, at in times.items() if kind not in met}
+
+
+def _counted_from(state: Night, name: str, due: datetime) -> _Times:
+    job = state.job(name)
+    return {
+        kind: deadline(job, after, due, state.boxes.zone_of(name) or state.zone)
+        for kind, after in _deadlines(job).items()
+        if not isinstance(after, FixedTime)
+    }
 
 
 def origin_came_due(state: Night, origin: str, due: datetime) -> None:
@@ -110,9 +138,7 @@ def _arm_at_once(state: Night, name: str, kinds: set[DeadlineKind], *, is_new: b
         for day in (today - timedelta(days=back) for back in ((0,) if is_new else (2, 1, 0))):
             _arm_for_date(state, name, day, wanted(_on(state, name, day)))
     elif due := max(_latest_times(state, name, unfinished_only=is_new), default=None):
-        met = _met_since(state.jobs[name], due)
-        times = {kind: at for kind, at in wanted(_after(state, name, due)).items() if kind not in met}
-        _arm(state, name, Cause.DEFINED, due, times)
+        _arm(state, name, Cause.DEFINED, due, _unmet(state, name, due, wanted(_after(state, name, due))))
 
 
 def _latest_times(state: Night, name: str, *, unfinished_only: bool) -> Iterator[datetime]:

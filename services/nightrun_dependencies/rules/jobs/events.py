@@ -262,7 +262,8 @@ def record_bridge(state: Night, instance: str, status: Status, message: str) -> 
 
 
 def record_import(state: Night, job: JobState, previous: Status) -> None:
-    """It names no run, so it is no result to the notifier: the other scheduler has raised the alarm."""
+    """It names only a run that goes on, so it is no result to the notifier: the other scheduler gave the alarm."""
+    run = state.unfinished_run(job.name)
     event = Event(
         id=state.count("event"),
         time=state.now,
@@ -271,6 +272,9 @@ def record_import(state: Night, job: JobState, previous: Status) -> None:
         status=job.status,
         previous=previous,
         cause=Cause.IMPORT_STATE,
+        run=run.id if run else None,
+        warn=run.definition.warn if run else None,
+        mail=run.definition.mail if run else (),
         exit_code=job.exit_code,
         message=job.message,
         business_date=job.date,
@@ -278,6 +282,22 @@ def record_import(state: Night, job: JobState, previous: Status) -> None:
         ended_at=job.ended_at,
     )
     state.events.archive(event)
+
+
+def record_end_of_watch(state: Night, run: Run) -> None:
+    """For a run that has ended in the other scheduler, so that it can no longer run too long."""
+    if run.definition.warn and run.definition.warn.longer_than is not None:
+        event = Event(
+            id=state.count("event"),
+            time=state.now,
+            type="called_off",
+            job=run.job,
+            status=state.jobs[run.job].status,
+            cause=Cause.IMPORT_STATE,
+            run=run.id,
+            warn=run.definition.warn.model_copy(update={"must_start": None, "must_complete": None}),
+        )
+        state.events.archive(event)
 
 
 def record_due(
