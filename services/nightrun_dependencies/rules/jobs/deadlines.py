@@ -55,9 +55,10 @@ def _unmet(state: Night, name: str, since: datetime, times: _Times) -> _Times:
 def _counted_from(state: Night, name: str, due: datetime) -> _Times:
     job = state.job(name)
     return {
-        kind: deadline(job, after, due, state.boxes.zone_of(name) or state.zone)
+        kind: at
         for kind, after in _deadlines(job).items()
         if not isinstance(after, FixedTime)
+        and (at := deadline(job, after, due, state.boxes.zone_of(name) or state.zone))
     }
 
 
