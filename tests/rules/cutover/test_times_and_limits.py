@@ -141,3 +141,12 @@ def test_the_bridge_reports_a_time_in_the_future_and_passes_on_the_rest(tmp_path
     (file := tmp_path / "report").write_text(HEADING + "".join(rows))
     found, error = Poller(f"cat {file}", 30, ZoneInfo("UTC"), None).ask(["bad", "good"])
     assert ([job["job"] for job in found], "bad is in the future" in error) == (["good"], True)
+
+
+def test_a_box_that_started_early_by_a_skewed_clock_has_the_deadline_of_its_time(batch):
+    arrive(batch, box=f"type: box, {daily('02:00')}, warn: {{must_start: 90m, must_complete: 2h}}", member="box: box")
+    imported(batch, "box 01:59:10 - RU", "member 01:59:10 - RU")
+    batch.at("03:59:30")
+    assert batch.notices("box") == []
+    batch.at("04:01")
+    assert len(batch.notices("box")) == 1

@@ -56,7 +56,7 @@ def adopt(state: Night, reports: Reports, served: Mapping[str, Served]) -> int:
     )
     # Only now, so that members that have met their deadlines are seen to have.
     for run in [run for run in state.runs.values() if run.id not in known_runs]:
-        limits.watch(state, run, was_due_here=run.job in were_due and not state.jobs[run.job].due)
+        limits.watch(state, run, served.get(run.job), was_due_here=run.job in were_due and not state.jobs[run.job].due)
     return changed
 
 

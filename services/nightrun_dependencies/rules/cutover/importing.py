@@ -72,7 +72,8 @@ def import_state(state: Night, command: ImportState, mark: Mark, times: Mapping[
     for reported in taken.values():
         for title in _remarks(state, reported, owed.get(reported.job)):
             lists[title].append(reported.job)
-        if (box_run := state.unfinished_run(reported.job)) and (passed := " and ".join(limits.passed(state, box_run))):
+        box_run = state.unfinished_run(reported.job)
+        if box_run and (passed := " and ".join(limits.passed(state, box_run, times.get(reported.job)))):
             lists[_PAST_A_LIMIT].append(f"{reported.job} ({passed})")
     summary = (
         f"imported {counted(len(taken), 'job')} ({changed:,} changed), {counted(values, 'global')} and the durations "

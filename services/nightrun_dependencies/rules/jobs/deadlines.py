@@ -7,6 +7,7 @@ job is expected: when one of its origins comes due or, if it has none, as the bu
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 
+from nightrun.messages.reported import MOST_SKEW
 from nightrun.model.deadlines import BusinessDays, deadline
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
@@ -32,11 +33,12 @@ def came_due(state: Night, name: str, due: datetime) -> None:
 
 def taken_over(state: Night, name: str, since: datetime, *, counts_from_it: bool) -> None:
     """For a job that has been due or running in another scheduler. A deadline that has passed there is not armed."""
-    if counts_from_it and (times := _ahead(state, _unmet(state, name, since, _counted_from(state, name, since)))):
+    earliest = since - MOST_SKEW
+    if counts_from_it and (times := _ahead(state, _unmet(state, name, earliest, _counted_from(state, name, since)))):
         record_due(state, name, Cause.SCHEDULE, since, times)
     for each in _timed_within(state, [name]):
         if state.origins.of(each) and not _is_excluded(state, each, since):
-            times = _unmet(state, each, since, _after(state, each, since))
+            times = _unmet(state, each, earliest, _after(state, each, since))
             _arm(state, each, Cause.SCHEDULE, since, _ahead(state, times))
 
 
