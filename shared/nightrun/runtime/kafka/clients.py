@@ -65,6 +65,14 @@ async def producer(settings: KafkaSettings, **options: Any) -> AsyncIterator[AIO
         yield client
 
 
+def retry_briefly(client: AIOKafkaProducer) -> None:
+    """A batch must not outlast the broker, which may come back empty: it would pass for all that went before it.
+
+    aiokafka has no setting for this apart from the time that it gives a slow broker to answer.
+    """
+    client._message_accumulator._batch_ttl = 1.0
+
+
 @asynccontextmanager
 async def consumer(settings: KafkaSettings, *topics: str, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
     """Unless told otherwise, it is in no group and reads from the end."""

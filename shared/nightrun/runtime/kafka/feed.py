@@ -50,6 +50,7 @@ class Feed:
 
     async def run(self, settings: KafkaSettings, pool: Pool) -> None:
         async with clients.producer(settings, acks="all", max_batch_size=_BATCH_BYTES) as producer:
+            clients.retry_briefly(producer)
             while True:
                 try:
                     async with clients.consumer(settings, fetch_max_wait_ms=100) as consumer:
