@@ -37,7 +37,7 @@ class Desk:
 
     async def ask(self, question: Callable[[Snapshot], Found]) -> Found:
         await self._upkeep.update()
-        return question(self._upkeep.live.live.current())
+        return question(self._upkeep.live.snapshot.current())
 
     async def publish(self) -> None:
         """For the gateway that decides. It ends only if it fails."""
@@ -53,7 +53,7 @@ class Desk:
 
         def rows() -> bytes:
             live = self._upkeep.live
-            night = live.live.night
+            night = live.night
             jobs = {name for name in named if name in night.jobs} if named else jobs_matching(night, pattern)
             played = reaching(lambda: settled(live.outlook()), forecast, jobs, until)
             return to_json(runs_until(night, played, jobs, until))
@@ -62,10 +62,10 @@ class Desk:
 
     async def deadlines(self, pattern: str | None) -> bytes:
         await self._refresh(pattern)
-        jobs, reports = self._upkeep.live.live.night.jobs, self._upkeep.standing.deadlines(datetime.now(UTC))
+        jobs, reports = self._upkeep.live.night.jobs, self._upkeep.standing.deadlines(datetime.now(UTC))
         if pattern and not is_pattern(pattern) and pattern not in jobs:
             raise no_such_job(pattern, jobs)
-        wanted = jobs_matching(self._upkeep.live.live.night, pattern) if pattern else jobs
+        wanted = jobs_matching(self._upkeep.live.night, pattern) if pattern else jobs
         return to_json([report for report in reports if report.job in wanted])
 
     async def critical_path(self, job: str) -> bytes:
@@ -94,6 +94,7 @@ class Desk:
         )
         if until is None or not first.answer.accepted:
             return to_json(first.answer.model_copy(update={"until": until or first.answer.until}))
+        await upkeep.until_planned()
         forecast, stale, end = upkeep.standing.forecast, upkeep.out_of_date, until
         if is_far := until > datetime.now(UTC) + _FAR:
             forecast, stale = Forecast(forecast.parts, {}, until), set(forecast.parts.members)

@@ -11,7 +11,7 @@ from nightrun.runtime.postgres import mirror
 from nightrun.runtime.postgres.attachments import with_attachment
 from nightrun.runtime.postgres.database import Connection
 from nightrun.tables import Changes
-from nightrun_dependencies.rules.state.night import DURATIONS_IMPORTED
+from nightrun_dependencies.rules.state.night import DURATIONS_IMPORTED, Night
 from nightrun_notifier.rules.state import Notifier
 from nightrun_queries.durations import History
 from nightrun_queries.live_snapshot import LiveSnapshot
@@ -39,7 +39,7 @@ _UNHEARD = """
 
 class LiveOutlook:
     def __init__(self, zone: str, generation: int) -> None:
-        self.live, self.notifier = LiveSnapshot(zone, generation), Notifier(zone, generation)
+        self.snapshot, self.notifier = LiveSnapshot(zone, generation), Notifier(zone, generation)
         self.histories: dict[str, History] = {}
         self.unread: dict[str, None] = {}
         """Jobs whose history may have grown."""
@@ -48,20 +48,24 @@ class LiveOutlook:
         self._unheard: list[str] = []
 
     @property
+    def night(self) -> Night:
+        return self.snapshot.night
+
+    @property
     def has_deadlines(self) -> bool:
         """That are armed."""
         return bool(self.notifier.deadlines or self._unheard)
 
     async def update(self, connection: Connection) -> dict[str, Changes]:
         """As `LiveSnapshot.update`."""
-        deadlines = await mirror.look(connection, self.notifier, self.live.seen, only=["deadlines"])
+        deadlines = await mirror.look(connection, self.notifier, self.snapshot.seen, only=["deadlines"])
         unheard = [row[0] for row in await connection.fetch(_UNHEARD)]
         in_flight = [(row[0], row[1], row[2]) for row in await connection.fetch(_IN_FLIGHT, _RECEIVERS)]
         revised = {line for _, line in _lines(in_flight) if line.startswith("Revised ")}
         attached = {
             line: self._attached.get(line) or await with_attachment(connection, decode(line)) for line in revised
         }
-        changes = await self.live.update(connection) | {Notifier.service: deadlines}
+        changes = await self.snapshot.update(connection) | {Notifier.service: deadlines}
         mirror.take_over(self.notifier, deadlines)
         self._unheard, self._in_flight, self._attached = unheard, in_flight, attached
         for old, new in changes[topics.DEPENDENCIES].get("jobs", ()):
@@ -70,7 +74,7 @@ class LiveOutlook:
             elif old is None or (new.ended_in != old.ended_in and new.phase is not Status.FAILURE):
                 self.unread[new.name] = None
         if any(change.row.name == DURATIONS_IMPORTED for change in changes[topics.DEPENDENCIES].get("counters", ())):
-            self.unread |= dict.fromkeys(self.live.night.jobs)
+            self.unread |= dict.fromkeys(self.snapshot.night.jobs)
         return changes
 
     async def learn(self, connection: Connection, most: int) -> list[str]:
@@ -89,7 +93,7 @@ class LiveOutlook:
         sent = ((peer, self._attached.get(line) or decode(line)) for peer, line in _lines(self._in_flight))
         in_flight = [(peer, message) for peer, message in sent if not isinstance(message, Propose)]
         unheard = list(map(Event.model_validate_json, self._unheard))
-        return Outlook(self.live.current(), self.notifier, self.histories, in_flight, unheard)
+        return Outlook(self.snapshot.current(), self.notifier, self.histories, in_flight, unheard)
 
 
 def _lines(in_flight: list[tuple[str, int, str]]) -> list[tuple[str, str]]:

@@ -58,7 +58,7 @@ class Publisher:
             while await self._wake.wait():
                 self._wake.clear()
                 live = self._upkeep.live
-                event, failed, self._upkeep.failed = live.live.night.counted("event"), self._upkeep.failed, []
+                event, failed, self._upkeep.failed = live.night.counted("event"), self._upkeep.failed, []
                 if is_awaited := bool(self._deadlines or live.has_deadlines):
                     await self._note_threats(failed)
                 self._note_deadlines()

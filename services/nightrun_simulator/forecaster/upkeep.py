@@ -63,7 +63,7 @@ class Upkeep:
     @property
     def standing(self) -> Standing:
         if self._standing is None:
-            self._standing = Standing(self.live.live.night, datetime.now(UTC))
+            self._standing = Standing(self.live.night, datetime.now(UTC))
         return self._standing
 
     @property
@@ -89,7 +89,7 @@ class Upkeep:
         async with self._one_at_a_time, one_moment(self._pool) as connection:
             generation, seen = (
                 await connection.fetchval("SELECT generation FROM nightrun.installation"),
-                self.live.live.seen,
+                self.live.snapshot.seen,
             )
             # After a restore or a failover, the database may have gone back in time.
             if generation != self.live.notifier.generation or (seen and (await moment_of(connection))[0] < seen[0]):
@@ -101,7 +101,7 @@ class Upkeep:
                 return
             changes = await self.live.update(connection)
             if self._standing:
-                self._standing.note(self.live.live.night, self.live.live.locks, changes)
+                self._standing.note(self.live.night, self.live.snapshot.locks, changes)
             jobs = changes[topics.DEPENDENCIES].get("jobs", ())
             ended = (new for old, new in jobs if new and new.ended_in != (old.ended_in if old else 0))
             self.failed += [job.name for job in ended if job.phase in FAILURES and self.listeners]
@@ -113,12 +113,7 @@ class Upkeep:
         await self._is_ready.wait()
         if len(self.live.unread) <= 2 * _HISTORIES_AT_A_TIME:
             await self._learn(everything=True)
-        self._dispatch()
-        while self.standing.unplanned:
-            if not self._passes:
-                raise self._fault or Unreachable(FAILED)
-            await asyncio.wait(self._passes, return_when=asyncio.FIRST_COMPLETED)
-            self._dispatch()
+        await self.until_planned()
         if not self.out_of_date:
             return
         asked = set(wanted())
@@ -134,6 +129,16 @@ class Upkeep:
             await asyncio.wait([self._start("asked", stale)])
             if self._fault:
                 raise self._fault
+        await self.until_planned()
+
+    async def until_planned(self) -> None:
+        """Definitions can change during any wait, and leave parts with no plan."""
+        self._dispatch()
+        while self.standing.unplanned:
+            if not self._passes:
+                raise self._fault or Unreachable(FAILED)
+            await asyncio.wait(self._passes, return_when=asyncio.FIRST_COMPLETED)
+            self._dispatch()
 
     async def _learn(self, *, everything: bool) -> None:
         while self.live.unread:
