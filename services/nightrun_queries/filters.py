@@ -1,5 +1,6 @@
 """Narrows a list of jobs by box, application and group."""
 
+import fnmatch
 import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -29,9 +30,7 @@ class JobFilter(NamedTuple):
 
 def boxes_like(outline: Outline, text: str) -> list[str]:
     """Those whose names hold the text, in any case. It may have `*` and `?`."""
-    # An atomic group takes the first place where a part fits, so many stars cost no more than one.
-    parts = (re.escape(part).replace(r"\?", ".") for part in text.strip().split("*"))
-    pattern = re.compile("".join(f"(?>.*?{part})" for part in parts), re.IGNORECASE)
+    pattern = re.compile(fnmatch.translate(f"*{text.strip().replace('[', '[[]')}*"), re.IGNORECASE)
     return [name for name, entry in outline.jobs.items() if entry.is_box and pattern.match(name)]
 
 

@@ -242,7 +242,10 @@ def test_autosys_folders_are_there_and_keep_their_files(rig):
     rig.crash()
     assert {"ACE", "autosys", "autouser", "job.out"} <= set(rig.up().prints(look).split())
     programs = {Path(path).name for path in rig.prints('find -L "$AUTOSYS/bin" -type f -executable').split()}
-    assert programs == {"autocal_asc", "autorep", "autostatus", "jil", "job_depends", "sendevent"}
+    assert programs == {
+        *("autocal_asc", "autoflags", "autoping", "autorep", "autostatus", "autosyslog", "chk_auto_up"),
+        *("jil", "job_depends", "sendevent"),
+    }
 
 
 def test_each_owner_has_autosys_folders_of_its_own(rig):
