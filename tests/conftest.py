@@ -10,6 +10,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SLOWEST = {name: place for place, name in enumerate(["chaos", "infra", "replication", "live", "upgrade", "deploy"])}
+ON_A_SECOND_INSTALLATION = ("alerts", "console", "definitions")
+"""One worker alone would still be at the live tests long after the others have finished."""
 
 
 def _folder(item):
@@ -22,5 +24,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: ("nightrun" not in item.fixturenames, SLOWEST.get(_folder(item), len(SLOWEST))))
     for item in items:
         folder = _folder(item)
-        is_shared = folder in ("infra", "channels") or "nightrun" in item.fixturenames
-        item.add_marker(pytest.mark.xdist_group(folder if is_shared else f"{folder}.{item.path.stem}"))
+        if "nightrun" in item.fixturenames:
+            group = f"{folder}.{'second' if item.path.parent.name in ON_A_SECOND_INSTALLATION else 'first'}"
+        else:
+            group = folder if folder in ("infra", "channels") else f"{folder}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
