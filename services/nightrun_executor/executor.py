@@ -31,8 +31,10 @@ from nightrun_executor.unreadable import unreadable_start
 Publish = Callable[[Iterable[tuple[str, Envelope]]], None]
 
 _LAST_WORDS = 15.0
-"""The services look for the topics of a new agent only every 5 seconds."""
-"""Seconds that a drained executor waits for its reports to be stored. The journal keeps those that are not."""
+"""Seconds that a drained executor waits for its reports to be stored. The journal keeps those that are not.
+
+The services look for the topics of a new agent only every 5 seconds.
+"""
 
 log = structlog.get_logger()
 
