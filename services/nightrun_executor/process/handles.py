@@ -4,6 +4,7 @@ import marshal
 import os
 import resource
 import secrets
+import select
 import signal
 import socket
 import subprocess
@@ -95,6 +96,7 @@ class ShimHandle:
         self._process.send_signal(signal.SIGCONT)  # A job may have stopped it.
         try:
             socket.send_fds(self._socket, [marshal.dumps(request)], descriptors)
+            self._await_answer()
             answer = marshal.loads(self._socket.recv(4096))
         except (OSError, EOFError):
             self.let_go()
@@ -102,6 +104,16 @@ class ShimHandle:
         if isinstance(answer, str):
             raise OSError(answer)
         return int(answer)
+
+    def _await_answer(self) -> None:
+        """A job may also stop it just after it has been asked."""
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        for _ in range(round(_SHIM_PATIENCE * 10)):
+            if poller.poll(100):
+                return
+            self._process.send_signal(signal.SIGCONT)
+        raise TimeoutError
 
 
 class KeeperHandle:
