@@ -66,7 +66,7 @@ def test_the_cli_has_an_argument_or_option_for_each_field(verb):
 
 def test_a_job_can_be_granted_only_what_an_operator_may_do():
     open_to_operators = {
-        verb for verb, kind in BY_VERB.items() if kind in get_args(Action) and not kind.only_admins_may
+        verb for verb, kind in BY_VERB.items() if kind in get_args(Action) and kind.needs_role == "operator"
     }
     assert set(get_args(Grant)) - open_to_operators == {"status"}
 

@@ -453,7 +453,7 @@ components:
       type: object
     Delete:
       additionalProperties: false
-      description: Removes jobs' definitions, and keeps their history. It needs an admin's token.
+      description: Removes jobs' definitions, and keeps their history. It needs an editor's token.
       properties:
         id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
@@ -988,7 +988,7 @@ components:
       type: string
     Override:
       additionalProperties: false
-      description: Changes a job's keys for its next run. It needs an admin's token, as it decides what code runs.
+      description: Changes a job's keys for its next run. It needs an editor's token, as it decides what code runs.
       properties:
         id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:

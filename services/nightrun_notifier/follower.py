@@ -52,6 +52,8 @@ class Follower:
     ) -> None:
         self._deliverer = deliverer
         self._definitions: list[Record] | None = None
+        self._revision: int | None = None
+        """At which the jobs' places were read, if a team's channel needs them."""
         self._decider, self._store, self._notified = decider, store, notified
         self._offered: dict[int, Event] = {}
         self._more = asyncio.Event()
@@ -152,15 +154,24 @@ class Follower:
     async def _new_routing(self) -> list[Routing]:
         """It is read after the events, so it holds every `apply` that was answered before any of them."""
         rows = await self._store.connection.fetch("SELECT * FROM gateway.routing_view ORDER BY kind, name")
-        if rows == self._definitions:
+        if rows == self._definitions and (self._revision is None or self._revision == await self._read_revision()):
             return []
-        self._definitions = rows
-        fields: dict[str, dict[str, object]] = {"channels": {}, "notify": {}, "folders": {}}
+        self._definitions, self._revision = rows, None
+        fields: dict[str, dict[str, object]] = {"channels": {}, "notify": {}, "teams": {}, "folders": {}}
         for row in rows:
             fields[row["kind"]][row["name"]] = json.loads(row["body"])
             if row["kind"] == "channels":
                 fields["folders"][row["name"]] = str(PurePath(row["file"]).parent)
-        return [Routing.model_validate(fields)]
+        routing = Routing.model_validate(fields)
+        if not any(routing.ownership.teams_of("channels", name) for name in routing.channels):
+            return [routing]
+        self._revision = await self._read_revision()
+        places = await self._store.connection.fetch("SELECT * FROM gateway.placed_view")
+        return [Routing.model_validate(fields | {"jobs": {name: place for name, *place in places}})]
+
+    async def _read_revision(self) -> int:
+        number: int = await self._store.connection.fetchval("SELECT number FROM gateway.revision_view")
+        return number
 
     async def _new_letters(self) -> list[SetAside]:
         if time.monotonic() < self._letters_read_at + _CHECK_EVERY:

@@ -17,7 +17,7 @@ _PAGE = """
 
 
 async def read_tokens(pool: Pool) -> list[TokenReport]:
-    rows = await pool.fetch("SELECT name, role, created, by, comment FROM gateway.tokens ORDER BY name")
+    rows = await pool.fetch("SELECT name, role, created, by, comment, teams, expires FROM gateway.tokens ORDER BY name")
     return [TokenReport(**row) for row in rows]
 
 

@@ -4,7 +4,6 @@ from nightrun.formats.jil.writer import write_jil
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
 from nightrun.model.patterns import no_such_job
-from nightrun_dependencies.rules.jobs.overrides import overridden
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_queries.snapshot import Snapshot
 
@@ -21,7 +20,7 @@ def override_as_jil(snapshot: Snapshot, name: str) -> str:
         raise no_such_job(name, night.jobs)
     if not (keys := night.jobs[name].override):
         return ""
-    own, new = (_attributes(name, job) for job in (night.job(name), overridden(night.job(name), keys)))
+    own, new = (_attributes(name, job) for job in (night.job(name), night.job(name).with_keys(keys)))
     changed = [line for key, lines in new.items() if lines != own.get(key) for line in lines]
     return "\n".join([f"override_job: {name}", *changed, *(f"{key}: NULL" for key in own if key not in new), ""])
 

@@ -38,7 +38,7 @@ SELECT 'chains', chain, 'it has unfinished orders' FROM dependencies.orders_view
 
 async def read_revision(pool: Pool) -> int | None:
     """The number of the latest change that was accepted."""
-    number: int | None = await pool.fetchval("SELECT max(number) FROM gateway.revisions WHERE accepted")
+    number: int | None = await pool.fetchval("SELECT number FROM gateway.revision_view")
     return number
 
 

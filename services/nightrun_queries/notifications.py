@@ -1,7 +1,7 @@
 """Reads the notifier's view, together with the gateway's acknowledgements."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from nightrun.errors import NightrunError
 from nightrun.messages.events import AcknowledgedNotification, Acknowledgement, Notification
@@ -49,12 +49,16 @@ async def read_latest_id(pool: Pool) -> int:
     return latest
 
 
-async def read_unacknowledged_ids(pool: Pool) -> tuple[int, ...]:
-    query = f"SELECT ARRAY(SELECT id FROM notifier.notifications_view WHERE {UNACKNOWLEDGED})"
-    return tuple(await pool.fetchval(query))
+class About(NamedTuple):
+    is_open: bool
+    """Whether it has yet to be acknowledged."""
+    job: str
+    chain: str | None
+    agent: str | None
 
 
-async def read_open(pool: Pool, ids: Sequence[int]) -> dict[int, bool]:
-    """For each of these that exists, whether it has yet to be acknowledged."""
-    query = f"SELECT id, {UNACKNOWLEDGED} FROM notifier.notifications_view WHERE id = ANY($1)"
-    return {row[0]: row[1] for row in await pool.fetch(query, ids)}
+async def read_open(pool: Pool, ids: Sequence[int] | None) -> dict[int, About]:
+    """Those of the ids that exist. With None, all that have yet to be acknowledged."""
+    query = f"SELECT id, {UNACKNOWLEDGED}, job, chain, agent FROM notifier.notifications_view WHERE "
+    rows = await (pool.fetch(query + UNACKNOWLEDGED) if ids is None else pool.fetch(query + "id = ANY($1)", ids))
+    return {number: About(*about) for number, *about in rows}

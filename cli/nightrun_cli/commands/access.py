@@ -7,6 +7,7 @@ from urllib.parse import quote
 import click
 
 from nightrun.errors import Refused
+from nightrun.model.roles import ROLES
 from nightrun_cli.api import Api
 from nightrun_cli.commands.reports.jobs import last_option, pattern_argument
 from nightrun_cli.display.output import json_option, moment, print_json, print_table
@@ -45,16 +46,23 @@ def token() -> None:
 @click.option(
     "--role",
     required=True,
-    type=click.Choice(["viewer", "operator", "admin"]),
-    help="A viewer only looks, an operator also acts on jobs, and an admin also changes definitions and tokens.",
+    type=click.Choice(ROLES, case_sensitive=False),
+    help="A viewer looks, an operator also acts on jobs, an editor also changes definitions, "
+    "and an admin also manages tokens and teams.",
 )
+@click.option("--team", "teams", multiple=True, metavar="T", help="Only over what this team has. May be repeated.")
+@click.option("--expires", metavar="TIME", help="A date, a time such as '2030-12-31 14:30', or a duration such as 90d.")
 @_comment_option
 @json_option
-def create(name: str, role: str, comment: str | None, as_json: bool) -> None:
+def create(
+    name: str, role: str, teams: tuple[str, ...], expires: str | None, comment: str | None, as_json: bool
+) -> None:
     """Make a token, and print it this once."""
-    reply = _accepted(Api.current().post("tokens", {"name": name, "role": role, "comment": comment}))
+    named = [each.strip() for given in teams for each in given.split(",")]
+    asked = {"name": name, "role": role, "teams": named, "expires": expires, "comment": comment}
+    reply = _accepted(Api.current().post("tokens", asked))
     if as_json:
-        print_json({"name": name, "role": role, "token": reply["token"]})
+        print_json({"name": name, "role": role, "teams": named, "token": reply["token"]})
     else:
         click.echo(f"{reply['message']}; it will not be shown again", err=True)
         click.echo(reply["token"])
@@ -70,8 +78,19 @@ def list_tokens(as_json: bool) -> None:
     elif not rows:
         click.echo("There are no named tokens.")
     else:
-        lines = ([row["name"], row["role"], moment(row["created"]), row["by"], row["comment"]] for row in rows)
-        print_table(["name", "role", "created", "by", "comment"], lines)
+        lines = (
+            [
+                r["name"],
+                r["role"],
+                ",".join(r["teams"]),
+                moment(r["created"]),
+                moment(r["expires"]),
+                r["by"],
+                r["comment"],
+            ]
+            for r in rows
+        )
+        print_table(["name", "role", "teams", "created", "expires", "by", "comment"], lines)
 
 
 @token.command()

@@ -3,16 +3,21 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
+from types import MappingProxyType
 from typing import NamedTuple
 
 from nightrun.job_process import job_tokens
 from nightrun.messages.commands import Command
+from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
+from nightrun.rights.ownership import rights_of_job
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.rules.access import OnTokens
 from nightrun_gateway.rules.commands import Ping, Submit
 from nightrun_gateway.rules.ids import stored_id
+from nightrun_queries.teams import read_ownership_of
 
 
 def new_secret(prefix: str = "") -> str:
@@ -26,7 +31,8 @@ def digest_of(secret: str) -> str:
 
 class Actor(NamedTuple):
     name: str
-    role: Role = "operator"
+    role: Role | None = "operator"
+    """Over the whole installation. Ask `rights`, which also has the roles in `teams`."""
     token: str | None = None
     """The digest of a person's token."""
     session: str | None = None
@@ -37,14 +43,23 @@ class Actor(NamedTuple):
     is_over: bool = False
     grants: frozenset[str] = frozenset()
     """Of a job's token: the job's own and the installation's."""
+    teams: Mapping[str, Role] = MappingProxyType({})
+
+    @property
+    def rights(self) -> Rights:
+        return Rights(role=self.role, teams=dict(self.teams))
+
+    def having(self, rights: Rights) -> "Actor":
+        return self._replace(role=rights.role, teams=rights.teams)
 
     def submits(self, command_id: str, command: Command | OnTokens | Ping, expires: datetime | None) -> Submit:
-        stored = stored_id(job_tokens.hidden_in(command_id), self.run, is_viewer=self.role == "viewer")
+        stored = stored_id(job_tokens.hidden_in(command_id), self.run, self.rights)
         holds_token = job_tokens.is_in(command_id) or job_tokens.is_in(command.model_dump_json(exclude_defaults=True))
         return Submit(
             id=stored,
             by=self.name,
             role=self.role,
+            teams=dict(self.teams),
             as_run=self.run,
             as_job=self.job,
             grants=self.grants,
@@ -74,7 +89,8 @@ class Actors:
         if (row := await self._pool.fetchrow(query, run)) is None:
             return None
         name = f"{row['job']} (run {run})"
-        return Actor(name, run=run, job=row["job"], is_over=row["end"] is not None, grants=frozenset(row["grants"]))
+        actor = Actor(name, run=run, job=row["job"], is_over=row["end"] is not None, grants=frozenset(row["grants"]))
+        return actor.having(rights_of_job(await read_ownership_of(self._pool, row["job"]), row["job"]))
 
     def key_of(self, cookie: str) -> str:
         """The half of a session that only the console's origin keeps: every port of the host gets the cookie."""
@@ -92,5 +108,7 @@ class Actors:
     async def _person(self, digest: str) -> Actor | None:
         if secrets.compare_digest(digest, self._admin):
             return Actor("admin", "admin", digest)
-        row = await self._pool.fetchrow("SELECT name, role FROM gateway.tokens WHERE digest = $1", digest)
-        return Actor(row["name"], row["role"], digest) if row else None
+        query = "SELECT * FROM gateway.tokens WHERE digest = $1 AND (expires IS NULL OR expires > now())"
+        if (row := await self._pool.fetchrow(query, digest)) is None:
+            return None
+        return Actor(row["name"], token=digest).having(Rights.of(row["role"], row["teams"]))

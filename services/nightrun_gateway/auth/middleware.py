@@ -125,5 +125,5 @@ def _permit(actor: Actor, asked: str) -> None:
     granted = (paths for grant, paths in _FOR_JOBS_GRANTED.items() if grant in actor.grants)
     if actor.run and not any(paths.fullmatch(asked) for paths in (_FOR_JOBS, *granted)):
         raise HTTPException(403, NOT_FOR_JOBS)
-    if actor.role == "viewer" and not _FOR_VIEWERS.fullmatch(asked):
+    if not actor.rights.somewhere("operator") and not _FOR_VIEWERS.fullmatch(asked):
         raise HTTPException(403, "a viewer's token changes nothing")

@@ -3,23 +3,27 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 import structlog
 
-from nightrun.changes.plans import applied, plan_change
-from nightrun.errors import NightrunError
+from nightrun.changes.plans import applied
+from nightrun.errors import Forbidden, NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Acknowledge, Apply, OnNotifications
+from nightrun.messages.commands import Acknowledge, Action, Apply, OnNotifications
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
+from nightrun.rights.changes import plan_for
+from nightrun.rights.ownership import Ownership, Scope
 from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.runner import Runner, Written
 from nightrun_gateway.rules.commands import Repeat, Submit
 from nightrun_gateway.rules.notifications import Raised
 from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.rules.state import Audited, Gateway
-from nightrun_queries.notifications import read_latest_id, read_open, read_unacknowledged_ids
+from nightrun_queries.notifications import read_latest_id, read_open
+from nightrun_queries.teams import look_up
 from nightrun_simulator.forecaster.client import Forecaster
 from nightrun_simulator.forecaster.desk import Desk
 
@@ -65,9 +69,13 @@ class Intake:
     async def _rehearsed(self, message: Submit) -> Submit:
         """Only the live state can tell what a dry run would start, or that a run is in its way."""
         command, now, zone = message.command, datetime.now(UTC), self._runner.state.zone
-        if not (isinstance(command, Apply) and command.dry_run and message.role == "admin") or message.is_impostor:
+        if not (isinstance(command, Apply) and command.dry_run and message.rights.somewhere("editor")):
             return message
-        plan = await asyncio.to_thread(plan_change, *self.in_force(), command, message.gone, now=now, zone=zone)
+        try:
+            planning = partial(plan_for, message.rights, *self.in_force(), command, message.gone, now=now, zone=zone)
+            plan = await asyncio.to_thread(planning)
+        except Forbidden:
+            return message
         if plan.refusal or not plan.changes:
             return message
         try:
@@ -78,9 +86,13 @@ class Intake:
         return message.model_copy(update={"rehearsal": answer})
 
     async def _informed(self, message: Submit) -> Submit:
-        if not isinstance(message.command, OnNotifications):
+        command, estate = message.command, self._runner.state.estate
+        scope = Scope.of(message.rights, "operator", Ownership(estate.teams, estate.jobs))
+        if isinstance(command, OnNotifications):
+            return message.model_copy(update={"raised": await _raised_for(self._pool, command, scope)})
+        if scope.is_everything or not isinstance(command, Action):
             return message
-        return message.model_copy(update={"raised": await _raised_for(self._pool, message.command)})
+        return message.model_copy(update={"looked_up": tuple(await look_up(self._pool, command))})
 
     async def ask(self, message: Submit) -> FullReply:
         answer: asyncio.Future[FullReply] = asyncio.get_running_loop().create_future()
@@ -104,13 +116,13 @@ class Intake:
                         answer.set_result(reply)
 
 
-async def _raised_for(pool: Pool, command: OnNotifications) -> Raised:
+async def _raised_for(pool: Pool, command: OnNotifications, scope: Scope) -> Raised:
     if not isinstance(command, Acknowledge):
         return Raised(latest=await read_latest_id(pool))
-    if command.all:
-        return Raised(unacknowledged=await read_unacknowledged_ids(pool))
-    found = await read_open(pool, command.ids)
+    found = await read_open(pool, None if command.all else command.ids)
+    own = {number: each.is_open for number, each in found.items() if scope.hears_of(each.job, each.chain, each.agent)}
     return Raised(
-        unacknowledged=tuple(number for number, is_open in found.items() if is_open),
+        unacknowledged=tuple(number for number, is_open in own.items() if is_open),
         unknown=tuple(sorted(set(command.ids) - found.keys())),
+        foreign=tuple(number for number in command.ids if number in found and number not in own),
     )

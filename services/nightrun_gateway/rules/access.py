@@ -1,15 +1,19 @@
 """Named tokens, and the sign-in links and sessions that stand for them. Only digests of secrets come this far."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field, TypeAdapter
 
-from nightrun.errors import Refused, did_you_mean
+from nightrun.errors import NotFound, Refused, did_you_mean
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Verb
 from nightrun.model.roles import Role
+from nightrun.model.submission import BusinessDate
+from nightrun.model.teams import TeamName
+from nightrun.model.values import Label, parse_duration
 from nightrun_gateway.rules.state import Gateway, Pass, PassKind, Token
 
 MAX_TOKENS = 10_000
@@ -33,13 +37,18 @@ TokenName = Annotated[str, AfterValidator(_plain)]
 
 
 class _OnToken(Verb):
-    only_admins_may = "create and revoke tokens"
+    needs_role = "admin"
+    does = "create and revoke tokens"
 
 
 class CreateToken(_OnToken):
     command: Literal["create-token"] = "create-token"
     name: TokenName
     role: Role
+    teams: Annotated[tuple[TeamName, ...], Field(max_length=1000)] = ()
+    """The role is only over what these teams have. With none, it is over the whole installation."""
+    expires: Label | None = None
+    """A time such as `2030-12-31 14:30`, or a duration such as `90d`. A date alone is the end of that day."""
 
 
 class RevokeToken(_OnToken):
@@ -73,8 +82,34 @@ def create(state: Gateway, command: CreateToken, digest: str, by: str) -> str:
         raise Refused(f"there is a token {taken} already: revoke it first, or choose another name")
     if len(state.tokens) >= MAX_TOKENS:
         raise Refused(f"there are at most {MAX_TOKENS:,} tokens: revoke one")
-    state.tokens.put(Token(name, digest, command.role, state.now, by, command.comment))
-    return f"created the token {name}, with the role {command.role}"
+    teams = tuple(dict.fromkeys(command.teams))
+    if teams and command.role == "admin":
+        raise Refused("an admin rules the whole installation, and has no team: give a team's token the role editor")
+    if unknown := next((team for team in teams if team not in state.estate.teams), None):
+        hint = did_you_mean(unknown, state.estate.teams) or ": define it under `teams` in a YAML file, and apply that"
+        raise NotFound(f"there is no team {unknown}{hint}")
+    expires = _expiry(state, command.expires) if command.expires else None
+    state.tokens.put(Token(name, digest, command.role, state.now, by, command.comment, teams, expires))
+    within = f" in team{'s' * (len(teams) > 1)} {', '.join(teams)}" if teams else ""
+    until = f", until {expires.astimezone(ZoneInfo(state.zone)):%Y-%m-%d %H:%M:%S %Z}" if expires else ""
+    return f"created the token {name}, with the role {command.role}{within}{until}"
+
+
+def _expiry(state: Gateway, given: str) -> datetime:
+    text = given.strip()
+    try:
+        if re.fullmatch(r"[0-9. ]+[a-zA-Z][0-9a-zA-Z. ]*", text):
+            moment = state.now + parse_duration(text)
+        elif ":" in text:
+            moment = datetime.fromisoformat(text.replace("/", "-"))
+        else:
+            moment = datetime.combine(TypeAdapter(BusinessDate).validate_python(text) + timedelta(days=1), time())
+        moment = (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(state.zone))).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Refused(f"{given!r} is not a time: write 2030-12-31, 2030-12-31 14:30, or a duration as in 90d") from None
+    if moment <= state.now:
+        raise Refused(f"{text} has passed, so the token would never work")
+    return moment
 
 
 def revoke(state: Gateway, name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, Field
 
 from nightrun import topics
-from nightrun.changes.plans import Plan, plan_change, summary_of
+from nightrun.changes.plans import Plan, applied, summary_of
 from nightrun.errors import Expired, Forbidden, Refused
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_rights import check_granted
@@ -16,14 +16,17 @@ from nightrun.messages.commands import Action, Apply, Change, Command, Defer, On
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Answer, DeferredRefused, Effects, Perform, Probe, Propose, Sender
+from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
+from nightrun.rights.changes import plan_for
+from nightrun.rights.commands import Subject, check_command, check_role
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id, is_deferred
 from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published
 
 MAX_COMMAND_BYTES = 1024 * 1024
-"""Of any but an admin's change of definitions, or an admin's import."""
+"""Of any but an editor's change of definitions, or an admin's import."""
 _NAMED = 20
 _KEPT_OF_JUNK = 2000
 _TOKEN = re.compile(r"""(token\W{0,4}\s*[:=]\s*)\S+|nr_[\w-]{20,}|run\.[0-9]+\.[0-9a-f]{8,}""", re.IGNORECASE)
@@ -40,7 +43,9 @@ class Submit(Message):
 
     id: str
     by: str
-    role: Role
+    role: Role | None
+    teams: dict[str, Role] = Field(default_factory=dict)
+    """These two are the sender's `rights`."""
     as_run: int | None = None
     """The run whose token gave it."""
     as_job: str | None = None
@@ -61,6 +66,12 @@ class Submit(Message):
     raised: notifications.Raised = Field(default_factory=notifications.Raised)
     rehearsal: Answer | None = None
     """For a dry run: what dependencies answered when the change was made to a copy of the live state."""
+    looked_up: tuple[Subject, ...] = ()
+    """What a team's command names by number."""
+
+    @property
+    def rights(self) -> Rights:
+        return Rights(role=self.role, teams=self.teams)
 
 
 class Repeat(Message):
@@ -95,12 +106,8 @@ def submit(state: Gateway, message: Submit) -> None:
         state.send(topics.DEPENDENCIES, Probe(id=message.id, by=message.by))
     elif message.sent_at is not None and max(message.sent_at, 0) < state.counted(RESTORED_AT):
         refuse(state, message, "it was sent before a restore, and may have been applied since the backup: check first")
-    elif message.role == "viewer":
-        refuse(state, message, f"a viewer's token changes nothing, so it may not {command.command}", Forbidden.code)
-    elif (
-        needs_admin := (command.action if isinstance(command, Defer) else command).only_admins_may
-    ) and message.role != "admin":
-        refuse(state, message, f"only an admin's token may {needs_admin}", Forbidden.code)
+    elif refusal := lacking_right(state, message, command):
+        refuse(state, message, str(refusal), refusal.code)
     elif isinstance(command, OnTokens):
         _on_tokens(state, message, command)
     elif isinstance(command, OnNotifications):
@@ -110,27 +117,49 @@ def submit(state: Gateway, message: Submit) -> None:
     elif state.revisions:
         refuse(state, message, "another change of definitions is still being decided: try again")
     else:
-        plan = plan_change(state.estate, state.origins(), command, message.gone, now=state.now, zone=state.zone)
+        _change(state, message, command)
+
+
+def lacking_right(state: Gateway, message: Submit, command: Command | OnTokens) -> Refused | None:
+    """Dependencies may already have a change whose answer is on its way, so the command must pass with that too."""
+    rights = message.rights
+    try:
+        check_role(rights, command)
+        if message.as_job and isinstance(command, Action):
+            check_granted(message.as_job, message.grants, command)
+        if not (rights.everywhere("editor") or isinstance(command, OnTokens)):
+            coming = (applied(state.estate, each.content) for each in state.revisions.values() if rights.teams)
+            for estate in (state.estate, *coming):
+                check_command(rights, estate, command, message.looked_up)
+    except Refused as refusal:
+        return refusal
+    return None
+
+
+def _change(state: Gateway, message: Submit, command: Change) -> None:
+    try:
+        plan = plan_for(
+            message.rights, state.estate, state.origins(), command, message.gone, now=state.now, zone=state.zone
+        )
+    except Forbidden as refusal:
+        refuse(state, message, str(refusal), refusal.code)
+    else:
         _propose(state, message, plan)
 
 
 def _is_too_large(message: Submit) -> bool:
-    if (isinstance(message.command, Change) or message.command.bulk) and message.role == "admin":
+    may_be_large = isinstance(message.command, Change) or message.command.bulk
+    if may_be_large and message.rights.somewhere("editor"):
         return False
     return len(message.command.model_dump_json(exclude_defaults=True).encode()) > MAX_COMMAND_BYTES
 
 
 def _forward(state: Gateway, message: Submit, action: Action) -> None:
-    try:
-        if message.as_job:
-            check_granted(message.as_job, message.grants, action)
-        if _is_too_large(message):
-            raise Refused(f"a command has at most {MAX_COMMAND_BYTES:,} bytes: give less at a time")
-    except Refused as refusal:
-        refuse(state, message, str(refusal), refusal.code)
+    if _is_too_large(message):
+        refuse(state, message, f"a command has at most {MAX_COMMAND_BYTES:,} bytes: give less at a time")
     else:
         _audit(state, message)
-        sender = Sender(role=message.role, job=message.as_job, at=state.now) if isinstance(action, Defer) else None
+        sender = Sender(**dict(message.rights), job=message.as_job, at=state.now) if isinstance(action, Defer) else None
         request = Perform(
             id=message.id, by=message.by, as_run=message.as_run, expires=message.expires, action=action, sender=sender
         )

@@ -1,5 +1,6 @@
 """Works out how much of what a hot folder says can take effect now. The rest stays as it was last loaded."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,6 +9,10 @@ from typing import Any, Literal
 from nightrun.changes.plans import applied, changed_keys
 from nightrun.checks.estate import check_estate
 from nightrun.model.estate import Definitions, Load, Origin, Problem, Revision
+from nightrun.model.rights import Rights
+from nightrun.model.teams import Team
+from nightrun.rights.changes import faults_in, may_repeat
+from nightrun.rights.ownership import Ownership, Scope
 from nightrun_gateway.rules.removals import Key, by_kind, still_needed
 
 
@@ -61,6 +66,7 @@ class _Planner:
         self.reading, self.now, self.load = reading, now, reading.load
         self.own = {key: at for key, at in now.origins.items() if at.file.startswith(reading.folder + "/")}
         self.said = {(kind, name): at for kind, origins in self.load.origins.items() for name, at in origins.items()}
+        self.ownership = Ownership(self.teams_to_come(), now.estate.jobs)
         self.problems = [problem for problem in reading.problems if problem.file not in reading.moving]
         self.waits_for: set[Key] = set()
         self.held: set[str] = set()
@@ -71,6 +77,7 @@ class _Planner:
     def plan(self) -> Step:
         self.notice_losses()
         self.notice_updates()
+        self.leave_out_shared()
         changed = {key: new for key in self.said if (new := self.if_changed(key)) is not None}
         self.notice_conflicts(changed)
         while True:
@@ -79,6 +86,9 @@ class _Planner:
             gone = [key for key, at in self.own.items() if key not in self.said and not self.is_held(at.file)]
             kept = still_needed(edited, gone, self.now.busy)
             gone = [key for key in gone if key not in kept]
+            if forbidden := self.beyond_rights(put, gone):
+                self.blame(forbidden)
+                continue
             errors = self.errors_in(_without(edited, gone), put)
             if not errors or not (errors := self.errors_in(edited, put) if gone else errors):
                 break
@@ -116,6 +126,49 @@ class _Planner:
             if (at := update.origin).file not in self.reading.moving:
                 message = f"a watched folder changes only what it defines: give {update.name}'s update to `apply`"
                 self.blame([problem_of(at.file, "not-in-files", message, at.line)])
+
+    def leave_out_shared(self) -> None:
+        """What a team's file only repeats stays with its source."""
+        for key, at in list(self.said.items()) if self.ownership.teams else ():
+            scope = Scope(self.ownership, self.ownership.teams_of("folders", at.file) or None)
+            said = self.load.definitions.of_kind(key[0]).get(key[1])
+            if self.now.origins.get(key, at).file != at.file and may_repeat(scope, self.now.estate, key, said):
+                del self.said[key]
+
+    def beyond_rights(self, put: Mapping[Key, Any], gone: Collection[Key]) -> list[Problem]:
+        """A file in a team's folder is judged as if the team's editor had applied it."""
+        if not self.ownership.teams:
+            return []
+        estate = self.now.estate.model_copy(update={"teams": self.ownership.teams})
+        taken_over = {key: estate.of_kind(key[0])[key[1]] for key in self.taken() if self.changes_file(key)}
+        puts, places = taken_over | dict(put), {key: self.own[key] for key in gone} | self.said
+        by_teams: defaultdict[frozenset[str], set[Key]] = defaultdict(set)
+        for key in (*puts, *gone):
+            by_teams[self.ownership.teams_of("folders", places[key].file)].add(key)
+        problems = []
+        for teams, keys in by_teams.items():
+            if teams:
+                others = {key: new for key, new in put.items() if key not in keys and key[0] != "teams"}
+                own = Definitions.of({key: new for key, new in puts.items() if key in keys})
+                before = applied(estate, Revision(put=Definitions.of(others)))
+                revision = Revision(put=own, removed=by_kind(keys - puts.keys()))
+                faults = faults_in(Rights.of("editor", teams), before, revision, places)
+                problems += [problem_of(places[key].file, "forbidden", why, places[key].line) for key, why in faults]
+        return problems
+
+    def teams_to_come(self) -> dict[str, Team]:
+        """With those that an admin's files define in this reading, or the first one would have no team's limits."""
+        teams, said = self.now.estate.teams, self.load.definitions.teams
+        claims = [Ownership(each, {}) for each in (teams, said)]
+        files = {name: self.said["teams", name].file for name in said}
+        return teams | {
+            name: team
+            for name, team in said.items()
+            if not any(each.teams_of("folders", files[name]) for each in claims)
+        }
+
+    def changes_file(self, key: Key) -> bool:
+        return key in self.now.origins and self.now.origins[key].file != self.said[key].file
 
     def notice_conflicts(self, changed: Mapping[Key, Any]) -> None:
         busy, jobs = self.now.busy, self.now.estate.jobs

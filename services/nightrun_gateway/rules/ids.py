@@ -1,13 +1,18 @@
-"""Runs and viewers have command ids of their own, so they can neither read another's reply nor use up another's id."""
+"""Runs, viewers and teams have command ids of their own, so they neither read another's reply nor use up its id."""
 
 import re
+from hashlib import sha256
 
-_PREFIX = re.compile(r"\A~(run[0-9]+|viewer|deferred)~")
+from nightrun.model.rights import Rights
+
+_PREFIX = re.compile(r"\A~(run[0-9]+|viewer|team[0-9a-f]+|deferred)~")
 _DEFERRED = "~deferred~"
 
 
-def stored_id(given: str, run: int | None, *, is_viewer: bool = False) -> str:
-    if is_viewer:
+def stored_id(given: str, run: int | None, rights: Rights) -> str:
+    if rights.teams and not run:
+        return f"~team{sha256(rights.model_dump_json().encode()).hexdigest()[:16]}~{given}"
+    if rights.role == "viewer":
         return f"~viewer~{given}"
     return f"~run{run or 0}~{given}" if run or _PREFIX.match(given) else given
 

@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from nightrun.errors import Refused, did_you_mean
+from nightrun.errors import Forbidden, Refused, did_you_mean
 from nightrun.messages.commands import Acknowledge, OnNotifications, Subscribe, Unsubscribe
 from nightrun.messages.replies import FullReply, Subscribed
 from nightrun.model.values import Frozen
@@ -19,6 +19,8 @@ class Raised(Frozen):
     unacknowledged: tuple[int, ...] = ()
     """Of those that the command names."""
     unknown: tuple[int, ...] = ()
+    foreign: tuple[int, ...] = ()
+    """Those that are about nothing of the sender's teams."""
 
 
 def decide(state: Gateway, audited: Audited, command: OnNotifications, raised: Raised) -> FullReply:
@@ -45,6 +47,8 @@ def acknowledge(state: Gateway, audited: Audited, command: Acknowledge, raised: 
         raise Refused("give either ids or all")
     if raised.unknown:
         raise Refused(f"there is no notification {', '.join(map(str, raised.unknown[:10]))}; none was acknowledged")
+    if raised.foreign:
+        raise Forbidden(f"notification {raised.foreign[0]} is about nothing of your team's; none was acknowledged")
     for number in raised.unacknowledged:
         state.acknowledgements.archive(Acknowledged(number, audited.id, state.now, audited.actor, command.comment))
     count = len(raised.unacknowledged)

@@ -100,6 +100,9 @@ class Token:
     created: datetime
     by: str
     comment: str | None
+    teams: tuple[str, ...] = ()
+    """With none, the role is over the whole installation."""
+    expires: datetime | None = None
 
 
 @dataclass(slots=True)

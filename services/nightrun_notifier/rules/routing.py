@@ -68,7 +68,7 @@ def _audiences(state: Notifier, event: Event, notification: Notification) -> Ite
         for rule in listed.rules:
             selector = _selector(rule.when or "")
             if (not only_by_name or selector.strings & _SUCCESS_BY_NAME) and selector.matches(properties):
-                yield from (Audience(channel=name) for name in rule.to)
+                yield from (Audience(channel=name) for name in rule.to if state.routing.may_send(name, notification))
     yield from _jobs_own(state, event, notification)
 
 

@@ -2,17 +2,26 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from nightrun.messages.base import Message
 from nightrun.messages.events import Notification
 from nightrun.model.channels import Channel, Rules
+from nightrun.model.teams import Team
 from nightrun.model.values import Frozen
+from nightrun.rights.ownership import Ownership, Scope
 
 AT_RISK, SAVED = "at_risk", "on_time"
 """The reasons of the WARNING for a deadline that is at risk, and of its RECOVERED."""
+
+
+class Place(NamedTuple):
+    box: str | None
+    application: str | None
+    group: str | None
 
 
 class Routing(Message):
@@ -22,6 +31,18 @@ class Routing(Message):
     notify: dict[str, Rules] = Field(default_factory=dict)
     folders: dict[str, str] = Field(default_factory=dict)
     """Of each channel's file, for relative paths."""
+    teams: dict[str, Team] = Field(default_factory=dict)
+    jobs: dict[str, Place] = Field(default_factory=dict)
+    """Left empty unless a channel is a team's."""
+
+    @cached_property
+    def ownership(self) -> Ownership:
+        return Ownership(self.teams, self.jobs)
+
+    def may_send(self, channel: str, notification: Notification) -> bool:
+        """A team's channel hears only of what is the team's, as its editor says where the messages go."""
+        teams = self.ownership.teams_of("channels", channel) if self.teams else None
+        return Scope(self.ownership, teams or None).hears_of(notification.job, notification.chain, notification.agent)
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from nightrun.checks.channels import check_channels
 from nightrun.checks.flow import check_flow
 from nightrun.checks.retries import check_retries
 from nightrun.checks.schedules import check_schedules
+from nightrun.checks.teams import check_teams
 from nightrun.checks.windows import check_windows
 from nightrun.errors import did_you_mean
 from nightrun.model.condition_parser import parse_condition
@@ -47,6 +48,7 @@ def check_estate(
     problems += check_capacity(definitions, origins, whole=whole)
     problems += check_windows(definitions, origins, whole=whole, now=now, zone=zone)
     problems += check_channels(definitions, origins, whole=whole)
+    problems += check_teams(definitions, origins)
     return sorted(problems, key=lambda problem: (problem.file, problem.line))
 
 

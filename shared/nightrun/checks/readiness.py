@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
 from nightrun.calendars.calendar_set import built_on
-from nightrun.model.capacity import sites
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Condition, GlobalTest, JobTest, Join
 from nightrun.model.estate import Definitions, Load, Problem
 from nightrun.model.grants import CommonGrants, Grant
-from nightrun.model.job import DEFAULT_AGENT, Job
-from nightrun.model.nesting import boxes_around
+from nightrun.model.job import Job
+from nightrun.model.placement import machines_of
 from nightrun.model.sendevents import COMMANDS_ON_JOBS
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
@@ -97,7 +96,7 @@ def _needs(job: Job, estate: Definitions) -> Iterator[tuple[str, str]]:
         yield from (("calendars", name) for name in needed if name not in estate.calendars)
     if job.is_box:
         return
-    for agent in _agents(job, estate):
+    for agent in machines_of(job, estate):
         yield "agents", agent
     if job.owner:
         yield "owners", job.owner
@@ -107,19 +106,6 @@ def _needs(job: Job, estate: Definitions) -> Iterator[tuple[str, str]]:
         common = estate.installation.get("grants")
         granted = {*job.grants, *(common.commands if isinstance(common, CommonGrants) else ())}
         yield from (("grants", grant) for grant in _grants(job.command) if grant not in granted)
-
-
-def _agents(job: Job, estate: Definitions) -> list[str]:
-    agents, queue = (job.agent,) if job.agent else job.agents, job.queue
-    if not (queue or agents):
-        queue = next(filter(None, (_queue(box, estate) for box in boxes_around(job, estate.jobs.get))), None)
-    if not (queue or estate.queues):
-        return list(agents or [DEFAULT_AGENT])
-    return [site.machine for site in sites(agents, queue, estate.queues.get)] or list(agents or [DEFAULT_AGENT])
-
-
-def _queue(box: str, estate: Definitions) -> str | None:
-    return estate.jobs[box].queue if box in estate.jobs else None
 
 
 def _grants(command: str) -> Iterator[str]:

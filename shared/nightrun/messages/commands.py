@@ -18,6 +18,7 @@ from nightrun.model.capacity import Priority
 from nightrun.model.estate import Load
 from nightrun.model.parameters import Parameters
 from nightrun.model.patterns import is_pattern
+from nightrun.model.roles import Role
 from nightrun.model.selection import MOST_JOBS_AT_ONCE, VerbForEach
 from nightrun.model.signals import signal_name
 from nightrun.model.status import CompletedStatus, SettableStatus, Status
@@ -77,8 +78,9 @@ class WaitingRuns(Enum):
 class Verb(Frozen):
     model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
 
-    only_admins_may: ClassVar[str | None] = None
-    """If an operator's token is not enough: the end of the refusal, "only an admin's token may ..."."""
+    needs_role: ClassVar[Role] = "operator"
+    does: ClassVar[str | None] = None
+    """The end of the refusal "only an admin's token may ...", if the verb alone would not do."""
 
     bulk: ClassVar[tuple[str, ...]] = ()
     """Fields of which the audit trail keeps only the length."""
@@ -88,6 +90,9 @@ class Verb(Frozen):
 
     def waiting_runs(self) -> WaitingRuns:
         return WaitingRuns.IGNORE
+
+    def deed(self) -> str:
+        return self.does or str(vars(self)["command"])
 
 
 class Preview(Frozen):
@@ -465,9 +470,10 @@ OVERRIDABLE: tuple[str, ...] = get_args(Overridable)
 
 
 class Override(OnJob):
-    """Changes a job's keys for its next run. It needs an admin's token, as it decides what code runs."""
+    """Changes a job's keys for its next run. It needs an editor's token, as it decides what code runs."""
 
-    only_admins_may = "override definitions"
+    needs_role = "editor"
+    does = "override definitions"
 
     command: Literal["override"] = "override"
     keys: dict[Overridable, Any] = Field(default_factory=dict)
@@ -477,7 +483,8 @@ class Override(OnJob):
 class ImportState(HasWhatIf):
     """Takes over another scheduler's statuses and globals, and starts nothing. It needs an admin's token."""
 
-    only_admins_may = "import another scheduler's state"
+    needs_role = "admin"
+    does = "import another scheduler's state"
     bulk = ("jobs", "globals", "durations")
 
     command: Literal["import-state"] = "import-state"
@@ -513,9 +520,10 @@ class InstanceStatus(HasWhatIf):
 
 
 class Apply(Verb):
-    """Loads definitions, all or none. It needs an admin's token."""
+    """Loads definitions, all or none. It needs an editor's token."""
 
-    only_admins_may = "apply definitions"
+    needs_role = "editor"
+    does = "apply definitions"
 
     command: Literal["apply"] = "apply"
     load: Load
@@ -531,9 +539,10 @@ class Apply(Verb):
 
 
 class Delete(Verb):
-    """Removes jobs' definitions, and keeps their history. It needs an admin's token."""
+    """Removes jobs' definitions, and keeps their history. It needs an editor's token."""
 
-    only_admins_may = "delete definitions"
+    needs_role = "editor"
+    does = "delete definitions"
 
     command: Literal["delete"] = "delete"
     jobs: tuple[JobReference, ...] = Field(min_length=1)

@@ -11,7 +11,7 @@ from nightrun.messages.past_runs import PastRun
 from nightrun.messages.replies import Reply
 from nightrun.model.chain import FileSource
 from nightrun.model.estate import Revision
-from nightrun.model.roles import Role
+from nightrun.model.rights import Rights
 from nightrun.model.values import Frozen
 
 
@@ -23,10 +23,9 @@ class Request(Message):
     expires: AwareDatetime | None = None
 
 
-class Sender(Frozen):
+class Sender(Rights):
     """Who deferred a command, as the gateway knew them at that time."""
 
-    role: Role
     job: str | None = None
     at: AwareDatetime
 

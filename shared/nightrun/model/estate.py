@@ -12,6 +12,7 @@ from nightrun.model.grants import CommonGrants
 from nightrun.model.job import CompactJob, Job
 from nightrun.model.kept import KeptStatement, StatementName
 from nightrun.model.retry import Retry
+from nightrun.model.teams import Team, TeamName
 from nightrun.model.times.calendar import Calendar
 from nightrun.model.times.schedule import Schedule
 from nightrun.model.times.window import Window, WindowName
@@ -38,6 +39,7 @@ class Definitions(Frozen):
     channels: dict[Name, Channel] = Field(default_factory=dict)
     notify: dict[Text, Rules] = Field(default_factory=dict)
     statements: dict[StatementName, KeptStatement] = Field(default_factory=dict)
+    teams: dict[TeamName, Team] = Field(default_factory=dict)
     installation: dict[Literal["retry", "grants"], CommonGrants | Retry] = Field(default_factory=dict)
     """Defaults for every job, whichever file it is in."""
 

@@ -5,10 +5,11 @@ from datetime import timedelta
 from enum import Enum, auto
 from functools import cache
 from operator import attrgetter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, ValidationError, model_validator
 
+from nightrun.errors import Refused, in_plain_words
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Test, tests
@@ -220,6 +221,14 @@ class Job(Frozen):
         return self.type == "box"
 
     @property
+    def application(self) -> str | None:
+        return self.labels.get("application")
+
+    @property
+    def group(self) -> str | None:
+        return self.labels.get("group")
+
+    @property
     def needs_capacity(self) -> bool:
         """Of a box. Any other job needs at least an agent."""
         return bool(self.queue or self.locks or self.shared_locks or self.resources or self.window or self.run_window)
@@ -228,6 +237,13 @@ class Job(Frozen):
     def highest_priority(self) -> int:
         """An expression is evaluated when a run is submitted, and limits nothing before."""
         return self.max_priority if isinstance(self.max_priority, int) else 100
+
+    def with_keys(self, keys: dict[str, Any]) -> "Job":
+        """As an override changes it."""
+        try:
+            return Job.model_validate(self.model_dump(mode="json", exclude_defaults=True) | keys) if keys else self
+        except ValidationError as error:
+            raise Refused(f"the override does not fit the job: {in_plain_words(error)}") from None
 
     def succeeds_with(self, code: int) -> bool:
         if self.warn and is_among(code, self.warn.exit_codes):

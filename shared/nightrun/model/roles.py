@@ -1,5 +1,11 @@
-"""What a token may do: read, act on jobs as well, or change definitions and tokens too."""
+"""The roles, each of which includes those before it."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-Role = Literal["viewer", "operator", "admin"]
+Role = Literal["viewer", "operator", "editor", "admin"]
+"""To read; also to act on jobs; also to change definitions; also to manage tokens and teams."""
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def includes(held: Role | None, needed: Role) -> bool:
+    return held is not None and ROLES.index(held) >= ROLES.index(needed)

@@ -13,6 +13,9 @@ class TokenReport(Frozen):
     created: datetime
     by: str
     comment: str | None
+    teams: tuple[str, ...]
+    """With none, the role is over the whole installation."""
+    expires: datetime | None
 
 
 class AuditEntry(Frozen):

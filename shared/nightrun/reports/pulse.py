@@ -9,6 +9,7 @@ from nightrun.reports.shift import Signed
 class Me(Frozen):
     name: str
     role: Role
+    """The highest that the caller has anywhere."""
 
 
 class InstallationZone(Frozen):

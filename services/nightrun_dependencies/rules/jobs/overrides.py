@@ -2,28 +2,15 @@
 
 from typing import Any
 
-from pydantic import ValidationError
-
-from nightrun.errors import Refused, in_plain_words
 from nightrun.model.conditions import JobTest, tests
-from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState
 
 
-def overridden(job: Job, keys: dict[str, Any]) -> Job:
-    if not keys:
-        return job
-    try:
-        return Job.model_validate(job.model_dump(mode="json", exclude_defaults=True) | keys)
-    except ValidationError as error:
-        raise Refused(f"the override does not fit the job: {in_plain_words(error)}") from None
-
-
 def set_override(state: Night, job: JobState, keys: dict[str, Any]) -> str:
     """In place of any earlier one."""
-    checked = overridden(state.job(job.name), keys).model_dump(mode="json", include=set(keys))
+    checked = state.job(job.name).with_keys(keys).model_dump(mode="json", include=set(keys))
     changes_condition = "condition" in checked | job.override
     store_override(state, job, checked)
     if changes_condition and job.phase is Status.ACTIVATED:

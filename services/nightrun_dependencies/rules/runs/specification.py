@@ -13,7 +13,6 @@ from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.job import INHERITED, Job, keys_with
 from nightrun.model.parameters import can_be_defined, can_be_variable
 from nightrun.model.status import Cause
-from nightrun_dependencies.rules.jobs.overrides import overridden
 from nightrun_dependencies.rules.jobs.skips import as_window
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Run
@@ -22,7 +21,7 @@ from nightrun_dependencies.rules.state.rows import Again, Run
 def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> Job:
     """The job as a run keeps it: beneath what was given at submission, and over its boxes' and the installation's."""
     try:
-        job = overridden(state.job(name), state.jobs[name].override)
+        job = state.job(name).with_keys(state.jobs[name].override)
     except Refused as refusal:  # The job has been redefined since.
         job = state.job(name).model_copy(update={"unsupported": (str(refusal),)})
     inherited: dict[str, Any] = {}

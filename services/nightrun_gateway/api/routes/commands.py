@@ -17,7 +17,7 @@ from nightrun_gateway.auth.middleware import run_is_over
 
 MAX_BODY_BYTES = 256 * 1024 * 1024
 _MAX_OTHERS_BYTES = 16 * 1024 * 1024
-"""Only an admin sends an estate. What others send is refused before it can fill the memory."""
+"""Only an editor sends an estate. What others send is refused before it can fill the memory."""
 EXPIRES_AFTER = timedelta(seconds=20)
 NO_ANSWER = "no answer came in time, so the outcome is unknown; the command will not act later"
 _EXTRA_PER_MEGABYTE = timedelta(seconds=5)
@@ -59,7 +59,7 @@ def _parsed(body: bytearray) -> tuple[Envelope, Command]:
 @router.post("/commands")
 async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
     """Takes the same JSON as `nightrun.commands`, where `id` may be left out, and answers once it is decided."""
-    most = MAX_BODY_BYTES if actor.role == "admin" else _MAX_OTHERS_BYTES
+    most = MAX_BODY_BYTES if actor.rights.somewhere("editor") else _MAX_OTHERS_BYTES
     body = await read_body(request, _MAX_REPEAT_BYTES if actor.is_over else most)
     # An estate takes seconds to parse, in which other requests are to be served.
     envelope, asked = await asyncio.to_thread(_parsed, body) if len(body) > 2**20 else _parsed(body)

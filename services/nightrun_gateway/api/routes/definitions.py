@@ -10,8 +10,7 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import PlainTextResponse
 from pydantic import ValidationError
 
-from nightrun.changes.plans import plan_change
-from nightrun.errors import NightrunError, in_plain_words
+from nightrun.errors import NightrunError, Refused, in_plain_words
 from nightrun.formats.autocal.writer import write_autocal
 from nightrun.formats.common.limits import MAX_FILE_BYTES
 from nightrun.formats.common.selection import selected
@@ -26,6 +25,8 @@ from nightrun.model.channels import Channel
 from nightrun.model.estate import KINDS, Definitions
 from nightrun.model.kept_masks import hide_secrets
 from nightrun.model.values import Frozen
+from nightrun.rights.changes import plan_for
+from nightrun.rights.commands import check_command
 from nightrun_gateway.api.backend import Caller, Pattern, Uses
 from nightrun_gateway.api.routes.commands import answered_by, read_body
 from nightrun_gateway.auth.actors import Actor
@@ -91,8 +92,8 @@ async def export(
 @router.post("/jil")
 async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
     """Takes `{"text": ..., "dry_run": false}`, and answers for each statement. A failure does not stop the rest."""
-    if actor.role != "admin":
-        raise HTTPException(403, "only an admin's token may change definitions")
+    if not actor.rights.somewhere("editor"):
+        raise HTTPException(403, "only an admin's or an editor's token may change definitions")
     try:
         script = Script.model_validate_json(await read_body(request, MAX_FILE_BYTES))
     except ValidationError as error:
@@ -110,9 +111,14 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
     def ask(command: Apply | Override, gone: Gone) -> FullReply:
         if not script.dry_run:
             return asyncio.run_coroutine_threadsafe(submit(command, gone), loop).result()
-        if isinstance(command, Override):
-            return FullReply(id="", accepted=True, message="the override is valid")
-        plan = plan_change(running.estate, running.origins, command, gone, now=datetime.now(UTC), zone=backend.zone)
+        try:
+            check_command(actor.rights, running.estate, command)
+            if isinstance(command, Override):
+                return FullReply(id="", accepted=True, message="the override is valid")
+            now = datetime.now(UTC)
+            plan = plan_for(actor.rights, running.estate, running.origins, command, gone, now=now, zone=backend.zone)
+        except Refused as refusal:
+            return FullReply.refusing("", refusal)
         return FullReply(id="", accepted=not plan.refusal, message=plan.refusal or "", problems=tuple(plan.problems))
 
     async with backend.change_lock.take():

@@ -1,0 +1,1 @@
+"""Who may do what. Every way in asks these functions, which do no input or output."""
