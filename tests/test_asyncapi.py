@@ -11,4 +11,4 @@ def test_the_document_is_as_the_models_are():
 
 def test_it_has_every_topic_that_a_client_may_use():
     addresses = {channel["address"] for channel in asyncapi.document()["channels"].values()}
-    assert addresses == {*topics.CLIENT_READS, *topics.CLIENT_WRITES}
+    assert addresses == {*topics.PUBLIC_READS, *topics.PUBLIC_WRITES}

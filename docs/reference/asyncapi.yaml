@@ -125,6 +125,119 @@ channels:
           kafka:
             key: {type: string, description: The command's id}
         correlationId: {location: $message.payload#/id}
+  tokenCommands:
+    address: nightrun.token-commands
+    description: The same commands. One with no valid token is refused.
+    messages:
+      StartJob:
+        payload: {$ref: '#/components/schemas/StartJob'}
+        correlationId: {location: $message.payload#/id}
+      ForceStart:
+        payload: {$ref: '#/components/schemas/ForceStart'}
+        correlationId: {location: $message.payload#/id}
+      EndRun:
+        payload: {$ref: '#/components/schemas/EndRun'}
+        correlationId: {location: $message.payload#/id}
+      MarkJobs:
+        payload: {$ref: '#/components/schemas/MarkJobs'}
+        correlationId: {location: $message.payload#/id}
+      OffHold:
+        payload: {$ref: '#/components/schemas/OffHold'}
+        correlationId: {location: $message.payload#/id}
+      SetStatus:
+        payload: {$ref: '#/components/schemas/SetStatus'}
+        correlationId: {location: $message.payload#/id}
+      Each:
+        payload: {$ref: '#/components/schemas/Each'}
+        correlationId: {location: $message.payload#/id}
+      Complete:
+        payload: {$ref: '#/components/schemas/Complete'}
+        correlationId: {location: $message.payload#/id}
+      SetPriority:
+        payload: {$ref: '#/components/schemas/SetPriority'}
+        correlationId: {location: $message.payload#/id}
+      SendSignal:
+        payload: {$ref: '#/components/schemas/SendSignal'}
+        correlationId: {location: $message.payload#/id}
+      Remark:
+        payload: {$ref: '#/components/schemas/Remark'}
+        correlationId: {location: $message.payload#/id}
+      Defer:
+        payload: {$ref: '#/components/schemas/Defer'}
+        correlationId: {location: $message.payload#/id}
+      CancelDeferred:
+        payload: {$ref: '#/components/schemas/CancelDeferred'}
+        correlationId: {location: $message.payload#/id}
+      RaiseEvent:
+        payload: {$ref: '#/components/schemas/RaiseEvent'}
+        correlationId: {location: $message.payload#/id}
+      Rerun:
+        payload: {$ref: '#/components/schemas/Rerun'}
+        correlationId: {location: $message.payload#/id}
+      Override:
+        payload: {$ref: '#/components/schemas/Override'}
+        correlationId: {location: $message.payload#/id}
+      Pause:
+        payload: {$ref: '#/components/schemas/Pause'}
+        correlationId: {location: $message.payload#/id}
+      Resume:
+        payload: {$ref: '#/components/schemas/Resume'}
+        correlationId: {location: $message.payload#/id}
+      SetGlobal:
+        payload: {$ref: '#/components/schemas/SetGlobal'}
+        correlationId: {location: $message.payload#/id}
+      UnsetGlobal:
+        payload: {$ref: '#/components/schemas/UnsetGlobal'}
+        correlationId: {location: $message.payload#/id}
+      SendOrder:
+        payload: {$ref: '#/components/schemas/SendOrder'}
+        correlationId: {location: $message.payload#/id}
+      SuspendOrder:
+        payload: {$ref: '#/components/schemas/SuspendOrder'}
+        correlationId: {location: $message.payload#/id}
+      ResumeOrder:
+        payload: {$ref: '#/components/schemas/ResumeOrder'}
+        correlationId: {location: $message.payload#/id}
+      CancelOrder:
+        payload: {$ref: '#/components/schemas/CancelOrder'}
+        correlationId: {location: $message.payload#/id}
+      ImportState:
+        payload: {$ref: '#/components/schemas/ImportState'}
+        correlationId: {location: $message.payload#/id}
+      InstanceStatus:
+        payload: {$ref: '#/components/schemas/InstanceStatus'}
+        correlationId: {location: $message.payload#/id}
+      SwitchUnit:
+        payload: {$ref: '#/components/schemas/SwitchUnit'}
+        correlationId: {location: $message.payload#/id}
+      SwitchAgent:
+        payload: {$ref: '#/components/schemas/SwitchAgent'}
+        correlationId: {location: $message.payload#/id}
+      ReleaseResources:
+        payload: {$ref: '#/components/schemas/ReleaseResources'}
+        correlationId: {location: $message.payload#/id}
+      Delete:
+        payload: {$ref: '#/components/schemas/Delete'}
+        correlationId: {location: $message.payload#/id}
+      Acknowledge:
+        payload: {$ref: '#/components/schemas/Acknowledge'}
+        correlationId: {location: $message.payload#/id}
+      Subscribe:
+        payload: {$ref: '#/components/schemas/Subscribe'}
+        correlationId: {location: $message.payload#/id}
+      Unsubscribe:
+        payload: {$ref: '#/components/schemas/Unsubscribe'}
+        correlationId: {location: $message.payload#/id}
+  tokenReplies:
+    address: nightrun.token-replies
+    description: The answer to each of those.
+    messages:
+      SealedReply:
+        payload: {$ref: '#/components/schemas/SealedReply'}
+        bindings:
+          kafka:
+            key: {type: string, description: The command's id}
+        correlationId: {location: $message.payload#/id}
   events:
     address: nightrun.events
     description: Every change of status, with its cause.
@@ -173,6 +286,14 @@ operations:
   receiveReplies:
     action: receive
     channel: {$ref: '#/channels/replies'}
+  sendTokenCommands:
+    action: send
+    channel: {$ref: '#/channels/tokenCommands'}
+    reply:
+      channel: {$ref: '#/channels/tokenReplies'}
+  receiveTokenReplies:
+    action: receive
+    channel: {$ref: '#/channels/tokenReplies'}
   receiveEvents:
     action: receive
     channel: {$ref: '#/channels/events'}
@@ -1408,6 +1529,19 @@ components:
           description: The step to go on from, if that is not where the order stands.
       required: [chain, command, id, order]
       title: ResumeOrder
+      type: object
+    SealedReply:
+      properties:
+        id: {type: string}
+        accepted: {type: boolean}
+        code: {type: string}
+        sealed:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+      required: [id, accepted, code]
+      title: SealedReply
       type: object
     SendOrder:
       additionalProperties: false

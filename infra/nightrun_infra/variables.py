@@ -55,6 +55,8 @@ class BrokerSettings(ServersSettings):
     broker_controller: Address = Field(default=f"{LOOPBACK}:9091")
     broker_password: Password
     client_password: Password
+    token_only_password: Password | None = None
+    """Without it, the broker has no such user."""
     agent_password: Password
 
 

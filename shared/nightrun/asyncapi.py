@@ -13,6 +13,7 @@ from nightrun import topics
 from nightrun.messages.commands import Apply, Command, Envelope
 from nightrun.messages.events import DeadNotification, Event, Notification
 from nightrun.messages.replies import Reply
+from nightrun.messages.sealed import SealedReply
 
 Json = dict[str, Any]
 
@@ -37,6 +38,8 @@ class _Topic(NamedTuple):
 _TOPICS = {
     "commands": _Topic(topics.COMMANDS, "The CLI's verbs. An id that was seen before changes nothing.", _COMMANDS),
     "replies": _Topic(topics.REPLIES, "The answer to each command.", (Reply,), "The command's id"),
+    "tokenCommands": _Topic(topics.TOKEN_COMMANDS, "The same commands. One with no valid token is refused.", _COMMANDS),
+    "tokenReplies": _Topic(topics.TOKEN_REPLIES, "The answer to each of those.", (SealedReply,), "The command's id"),
     "events": _Topic(topics.EVENTS, "Every change of status, with its cause.", (Event,), "The job"),
     "notifications": _Topic(
         topics.NOTIFICATIONS, "Errors, warnings, recoveries and successes.", (Notification,), "The job", _HEADERS
@@ -94,7 +97,7 @@ def _channel(topic: _Topic) -> Json:
         common["bindings"] = {"kafka": {"key": {"type": "string", "description": topic.key}}}
     if topic.headers:
         common["headers"] = {"type": "object", "properties": {name: {"type": "string"} for name in topic.headers}}
-    if topic.address in (topics.COMMANDS, topics.REPLIES):
+    if topic.address in (topics.COMMANDS, topics.REPLIES, topics.TOKEN_COMMANDS, topics.TOKEN_REPLIES):
         common["correlationId"] = {"location": "$message.payload#/id"}
     messages = {model.__name__: {"payload": {"$ref": _SCHEMAS + model.__name__}, **common} for model in topic.models}
     return {"address": topic.address, "description": topic.summary, "messages": messages}
@@ -104,10 +107,11 @@ def _operations() -> Json:
     operations: Json = {
         action + name[0].upper() + name[1:]: {"action": action, "channel": {"$ref": f"#/channels/{name}"}}
         for name, topic in _TOPICS.items()
-        for action, allowed in (("send", topics.CLIENT_WRITES), ("receive", topics.CLIENT_READS))
+        for action, allowed in (("send", topics.PUBLIC_WRITES), ("receive", topics.PUBLIC_READS))
         if topic.address in allowed
     }
     operations["sendCommands"]["reply"] = {"channel": {"$ref": "#/channels/replies"}}
+    operations["sendTokenCommands"]["reply"] = {"channel": {"$ref": "#/channels/tokenReplies"}}
     return operations
 
 

@@ -79,6 +79,11 @@ class KafkaSettings(BaseSettings):
     """A certificate to trust, as the base64 text from inside its PEM file, on one line."""
 
 
+class ClientSettings(KafkaSettings):
+    kafka_token_only: bool = False
+    """Whether this is the login that acts only by the token in each command."""
+
+
 class ProcessSettings(KafkaSettings):
     health_listen: str = "127.0.0.1"
     health_port: int | None = Field(default=None, ge=1, le=65535)

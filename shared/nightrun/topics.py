@@ -4,6 +4,8 @@ from typing import Final
 
 COMMANDS: Final = "nightrun.commands"
 REPLIES: Final = "nightrun.replies"
+TOKEN_COMMANDS: Final = "nightrun.token-commands"
+TOKEN_REPLIES: Final = "nightrun.token-replies"
 EVENTS: Final = "nightrun.events"
 NOTIFICATIONS: Final = "nightrun.notifications"
 DEAD_NOTIFICATIONS: Final = "nightrun.notifications.dead"
@@ -11,6 +13,11 @@ DEAD_LETTERS: Final = "nightrun.dead"
 
 CLIENT_READS: Final = (REPLIES, EVENTS, NOTIFICATIONS, DEAD_NOTIFICATIONS)
 CLIENT_WRITES: Final = (COMMANDS, DEAD_NOTIFICATIONS)
+TOKEN_ONLY_READS: Final = (TOKEN_REPLIES,)
+TOKEN_ONLY_WRITES: Final = (TOKEN_COMMANDS,)
+"""A record does not say who wrote it, so the login that acts only by tokens has topics of its own."""
+PUBLIC_READS: Final = (*CLIENT_READS, *TOKEN_ONLY_READS)
+PUBLIC_WRITES: Final = (*CLIENT_WRITES, *TOKEN_ONLY_WRITES)
 
 SERVICE_GROUPS: Final = "nightrun.service."
 """The prefix of the services' consumer groups, which clients may not join."""

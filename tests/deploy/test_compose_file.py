@@ -38,7 +38,7 @@ def test_passwords_are_private_and_stay_while_settings_reach_the_client(tmp_path
     assert (tmp_path / ".env").read_text() == first
     values = compose.variables_in(first)
     assert len(set(values.values())) == len(values) > 2
-    assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o600, 0o600]
+    assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o600] * 3
     client = compose.variables_in((tmp_path / "client.env").read_text())
     assert (client["NIGHTRUN_URL"], client["NIGHTRUN_TOKEN"]) == ("http://127.0.0.1:8000", values["ADMIN_TOKEN"])
 

@@ -40,6 +40,12 @@ async def rights(home, login):
     return reads, writes
 
 
+async def commit(login, group, topic):
+    async with AIOKafkaConsumer(**client_options(login), group_id=group) as consumer:
+        consumer.assign([partition := TopicPartition(topic, 0)])
+        await consumer.commit({partition: 0})
+
+
 async def test_every_topic_has_one_partition_and_provisioning_again_changes_nothing(running):
     await Servers.of(running.config()).prepare()
     found = every_topic(running)
@@ -62,6 +68,14 @@ async def test_a_client_reaches_exactly_the_public_topics(running):
     assert await rights(running, login) == ({*topics.CLIENT_READS}, {*topics.CLIENT_WRITES})
 
 
+async def test_the_token_only_login_reaches_exactly_its_two_topics_and_no_group(running):
+    shown = json.loads(nightrun(running, "connection", "--token-only", "--json").stdout)["kafka"]
+    assert shown.pop("token_only")
+    assert await rights(running, KafkaLogin(**shown)) == ({topics.TOKEN_REPLIES}, {topics.TOKEN_COMMANDS})
+    with pytest.raises(errors.GroupAuthorizationFailedError):
+        await commit(KafkaLogin(**shown), "reports", topics.TOKEN_REPLIES)
+
+
 async def test_an_agent_reaches_exactly_its_own_topics(running):
     added = add_agent(running, "srv-1.example", "--remote")
     assert add_agent(running, "srv-1.example", "--remote") == added
@@ -77,14 +91,9 @@ def test_an_agent_needs_a_valid_name_of_its_own(running, name):
 
 
 async def test_a_client_may_use_any_group_but_a_services(running):
-    async def commit(group):
-        async with AIOKafkaConsumer(**client_options(running.connection().kafka), group_id=group) as consumer:
-            consumer.assign([events := TopicPartition(topics.EVENTS, 0)])
-            await consumer.commit({events: 0})
-
-    await commit("reports")
+    await commit(running.connection().kafka, "reports", topics.EVENTS)
     with pytest.raises(errors.GroupAuthorizationFailedError):
-        await commit(topics.SERVICE_GROUPS + "notifier")
+        await commit(running.connection().kafka, topics.SERVICE_GROUPS + "notifier", topics.EVENTS)
 
 
 async def test_a_command_may_be_idempotent_and_compressed_but_not_huge(running):

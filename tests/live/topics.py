@@ -38,9 +38,9 @@ class Topics:
     def wait(self, topic: str, count: int = 1, **fields: object) -> list[Record]:
         return until(lambda: self.read(topic, **fields), lambda found: len(found) >= count)
 
-    def publish(self, *values: dict[str, Any] | bytes | None) -> None:
+    def publish(self, *values: dict[str, Any] | bytes | None, topic: str = COMMANDS) -> None:
         encoded = [json.dumps(value).encode() if isinstance(value, dict) else value for value in values]
-        asyncio.run(asyncio.wait_for(self._publish(encoded), PATIENCE))
+        asyncio.run(asyncio.wait_for(self._publish(topic, encoded), PATIENCE))
 
     def publish_with_kcat(self, command: dict[str, Any]) -> None:
         names = ("security_protocol", "sasl_mechanism")
@@ -78,7 +78,7 @@ class Topics:
             for r in found
         ]
 
-    async def _publish(self, values: list[bytes | None]) -> None:
+    async def _publish(self, topic: str, values: list[bytes | None]) -> None:
         async with AIOKafkaProducer(**self._options) as producer:
             for value in values:
-                await producer.send_and_wait(COMMANDS, value, key=b"test")
+                await producer.send_and_wait(topic, value, key=b"test")

@@ -1,7 +1,8 @@
 """What a home remembers from one `up` to the next. Every command loads this, so it uses no pydantic."""
 
+import hmac
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 LOOPBACK = "127.0.0.1"
@@ -12,6 +13,7 @@ PROGRAMS = ("postgres", "kafka", *SERVICES)
 BROKER_USER = "broker"
 SERVICES_USER = "services"
 CLIENT_USER = "client"
+TOKEN_ONLY_USER = "token-only"
 DATABASE = "nightrun"
 """The name of the private database, and of the role that owns it."""
 
@@ -80,6 +82,11 @@ class Secrets:
     client: str
     agent: str
 
+    @property
+    def token_only(self) -> str:
+        """Derived, so that every home has it. It does not give the client's password away."""
+        return hmac.new(self.client.encode(), TOKEN_ONLY_USER.encode(), "sha256").hexdigest()[:48]
+
 
 @dataclass(frozen=True)
 class Config:
@@ -107,6 +114,7 @@ class Config:
             BROKER_USER: self.secrets.broker,
             SERVICES_USER: self.secrets.services,
             CLIENT_USER: self.secrets.client,
+            TOKEN_ONLY_USER: self.secrets.token_only,
             agent_user(LOCAL_AGENT): self.secrets.agent,
         }
 
@@ -114,6 +122,11 @@ class Config:
         """An external broker has the one login that was given for it."""
         private = KafkaLogin(f"{LOOPBACK}:{self.ports.kafka}", username=user, password=self.kafka_passwords[user])
         return self.options.kafka or private
+
+    def token_only_login(self) -> KafkaLogin:
+        """An external broker's one login can do everything, so it is left out."""
+        login = self.kafka_login(TOKEN_ONLY_USER)
+        return replace(login, username=None, password=None) if self.options.kafka else login
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"

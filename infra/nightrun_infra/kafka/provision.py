@@ -25,7 +25,7 @@ from nightrun import topics
 from nightrun.errors import NightrunError, Unreachable
 from nightrun.runtime.kafka.clients import MAX_RECORD_BYTES, tls_context
 from nightrun.settings import KafkaSettings
-from nightrun_infra.home.config import CLIENT_USER, LOCAL_AGENT, KafkaLogin, agent_user
+from nightrun_infra.home.config import CLIENT_USER, LOCAL_AGENT, TOKEN_ONLY_USER, KafkaLogin, agent_user
 from nightrun_infra.kafka.log_topics import keep_short
 
 MAX_COMMAND_BYTES = 1024 * 1024
@@ -149,14 +149,15 @@ def _replicas(admin: KafkaAdminClient, topic: str) -> int:
 def topic_configs(agents: Iterable[str]) -> dict[str, dict[str, str]]:
     internal = [topics.inbox(service) for service in topics.LINKED_SERVICES]
     internal += [topic for agent in agents for topic in (*topics.agent_reads(agent), *topics.agent_writes(agent))]
-    public = [*topics.CLIENT_READS, *topics.CLIENT_WRITES, topics.DEAD_LETTERS]
+    public = [*topics.PUBLIC_READS, *topics.PUBLIC_WRITES, topics.DEAD_LETTERS]
     # The links send again whatever was not stored, and a log is asked for again, so nothing rereads these.
     configs = {topic: _kept_for(timedelta(minutes=15)) for topic in internal}
     configs |= {topic: _kept_for(timedelta(days=7)) for topic in public}
-    for topic in topics.CLIENT_WRITES:
+    for topic in topics.PUBLIC_WRITES:
         # A client's codec must not decide whether others can read a record, nor its clock when that was sent.
         configs[topic] |= {"compression.type": "uncompressed", "message.timestamp.type": "LogAppendTime"}
-    configs[topics.COMMANDS]["max.message.bytes"] = str(MAX_COMMAND_BYTES)
+    for topic in (topics.COMMANDS, topics.TOKEN_COMMANDS):
+        configs[topic]["max.message.bytes"] = str(MAX_COMMAND_BYTES)
     return configs
 
 
@@ -176,6 +177,7 @@ def _client_rights() -> list[ACL]:
         *_topic_rights(CLIENT_USER, topics.CLIENT_READS, topics.CLIENT_WRITES),
         ACL(f"User:{CLIENT_USER}", "*", ACLOperation.READ, ACLPermissionType.ALLOW, any_group),
         ACL(f"User:{CLIENT_USER}", "*", ACLOperation.ALL, ACLPermissionType.DENY, service_groups),
+        *_topic_rights(TOKEN_ONLY_USER, topics.TOKEN_ONLY_READS, topics.TOKEN_ONLY_WRITES),
     ]
 
 

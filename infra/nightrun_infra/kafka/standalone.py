@@ -11,7 +11,15 @@ import structlog
 
 from nightrun.errors import NightrunError
 from nightrun.runtime.process import announce_ready, run_service
-from nightrun_infra.home.config import BROKER_USER, CLIENT_USER, LOCAL_AGENT, SERVICES_USER, KafkaLogin, agent_user
+from nightrun_infra.home.config import (
+    BROKER_USER,
+    CLIENT_USER,
+    LOCAL_AGENT,
+    SERVICES_USER,
+    TOKEN_ONLY_USER,
+    KafkaLogin,
+    agent_user,
+)
 from nightrun_infra.kafka import jars
 from nightrun_infra.kafka.broker import Broker
 from nightrun_infra.kafka.broker_plan import BrokerPlan, Listener
@@ -32,9 +40,10 @@ def _plan(settings: BrokerSettings) -> BrokerPlan:
         BROKER_USER: settings.broker_password,
         SERVICES_USER: settings.kafka_password,
         CLIENT_USER: settings.client_password,
+        TOKEN_ONLY_USER: settings.token_only_password,
         agent_user(LOCAL_AGENT): settings.agent_password,
     }
-    passwords = {user: secret.get_secret_value() for user, secret in secrets.items()}
+    passwords = {user: secret.get_secret_value() for user, secret in secrets.items() if secret}
     login = KafkaLogin(settings.kafka_bootstrap, username=SERVICES_USER, password=passwords[SERVICES_USER])
     interface = settings.broker_listen
     return BrokerPlan(

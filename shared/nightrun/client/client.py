@@ -1,6 +1,7 @@
 """The client: commands, subscriptions and queues."""
 
 import asyncio
+import os
 import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -22,7 +23,8 @@ from nightrun.client.subscription import Subscription, opened
 from nightrun.errors import NightrunError, Refused
 from nightrun.messages.commands import parse_command
 from nightrun.messages.replies import Reply
-from nightrun.settings import KafkaSettings
+from nightrun.messages.sealed import SealedReply
+from nightrun.settings import ClientSettings, KafkaSettings
 
 QUEUE_LANES = 8
 """Changing it would move jobs to lanes whose progress is not theirs."""
@@ -36,6 +38,7 @@ class Client:
 
     def __init__(self, login: KafkaSettings) -> None:
         self._broker = Broker(login)
+        self._is_token_only = isinstance(login, ClientSettings) and login.kafka_token_only
 
     @classmethod
     def from_connection(cls, connection: Mapping[str, Any]) -> Self:
@@ -54,10 +57,15 @@ class Client:
         """
         id = uuid.uuid4().hex if id is None else id
         fields = {"expires": datetime.now(UTC) + timedelta(seconds=timeout), **fields, "id": id, "command": verb}
+        token, commands, replies = None, topics.COMMANDS, TopicPartition(topics.REPLIES, 0)
+        if self._is_token_only:
+            token = fields["token"] = fields.get("token") or os.environ.get("NIGHTRUN_TOKEN", "").strip()
+            if not token:
+                raise NightrunError("this Kafka login acts only by a token: pass `token`, or set NIGHTRUN_TOKEN")
+            commands, replies = topics.TOKEN_COMMANDS, TopicPartition(topics.TOKEN_REPLIES, 0)
         parse_command(fields)
         if len(value := to_json(fields)) > _MAX_COMMAND_BYTES:
             raise NightrunError(f"a command on the topic has at most {_MAX_COMMAND_BYTES:,} bytes")
-        replies = TopicPartition(topics.REPLIES, 0)
         with self._broker.reaching("The command was not sent."):
             async with self._broker.consumer() as consumer:
                 consumer.assign([replies])
@@ -65,10 +73,11 @@ class Client:
                 consumer.seek(replies, await end_of(consumer, replies))
                 with self._broker.reaching(f"The outcome of {id} is unknown, but it will not act once it has expired."):
                     async with asyncio.timeout(timeout + _LATE_REPLY):
-                        await self._broker.publish(topics.COMMANDS, id, value)
-                        while (record := await consumer.getone()).key != id.encode():
-                            pass
-        return Reply.model_validate_json(record.value, extra="ignore")
+                        await self._broker.publish(commands, id, value)
+                        while True:
+                            record = await consumer.getone()
+                            if record.key == id.encode() and (reply := _reply_in(record.value, token)):
+                                return reply
 
     def subscribe(
         self, name: str | None = None, *, selector: str = "", redelivery: Redelivery = _REDELIVERY
@@ -93,6 +102,8 @@ class Client:
     async def _open(
         self, name: str | None, lanes: int, selector: str, redelivery: Redelivery
     ) -> AsyncIterator[Subscription]:
+        if self._is_token_only:
+            raise Refused("this Kafka login may only send commands: read notifications through the API or a channel")
         terms = Terms(self._broker, Desk(), name, selector_of(selector), redelivery, lanes)
         if name is None:
             with self._broker.reaching():
@@ -111,3 +122,9 @@ class Client:
         if not reply.accepted:
             raise Refused(reply.message)
         return reply
+
+
+def _reply_in(value: bytes, sealed_for: str | None) -> Reply | None:
+    if sealed_for:
+        return SealedReply.model_validate_json(value, extra="ignore").opened(sealed_for)
+    return Reply.model_validate_json(value, extra="ignore")

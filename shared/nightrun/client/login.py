@@ -11,20 +11,20 @@ from pydantic import ValidationError
 
 from nightrun.errors import NightrunError, Unreachable, in_plain_words
 from nightrun.job_process import job_tokens
-from nightrun.settings import KafkaSettings
+from nightrun.settings import ClientSettings
 
 
-def login_from(connection: Mapping[str, Any]) -> KafkaSettings:
+def login_from(connection: Mapping[str, Any]) -> ClientSettings:
     """Takes nothing from the environment."""
     given = connection.get("kafka", connection)
     values = {
         name: given.get(name.removeprefix("kafka_")) or (None if field.is_required() else field.default)
-        for name, field in KafkaSettings.model_fields.items()
+        for name, field in ClientSettings.model_fields.items()
     }
     return _checked(values)
 
 
-def current_login() -> KafkaSettings:
+def current_login() -> ClientSettings:
     if os.environ.get("NIGHTRUN_KAFKA_BOOTSTRAP"):
         return _checked({})
     if job_tokens.is_in(os.environ.get("NIGHTRUN_TOKEN", "")) and not os.environ.get("NIGHTRUN_URL"):
@@ -43,9 +43,9 @@ def current_login() -> KafkaSettings:
     return login_from(local)
 
 
-def _checked(values: dict[str, Any]) -> KafkaSettings:
+def _checked(values: dict[str, Any]) -> ClientSettings:
     try:
-        login = KafkaSettings(**values)
+        login = ClientSettings(**values)
     except ValidationError as error:
         raise NightrunError(f"the Kafka login is not valid: {in_plain_words(error)}") from None
     if login.kafka_security_protocol.startswith("SASL") and not (login.kafka_username and login.kafka_password):

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import click
 
 from nightrun.errors import Unreachable
+from nightrun.topics import TOKEN_COMMANDS, TOKEN_REPLIES
 from nightrun_cli.commands.installation.agent_logins import add_agent, revoke_agent
 from nightrun_cli.commands.installation.home import say, using
 from nightrun_cli.commands.installation.up import up
@@ -45,16 +46,24 @@ def ps(as_json: bool) -> None:
 
 
 @click.command()
+@click.option("--token-only", is_flag=True, help="Show only the Kafka login that acts by each command's token.")
 @json_option
-def connection(as_json: bool) -> None:
+def connection(token_only: bool, as_json: bool) -> None:
     """Show what a client needs to reach the API and the public topics."""
-    found = Home.current().connection()
-    kafka = {name: value for name, value in asdict(found.kafka).items() if value or name not in ("ca_file", "ca")}
+    home = Home.current()
+    found, config = home.connection(), home.config()
+    api = {"url": found.url} | ({} if token_only else {"token": found.token})
+    login = config.token_only_login() if token_only else found.kafka
+    kafka = {name: value for name, value in asdict(login).items() if value or name not in ("ca_file", "ca")}
+    if token_only:
+        kafka["token_only"] = True
+        if config.options.kafka:
+            say(f"This Kafka is external. Add a user that may only write {TOKEN_COMMANDS} and read {TOKEN_REPLIES}.")
     if as_json:
-        print_json({"url": found.url, "token": found.token, "kafka": kafka})
+        print_json(api | {"kafka": kafka})
         return
     # Not a table, which might fold or cut a value that is there to be copied.
-    lines = {"url": found.url, "token": found.token} | {f"kafka.{name}": value for name, value in kafka.items()}
+    lines = api | {f"kafka.{name}": value for name, value in kafka.items()}
     for name, value in lines.items():
         if value:
             click.echo(f"{name:<25}{value}")
