@@ -19,6 +19,7 @@ from nightrun_gateway.api.app import build_api
 from nightrun_gateway.api.backend import Backend
 from nightrun_gateway.api.server import serve_http
 from nightrun_gateway.auth.actors import Actors
+from nightrun_gateway.auth.auditor import Auditor
 from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.command_topic import serve_commands
@@ -49,7 +50,9 @@ async def _serve(settings: GatewaySettings) -> None:
         actors = Actors(pool, settings.admin_token.get_secret_value(), secret)
         logs, forecaster = LogPuller(settings, producer, tasks), Forecaster()
         outline, checkup = LiveOutline(pool), Checkup(pool, producer, forecaster)
-        backend = Backend(relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, outline, checkup)
+        backend = Backend(
+            relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, outline, checkup, Auditor(relay)
+        )
         tasks.create_task(serve_http(build_api(backend), _listener(settings)))
         tasks.create_task(relay.keep_watch())
         tasks.create_task(forecaster.run())

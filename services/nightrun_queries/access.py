@@ -1,19 +1,33 @@
 """Lists the named tokens, and the audit trail of commands."""
 
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import NamedTuple
+
 from nightrun.model.patterns import is_pattern, matching
 from nightrun.reports.access import AuditEntry, TokenReport
 from nightrun.runtime.postgres.database import Pool
 
-_PAGE = """
+_ENTRIES = """
     SELECT position, id, at, actor, command ->> 'command' AS command, command ->> 'job' AS job,
            command - '{command,job,comment,load}'::text[] AS fields, command ->> 'comment' AS comment,
            (reply ->> 'accepted')::boolean AS accepted, reply ->> 'message' AS message
-    FROM gateway.commands
-    WHERE position < $1 AND ($3::text IS NULL OR actor = $3) AND ($4::text[] IS NULL OR EXISTS (
-        SELECT FROM gateway.names_in(command, reply) name WHERE name IN (SELECT unnest($4))
-    ))
-    ORDER BY position DESC LIMIT $2
 """
+# $3 onwards are what `_values` gives.
+_WANTED = """
+    FROM gateway.commands
+    WHERE position > $1 AND position < $2 AND ($3::text IS NULL OR actor = $3) AND ($4::text[] IS NULL OR EXISTS (
+        SELECT FROM gateway.names_in(command, reply) name WHERE name IN (SELECT unnest($4))
+    )) AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
+"""
+_AT_A_TIME = 500
+
+
+class AuditFilter(NamedTuple):
+    job: str | None = None
+    actor: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
 
 
 async def read_tokens(pool: Pool) -> list[TokenReport]:
@@ -21,12 +35,30 @@ async def read_tokens(pool: Pool) -> list[TokenReport]:
     return [TokenReport(**row) for row in rows]
 
 
-async def read_audit(
-    pool: Pool, job: str | None, actor: str | None, limit: int, before: int
-) -> tuple[list[AuditEntry], int | None]:
+async def read_audit(pool: Pool, wanted: AuditFilter, limit: int, before: int) -> tuple[list[AuditEntry], int | None]:
     """With the last one's position, if there are earlier ones. Ids are as the gateway stores them."""
-    rows = await pool.fetch(_PAGE, before, limit + 1, actor, await _names(pool, job) if job else None)
+    query = f"{_ENTRIES} {_WANTED} ORDER BY position DESC LIMIT {limit + 1:d}"
+    rows = await pool.fetch(query, 0, before, *await _values(pool, wanted))
     return [AuditEntry(**row) for row in rows[:limit]], rows[limit - 1]["position"] if len(rows) > limit else None
+
+
+async def read_whole_audit(
+    pool: Pool, wanted: AuditFilter, last: int | None, before: int
+) -> AsyncIterator[list[AuditEntry]]:
+    """Page after page, oldest first, as the trail was at the outset. It holds no connection between pages."""
+    values, after = await _values(pool, wanted), 0
+    before = min(before, await pool.fetchval("SELECT coalesce(max(position), 0) + 1 FROM gateway.commands"))
+    if last:
+        query = f"SELECT position {_WANTED} ORDER BY position DESC OFFSET {last:d} LIMIT 1"
+        after = await pool.fetchval(query, 0, before, *values) or 0
+    query = f"{_ENTRIES} {_WANTED} ORDER BY position LIMIT {_AT_A_TIME}"
+    while rows := await pool.fetch(query, after, before, *values):
+        yield [AuditEntry(**row) for row in rows]
+        after = rows[-1]["position"]
+
+
+async def _values(pool: Pool, wanted: AuditFilter) -> tuple[object, ...]:
+    return wanted.actor, await _names(pool, wanted.job) if wanted.job else None, wanted.since, wanted.until
 
 
 async def _names(pool: Pool, job: str) -> list[str]:

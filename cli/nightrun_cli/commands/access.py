@@ -1,6 +1,5 @@
 """Commands for who may do what, and who did."""
 
-import json
 from typing import Any
 from urllib.parse import quote
 
@@ -9,11 +8,10 @@ import click
 from nightrun.errors import Refused
 from nightrun.model.roles import ROLES
 from nightrun_cli.api import Api
-from nightrun_cli.commands.reports.jobs import last_option, pattern_argument
+from nightrun_cli.commands.audit import audit
 from nightrun_cli.display.output import json_option, moment, print_json, print_table
 from nightrun_cli.display.text import printable
 
-_PAGE = 5000
 _comment_option = click.option("--comment", metavar="TEXT", help="Why, for the audit trail.")
 
 
@@ -112,42 +110,6 @@ def _accepted(reply: dict[str, Any]) -> dict[str, Any]:
     if not reply["accepted"]:
         raise Refused(reply["message"])
     return reply
-
-
-@click.command()
-@pattern_argument
-@click.option("--actor", metavar="NAME", help="Only what NAME asked for.")
-@last_option
-@json_option
-def audit(pattern: str | None, actor: str | None, last: int | None, as_json: bool) -> None:
-    """Show who asked for what, accepted or refused, oldest first."""
-    api = Api.current()
-    rows: list[dict[str, Any]] = []
-    while wanted := min(_PAGE, last - len(rows)) if last else _PAGE:
-        page = api.get("audit", job=pattern, actor=actor, limit=wanted, before=rows[-1]["position"] if rows else None)
-        rows += page
-        if len(page) < wanted:
-            break
-    rows.reverse()
-    if as_json:
-        print_json(rows)
-    elif not rows:
-        click.echo("No command matches." if pattern or actor else "No command has been given.")
-    else:
-        outcomes = {True: "accepted", False: "refused", None: "undecided"}
-        lines = (
-            [moment(r["at"]), r["actor"], _asked(r), outcomes[r["accepted"]], r["comment"], r["message"]] for r in rows
-        )
-        print_table(["time", "who", "command", "outcome", "comment", "message"], lines)
-
-
-def _asked(row: dict[str, Any]) -> str:
-    fields = (
-        f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in row["fields"].items()
-        if value or (name == "hold" and value is False)
-    )
-    return " ".join(filter(None, [row["command"], row["job"], *fields]))
 
 
 COMMANDS: list[click.Command] = [console, token, audit]

@@ -41,6 +41,7 @@ from nightrun_gateway.api.routes import (
     uses,
     windows,
 )
+from nightrun_gateway.auth.auditor import RefusalMiddleware
 from nightrun_gateway.auth.middleware import AuthMiddleware
 
 ROUTERS = [
@@ -76,6 +77,7 @@ def build_api(backend: Backend) -> FastAPI:
     app = FastAPI(title="Nightrun", version="1", openapi_url=None)
     app.state.backend = backend
     app.add_middleware(AuthMiddleware, actors=backend.actors)
+    app.add_middleware(RefusalMiddleware, auditor=backend.auditor)
     for router in ROUTERS:
         app.include_router(router, prefix=API)
     app.include_router(sessions.site)

@@ -9,6 +9,7 @@ from nightrun.messages.commands import JobReference
 from nightrun.runtime.kafka.logs import LogPuller
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.auth.actors import Actor, Actors
+from nightrun_gateway.auth.auditor import Auditor
 from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
@@ -31,6 +32,7 @@ class Backend:
     forecaster: Forecaster
     outline: LiveOutline
     checkup: Checkup
+    auditor: Auditor
     folders: Folders | None = None
     intake: Intake | None = None
     """Like `folders`, of the gateway that decides."""

@@ -3,8 +3,9 @@
 from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.services import Answer, DeferredIsDue, FilesFound
-from nightrun_gateway.rules import access, commands, deferred, listings
+from nightrun_gateway.rules import access, audit, commands, deferred, listings
 from nightrun_gateway.rules.access import EndPass, IssuePass, RedeemLink
+from nightrun_gateway.rules.audit import Record
 from nightrun_gateway.rules.commands import Repeat, Submit, Unreadable
 from nightrun_gateway.rules.state import Gateway
 
@@ -25,6 +26,8 @@ def decide(state: Gateway, message: Message) -> None:
             access.redeem(state, message)
         case EndPass():
             access.end(state, message.digest)
+        case Record():
+            audit.record(state, message)
         case Repeat():
             commands.publish(state, message.reply)
         case Unreadable():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
@@ -31,15 +31,9 @@ class _Section(NamedTuple):
 
 def parse_since(text: str, now: datetime) -> datetime:
     """In the user's own zone, as tables are."""
-    from nightrun.model.submission import parse_start_time
-    from nightrun.model.values import parse_duration
+    from nightrun.model.past_times import parse_past_time
 
-    if re.fullmatch(r"[0-9]{1,7}|.*[smhd]", text.strip()):
-        return now - parse_duration(text)
-    if isinstance(when := parse_start_time(text), datetime):
-        return when.astimezone(UTC)
-    today = datetime.combine(now.astimezone().date(), time()) + when
-    return (today - timedelta(days=today.astimezone() > now)).astimezone(UTC)
+    return parse_past_time(text, now, None)
 
 
 def _since(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:

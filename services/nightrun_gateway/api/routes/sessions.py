@@ -1,17 +1,18 @@
 """Signs browsers in and out."""
 
+from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from nightrun.messages.base import Message
 from nightrun.model.values import Frozen
 from nightrun_gateway.api.backend import Backend, Caller, Uses
 from nightrun_gateway.api.pages import sign_in_page, signed_in_page
 from nightrun_gateway.api.routes.commands import EXPIRES_AFTER, answered_by, read_body
 from nightrun_gateway.auth.actors import digest_of, new_secret
+from nightrun_gateway.auth.auditor import STRANGER
 from nightrun_gateway.auth.middleware import is_from_elsewhere
 from nightrun_gateway.rules.access import LIFE, EndPass, IssuePass, RedeemLink
 
@@ -33,15 +34,18 @@ async def sign_in_link(backend: Uses, actor: Caller) -> SignInLink:
     if actor.token is None or actor.session:
         raise HTTPException(403, "a link needs a token, since a session could otherwise renew itself for ever")
     code, expires = new_secret(), datetime.now(UTC) + LIFE["link"]
-    await _tell(backend, IssuePass(digest=digest_of(code), issued="link", token=actor.token))
+    async with in_time():
+        await backend.relay.tell(IssuePass(digest=digest_of(code), issued="link", token=actor.token))
     return SignInLink(path=f"/signin?code={code}", expires=expires)
 
 
 @router.post("/signout")
-async def sign_out(backend: Uses, actor: Caller, response: Response) -> dict[str, str]:
+async def sign_out(request: Request, backend: Uses, actor: Caller, response: Response) -> dict[str, str]:
     """Ends the session that the request came with."""
     if actor.session:
-        await _tell(backend, EndPass(digest=actor.session))
+        async with in_time():
+            await backend.relay.tell(EndPass(digest=actor.session))
+            await backend.auditor.accepted(request, actor.name, "sign-out", "signed out")
     response.delete_cookie(backend.actors.cookie, httponly=True, samesite="strict")
     return {"status": "signed out"}
 
@@ -58,9 +62,12 @@ async def follow_link(request: Request, backend: Uses, code: str = "") -> Respon
     cookie, link = new_secret(), digest_of(code)
     # Looked up first, so that a stranger's guess gives the rules no work.
     if await backend.actors.has_pass(link):
-        await _tell(backend, RedeemLink(link=link, session=digest_of(cookie)))
-    if await backend.actors.in_session(cookie) is None:
-        return sign_in_page("This link has been used, or has expired.")
+        async with in_time():
+            await backend.relay.tell(RedeemLink(link=link, session=digest_of(cookie)))
+    if (actor := await backend.actors.in_session(cookie)) is None:
+        return await turn_away(request, backend, "This link has been used, or has expired.", via="link")
+    async with in_time():
+        await backend.auditor.accepted(request, actor.name, "sign-in", "signed in", via="link")
     return _enter(request, backend, cookie)
 
 
@@ -71,15 +78,21 @@ async def paste_token(request: Request, backend: Uses) -> Response:
     form = parse_qs((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace"))
     actor = await backend.actors.of(form.get("token", [""])[0].strip())
     if actor is None or actor.token is None:
-        return sign_in_page("That token is not valid.")
+        return await turn_away(request, backend, "That token is not valid.", via="token")
     cookie = new_secret()
-    await _tell(backend, IssuePass(digest=digest_of(cookie), issued="session", token=actor.token))
+    async with in_time():
+        await backend.relay.tell(IssuePass(digest=digest_of(cookie), issued="session", token=actor.token))
+        await backend.auditor.accepted(request, actor.name, "sign-in", "signed in", via="token")
     return _enter(request, backend, cookie)
 
 
-async def _tell(backend: Backend, message: Message) -> None:
-    async with answered_by(datetime.now(UTC) + EXPIRES_AFTER, "the gateway that decides did not answer: try again"):
-        await backend.relay.tell(message)
+def in_time() -> AbstractAsyncContextManager[None]:
+    return answered_by(datetime.now(UTC) + EXPIRES_AFTER, "the gateway that decides did not answer: try again")
+
+
+async def turn_away(request: Request, backend: Backend, problem: str, *, via: str, by: str = STRANGER) -> Response:
+    await backend.auditor.refused(request, by, "sign-in", problem, via=via)
+    return sign_in_page(problem)
 
 
 def _enter(request: Request, backend: Backend, cookie: str) -> Response:

@@ -208,3 +208,10 @@ export function fill(element, ...children) {
   arrange(target, flat(children).map((node) => (node.isConnected ? keep(node) : node)));
   if (path.length && !target.contains(document.activeElement)) refocus(target, path);
 }
+
+/** @param {string} name @param {BlobPart[]} parts */
+export function saveAs(name, parts) {
+  const url = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
+  h("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+}

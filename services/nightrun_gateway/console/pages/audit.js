@@ -1,6 +1,7 @@
-import { get } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { get, messageOf, request } from "../lib/api.js";
+import { fill, h, saveAs } from "../lib/dom.js";
 import { jobLink, stackedTable, when } from "../lib/widgets.js";
+import { zone } from "../lib/zone.js";
 import { filters, heading, latest, older } from "./controls.js";
 
 const PAGE = 50;
@@ -42,14 +43,35 @@ const COLUMNS = {
 /** @type {Page} */
 export function open(root, query, signal) {
   const body = h("section", { class: "card" });
+  const wanted = () => ({ job: query.job, actor: query.actor, since: query.since, until: query.until, zone: zone() });
   const refresh = latest(
-    () => get("audit", { limit: PAGE + 1, before: query.before, job: query.job, actor: query.actor }, signal),
+    () => get("audit", { limit: PAGE + 1, before: query.before, ...wanted() }, signal),
     (found) => {
       const rows = found.slice(0, PAGE);
       fill(body, stackedTable(COLUMNS, rows, "No command found."), older(query, found.length > PAGE && rows[PAGE - 1].position));
     },
   );
   const { search, fault } = filters(query, refresh);
-  root.append(heading("Audit trail", fault, search("job", "Job (exact name)"), search("actor", "Who (exact name)")), body);
+  async function download() {
+    try {
+      const csv = await (await request("audit", { format: "csv", ...wanted() }, { signal })).blob();
+      // The mark tells a spreadsheet that the file is UTF-8.
+      saveAs("audit.csv", ["\ufeff", csv]);
+    } catch (error) {
+      fault.textContent = messageOf(error);
+    }
+  }
+  root.append(
+    heading(
+      "Audit trail",
+      fault,
+      search("job", "Job (exact name)"),
+      search("actor", "Who (exact name)"),
+      search("since", "Since (18:00, 2d)"),
+      search("until", "Until (2030-12-31)"),
+      h("button", { type: "button", onclick: download }, "Download CSV"),
+    ),
+    body,
+  );
   return refresh;
 }

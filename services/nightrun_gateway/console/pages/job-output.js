@@ -1,7 +1,7 @@
 // Reads a try's output from the gateway: a part of it, or all of it for a search or a download.
 
 import { request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { saveAs } from "../lib/dom.js";
 import { terminal } from "../lib/terminal.js";
 
 const [MATCHES, AROUND] = [1000, 300];
@@ -36,9 +36,7 @@ export async function download(source, progress, signal) {
     if (size > LARGEST_DOWNLOAD) throw new Error("This log has more than 1 GiB. Fetch it with `nightrun logs`.");
     parts.push(new Blob([bytes]));
   }
-  const url = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
-  h("a", { href: url, download: `${source.job}.${source.run}.${source.try}.${source.stream}.log` }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  saveAs(`${source.job}.${source.run}.${source.try}.${source.stream}.log`, parts);
 }
 
 // The lines that hold `wanted`, in any case. It counts all of them, and keeps the first.
