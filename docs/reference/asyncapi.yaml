@@ -106,6 +106,9 @@ channels:
       Delete:
         payload: {$ref: '#/components/schemas/Delete'}
         correlationId: {location: $message.payload#/id}
+      Rollback:
+        payload: {$ref: '#/components/schemas/Rollback'}
+        correlationId: {location: $message.payload#/id}
       Acknowledge:
         payload: {$ref: '#/components/schemas/Acknowledge'}
         correlationId: {location: $message.payload#/id}
@@ -218,6 +221,9 @@ channels:
         correlationId: {location: $message.payload#/id}
       Delete:
         payload: {$ref: '#/components/schemas/Delete'}
+        correlationId: {location: $message.payload#/id}
+      Rollback:
+        payload: {$ref: '#/components/schemas/Rollback'}
         correlationId: {location: $message.payload#/id}
       Acknowledge:
         payload: {$ref: '#/components/schemas/Acknowledge'}
@@ -1529,6 +1535,43 @@ components:
           description: The step to go on from, if that is not where the order stands.
       required: [chain, command, id, order]
       title: ResumeOrder
+      type: object
+    Rollback:
+      additionalProperties: false
+      description: Restores the definitions of an earlier revision, as a new revision. It needs an editor's token.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        command: {const: rollback, default: rollback, type: string}
+        revision: {description: The revision whose definitions are to be in force again., exclusiveMaximum: 9223372036854775808,
+          minimum: 1, type: integer}
+        source:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Restores only the definitions of this source.
+        force: {default: false, description: Removes a definition even if a remaining one names it., type: boolean}
+        dry_run: {default: false, description: Only says what would change., type: boolean}
+      required: [command, id, revision]
+      title: Rollback
       type: object
     SealedReply:
       properties:

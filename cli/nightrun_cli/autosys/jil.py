@@ -15,7 +15,8 @@ _CHECKS = ("none", "job", "session", "batch", "syntax")
 def _load(flags: Flags) -> int:
     if (check := flags.get("V", "session").lower()) not in _CHECKS:
         raise Usage(f"-V takes one of {', '.join(_CHECKS)}")
-    results = Api.current().post("jil", {"text": _input(), "dry_run": check == "syntax"})
+    comment = {"comment": flags["C"]} if "C" in flags else {}
+    results = Api.current().post("jil", {"text": _input(), "dry_run": check == "syntax"} | comment)
     for result in results:
         statement = printable(f"{result['subcommand']}: {result['name']}")
         if not result["accepted"]:
@@ -48,4 +49,6 @@ def _input() -> str:
     return before + "\n" if last.strip().lower() == "exit" else text
 
 
-main: Program = Program("jil", f"jil [-q] [-V {'|'.join(_CHECKS)}] < FILE", "qV:S:", _load)
+main: Program = Program(
+    "jil", f"jil [-q] [-V {'|'.join(_CHECKS)}] [-C COMMENT] < FILE", "qV:S:C:", _load, {"-m": "-C", "--comment": "-C"}
+)

@@ -27,7 +27,7 @@ class Program:
     """As `getopt` takes them."""
     act: Callable[[Flags], int | None]
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """Flags that stand for others, such as `-j` for `-J`."""
+    """Flags that stand for others, such as `-j` for `-J`. One with two dashes takes a value."""
     implied: Mapping[str, str] = field(default_factory=dict)
     """By letter, the value of a flag that is given without one."""
 
@@ -55,8 +55,9 @@ class Program:
         return 0
 
     def flags(self, words: Sequence[str]) -> Flags:
+        words_too = [f"{alias[2:]}=" for alias in self.aliases if alias.startswith("--")]
         try:
-            pairs, rest = getopt.gnu_getopt(list(self._completed(words)), self._all_letters())
+            pairs, rest = getopt.gnu_getopt(list(self._completed(words)), self._all_letters(), words_too)
         except getopt.GetoptError as error:
             if f"{error.opt}:" in self._all_letters() and len(error.opt) == 1:
                 raise Usage(f"-{error.opt} needs a value") from None
@@ -72,7 +73,7 @@ class Program:
 
     def _all_letters(self) -> str:
         return self.letters + "".join(
-            alias[1] + ":" * (f"{flag[1]}:" in self.letters) for alias, flag in self.aliases.items()
+            alias[1] + ":" * (f"{flag[1]}:" in self.letters) for alias, flag in self.aliases.items() if alias[1] != "-"
         )
 
     def _completed(self, words: Sequence[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ import structlog
 from nightrun.changes.plans import applied
 from nightrun.errors import Forbidden, NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Acknowledge, Action, Apply, OnNotifications
+from nightrun.messages.commands import Acknowledge, Action, Apply, OnNotifications, Rollback
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
@@ -23,6 +23,7 @@ from nightrun_gateway.rules.notifications import Raised
 from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.rules.state import Audited, Gateway
 from nightrun_queries.notifications import read_latest_id, read_open
+from nightrun_queries.revisions import read_past
 from nightrun_queries.teams import look_up
 from nightrun_simulator.forecaster.client import Forecaster
 from nightrun_simulator.forecaster.desk import Desk
@@ -44,7 +45,10 @@ class Intake:
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
         """Returns once the messages are stored, with the replies that repeated ids already had."""
-        messages = [await self._rehearsed(each) if isinstance(each, Submit) else each for each in messages]
+        messages = [
+            await self._rehearsed(await self._with_past(each)) if isinstance(each, Submit) else each
+            for each in messages
+        ]
         # Shielded, or a caller that gives up would free the lock while its ids are not yet in the table.
         return await asyncio.shield(self._take(messages))
 
@@ -66,14 +70,20 @@ class Intake:
             await self._runner.submit(new)
             return answered
 
+    async def _with_past(self, message: Submit) -> Submit:
+        command = message.command
+        if not (isinstance(command, Rollback) and message.rights.somewhere("editor")) or message.is_impostor:
+            return message
+        return message.model_copy(update={"past": await read_past(self._pool, command.revision)})
+
     async def _rehearsed(self, message: Submit) -> Submit:
         """Only the live state can tell what a dry run would start, or that a run is in its way."""
         command, now, zone = message.command, datetime.now(UTC), self._runner.state.zone
-        if not (isinstance(command, Apply) and command.dry_run and message.rights.somewhere("editor")):
+        if not (isinstance(command, Apply | Rollback) and command.dry_run and message.rights.somewhere("editor")):
             return message
         try:
             planning = partial(plan_for, message.rights, *self.in_force(), command, message.gone, now=now, zone=zone)
-            plan = await asyncio.to_thread(planning)
+            plan = await asyncio.to_thread(planning, past=message.past)
         except Forbidden:
             return message
         if plan.refusal or not plan.changes:

@@ -8,11 +8,13 @@ from pydantic import AwareDatetime, Field
 
 from nightrun import topics
 from nightrun.changes.plans import Plan, applied, summary_of
+from nightrun.changes.rollbacks import Past, moves_of
+from nightrun.changes.values import with_some_values
 from nightrun.errors import Expired, Forbidden, Refused
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_rights import check_granted
 from nightrun.messages.base import Message
-from nightrun.messages.commands import Action, Apply, Change, Command, Defer, OnNotifications, Verb
+from nightrun.messages.commands import Action, Apply, Change, Command, Defer, OnNotifications, Rollback, Verb
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.restores import RESTORED_AT
 from nightrun.messages.services import Answer, DeferredRefused, Effects, Perform, Probe, Propose, Sender
@@ -64,6 +66,8 @@ class Submit(Message):
     gone: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Names, by kind, that a hot folder's `apply` removes. Its load has only what changes, so it cannot prune."""
     raised: notifications.Raised = Field(default_factory=notifications.Raised)
+    past: Past | None = None
+    """For a rollback: what it goes back to."""
     rehearsal: Answer | None = None
     """For a dry run: what dependencies answered when the change was made to a copy of the live state."""
     looked_up: tuple[Subject, ...] = ()
@@ -114,7 +118,7 @@ def submit(state: Gateway, message: Submit) -> None:
         _on_notifications(state, message, command)
     elif not isinstance(command, Change):
         _forward(state, message, command)
-    elif state.revisions:
+    elif state.revisions or (message.past and message.past.last_number != state.counted("revision")):
         refuse(state, message, "another change of definitions is still being decided: try again")
     else:
         _change(state, message, command)
@@ -139,7 +143,14 @@ def lacking_right(state: Gateway, message: Submit, command: Command | OnTokens) 
 def _change(state: Gateway, message: Submit, command: Change) -> None:
     try:
         plan = plan_for(
-            message.rights, state.estate, state.origins(), command, message.gone, now=state.now, zone=state.zone
+            message.rights,
+            state.estate,
+            state.origins(),
+            command,
+            message.gone,
+            now=state.now,
+            zone=state.zone,
+            past=message.past,
         )
     except Forbidden as refusal:
         refuse(state, message, str(refusal), refusal.code)
@@ -192,7 +203,7 @@ def _on_notifications(state: Gateway, message: Submit, command: OnNotifications)
 
 def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     audited = _audit(state, message)
-    is_dry = isinstance(message.command, Apply) and message.command.dry_run
+    is_dry = isinstance(message.command, Apply | Rollback) and message.command.dry_run
     if message.rehearsal and not message.rehearsal.reply.accepted:
         plan.refusal = plan.refusal or message.rehearsal.reply.message
     if plan.refusal or is_dry or not plan.changes:
@@ -200,6 +211,8 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
             _note_origins(state, plan.origins)
         summary = plan.refusal or summary_of(plan.changes) + plan.remark + " (dry run: nothing was changed)" * is_dry
         changes = () if plan.refusal else tuple(plan.changes)
+        if is_dry:
+            changes = tuple(with_some_values(changes, state.estate, plan.revision.put))
         reply = FullReply(
             id=message.id, accepted=not plan.refusal, message=summary, changes=changes, problems=tuple(plan.problems)
         )
@@ -210,7 +223,7 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     timed = plan.revision.timed_part(state.estate.jobs)
     state.revisions.put(
         Proposal(number, state.now, plan.revision, timed, plan.origins, plan.changes, plan.problems, plan.remark)
-    )
+    ).moves = list(moves_of(plan.revision, plan.origins, state.origins()))
     proposal = Propose(id=message.id, by=message.by, expires=message.expires, revision=number, content=plan.revision)
     state.send(topics.DEPENDENCIES, proposal)
 

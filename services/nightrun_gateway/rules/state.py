@@ -1,10 +1,11 @@
 """What the gateway knows: the definitions in force, and the commands that await an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 from nightrun import topics
+from nightrun.changes.rollbacks import Move
 from nightrun.core import State
 from nightrun.messages.replies import Changed, FullReply, Reply
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
@@ -55,6 +56,7 @@ class Proposal:
     problems: list[Problem]
     remark: str = ""
     accepted: bool | None = None
+    moves: list[Move] = field(default_factory=list)
 
 
 @dataclass(slots=True)

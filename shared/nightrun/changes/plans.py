@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from nightrun.changes.calendar_uses import USED_KINDS, USER_KINDS, times_used
+from nightrun.changes.rollbacks import Past, restoration
 from nightrun.changes.sources import Sources
 from nightrun.checks.estate import check_estate
+from nightrun.errors import Refused
 from nightrun.formats.jil.edits.updates import Updated, updated
-from nightrun.messages.commands import Apply, Change, Delete
+from nightrun.messages.commands import Apply, Change, Delete, Rollback
 from nightrun.messages.replies import Changed
 from nightrun.model.conditions import JobTest
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
@@ -39,8 +41,11 @@ def plan_change(
     *,
     now: datetime,
     zone: str,
+    past: Past | None = None,
 ) -> Plan:
-    """`gone` has names, by kind, that an `apply` removes as if it had pruned them."""
+    """`gone` has names, by kind, that an `apply` removes as if it had pruned them. `past` is for a rollback."""
+    if isinstance(command, Rollback):
+        return _roll_back(estate, origins, command, past, now, zone)
     if isinstance(command, Delete):
         return _delete(estate, command)
     return _apply(estate, origins, command, gone or {}, now, zone)
@@ -49,6 +54,30 @@ def plan_change(
 def summary_of(changes: Iterable[Changed]) -> str:
     counts = Counter(change.change for change in changes)
     return ", ".join(f"{count} {change}" for change, count in sorted(counts.items())) or "nothing to change"
+
+
+def differences(before: Definitions, after: Definitions) -> list[Changed]:
+    return _changes(before, after, {kind: set(before.of_kind(kind)) for kind in KINDS}).changes
+
+
+def _roll_back(
+    estate: Definitions,
+    origins: Mapping[tuple[str, str], Origin],
+    command: Rollback,
+    past: Past | None,
+    now: datetime,
+    zone: str,
+) -> Plan:
+    if past is None:
+        return Plan(refusal="a simulation keeps no revisions: apply the earlier files instead")
+    try:
+        back = restoration(origins, command, past)
+    except Refused as refusal:
+        return Plan(refusal=str(refusal))
+    plan = _apply(estate, origins, Apply(load=back.load, force=command.force), back.gone, now, zone)
+    plan.problems += back.problems if plan.changes else ()
+    plan.remark = back.remark
+    return plan
 
 
 def _delete(estate: Definitions, command: Delete) -> Plan:
@@ -130,6 +159,12 @@ def _updates_its_own(sources: Sources, origins: Mapping[tuple[str, str], Origin]
 
 def _plan(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[str]], guarded: set[str]) -> Plan:
     """`guarded` are the jobs that may not go while a condition names them."""
+    plan = _changes(estate, loaded, gone)
+    plan.refusal = _in_use(estate, plan.revision, guarded)
+    return plan
+
+
+def _changes(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[str]]) -> Plan:
     put: dict[str, Any] = {kind: {} for kind in KINDS}
     changes = []
     for kind in KINDS:
@@ -144,7 +179,7 @@ def _plan(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[str]]
     removed = {kind: tuple(sorted(names - loaded.of_kind(kind).keys())) for kind, names in gone.items()}
     changes += [Changed(kind=kind, name=name, change="removed") for kind, names in removed.items() for name in names]
     revision = Revision(put=Definitions.model_construct(**put), removed=removed)
-    return Plan(revision, changes=changes, refusal=_in_use(estate, revision, guarded))
+    return Plan(revision, changes=changes)
 
 
 def _renames(estate: Definitions, revision: Revision, asked: Mapping[str, str]) -> dict[str, str]:

@@ -551,6 +551,23 @@ class Delete(Verb):
     """Removes a job even if a remaining condition names it."""
 
 
+class Rollback(Verb):
+    """Restores the definitions of an earlier revision, as a new revision. It needs an editor's token."""
+
+    needs_role = "editor"
+    does = "roll definitions back"
+
+    command: Literal["rollback"] = "rollback"
+    revision: Annotated[int, Field(ge=1, lt=2**63)]
+    """The revision whose definitions are to be in force again."""
+    source: Annotated[Text, _of_length(4096)] | None = None
+    """Restores only the definitions of this source."""
+    force: bool = False
+    """Removes a definition even if a remaining one names it."""
+    dry_run: bool = False
+    """Only says what would change."""
+
+
 Deferrable = Annotated[
     ForceStart
     | EndRun
@@ -636,7 +653,7 @@ Action = (
     | LocksAction
 )
 """What goes to the dependencies service. Each has a what-if, and can be a step of a scenario."""
-Change = Apply | Delete
+Change = Apply | Delete | Rollback
 """What changes definitions. The gateway plans it, and the dependencies service accepts or refuses the plan."""
 OnNotifications = Acknowledge | Subscribe | Unsubscribe
 """What the gateway decides by itself."""

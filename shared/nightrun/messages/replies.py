@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from nightrun.errors import Refused
 from nightrun.model.estate import Problem
@@ -45,6 +45,9 @@ class Changed(Frozen):
     name: str
     change: Literal["added", "changed", "removed"]
     keys: tuple[str, ...] = ()
+    old: dict[str, Any] | None = Field(default=None, exclude_if=lambda values: values is None)
+    new: dict[str, Any] | None = Field(default=None, exclude_if=lambda values: values is None)
+    """In a dry run and a diff: the values of `keys`, or the whole of what is added or removed."""
 
 
 class FullReply(Reply):

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from nightrun.changes.plans import Plan, applied, changed_keys, plan_change
+from nightrun.changes.rollbacks import Past
 from nightrun.errors import Forbidden
 from nightrun.messages.commands import Apply, Change
 from nightrun.model.channels import JOBS_MAIL, Rules, jobs_mail_channel
@@ -30,6 +31,7 @@ def plan_for(
     *,
     now: datetime,
     zone: str,
+    past: Past | None = None,
 ) -> Plan:
     """As `plan_change`, but raises Forbidden for what the rights do not cover. A team prunes only what is its own."""
     scope = scope_in(estate, rights)
@@ -39,7 +41,9 @@ def plan_for(
         if isinstance(command, Apply):
             _refuse(_not_to_be_edited(scope, estate, command.load), said)
             command = command.model_copy(update={"load": _without_shared(scope, estate, command.load)})
-    plan = plan_change(estate, origins, command, gone, now=now, zone=zone)
+    if past and not rights.everywhere("admin"):
+        past = _own_part(scope, estate, past)
+    plan = plan_change(estate, origins, command, gone, now=now, zone=zone, past=past)
     _refuse(faults_in(rights, estate, plan.revision, {**origins, **said}), said)
     return plan
 
@@ -108,6 +112,23 @@ def _not_to_be_edited(scope: Scope, estate: Definitions, load: Load) -> Iterator
         was, said = estate.of_kind(key[0]).get(key[1]), load.definitions.of_kind(key[0]).get(key[1])
         if was is not None and not _is_own(scope, key, was) and not may_repeat(scope, estate, key, said):
             yield key, _not_own(scope, key, was)
+
+
+def _own_part(scope: Scope, estate: Definitions, past: Past) -> Past:
+    """A rollback restores only what is the scope's own, both as it is and as it was."""
+    then = Scope(Ownership(estate.teams, estate.jobs | past.definitions.jobs), scope.teams)
+
+    def is_own(kind: str, name: str) -> bool:
+        sides = ((scope, estate.of_kind(kind)), (then, past.definitions.of_kind(kind)))
+        return kind != "teams" and all(_is_own(by, (kind, name), each[name]) for by, each in sides if name in each)
+
+    put = {(kind, name): each for kind, named in past.definitions for name, each in named.items() if is_own(kind, name)}
+    absent = tuple(key for key in past.absent if is_own(*key))
+    is_partial = len(put) + len(absent) < sum(len(named) for _, named in past.definitions) + len(past.absent)
+    moves = tuple(move for move in past.moves if is_own(move.kind, move.name))
+    return past.model_copy(
+        update={"definitions": Definitions.of(put), "absent": absent, "moves": moves, "is_partial": is_partial}
+    )
 
 
 def _without_shared(scope: Scope, estate: Definitions, load: Load) -> Load:

@@ -24,6 +24,7 @@ from nightrun.messages.commands import (
     RaiseEvent,
     Remark,
     Resume,
+    Rollback,
     SetPriority,
     StartJob,
     SwitchAgent,
@@ -92,7 +93,7 @@ def subjects_of(command: Command) -> list[Subject]:
             return subjects_of(command.action)
         case Pause() | Resume() | ImportState() | InstanceStatus() | OnSubscription():
             return [EVERYONES]
-        case Apply() | Acknowledge() | CancelDeferred():
+        case Apply() | Rollback() | Acknowledge() | CancelDeferred():
             return []
         case _:
             assert_never(command)  # If mypy stops here, say above what the verb that it names acts on.

@@ -69,6 +69,7 @@ def commands(nightrun, jobs):
     order = {"chain": jobs.flow, "order": "one"}
     jobs.apply(ESTATE)
     yield "apply"
+    yield do("rollback", revision=nightrun.get("revisions")[-1]["revision"])
     yield do("override", jobs.dependant, keys={"condition": f"f({jobs.second})"})
     yield do("override", jobs.dependant)
     yield do("override", jobs.dependant, keys={"condition": f"f({jobs.rival})"})

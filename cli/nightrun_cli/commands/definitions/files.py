@@ -11,6 +11,7 @@ import click
 from nightrun.errors import Refused
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.commands.verbs import Fields, Verb
+from nightrun_cli.display.changes import print_values
 from nightrun_cli.display.output import counted, json_option, print_json, print_table
 from nightrun_cli.display.text import printable
 
@@ -77,7 +78,7 @@ def _print_readiness(ready: "Readiness") -> None:
     click.echo(f"{share}: {why_not}" if why_not else share)
 
 
-def _send(fields: Fields, options: dict[str, Any]) -> None:
+def send_change(fields: Fields, options: dict[str, Any]) -> None:
     from nightrun.formats.load import as_named
     from nightrun.model.estate import Problem
 
@@ -93,6 +94,8 @@ def _send(fields: Fields, options: dict[str, Any]) -> None:
         raise Refused(reply["message"])
     if not options["as_json"]:
         _print_changes(reply["changes"], everything=options.get("dry_run", False))
+        if options.get("dry_run"):
+            print_values(reply["changes"])
         if reply["starts"]:
             print_table(["would start" if options.get("dry_run") else "started"], ([name] for name in reply["starts"]))
         click.echo(printable(reply["message"]))
@@ -107,7 +110,7 @@ def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
         click.echo(f"... and {len(changes) - len(shown)} more")
 
 
-@click.command(cls=Verb, send=_send)
+@click.command(cls=Verb, send=send_change)
 @paths_argument
 @click.option("--dry-run", is_flag=True, help="Print what would change, and change nothing.")
 @click.option("--source", metavar="NAME", help="Whose these definitions are, from build to build. Default: the path.")
@@ -125,7 +128,7 @@ def apply(context: click.Context, /, paths: tuple[Path, ...], **flags: bool | st
     return {"load": load.model_dump(mode="json"), **flags}
 
 
-@click.command(cls=Verb, send=_send)
+@click.command(cls=Verb, send=send_change)
 @click.argument("jobs", metavar="JOB...", nargs=-1, required=True, shell_complete=complete_job)
 @click.option("--force", is_flag=True, help="Delete even a job that a remaining condition names.")
 def delete(jobs: tuple[str, ...], force: bool) -> Fields:

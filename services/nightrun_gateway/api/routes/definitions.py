@@ -24,7 +24,7 @@ from nightrun.model.channel_masks import masked
 from nightrun.model.channels import Channel
 from nightrun.model.estate import KINDS, Definitions
 from nightrun.model.kept_masks import hide_secrets
-from nightrun.model.values import Frozen
+from nightrun.model.values import Frozen, Text
 from nightrun.rights.changes import plan_for
 from nightrun.rights.commands import check_command
 from nightrun_gateway.api.backend import Caller, Pattern, Uses
@@ -42,6 +42,7 @@ router = APIRouter()
 class Script(Frozen):
     text: str
     dry_run: bool = False
+    comment: Text | None = None
 
 
 def _kinds(kind: str | None) -> Sequence[str]:
@@ -91,7 +92,7 @@ async def export(
 
 @router.post("/jil")
 async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
-    """Takes `{"text": ..., "dry_run": false}`, and answers for each statement. A failure does not stop the rest."""
+    """Takes `text`, `dry_run` and `comment`, and answers for each statement. A failure does not stop the rest."""
     if not actor.rights.somewhere("editor"):
         raise HTTPException(403, "only an admin's or an editor's token may change definitions")
     try:
@@ -103,6 +104,7 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
     entries, loop = await asyncio.to_thread(entries_of, script.text), asyncio.get_running_loop()
 
     async def submit(command: Apply | Override, gone: Gone) -> FullReply:
+        command = command.model_copy(update={"comment": script.comment or command.comment})
         deadline = datetime.now(UTC) + _EXPIRES_AFTER
         message = actor.submits(uuid.uuid4().hex, command, deadline)
         async with answered_by(deadline, "no answer came in time: see `nightrun audit` for how far the script got"):
