@@ -78,7 +78,7 @@ ROUTERS = [
 def build_api(backend: Backend) -> FastAPI:
     app = FastAPI(title="Nightrun", version="1", openapi_url=None)
     app.state.backend = backend
-    app.add_middleware(AuthMiddleware, actors=backend.actors)
+    app.add_middleware(AuthMiddleware, actors=backend.actors, routes=app.routes)
     app.add_middleware(RefusalMiddleware, auditor=backend.auditor)
     for router in ROUTERS:
         app.include_router(router, prefix=API)

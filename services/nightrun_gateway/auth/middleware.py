@@ -1,11 +1,12 @@
-"""Stands before every path, so that a new route is closed until it is named here."""
+"""Stands before every path, to learn who calls and to hold them to the route's rule."""
 
-import re
 import secrets
+from collections.abc import Sequence
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.datastructures import MutableHeaders
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightrun.errors import NightrunError
@@ -14,25 +15,8 @@ from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_gateway.api.backend import API
 from nightrun_gateway.api.pages import POLICY, sign_in_page
 from nightrun_gateway.auth.actors import Actor, Actors
+from nightrun_gateway.auth.permits import CHALLENGE, Routes, permit
 
-NOT_FOR_JOBS = "a job's token may read only its own run and its children's, and what a grant of order or status adds"
-
-_OPEN = (f"GET {API}/health", "GET /signin", "POST /signin")
-_FOR_JOBS = re.compile(f"POST {API}/commands|GET {API}/runs/[0-9]+")
-_FOR_JOBS_GRANTED = {
-    "order": re.compile(f"GET {API}/orders(/[0-9]+)?"),
-    "status": re.compile(
-        f"GET {API}/(jobs|runs|globals|agents|queues|resources|machines|deferred)"
-        f"|GET {API}/job/(zones|run|run/members|run/commands)"
-        f"|POST {API}/ping"
-    ),
-}
-# Commands and changes of tokens go on to the rules, which refuse them and put the attempt in the audit trail.
-_FOR_VIEWERS = re.compile(
-    f"(GET|HEAD) .*|POST {API}/(what-if|ping|sign-in-links|signout|commands|tokens)|DELETE {API}/tokens/[^/]+",
-    re.DOTALL,
-)
-_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _HEADERS = {
     "Content-Security-Policy": POLICY,
     "X-Content-Type-Options": "nosniff",
@@ -53,8 +37,8 @@ def is_from_elsewhere(request: Request) -> bool:
 
 
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, actors: Actors) -> None:
-        self._app, self._actors = app, actors
+    def __init__(self, app: ASGIApp, actors: Actors, routes: Sequence[BaseRoute]) -> None:
+        self._app, self._actors, self._routes = app, actors, Routes(routes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -69,12 +53,13 @@ class AuthMiddleware:
 
     async def _refusal(self, request: Request) -> Response | None:
         path = request.scope["path"]
-        asked, is_api = f"{request.method} {path}", path.startswith("/api/") and path != f"{API}/docs"
-        if asked in _OPEN:
+        route = self._routes.find(request.method, path)
+        is_api = path.startswith("/api/") and path != f"{API}/docs"
+        if route.rule and route.rule.role is None and request.method != "HEAD":
             return None
         try:
             request.state.actor = actor = await self._identify(request, is_api)
-            _permit(actor, asked)
+            permit(actor, route)
             for name, value in (("the path", path), *request.query_params.multi_items()):
                 refuse_unstorable({name: value})
         except NightrunError as error:
@@ -84,7 +69,7 @@ class AuthMiddleware:
         except HTTPException as error:
             if error.status_code == 401 and not is_api:
                 return sign_in_page(root="../" * (path.count("/") - 1))
-            challenge = _CHALLENGE if error.status_code == 401 else None
+            challenge = CHALLENGE if error.status_code == 401 else None
             return JSONResponse({"detail": error.detail}, error.status_code, challenge)
         return None
 
@@ -112,18 +97,3 @@ def _require_the_console(request: Request, is_api: bool, key: str) -> None:
     follows_a_link = not is_api and request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
     if is_from_elsewhere(request) and not follows_a_link:
         raise HTTPException(403, "a session serves only the console's own pages")
-
-
-def run_is_over(actor: Actor) -> HTTPException:
-    return HTTPException(401, f"this token was that of run {actor.run}, which is over", _CHALLENGE)
-
-
-def _permit(actor: Actor, asked: str) -> None:
-    # The route lets a run that is over ask again for a reply that it has missed.
-    if actor.is_over and asked != f"POST {API}/commands":
-        raise run_is_over(actor)
-    granted = (paths for grant, paths in _FOR_JOBS_GRANTED.items() if grant in actor.grants)
-    if actor.run and not any(paths.fullmatch(asked) for paths in (_FOR_JOBS, *granted)):
-        raise HTTPException(403, NOT_FOR_JOBS)
-    if not actor.rights.somewhere("operator") and not _FOR_VIEWERS.fullmatch(asked):
-        raise HTTPException(403, "a viewer's token changes nothing")

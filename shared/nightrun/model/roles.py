@@ -9,3 +9,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 def includes(held: Role | None, needed: Role) -> bool:
     return held is not None and ROLES.index(held) >= ROLES.index(needed)
+
+
+def holders_of(needed: Role) -> str:
+    """For a refusal: "an admin's or an editor's"."""
+    return " or ".join(f"an {role}'s" for role in reversed(ROLES) if includes(role, needed))

@@ -35,7 +35,7 @@ from nightrun.model.estate import Definitions
 from nightrun.model.nesting import members_by_box, with_contents
 from nightrun.model.patterns import is_pattern, matching, no_such_job
 from nightrun.model.rights import Rights
-from nightrun.model.roles import ROLES, includes
+from nightrun.model.roles import holders_of
 from nightrun.rights import reach
 from nightrun.rights.ownership import Ownership, Scope
 
@@ -51,8 +51,7 @@ def check_role(rights: Rights, command: Verb) -> None:
     if not rights.somewhere("operator"):
         raise Forbidden(f"a viewer's token changes nothing, so it may not {command.deed()}")
     if not rights.somewhere(verb.needs_role):
-        holders = " or ".join(f"an {role}'s" for role in reversed(ROLES) if includes(role, verb.needs_role))
-        raise Forbidden(f"only {holders} token may {verb.deed()}")
+        raise Forbidden(f"only {holders_of(verb.needs_role)} token may {verb.deed()}")
 
 
 def check_command(rights: Rights, estate: Definitions, command: Command, looked_up: Iterable[Subject] = ()) -> None:

@@ -13,7 +13,7 @@ from nightrun.errors import NightrunError, Unreachable
 from nightrun.messages.commands import Change, Command, Envelope, parse_command
 from nightrun.messages.replies import FullReply
 from nightrun_gateway.api.backend import Caller, Uses
-from nightrun_gateway.auth.middleware import run_is_over
+from nightrun_gateway.auth.permits import run_is_over
 
 MAX_BODY_BYTES = 256 * 1024 * 1024
 _MAX_OTHERS_BYTES = 16 * 1024 * 1024

@@ -12,7 +12,7 @@ from nightrun.reports.jobs import GlobalReport, JobReport, OrderReport, RunRepor
 from nightrun_gateway.api.backend import Caller, Number, Pattern, Uses
 from nightrun_gateway.api.paging import LAST, Cursor, Pages
 from nightrun_gateway.api.parameters import Words
-from nightrun_gateway.auth.middleware import NOT_FOR_JOBS
+from nightrun_gateway.auth.permits import NOT_FOR_JOBS
 from nightrun_queries.actions import with_actions
 from nightrun_queries.jobs import read_globals, read_jobs
 from nightrun_queries.notifications import read_notifications
