@@ -88,7 +88,7 @@ class World:
         reply = self.propose(plan.revision, number)
         if reply.accepted:
             self._estate = applied(self._estate, plan.revision)
-            routing = Routing(channels=self._estate.channels, notify=self._estate.notify)
+            routing = Routing.of(self._estate)
             self._deliver(self.notifier.service, [routing])
             self._origins |= {(kind, name): at for kind, names in plan.origins.items() for name, at in names.items()}
             self._origins = {key: at for key, at in self._origins.items() if key[1] in self._estate.of_kind(key[0])}

@@ -146,3 +146,34 @@ def test_an_update_acts_only_on_the_folders_own_jobs(folder):
     assert folder.commands == {"a": "new", "b": "old"}
     assert folder.load({"c.jil": None, "d.jil": None}) == []
     assert folder.commands == {"a": "old", "b": "old"}
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_teams_folder_has_the_rights_of_its_editor(folder, together):
+    (folder.path / "pay").mkdir()
+    teams = f"teams: {{pay: {{jobs: PAY_*, agents: localhost, folders: {folder.path}/pay}}}}\n"
+    admins = {"teams.yaml": teams + "jobs: {box: {type: box}}"}
+    if not together:
+        assert folder.load(admins) == []
+    theirs = {
+        "pay/own.yaml": job("PAY_A"),
+        "pay/other.yaml": job("HR_A"),
+        "pay/boxed.yaml": job("PAY_B", more="box: box"),
+        "pay/more.yaml": "teams: {mine: {jobs: '*'}}",
+    }
+    if together:
+        assert {code for _, code in folder.load(admins | theirs)} == {"put-off"}
+    assert folder.load(admins | theirs) == [(f"{name}.yaml", "forbidden") for name in ("boxed", "more", "other")]
+    assert (set(folder.commands), list(folder.estate.teams)) == ({"a", "b", "box", "PAY_A"}, ["pay"])
+    assert ("taken.yaml", "forbidden") in folder.load({"a.yaml": None, "pay/taken.yaml": job("a")})
+
+
+def test_a_file_cannot_free_itself_by_claiming_the_admins_folder(folder):
+    (folder.path / "pay").mkdir()
+    files = {
+        "teams.yaml": f"teams: {{pay: {{folders: {folder.path}/pay}}}}",
+        "pay/more.yaml": "teams: {mine: {folders: /}}\n" + job("HR_A"),
+    }
+    for _ in range(2):
+        assert ("more.yaml", "put-off") in folder.load(files)
+    assert "HR_A" not in folder.commands

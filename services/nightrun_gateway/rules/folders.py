@@ -10,7 +10,6 @@ from nightrun.changes.plans import applied, changed_keys
 from nightrun.checks.estate import check_estate
 from nightrun.model.estate import Definitions, Load, Origin, Problem, Revision
 from nightrun.model.rights import Rights
-from nightrun.model.teams import Team
 from nightrun.rights.changes import faults_in, may_repeat
 from nightrun.rights.ownership import Ownership, Scope
 from nightrun_gateway.rules.removals import Key, by_kind, still_needed
@@ -66,7 +65,7 @@ class _Planner:
         self.reading, self.now, self.load = reading, now, reading.load
         self.own = {key: at for key, at in now.origins.items() if at.file.startswith(reading.folder + "/")}
         self.said = {(kind, name): at for kind, origins in self.load.origins.items() for name, at in origins.items()}
-        self.ownership = Ownership(self.teams_to_come(), now.estate.jobs)
+        self.ownership = Ownership(now.estate.teams, now.estate.jobs)
         self.problems = [problem for problem in reading.problems if problem.file not in reading.moving]
         self.waits_for: set[Key] = set()
         self.held: set[str] = set()
@@ -77,6 +76,7 @@ class _Planner:
     def plan(self) -> Step:
         self.notice_losses()
         self.notice_updates()
+        self.await_teams()
         self.leave_out_shared()
         changed = {key: new for key in self.said if (new := self.if_changed(key)) is not None}
         self.notice_conflicts(changed)
@@ -139,7 +139,7 @@ class _Planner:
         """A file in a team's folder is judged as if the team's editor had applied it."""
         if not self.ownership.teams:
             return []
-        estate = self.now.estate.model_copy(update={"teams": self.ownership.teams})
+        estate = self.now.estate
         taken_over = {key: estate.of_kind(key[0])[key[1]] for key in self.taken() if self.changes_file(key)}
         puts, places = taken_over | dict(put), {key: self.own[key] for key in gone} | self.said
         by_teams: defaultdict[frozenset[str], set[Key]] = defaultdict(set)
@@ -156,16 +156,18 @@ class _Planner:
                 problems += [problem_of(places[key].file, "forbidden", why, places[key].line) for key, why in faults]
         return problems
 
-    def teams_to_come(self) -> dict[str, Team]:
-        """With those that an admin's files define in this reading, or the first one would have no team's limits."""
-        teams, said = self.now.estate.teams, self.load.definitions.teams
-        claims = [Ownership(each, {}) for each in (teams, said)]
-        files = {name: self.said["teams", name].file for name in said}
-        return teams | {
+    def await_teams(self) -> None:
+        """A file that this reading gives to a team waits for that, or it would once have an admin's rights."""
+        of_admins = {
             name: team
-            for name, team in said.items()
-            if not any(each.teams_of("folders", files[name]) for each in claims)
+            for name, team in self.load.definitions.teams.items()
+            if not self.ownership.teams_of("folders", self.said["teams", name].file)
         }
+        coming = Ownership(of_admins, {})
+        for file in {at.file for at in self.said.values()} if of_admins else ():
+            if teams := coming.teams_of("folders", file) - self.ownership.teams_of("folders", file):
+                message = f"it waits until team {min(teams)} is loaded, from a file that is in no team's folder"
+                self.blame([problem_of(file, "put-off", message, 0, "warning")])
 
     def changes_file(self, key: Key) -> bool:
         return key in self.now.origins and self.now.origins[key].file != self.said[key].file

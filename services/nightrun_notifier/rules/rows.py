@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
 from nightrun.messages.base import Message
 from nightrun.messages.events import Notification
 from nightrun.model.channels import Channel, Rules
+from nightrun.model.estate import Definitions
 from nightrun.model.teams import Team
 from nightrun.model.values import Frozen
 from nightrun.rights.ownership import Ownership, Scope
@@ -33,7 +34,13 @@ class Routing(Message):
     """Of each channel's file, for relative paths."""
     teams: dict[str, Team] = Field(default_factory=dict)
     jobs: dict[str, Place] = Field(default_factory=dict)
-    """Left empty unless a channel is a team's."""
+    """Needed only if a channel is a team's."""
+
+    @classmethod
+    def of(cls, estate: Definitions) -> Self:
+        jobs = estate.jobs.items() if estate.teams else ()
+        places = {name: Place(job.box, job.application, job.group) for name, job in jobs}
+        return cls(channels=estate.channels, notify=estate.notify, teams=estate.teams, jobs=places)
 
     @cached_property
     def ownership(self) -> Ownership:

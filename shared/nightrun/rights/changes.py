@@ -44,7 +44,10 @@ def plan_for(
     if past and not rights.everywhere("admin"):
         past = _own_part(scope, estate, past)
     plan = plan_change(estate, origins, command, gone, now=now, zone=zone, past=past)
-    _refuse(faults_in(rights, estate, plan.revision, {**origins, **said}), said)
+    # A chain's folders are relative to its file, so one that has only moved is judged too.
+    moved = {name: estate.chains[name] for name in plan.origins.get("chains", ()) if name in estate.chains}
+    put = plan.revision.put.model_copy(update={"chains": moved | plan.revision.put.chains})
+    _refuse(faults_in(rights, estate, plan.revision.model_copy(update={"put": put}), {**origins, **said}), said)
     return plan
 
 

@@ -53,7 +53,10 @@ def of_job(scope: Scope, estate: Definitions, job: Job) -> Iterator[str]:
 
 def of_machines(scope: Scope, estate: Definitions, job: Job) -> Iterator[str]:
     named = (job.agent, *job.agents)
-    for machine in machines_of(job, estate):
+    # A resource can stop saying where its jobs run, even while one of them waits.
+    for machine in dict.fromkeys(
+        machines_of(job, estate) + machines_of(job.model_copy(update={"resources": {}}), estate)
+    ):
         if not scope.has("agents", machine):
             how = "" if machine in named else f"it would run on {machine}, and "
             yield how + scope.lacks("agents", machine)

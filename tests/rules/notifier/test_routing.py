@@ -108,3 +108,14 @@ def test_a_jobs_own_mail_goes_although_its_alarm_is_off(batch, sent):
 )
 def test_a_secret_that_leaves_the_host_without_tls_is_noticed(target, is_exposed):
     assert Channel.model_validate(target).sends_secret_in_clear is is_exposed
+
+
+def test_a_teams_channel_hears_only_of_the_teams_jobs(batch, sent):
+    batch.define("teams: {pay: {application: payroll, channels: chat}}", file="teams")
+    rules(batch, "to: [chat, file]")
+    batch.jobs(box="type: box, labels: {application: payroll}, alarm_if_fail: false", own="box: box", other="")
+    for clock, job, started in (("00:00", "other", "other"), ("01:00", "own", "box")):
+        batch.behave(job, "1m 1")
+        batch.at(clock, f"start {started}")
+    batch.at("01:10")
+    assert (sent("chat"), sent("file")) == (["01:01 ERROR"], ["00:01 ERROR", "01:01 ERROR"])
