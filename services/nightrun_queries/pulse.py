@@ -17,8 +17,20 @@ _VERSION = """
         (SELECT max(position) FROM gateway.replies)
     ))
 """
+_STATE_VERSION = """
+    SELECT md5(concat_ws('/',
+        (SELECT string_agg(l::text, '') FROM nightrun.links_view l WHERE service <> 'gateway'),
+        (SELECT string_agg(c::text, '') FROM nightrun.counters_view c WHERE service <> 'gateway')
+    ))
+"""
 
 
 async def read_version(pool: Pool) -> str:
     version: str = await pool.fetchval(_VERSION)
+    return version
+
+
+async def read_state_version(pool: Pool) -> str:
+    """Of all that a forecast is made from, which the forecast's own rows and people's commands are not."""
+    version: str = await pool.fetchval(_STATE_VERSION)
     return version

@@ -34,6 +34,7 @@ class Parts:
         """The jobs of other instances that a part's conditions name."""
         self.kept_resources: set[str] = set()
         self.origins = {name: night.origins.of(name) for name in night.origins.timed}
+        self.gates = {name: gates for name in self.origins if (gates := night.origins.gates_of(name))}
         names = [*night.in_order(night.definitions.rows), *night.chains]
         named = {name: list(_tests_of(night, name)) for name in night.definitions.rows}
         ties: defaultdict[str, list[str]] = defaultdict(list)
@@ -73,7 +74,8 @@ class Parts:
 
     def _link(self, night: Night, name: str, its_tests: list[Test]) -> None:
         part, job = self.of[name], night.job(name)
-        for other in (*(test.subject for test in its_tests if isinstance(test, JobTest)), *self.origins.get(name, ())):
+        tested = (test.subject for test in its_tests if isinstance(test, JobTest))
+        for other in (*tested, *self.origins.get(name, ()), *self.gates.get(name, ())):
             if other in night.jobs.rows and (source := self.of[other]) != part:
                 self.inputs[part].add(other)
                 self.outputs[source].add(other)

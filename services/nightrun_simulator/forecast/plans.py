@@ -93,6 +93,8 @@ class Signal(NamedTuple):
     """None if the job has come due."""
     exit_code: int | None
     trail: Trail
+    is_skip: bool = False
+    """With no status: it has not come due, but been skipped for a day of its `skip_on`."""
 
 
 class Use(NamedTuple):

@@ -176,6 +176,9 @@ class Play(Resumed):
         ):
             status: Any = event.status
             self._sent.append(Signal(self.now, self._rank, event.job, status, event.exit_code, self._trail))
+        is_skip = (event.type, event.cause, event.alarm) == ("skipped", Cause.CALENDAR, False)
+        if is_skip and event.job in self._outputs and not self.night.jobs[event.job].ordinary:
+            self._sent.append(Signal(self.now, self._rank, event.job, None, None, self._trail, is_skip=True))
         super()._hear(event)
         if (deadlines := self.notifier.deadlines).written or deadlines.deleted:
             self._goals |= deadlines.written | deadlines.deleted

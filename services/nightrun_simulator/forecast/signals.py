@@ -56,7 +56,9 @@ def take(night: Night, together: list[Signal]) -> None:
         if signal.job in ended:
             settle(night)  # A result releases its dependants before the job goes on.
             ended.clear()
-        if signal.status is None:
+        if signal.is_skip:
+            deadlines.skipped(night, job.name)
+        elif signal.status is None:
             deadlines.origin_came_due(night, job.name, signal.at)
         elif signal.status is Status.ON_HOLD:
             job.held = Mark("forecast", night.now)

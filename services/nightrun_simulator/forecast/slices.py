@@ -48,7 +48,7 @@ def slice_of(outlook: Outlook, parts: Parts, chosen: Collection[str]) -> Outlook
     _take(calendar.timers, filter(None, (whole.calendar.timers.get(timer_of(each.kind, each.job)) for each in timed)))
     _take(locks.timers, (t for t in whole.locks.timers.values() if isinstance(t.message, EdgeHasCome | SpansRunLow)))
     _take(night.timers, (timer for timer in whole.night.timers.values() if _is_about(night, names, timer)))
-    night.origins = Origins.fixed({name: parts.origins[name] for name in parts.origins.keys() & names})
+    night.origins = Origins.fixed({name: parts.origins[name] for name in parts.origins.keys() & names}, parts.gates)
     notifier = _rows_of(outlook.notifier, names)
     for state in (night, locks, calendar, notifier):
         state.build_indexes()

@@ -53,7 +53,7 @@ class Publisher:
             epoch = await connection.fetchval("SELECT epoch FROM nightrun.epochs WHERE service = $1", topics.GATEWAY)
             store = Store(connection, topics.GATEWAY, epoch)
             await load_tables(connection, topics.GATEWAY, tables)
-            self._upkeep.listeners.append(self._wake.set)
+            self._upkeep.listener = self._wake.set
             self._upkeep.is_wanted = True
             while await self._wake.wait():
                 self._wake.clear()

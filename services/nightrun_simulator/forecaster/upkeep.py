@@ -16,6 +16,7 @@ from nightrun.errors import NightrunError, Unreachable
 from nightrun.model.status import FAILURES
 from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
 from nightrun.runtime.postgres.mirror import moment_of
+from nightrun_queries.pulse import read_state_version
 from nightrun_queries.sql import one_moment
 from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.replay import FEW_RIVALS, followers, reach, sources
@@ -31,13 +32,6 @@ _HISTORIES_AT_A_TIME = 100
 _LEAST_REST, _MOST_REST = 2.0, 20.0
 _NICE = {"quick": 0, "asked": 0, "large": 0, "exact": 5, "routine": 19}
 _SLOW = ("large", "exact", "routine")
-# A service changes its state on a message, which moves a link or a counter, or on a timer.
-_VERSION = """
-    SELECT md5(concat_ws('/',
-        (SELECT string_agg(l::text, '') FROM nightrun.links_view l WHERE service <> 'gateway'),
-        (SELECT string_agg(c::text, '') FROM nightrun.counters_view c WHERE service <> 'gateway')
-    ))
-"""
 
 Urgency = Literal["quick", "asked", "large", "exact", "routine"]
 """Why parts are played: news that reaches few, a question, news that reaches many, rough plans, or mere progress."""
@@ -58,7 +52,7 @@ class Upkeep:
         self.is_wanted = False
         """A gateway that stands by makes no forecast until it is asked for one."""
         self.failed: list[str] = []
-        self.listeners: list[Callable[[], None]] = []
+        self.listener: Callable[[], None] | None = None
 
     @property
     def standing(self) -> Standing:
@@ -75,7 +69,7 @@ class Upkeep:
         while True:
             began = time.monotonic()
             try:
-                if seen != (version := await self._pool.fetchval(_VERSION)):
+                if seen != (version := await read_state_version(self._pool)):
                     await self.update()
                     seen = version
                 await self._learn(everything=not self._is_ready.is_set())
@@ -104,7 +98,7 @@ class Upkeep:
                 self._standing.note(self.live.night, self.live.snapshot.locks, changes)
             jobs = changes[topics.DEPENDENCIES].get("jobs", ())
             ended = (new for old, new in jobs if new and new.ended_in != (old.ended_in if old else 0))
-            self.failed += [job.name for job in ended if job.phase in FAILURES and self.listeners]
+            self.failed += [job.name for job in ended if job.phase in FAILURES and self.listener]
 
     async def refresh(self, wanted: Callable[[], Iterable[str]], *, waits_for_news: bool = True) -> None:
         """For a question about these parts. It plays what is out of date, unless that would take long."""
@@ -168,8 +162,8 @@ class Upkeep:
             self._start("large", standing.stale)
         elif busy.isdisjoint(_SLOW) and standing.stale and (is_rested or standing.has_rough_plans):
             self._start("exact" if standing.has_rough_plans else "routine", standing.stale)
-        for listener in self.listeners:
-            listener()
+        if self.listener:
+            self.listener()
 
     def _is_within(self, runs: int, seeds: Collection[str], *, rough: bool = False) -> bool:
         """Whether a play from these seeds has no more runs."""

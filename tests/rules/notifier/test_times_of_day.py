@@ -176,3 +176,19 @@ def test_a_missed_one_is_kept_with_its_late_end_until_the_next_is_armed(batch):
     for when, kept in (("12:00", [(8, 7)]), ("+1 03:00", [(9, None)])):
         batch.at(when)
         assert [(row.at.day, row.met_at and row.met_at.hour) for row in batch.world.notifier.deadlines.values()] == kept
+
+
+@pytest.mark.parametrize(("condition", "times"), [("s(c)", ["06:00"]), ("s(c) | s(other)", ["+1 06:00", "06:00"])])
+def test_a_skipped_job_on_every_way_to_it_calls_it_off(batch, condition, times):
+    batch.define(f"""
+        calendars: {{off: {{dates: [2028-05-09]}}}}
+        jobs:
+          a: {{command: x, schedule: {{cron: 0 1 * * *}}}}
+          b: {{command: x, condition: s(a), skip_on: off}}
+          c: {{command: x, condition: s(b)}}
+          other: {{command: x, condition: s(a)}}
+          last: {{command: x, condition: "{condition}", {BY_SIX}}}
+    """)
+    batch.do("hold last")
+    batch.at("+1 12:00")
+    assert sorted(missed(batch, "last")) == times

@@ -218,3 +218,20 @@ def test_a_rough_play_of_what_has_not_changed_gives_the_same_times(tmp_path, see
         assert rough["j5"].is_rough
         assert foresight.runs(12, forecast=forecast.with_plans(rough)) == foresight.runs(12, forecast=forecast)
         batch.world.advance_to(batch.world.now + timedelta(minutes=66))
+
+
+def test_a_skip_in_another_part_calls_a_deadline_off_in_a_partial_play_too(batch):
+    batch.define("calendars: {off: {dates: [2028-05-08]}}", file="calendars")
+    batch.jobs(
+        feed=daily("01:00"),
+        load="condition: s(feed), skip_on: off",
+        post="condition: s(load)",
+        report="condition: s(post), warn: {must_complete: '06:00'}",
+    )
+    foresight = Foresight(batch)
+    foresight.refresh()
+    batch.do("hold report")
+    partial = told(foresight, foresight.refresh())
+    assert foresight.played == {"report"}
+    assert partial == told(foresight, foresight.whole())
+    assert [at for _, _, at in partial[2] if at.day == 8] == []

@@ -100,6 +100,13 @@ def no_longer_expected(state: Night, job: JobState, cause: Cause) -> None:
         _call_off(state, job, cause, {kind: time for kind, time in _fixed(state, job.name).items() if kind in ahead})
 
 
+def skipped(state: Night, name: str) -> None:
+    """On a day of its `skip_on`. What only it could have started is not expected either."""
+    for each in state.origins.behind(name):
+        if not state.unfinished_run(each):
+            no_longer_expected(state, state.jobs[each], Cause.CALENDAR)
+
+
 def deleted(state: Night, name: str) -> None:
     """Also for the name that a job loses by being renamed."""
     _call_off(state, state.jobs[name], Cause.DELETED, _deadlines(state.job(name)))

@@ -134,6 +134,7 @@ def skip(state: Night, job: JobState, why: Skip) -> None:
             job.due.clear()
         else:
             dropped.forget_times(state, job, Cause.CALENDAR, reason)
+            deadlines.skipped(state, job.name)
     for each in (job, *(state.jobs[name] for name in state.boxes.contents(job.name, into_running=False))):
         if not state.unfinished_run(each.name):
             if not each.ordinary:

@@ -28,12 +28,15 @@ class Origins:
         self._sources: dict[str, frozenset[str]] = {}
         """For any job on the way, the origins that it hands on."""
         self._readers: defaultdict[str, set[str]] = defaultdict(set)
+        self._gates: dict[str, frozenset[str]] = {}
+        """For any job on the way, the jobs with `skip_on` that lie on every way to it, itself included."""
+        self._behind: defaultdict[str, set[str]] = defaultdict(set)
 
     @classmethod
-    def fixed(cls, origins: Mapping[str, Iterable[str]]) -> Self:
+    def fixed(cls, origins: Mapping[str, Iterable[str]], gates: Mapping[str, frozenset[str]] | None = None) -> Self:
         """For a part of an estate, which lacks the jobs in between. It never computes or forgets."""
         made = cls({})
-        made._is_fixed, made.timed = True, set(origins)
+        made._is_fixed, made.timed, made._gates = True, set(origins), dict(gates or {})
         for job, found in origins.items():
             made._note(job, frozenset(found))
         return made
@@ -46,9 +49,20 @@ class Origins:
         return self._of.get(job, frozenset())
 
     def awaiting(self, origin: str) -> Iterable[str]:
+        self._work_out_all()
+        return sorted(self._awaiting.get(origin, ()))
+
+    def gates_of(self, job: str) -> frozenset[str]:
+        """When one of these is skipped, nothing is left that would start the job."""
+        return self._gates.get(job, frozenset()) - {job} if self.of(job) else frozenset()
+
+    def behind(self, gate: str) -> list[str]:
+        self._work_out_all()
+        return sorted(self._behind.get(gate, ()))
+
+    def _work_out_all(self) -> None:
         for job in tuple(self._unknown):
             self.of(job)
-        return sorted(self._awaiting.get(origin, ()))
 
     def index(self, name: str) -> None:
         if self._is_fixed:
@@ -68,11 +82,15 @@ class Origins:
         self._of[job] = origins
         for origin in origins:
             self._awaiting[origin].add(job)
+        for gate in self.gates_of(job):
+            self._behind[gate].add(job)
 
     def _forget(self, name: str) -> None:
         pending = [name] if self._sources else []
         while pending:
             self._sources.pop(name := pending.pop(), None)
+            for gate in self._gates.pop(name, ()):
+                self._behind[gate].discard(name)
             pending += self._readers.pop(name, ())
             if name in self._of:
                 self._unknown.add(name)
@@ -99,7 +117,15 @@ class Origins:
         # One pass is enough, unless jobs wait for each other in a circle.
         while [job for job in order if self._take_in(job, before[job])]:
             pass
+        for job in order:
+            self._note_gates(job, before[job])
         return self._sources[name]
+
+    def _note_gates(self, name: str, before: list[str]) -> None:
+        ways = [self._gates.get(other, frozenset()) for other in before]
+        gates = ways[0].intersection(*ways[1:]) if ways[1:] else ways[0] if ways else frozenset()
+        if gates := gates | {name} if (job := self._job(name)) and job.skip_on and not job.schedule else gates:
+            self._gates[name] = gates
 
     def _take_in(self, job: str, before: list[str]) -> bool:
         """Whether it has gained any. Jobs in a row share one set."""
