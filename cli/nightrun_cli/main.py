@@ -8,14 +8,21 @@ import click
 from nightrun.errors import NightrunError, Unreachable, did_you_mean
 from nightrun_cli.commands import access, actions, capacity, channels, notifications, orders
 from nightrun_cli.commands.cutover import bridge, import_state, instance_status, replay
-from nightrun_cli.commands.definitions import files, folders, revisions, simulate
+from nightrun_cli.commands.definitions import files, folders, revisions, schema, simulate
 from nightrun_cli.commands.installation import backups, doctor, lifecycle, serve
 from nightrun_cli.commands.reports import calendars, deadlines, forecast, handover, jobs, logs, windows
 from nightrun_cli.display.text import printable
 
 _SECTIONS = {
     "Run Nightrun": [*lifecycle.COMMANDS, doctor.doctor, *serve.COMMANDS, *backups.COMMANDS],
-    "Define jobs": [*files.COMMANDS, files.export, *revisions.COMMANDS, folders.folders, simulate.simulate],
+    "Define jobs": [
+        *files.COMMANDS,
+        files.export,
+        *revisions.COMMANDS,
+        folders.folders,
+        simulate.simulate,
+        schema.schema,
+    ],
     "See what is going on": [
         *jobs.COMMANDS,
         logs.logs,

@@ -11,18 +11,19 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from nightrun.errors import NightrunError
-from nightrun.formats.common.files import text_of
-from nightrun.formats.common.findings import Findings
-from nightrun.formats.common.source import Place, Source
+from nightrun.formats.common.source import Source
 from nightrun.formats.load import load_or_refuse
-from nightrun.formats.yaml.nodes import locate
-from nightrun.formats.yaml.tree import documents
+from nightrun.formats.maps.commands import mapped_command
+from nightrun.formats.maps.names import NameMap
+from nightrun.formats.yaml.document import place_in, root_of
 from nightrun.messages.commands import Apply, Command, OnNotifications
 from nightrun.messages.events import Notification
+from nightrun.model.estate import Problem
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen, Zone
 from nightrun_simulator.agents import Agents, Behaviour, Execution
+from nightrun_simulator.expectations import Clock, Expect, Keys, unmet
 from nightrun_simulator.world import World
 
 
@@ -49,6 +50,7 @@ class Scenario(Frozen):
     until: Moment
     behaviour: dict[str, Annotated[tuple[Behaviour, ...], OneOrMore]] = Field(default_factory=dict)
     steps: tuple[Step, ...] = ()
+    expect: Expect | None = None
 
     def instant(self, moment: datetime) -> datetime:
         return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(self.zone)).astimezone(UTC)
@@ -71,11 +73,16 @@ def _invalid(keys: tuple[str | int, ...], cause: str) -> ValidationError:
     )
 
 
-def _fault_at(path: Path, keys: tuple[str | int, ...], cause: str) -> NightrunError:
-    source, findings = Source.at(path), Findings()
-    place, _ = locate(Place(source, 1), documents(source, text_of(path), findings)[0], keys)
-    findings.error(place, "not-found", f"{keys[0]}: {cause}")
-    return NightrunError(str(findings.problems()[0]))
+def _problems_in(path: Path, code: str, faults: list[tuple[Keys, str]]) -> list[Problem]:
+    source, root = Source.at(path), root_of(path) if faults else None
+    return [
+        Problem(file=source.name, line=place_in(source, root, keys).line, severity="error", code=code, message=cause)
+        for keys, cause in faults
+    ]
+
+
+def _fault_at(path: Path, keys: Keys, cause: str) -> NightrunError:
+    return NightrunError(str(_problems_in(path, "not-found", [(keys, f"{keys[0]}: {cause}")])[0]))
 
 
 @dataclass
@@ -91,15 +98,31 @@ class Result:
     status: dict[str, Status]
     notifications: list[Notification]
     refused: list[Refusal]
+    unmet: list[Problem]
+    """Where the night is not as the scenario expects."""
 
 
-def play(scenario: Scenario, path: Path, parse: Callable[[str], Command]) -> Result:
-    """`path` is the scenario's file. `parse` turns a command line into a command, or raises NightrunError."""
+def play(scenario: Scenario, path: Path, parse: Callable[[str], Command], names: NameMap | None = None) -> Result:
+    """`path` is the scenario's file. `parse` turns a command line into a command, or raises NightrunError.
+
+    A map renames what the scenario names too, so that one scenario serves every environment.
+    """
+
+    def name_of(job: str) -> str:
+        return names.new_name("jobs", job) if names else job
+
+    def command_of(line: str) -> Command:
+        return mapped_command(parse(line), names) if names else parse(line)
+
     for number, name in enumerate(scenario.definitions):
         if not os.path.lexists(path.parent / name):
             raise _fault_at(path, ("definitions", number), f"there is no file or folder {path.parent / name}")
-    load = load_or_refuse([path.parent / name for name in scenario.definitions])
-    world = World(scenario.zone, scenario.instant(scenario.start), Agents(scenario.behaviour))
+    load = load_or_refuse([path.parent / name for name in scenario.definitions], names=names)
+    start, behaviour = (
+        scenario.instant(scenario.start),
+        {name_of(job): each for job, each in scenario.behaviour.items()},
+    )
+    world = World(scenario.zone, start, Agents(behaviour))
     world.head_start = timedelta(microseconds=1)  # So that a job that is due at `from` itself runs.
     if not (loaded := world.perform(Apply(load=load))).accepted:
         raise NightrunError(loaded.message)
@@ -108,16 +131,21 @@ def play(scenario: Scenario, path: Path, parse: Callable[[str], Command]) -> Res
     for step in sorted(scenario.steps, key=lambda step: scenario.instant(step.at)):
         world.advance_to(scenario.instant(step.at))
         try:
-            take_step(world, step.do, parse)
+            take_step(world, step.do, command_of)
         except NightrunError as error:
             refused.append(Refusal(world.now, step.do, str(error)))
         if step.do.split()[:1] == ["apply"]:
             known |= world.night.jobs.keys()
-    if unknown := sorted(scenario.behaviour.keys() - known):
-        raise _fault_at(path, ("behaviour", unknown[0]), str(no_such_job(unknown[0], known)))
+    expected = [("expect", *keys) for keys in scenario.expect.jobs()] if scenario.expect else []
+    for keys in [*(("behaviour", job) for job in sorted(scenario.behaviour)), *expected]:
+        if (name := name_of(keys[-1])) not in known:
+            raise _fault_at(path, keys, str(no_such_job(name, known)))
     world.advance_to(scenario.instant(scenario.until))
     status = {name: job.status for name, job in world.night.jobs.items()}
-    return Result(world.agents.executions, status, world.notifications, refused)
+    clock, reasons = Clock(start, ZoneInfo(scenario.zone)), {each.do: each.why for each in refused}
+    found = unmet(scenario.expect, world, reasons, clock, name_of) if scenario.expect else ()
+    problems = _problems_in(path, "expect", [(("expect", *keys), message) for keys, message in found])
+    return Result(world.agents.executions, status, world.notifications, refused, problems)
 
 
 def take_step(world: World, line: str, parse: Callable[[str], Command]) -> None:

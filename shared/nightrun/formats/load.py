@@ -17,6 +17,8 @@ from nightrun.formats.jil.edits.updates import updated
 from nightrun.formats.jil.reader import JilReader
 from nightrun.formats.jobscheduler.reader import LiveFolderReader
 from nightrun.formats.js7.reader import Js7Reader
+from nightrun.formats.maps.loads import mapped
+from nightrun.formats.maps.names import NameMap
 from nightrun.formats.yaml.reader import YamlReader
 from nightrun.garbage_collection import uncollected
 from nightrun.model.estate import Load, Origin, Problem, Update
@@ -42,7 +44,7 @@ READERS: tuple[Callable[[Findings], Reader], ...] = (Js7Reader, YamlReader, Auto
 """The last takes the files that none recognises, and explains what is wrong with them."""
 
 
-def read(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
+def read(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, list[Problem]]:
     """Never raises. A load that comes with an error is incomplete, and must not be applied.
 
     Rules that span definitions are left to `check_estate`.
@@ -56,7 +58,11 @@ def read(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
         reading.live.finish()
         reading.update_own()
     absolute = tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
-    return reading.findings.load(absolute), reading.findings.problems()
+    load, problems = reading.findings.load(absolute), reading.findings.problems()
+    if names is None or reading.findings.errors:
+        return load, problems
+    load, of_names = mapped(load, names)
+    return load, problems + as_named(of_names, paths)
 
 
 class _Reading:
@@ -134,17 +140,17 @@ class _Reading:
 
 
 @uncollected()
-def check(paths: Sequence[Path]) -> tuple[Load, list[Problem]]:
+def check(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, list[Problem]]:
     """All that can be found without knowing what is loaded already."""
-    load, problems = read(paths)
+    load, problems = read(paths, names)
     found = check_estate(load.definitions, load.origins, whole=False, now=datetime.now(UTC))
     problems += as_named([*found, *map(_needs_loaded, load.updates)], paths)
     return load, sorted(problems, key=lambda problem: (problem.file, problem.line))
 
 
 @uncollected()
-def load_or_refuse(paths: Sequence[Path], warnings: list[Problem] | None = None) -> Load:
-    load, problems = read(paths)
+def load_or_refuse(paths: Sequence[Path], warnings: list[Problem] | None = None, names: NameMap | None = None) -> Load:
+    load, problems = read(paths, names)
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:
         raise NightrunError("\n".join([*errors, "Nothing was loaded."]))
     if warnings is not None:

@@ -64,6 +64,12 @@ def tests(condition: Condition) -> Iterator[Test]:
         yield condition
 
 
+def with_tests(condition: Condition, new: Callable[[Test], Test]) -> Condition:
+    if isinstance(condition, Join):
+        return Join(condition.operator, tuple(with_tests(part, new) for part in condition.parts))
+    return new(condition)
+
+
 def as_text(condition: Condition) -> str:
     """Text that parses back to the same tree, with brackets wherever `&` and `|` meet."""
     match condition:

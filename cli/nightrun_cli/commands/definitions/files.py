@@ -17,6 +17,7 @@ from nightrun_cli.display.text import printable
 
 if TYPE_CHECKING:
     from nightrun.checks.readiness import Readiness
+    from nightrun.formats.maps.names import NameMap
     from nightrun.model.estate import Problem
 
 _CHANGES_SHOWN = 200
@@ -29,6 +30,24 @@ paths_argument = click.argument(
 )
 
 
+def _read_map(context: click.Context, _option: click.Parameter, path: Path | None) -> "NameMap | None":
+    if path is None or context.resilient_parsing:
+        return None
+    from nightrun.formats.maps.names import NameMap
+
+    return NameMap.read(path)
+
+
+map_option = click.option(
+    "--map",
+    "names",
+    metavar="FILE",
+    type=click.Path(path_type=Path, readable=False),
+    callback=_read_map,
+    help="Rename agents, owners, prefixes and more, as this file says.",
+)
+
+
 def _print_problems(problems: "Sequence[Problem]", *, to_stderr: bool) -> None:
     for problem in problems:
         is_error = problem.severity == "error"
@@ -37,15 +56,17 @@ def _print_problems(problems: "Sequence[Problem]", *, to_stderr: bool) -> None:
 
 @click.command()
 @paths_argument
+@map_option
+@click.option("--strict", is_flag=True, help="Exit with 1 for a warning too.")
 @json_option
-def check(paths: tuple[Path, ...], as_json: bool) -> None:
+def check(paths: tuple[Path, ...], names: "NameMap | None", strict: bool, as_json: bool) -> None:
     """Validate files or folders of definitions. It needs no running scheduler."""
     from nightrun.checks.readiness import readiness
     from nightrun.formats import load as loading
     from nightrun.garbage_collection import uncollected
 
     with uncollected():
-        load, problems = loading.check(paths)
+        load, problems = loading.check(paths, names)
         ready = readiness(load, problems)
     severities = Counter(problem.severity for problem in problems)
     if as_json:
@@ -60,7 +81,7 @@ def check(paths: tuple[Path, ...], as_json: bool) -> None:
             click.echo(f"{counted(blocked, 'job')} would load, but fail when started: see [unsupported] above")
         if ready.jobs:
             _print_readiness(ready)
-    if severities["error"]:
+    if severities["error"] or (strict and severities["warning"]):
         sys.exit(1)
 
 
@@ -116,15 +137,21 @@ def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
 @click.option("--source", metavar="NAME", help="Whose these definitions are, from build to build. Default: the path.")
 @click.option("--prune", is_flag=True, help="Remove what was loaded from this source and is no longer in it.")
 @click.option("--force", is_flag=True, help="Prune even what a remaining definition names.")
+@map_option
 @click.pass_context
-def apply(context: click.Context, /, paths: tuple[Path, ...], **flags: bool | str | None) -> Fields:
+def apply(
+    context: click.Context, /, paths: tuple[Path, ...], names: "NameMap | None", **flags: bool | str | None
+) -> Fields:
     """Load files or folders of definitions, all or none.
 
     Statuses, holds and ice stay as they are, and the reply names each job that the change itself starts.
     """
     from nightrun.formats.load import load_or_refuse
+    from nightrun.formats.maps.loads import source_of
 
-    load = load_or_refuse(paths, context.meta.setdefault("warnings", []))
+    load = load_or_refuse(paths, context.meta.setdefault("warnings", []), names)
+    if names and flags["source"] is None:
+        flags["source"] = source_of(load, names)
     return {"load": load.model_dump(mode="json"), **flags}
 
 

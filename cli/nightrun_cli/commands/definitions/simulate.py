@@ -1,6 +1,7 @@
 """Plays a scenario, and draws what happened."""
 
 import shutil
+import sys
 from collections import defaultdict
 from contextlib import chdir
 from datetime import datetime, timedelta, tzinfo
@@ -11,10 +12,13 @@ from zoneinfo import ZoneInfo
 import click
 
 from nightrun.garbage_collection import freeze_long_lived
+from nightrun_cli.commands.definitions.files import map_option
 from nightrun_cli.commands.verbs import fields_of
 from nightrun_cli.display.output import cell, counted, json_option, print_json, print_table
+from nightrun_cli.display.text import printable
 
 if TYPE_CHECKING:
+    from nightrun.formats.maps.names import NameMap
     from nightrun.messages.commands import Command
     from nightrun_simulator.agents import Execution
     from nightrun_simulator.scenario import Result
@@ -22,9 +26,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("path", metavar="SCENARIO", type=click.Path(path_type=Path, readable=False))
+@map_option
 @json_option
-def simulate(path: Path, as_json: bool) -> None:
-    """Play definitions on a virtual clock. It starts no process and needs no scheduler."""
+def simulate(path: Path, names: "NameMap | None", as_json: bool) -> None:
+    """Play definitions on a virtual clock. It starts no process and needs no scheduler.
+
+    Exits with 1 if the night is not as the scenario expects.
+    """
     from nightrun.formats.yaml.document import read_document
     from nightrun.messages.commands import parse_command
     from nightrun_simulator.scenario import Scenario, play
@@ -35,11 +43,15 @@ def simulate(path: Path, as_json: bool) -> None:
 
     freeze_long_lived()
     scenario = read_document(path, Scenario)
-    result = play(scenario, path, parse)
+    result = play(scenario, path, parse, names)
     if as_json:
         print_json(result)
     else:
         _draw(result, scenario.instant(scenario.until), ZoneInfo(scenario.zone))
+    for problem in result.unmet:
+        click.secho(printable(str(problem)), fg="red", err=True)
+    if result.unmet:
+        sys.exit(1)
 
 
 def _draw(result: "Result", until: datetime, zone: tzinfo) -> None:

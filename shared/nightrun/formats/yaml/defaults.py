@@ -9,7 +9,7 @@ _ONLY_FOR_BOXES = frozenset(keys_with(BOX_ONLY))
 
 
 def with_defaults(name: str, job: Mapping, defaults: Mapping) -> Mapping:
-    left_out = _NOT_FOR_BOXES if job.get("type", defaults.get("type")) == "box" else _ONLY_FOR_BOXES
+    left_out = _NOT_FOR_BOXES if str(job.get("type", defaults.get("type"))).lower() == "box" else _ONLY_FOR_BOXES
     if defaults.get("box") == name:
         left_out |= {"box"}
     if job.get("watch"):

@@ -11,11 +11,20 @@ from nightrun.formats.common.files import text_of
 from nightrun.formats.common.findings import Enough, Findings
 from nightrun.formats.common.shapes import shape_of
 from nightrun.formats.common.source import Fault, Place, Source
-from nightrun.formats.common.validation import flaws_in
+from nightrun.formats.common.validation import KeyPath, flaws_in
 from nightrun.formats.yaml.nodes import locate, plain
 from nightrun.formats.yaml.tree import documents
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def root_of(path: Path) -> object:
+    """Of a file that `read_document` has read."""
+    return documents(Source.at(path), text_of(path), Findings())[0]
+
+
+def place_in(source: Source, root: object, keys: KeyPath) -> Place:
+    return locate(Place(source, 1), root, keys)[0]
 
 
 def read_document(path: Path, model: type[Model]) -> Model:

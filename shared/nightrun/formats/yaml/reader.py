@@ -17,8 +17,8 @@ from nightrun.model.estate import KINDS, Definitions
 from nightrun.model.times.schedule import NO_TRIGGER
 
 _SECTIONS = ("defaults", *KINDS)
-_ANCHORS = "x-"
-_OPENING = re.compile(rf"""---\s|%YAML|\{{|{_ANCHORS}|["']?(?:{"|".join(_SECTIONS)})["']?\s*:""")
+ANCHORS = "x-"
+_OPENING = re.compile(rf"""---\s|%YAML|\{{|{ANCHORS}|["']?(?:{"|".join(_SECTIONS)})["']?\s*:""")
 _COMMENTS = re.compile(r"(?:\s+|#[^\n]*){1,1000}")
 
 
@@ -48,7 +48,7 @@ class YamlReader:
                 define_rules(self._findings, root[key], Place(source, line))
             elif key in KINDS:
                 self._section(key, root[key], Place(source, line), defaults if key == "jobs" else Mapping())
-            elif key != "defaults" and not key.startswith(_ANCHORS):
+            elif key != "defaults" and not key.startswith(ANCHORS):
                 hint = did_you_mean(key, _SECTIONS) or f"; the top level has {', '.join(_SECTIONS)}"
                 self._findings.error(Place(source, line), "unknown-key", f"{key}: unknown key{hint}")
         return True

@@ -13,7 +13,7 @@ from nightrun.formats.jil.pairs import Statement
 from nightrun.formats.jil.script import Entry
 from nightrun.formats.jil.writer import Said, say_machine, say_other, say_resource
 from nightrun.model.condition_parser import parse_condition
-from nightrun.model.conditions import Condition, JobTest, Join, as_text
+from nightrun.model.conditions import JobTest, Test, as_text, with_tests
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
 from nightrun.model.nesting import Members, members_by_box, with_contents
@@ -153,14 +153,11 @@ class Editor:
 
 
 def _following(job: Job, old: str, new: str) -> Job:
-    def renamed(condition: Condition) -> Condition:
-        if isinstance(condition, Join):
-            return replace(condition, parts=tuple(map(renamed, condition.parts)))
-        is_it = isinstance(condition, JobTest) and condition.job == old and not condition.instance
-        return replace(condition, job=new) if isinstance(condition, JobTest) and is_it else condition
+    def renamed(test: Test) -> Test:
+        return replace(test, job=new) if isinstance(test, JobTest) and test.subject == old else test
 
     changes = {"box": new} if job.box == old else {}
     for key in ("condition", "box_success", "box_failure"):
         if (text := getattr(job, key)) and old in text.replace("\\", ""):
-            changes[key] = as_text(renamed(parse_condition(text).condition))
+            changes[key] = as_text(with_tests(parse_condition(text).condition, renamed))
     return job.model_copy(update=changes) if any(getattr(job, k) != v for k, v in changes.items()) else job
