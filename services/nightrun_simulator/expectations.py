@@ -153,7 +153,7 @@ def _times(world: World) -> dict[str, defaultdict[str, list[datetime]]]:
         for run in world.runs.values()
         if run.definition.is_box and run.started_at
     ]
-    starts, ends = defaultdict(list), defaultdict(list)
+    starts, ends = defaultdict[str, list[datetime]](list), defaultdict[str, list[datetime]](list)
     for job, start, end in spans:
         starts[job].append(start)
         ends[job] += [end] if end else []

@@ -142,7 +142,7 @@ def test_every_field_of_a_command_that_names_a_job_is_renamed():
 @pytest.mark.parametrize(("text", "file"), [(ESTATE, "jobs.yaml"), (SCRIPT, "jobs.jil")], ids=["yaml", "jil"])
 def test_mapped_files_load_as_files_written_with_the_new_names(mapped, text, file):
     load, problems = mapped(text.replace("~", "T_"), EVERYTHING, file)
-    wanted, _ = mapped(text.replace("~", "P_"), "{}", file)
+    wanted, _ = mapped(text.replace("~", "P_"), "# Nothing is renamed.", file)
     assert {problem.code for problem in problems} <= {"unused"}
     assert load.model_dump_json().replace(f" by map {Path.cwd()}/map.yaml", "") == wanted.model_dump_json()
 

@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def root_of(path: Path) -> object:
     """Of a file that `read_document` has read."""
-    return documents(Source.at(path), text_of(path), Findings())[0]
+    return next(iter(documents(Source.at(path), text_of(path), Findings())), None)
 
 
 def place_in(source: Source, root: object, keys: KeyPath) -> Place:
@@ -33,6 +33,8 @@ def read_document(path: Path, model: type[Model]) -> Model:
     with suppress(Enough):
         try:
             roots = documents(source, text_of(path), findings)
+            if not roots and not any(field.is_required() for field in model.model_fields.values()):
+                return model()
             if len(roots) != 1:
                 raise Fault(0, "syntax", "the file must hold one YAML document")
             document = model.model_validate(plain(roots[0], shape_of(model)))

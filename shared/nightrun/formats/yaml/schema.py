@@ -63,7 +63,7 @@ class _Writer:
             added = tuple(mark for some in inner for mark in some)
             return self.of(arguments[0], marks + added, takes_defaults=takes_defaults)
         if any(isinstance(mark, PlainValidator) for mark in marks):
-            has_table = dict in map(get_origin, arguments)
+            has_table = any(get_origin(each) is dict for each in arguments)
             return {"type": _SCALAR + ["object"] * has_table, "additionalProperties": {"type": _SCALAR}}
         if origin in (Union, UnionType):
             options = [
