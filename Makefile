@@ -3,7 +3,7 @@ BIN := .venv/bin
 JS := .ci/console
 JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-system-python test-containers lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
+.PHONY: run test test-system-python test-containers test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -19,6 +19,10 @@ test-system-python: install
 test-containers: .venv/installed
 	@sh infra/install-packages.sh podman debootstrap iproute2 nftables
 	PYTHONPATH=tests $(BIN)/python -m containers $(CONTAINERS)
+
+test-rotation: install
+	@sh infra/install-packages.sh system_python
+	.ci/rotation /usr/bin/python3
 
 lint: .venv/installed lint-console
 	$(BIN)/ruff check .

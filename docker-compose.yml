@@ -42,6 +42,13 @@ x-servers: &servers
 x-agents-at: &agents-at
   NIGHTRUN_AGENTS_AT: ${AGENTS_HOST:-127.0.0.1}:${AGENTS_PORT:-9093}
 
+# Off unless TLS_AT is set. The port is published in docker-compose.override.yml.
+x-tls: &tls
+  NIGHTRUN_TLS_AT: ${TLS_AT:-}
+  NIGHTRUN_TLS_CERT: ${TLS_CERT:-}
+  NIGHTRUN_TLS_KEY: ${TLS_KEY:-}
+  NIGHTRUN_TLS_CA: ${TLS_CA:-}
+
 x-settings: &settings
   <<: [*servers, *probes]
   NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
@@ -106,7 +113,8 @@ services:
     <<: *service
     command: [nightrun, serve, gateway]
     environment:
-      <<: *settings
+      <<: [*settings, *tls]
+      NIGHTRUN_TLS_LISTEN: 0.0.0.0
       NIGHTRUN_LISTEN: 0.0.0.0
       NIGHTRUN_PORT: "7420"
       NIGHTRUN_LOGS_IN_KAFKA: 24MiB
@@ -170,7 +178,7 @@ services:
     # What it prints may be a password.
     logging: {driver: none}
     environment:
-      <<: [*servers, *agents-at, *admin]
+      <<: [*servers, *agents-at, *tls, *admin]
       NIGHTRUN_ZONE: ${NIGHTRUN_ZONE:-UTC}
       NIGHTRUN_KEEP_HISTORY: ${NIGHTRUN_KEEP_HISTORY:-}
 

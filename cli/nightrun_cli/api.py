@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.error import URLError
 from urllib.parse import urlencode
 
+from nightrun import trust
 from nightrun.errors import Expired, NightrunError, Refused, Unreachable
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_secrets import secret_in
@@ -48,17 +49,20 @@ class _NotNow(Unreachable):
 
 class Api:
     def __init__(
-        self, url: str, token: str, patience: float = _PATIENCE, *, retries: bool = True, home: Home | None = None
+        self,
+        url: str,
+        token: str,
+        patience: float = _PATIENCE,
+        *,
+        retries: bool = True,
+        home: Home | None = None,
+        browser_url: str | None = None,
     ) -> None:
         self.url, self._token, self._patience = url.rstrip("/"), token, patience
+        self.browser_url = browser_url or self.url
         self._retries, self._home = retries, home
         self._is_job = job_tokens.is_in(token) or bool(os.environ.get("NIGHTRUN_RUN"))
         self._was_there = False
-        # The token goes to the gateway alone: never to a proxy, nor after a redirect.
-        self._opener = urllib.request.OpenerDirector()
-        self._opener.add_handler(urllib.request.HTTPHandler())
-        if url.startswith("https:"):
-            self._opener.add_handler(urllib.request.HTTPSHandler())
 
     @classmethod
     def current(cls, patience: float = _PATIENCE, *, retries: bool = True) -> Self:
@@ -71,8 +75,9 @@ class Api:
                     "This job has no NIGHTRUN_URL, so its token was sent nowhere. "
                     "Give its agent the gateway's address as NIGHTRUN_URL."
                 )
-            local = (home := Home.current()).connection()
-            return cls(local.url, token or local.token, patience, retries=retries, home=home)
+            local = (home := Home.current()).config()
+            token = token or local.secrets.token
+            return cls(local.url, token, patience, retries=retries, home=home, browser_url=local.browser_url)
         if not url.startswith(("http://", "https://")):
             raise NightrunError(f"NIGHTRUN_URL must begin with http:// or https://, and is {url}")
         if not token:
@@ -152,14 +157,23 @@ class Api:
 
     def _try(self, method: str, path: str, body: bytes | None) -> tuple[bytes, Message]:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        # The token goes to the gateway alone: never to a proxy, nor after a redirect.
+        opener, is_tls = urllib.request.OpenerDirector(), self.url.startswith("https:")
+        opener.add_handler(
+            urllib.request.HTTPSHandler(context=tls_context()) if is_tls else urllib.request.HTTPHandler()
+        )
         try:
             request = urllib.request.Request(f"{self.url}/api/v1/{path}", body, headers, method=method)
-            with self._opener.open(request, timeout=self._patience + len(body or b"") * _SECONDS_PER_BYTE) as response:
+            with opener.open(request, timeout=self._patience + len(body or b"") * _SECONDS_PER_BYTE) as response:
                 content = response.read()
         except URLError as error:
+            if isinstance(error.reason, ssl.SSLCertVerificationError):
+                raise Unreachable(
+                    f"The certificate of {self.url} is refused: {error.reason.verify_message.removesuffix('.')}. "
+                    "NIGHTRUN_CA_FILE names the authorities to trust. There, `authority certificate` prints its own."
+                ) from None
             cure = "" if os.environ.get("NIGHTRUN_URL") else " Run `nightrun up`."
-            kind = Unreachable if isinstance(error.reason, ssl.SSLCertVerificationError) else _NotSent
-            raise kind(f"Nightrun does not answer at {self.url}: {error.reason}.{cure}") from None
+            raise _NotSent(f"Nightrun does not answer at {self.url}: {error.reason}.{cure}") from None
         except (InvalidURL, ValueError) as error:
             raise Unreachable(f"Nightrun gave no answer at {self.url}: {error}.") from None
         except (OSError, HTTPException) as error:
@@ -169,6 +183,16 @@ class Api:
         if response.status != 200:
             raise _failure(response.status, content, self.url)
         return content, response.headers
+
+
+def tls_context() -> ssl.SSLContext:
+    """Made for each request, as a job's file of authorities changes in a rotation."""
+    ca_file = os.environ.get("NIGHTRUN_CA_FILE") or None
+    try:
+        return trust.client_context(ca_file, os.environ.get("NIGHTRUN_CA"))
+    except (OSError, ValueError) as error:
+        source = f"NIGHTRUN_CA_FILE ({ca_file})" if ca_file else "NIGHTRUN_CA"
+        raise NightrunError(f"Cannot read the certificates in {source}: {error}") from None
 
 
 def _with_query(path: str, query: dict[str, object]) -> str:

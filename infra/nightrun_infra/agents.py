@@ -7,10 +7,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean, in_plain_words
 from nightrun.model.values import AgentName
+from nightrun.runtime.authority import trusted
 from nightrun.runtime.postgres.database import Connection
 from nightrun_infra.home.config import LOCAL_AGENT, KafkaLogin, agent_user
 from nightrun_infra.home.configure import new_secret
-from nightrun_infra.kafka.authority import Authority
 from nightrun_infra.kafka.provision import AGENT_MECHANISM
 from nightrun_infra.servers import Servers
 
@@ -29,21 +29,23 @@ async def add_agent(servers: Servers, name: str, *, remote: bool) -> KafkaLogin:
         username = f"{agent_user(name)}.{secrets.token_hex(4)}"
         [own] = await database.fetch(
             """
-            INSERT INTO nightrun.agent_logins AS old VALUES ($1, $2, $3) ON CONFLICT (agent) DO UPDATE
-            SET username = coalesce(old.username, $2), password = coalesce(old.password, $3)
+            INSERT INTO nightrun.agent_logins AS old VALUES ($1, $2, $3, $4) ON CONFLICT (agent) DO UPDATE
+            SET username = coalesce(old.username, $2), password = coalesce(old.password, $3),
+                trusts = CASE WHEN old.username IS NULL THEN $4 ELSE old.trusts END
             RETURNING username, password
             """,
             name,
             username,
             new_secret(),
+            authorities := await trusted(database),
         )
         login = replace(servers.kafka, sasl_mechanism=AGENT_MECHANISM, **own)
         if not servers.is_own_broker:
             # The services' login can speak for everyone, so it does not leave this host.
             login = replace(servers.kafka, username=None, password=None) if remote else servers.kafka
         elif remote and servers.agents_at:
-            authority = await Authority.stored(database)
-            login = replace(login, bootstrap=servers.agents_at, security_protocol="SASL_SSL", ca=authority.on_one_line)
+            ca = ",".join(authorities)
+            login = replace(login, bootstrap=servers.agents_at, security_protocol="SASL_SSL", ca=ca)
     try:
         await servers.prepare()
     except NightrunError as error:

@@ -4,11 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import asyncpg
 
 from nightrun.errors import NightrunError, Unreachable
+from nightrun.runtime.authority import trusted
+from nightrun.runtime.certificate_files import authorities_in
 from nightrun.runtime.postgres.database import Connection, migrate
 from nightrun.runtime.postgres.url import NO_SERVER, parse
 from nightrun.runtime.postgres.watched_connection import WatchedConnection
@@ -25,11 +28,23 @@ class Servers:
     """Whether Nightrun keeps its users and ACLs."""
     agents_at: str | None = None
     """Where its own broker listens with TLS."""
+    tls_url: str | None = None
+    """Where the gateway does."""
+    tls_cert: Path | str | None = None
+    tls_ca: Path | str | None = None
 
     @classmethod
     def of(cls, config: Config) -> Self:
         options = config.options
-        return cls(config.database_url, config.kafka_login(SERVICES_USER), not options.kafka, options.agents_at)
+        login, tls = config.kafka_login(SERVICES_USER), (config.tls_url, options.tls_cert, options.tls_ca)
+        return cls(config.database_url, login, not options.kafka, options.agents_at, *tls)
+
+    async def gateways_authorities(self) -> str | None:
+        """By which clients know the gateway, as NIGHTRUN_CA takes them. None if those are the system's."""
+        if self.tls_cert:
+            return authorities_in(self.tls_ca) if self.tls_ca else None
+        async with self.database() as database:
+            return ",".join(await trusted(database))
 
     @asynccontextmanager
     async def database(self) -> AsyncIterator[Connection]:

@@ -7,25 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationError
 
 from nightrun.errors import in_plain_words
-from nightrun.settings import ExecutorSettings, NotifierSettings, ServiceSettings
+from nightrun.settings import Address, ExecutorSettings, Host, NotifierSettings, ServiceSettings, TlsSettings
 from nightrun_infra.home.config import LOOPBACK
-
-_HOST = r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*"
-
-
-def _host(text: str) -> str:
-    if not re.fullmatch(_HOST, text):
-        raise ValueError(f"{text!r} is not a host's name or an IPv4 address")
-    return text
-
-
-def _address(text: str) -> str:
-    host, _, port = text.rpartition(":")
-    if not (re.fullmatch(_HOST, host) and re.fullmatch(r"[1-9][0-9]{0,4}", port) and int(port) < 65_536):
-        raise ValueError(f"{text!r} is not HOST:PORT, with a host's name or an IPv4 address")
-    if host == "0.0.0.0":
-        raise ValueError("nobody can connect to 0.0.0.0: give the name or address by which this host is reached")
-    return text
 
 
 def _password(secret: SecretStr) -> SecretStr:
@@ -34,12 +17,10 @@ def _password(secret: SecretStr) -> SecretStr:
     return secret
 
 
-Host = Annotated[str, AfterValidator(_host)]
-Address = Annotated[str, AfterValidator(_address)]
 Password = Annotated[SecretStr, AfterValidator(_password)]
 
 
-class ServersSettings(ServiceSettings):
+class ServersSettings(ServiceSettings, TlsSettings):
     agents_at: Address | None = None
     """Where agents reach the broker with TLS. It is set if, and only if, the broker is Nightrun's own."""
 

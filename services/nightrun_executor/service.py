@@ -8,15 +8,19 @@ from datetime import timedelta
 import structlog
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
+from pydantic import TypeAdapter
 
 from nightrun import topics
-from nightrun.messages.agent import LogRequest
+from nightrun.messages.agent import LogReply, LogRequest, Trust
 from nightrun.runtime.kafka import clients, wire
 from nightrun.runtime.process import announce_draining, announce_ready, run_service
+from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.executor import Executor
+from nightrun_executor.storage.authorities import Authorities
 
 _MAX_LOG_REQUESTS = 8
+_REQUEST: TypeAdapter[LogRequest | Trust] = TypeAdapter(LogRequest | Trust)
 
 log = structlog.get_logger()
 
@@ -28,14 +32,23 @@ def main() -> None:
 
 async def _serve(settings: ExecutorSettings) -> None:
     with closing(Executor(settings)) as executor:
+        authorities = Authorities(settings)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(executor.run(announce_ready))
-            tasks.create_task(_serve_logs(executor, settings))
             if settings.drain:
                 tasks.create_task(_drain_when_asked(executor, settings.drain))
-            async with wire.connect(topics.agent_peer(settings.agent), settings) as connected:
-                executor.connect(connected.publish)
-                await connected.run(executor.deliver)
+            while True:
+                # A client cannot change whom it trusts. The links send again whatever is lost in between.
+                async with Tasks() as connections:
+                    linking = connections.create_task(_serve_links(executor, authorities.settings))
+                    await _serve_requests(executor, authorities)
+                    linking.cancel()
+
+
+async def _serve_links(executor: Executor, settings: ExecutorSettings) -> None:
+    async with wire.connect(topics.agent_peer(settings.agent), settings) as connected:
+        executor.connect(connected.publish)
+        await connected.run(executor.deliver)
 
 
 async def _drain_when_asked(executor: Executor, limit: timedelta) -> None:
@@ -51,17 +64,19 @@ async def _drain_when_asked(executor: Executor, limit: timedelta) -> None:
     signal.raise_signal(signal.SIGINT)
 
 
-async def _serve_logs(executor: Executor, settings: ExecutorSettings) -> None:
-    room = asyncio.Semaphore(_MAX_LOG_REQUESTS)
+async def _serve_requests(executor: Executor, authorities: Authorities) -> None:
+    """Returns when Kafka's authorities have changed."""
+    room, settings = asyncio.Semaphore(_MAX_LOG_REQUESTS), authorities.settings
+    replies = topics.log_replies(settings.agent)
     async with (
         clients.producer(settings) as producer,
         # A topic that is lost with Kafka's data is found again only when the metadata is next read.
         clients.consumer(settings, topics.log_requests(settings.agent), metadata_max_age_ms=5000) as requests,
         asyncio.TaskGroup() as tasks,
     ):
-        while True:
+        while authorities.settings.kafka_ca == settings.kafka_ca:
             try:
-                request = LogRequest.model_validate_json((await requests.getone()).value or b"")
+                request = _REQUEST.validate_json((await requests.getone()).value or b"")
             except KafkaError as error:
                 log.warning("log_requests_unreadable", error=str(error))
                 await asyncio.sleep(1)
@@ -70,14 +85,29 @@ async def _serve_logs(executor: Executor, settings: ExecutorSettings) -> None:
             else:
                 if not executor.is_admitted:
                     continue
+                if isinstance(request, Trust):
+                    await _send(await _learn(authorities, request), producer, replies)
+                    continue
                 await room.acquire()
-                answer = tasks.create_task(_answer(executor, request, producer, topics.log_replies(settings.agent)))
+                answer = tasks.create_task(_answer(executor, request, producer, replies))
                 answer.add_done_callback(lambda _: room.release())
 
 
 async def _answer(executor: Executor, request: LogRequest, producer: AIOKafkaProducer, topic: str) -> None:
-    reply = await executor.read_log(request)
+    await _send(await executor.read_log(request), producer, topic)
+
+
+async def _learn(authorities: Authorities, told: Trust) -> LogReply:
+    try:
+        await asyncio.to_thread(authorities.learn, told)
+    except (OSError, ValueError) as error:
+        return LogReply(id=told.id, error=f"it cannot store the authorities: {error}")
+    log.info("authorities_stored", trusted=len(told.trusted))
+    return LogReply(id=told.id)
+
+
+async def _send(reply: LogReply, producer: AIOKafkaProducer, topic: str) -> None:
     try:
         await producer.send_and_wait(topic, reply.model_dump_json().encode(), partition=0)
     except KafkaError as error:
-        log.warning("log_reply_not_sent", try_id=request.try_id, error=str(error))
+        log.warning("log_reply_not_sent", request=reply.id, error=str(error))

@@ -17,7 +17,8 @@ from nightrun.runtime.tasks import Tasks
 from nightrun.settings import GatewaySettings
 from nightrun_gateway.api.app import build_api
 from nightrun_gateway.api.backend import Backend
-from nightrun_gateway.api.server import serve_http
+from nightrun_gateway.api.certificate import Certificate
+from nightrun_gateway.api.server import Port, serve_http
 from nightrun_gateway.auth.actors import Actors
 from nightrun_gateway.auth.auditor import Auditor
 from nightrun_gateway.checkup import Checkup
@@ -53,20 +54,33 @@ async def _serve(settings: GatewaySettings) -> None:
         backend = Backend(
             relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, outline, checkup, Auditor(relay)
         )
-        tasks.create_task(serve_http(build_api(backend), _listener(settings)))
+        tasks.create_task(serve_http(build_api(backend), await _ports(settings, pool, tasks)))
         tasks.create_task(relay.keep_watch())
         tasks.create_task(forecaster.run())
         tasks.create_task(checkup.run())
         tasks.create_task(_decide(settings, backend))
 
 
-def _listener(settings: GatewaySettings) -> socket.socket:
+async def _ports(settings: GatewaySettings, pool: database.Pool, tasks: Tasks) -> list[Port]:
+    ports = [Port(_listener(settings.listen, settings.port, "NIGHTRUN_PORT"))]
+    if settings.tls_at:
+        certificate = Certificate(settings, pool)
+        await certificate.load()
+        tasks.create_task(certificate.follow())
+        host, _, port = settings.tls_at.rpartition(":")
+        listener = _listener(settings.tls_listen or host, int(port), "NIGHTRUN_TLS_AT")
+        ports.append(Port(listener, lambda: certificate.context))
+    elif settings.tls_cert:
+        raise NightrunError("NIGHTRUN_TLS_CERT is set, but NIGHTRUN_TLS_AT does not say where to serve TLS")
+    return ports
+
+
+def _listener(host: str, port: int, variable: str) -> socket.socket:
     try:
-        return socket.create_server((settings.listen, settings.port))
+        return socket.create_server((host, port))
     except OSError as error:
         raise NightrunError(
-            f"cannot listen on {settings.listen}:{settings.port}: {error.strerror}. "
-            "Each gateway on a host needs a NIGHTRUN_PORT of its own."
+            f"cannot listen on {host}:{port}: {error.strerror}. Each gateway on a host needs a {variable} of its own."
         ) from None
 
 

@@ -1,6 +1,5 @@
 """What `nightrun serve` reads from `NIGHTRUN_*` variables."""
 
-import base64
 import os
 import re
 import ssl
@@ -11,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from nightrun import trust
 from nightrun.model.shells import Shell, is_bourne
 from nightrun.model.values import AgentName, Duration, Label, Text, Zone
 
@@ -42,10 +42,34 @@ Folders = Annotated[
 
 def _certificate(text: str) -> str:
     try:
-        ssl.create_default_context(cadata=base64.b64decode(text, validate=True))
+        trust.client_context(None, text)
     except (ValueError, ssl.SSLError):
         raise ValueError("it is not a whole certificate in base64: copy it again") from None
     return text
+
+
+_HOST = r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*"
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(_HOST, text):
+        raise ValueError(f"{text!r} is not a host's name or an IPv4 address")
+    return text
+
+
+def _address(text: str) -> str:
+    host, _, port = text.rpartition(":")
+    if not (re.fullmatch(_HOST, host) and re.fullmatch(r"[1-9][0-9]{0,4}", port) and int(port) < 65_536):
+        raise ValueError(f"{text!r} is not HOST:PORT, with a host's name or an IPv4 address")
+    if host == "0.0.0.0":
+        raise ValueError("nobody can connect to 0.0.0.0: give the name or address by which this host is reached")
+    return text
+
+
+Host = Annotated[str, AfterValidator(_host)]
+Address = Annotated[str, AfterValidator(_address)]
+Certificates = Annotated[str, AfterValidator(_certificate)]
+"""Each as the base64 text from inside its PEM file, on one line, with commas between them."""
 
 
 def _default_shell(shell: str) -> str:
@@ -75,8 +99,7 @@ class KafkaSettings(BaseSettings):
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
     kafka_ca_file: Path | None = None
-    kafka_ca: Annotated[str, AfterValidator(_certificate)] | None = None
-    """A certificate to trust, as the base64 text from inside its PEM file, on one line."""
+    kafka_ca: Certificates | None = None
 
 
 class ClientSettings(KafkaSettings):
@@ -109,7 +132,22 @@ class NotifierSettings(LogReaderSettings):
     """The gateway, as people's browsers reach it. Links in alerts begin with it."""
 
 
-class GatewaySettings(LogReaderSettings):
+class TlsSettings(BaseSettings):
+    model_config = KafkaSettings.model_config
+
+    tls_at: Address | None = None
+    """Where people and other hosts reach the gateway with TLS. Without it, there is no such port."""
+    tls_listen: Host | None = None
+    """What that port is bound to, if not that host."""
+    tls_cert: Path | None = None
+    """Without it, the installation's authority issues a certificate."""
+    tls_key: Path | None = None
+    """Without it, the key is in the certificate's file."""
+    tls_ca: Path | None = None
+    """The authority of `tls_cert`, for `add-agent` to hand out. Without it, agents trust their system's."""
+
+
+class GatewaySettings(LogReaderSettings, TlsSettings):
     listen: str = "127.0.0.1"
     port: int = 7420
     admin_token: SecretStr = Field(min_length=16)
@@ -132,6 +170,9 @@ class ExecutorSettings(ProcessSettings):
     """If given, a SIGTERM lets running jobs end first, for at most this long. For a container, whose end is theirs."""
     url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     """The gateway, as this agent's jobs reach it."""
+    ca: Certificates | None = None
+    ca_file: Path | None = None
+    """Either gives the authorities by which jobs know that gateway. With neither, they trust the system's."""
     answer_to: Words = ()
     """Other machine names that this agent runs jobs for; `*` is any that no agent has."""
     owners: Words = ()

@@ -9,10 +9,10 @@ from aiokafka import AIOKafkaProducer, errors
 
 from infra.support import add_agent, client_options, every_topic, login_in, nightrun
 from nightrun import topics
+from nightrun.runtime.authority import Authority
 from nightrun.runtime.kafka.clients import tls_context
 from nightrun_infra.home.config import Options
 from nightrun_infra.home.configure import configure, create_folders
-from nightrun_infra.kafka.authority import Authority
 from nightrun_infra.kafka.provision import create_topics, settings_of
 
 

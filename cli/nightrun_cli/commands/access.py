@@ -17,7 +17,7 @@ _comment_option = click.option("--comment", metavar="TEXT", help="Why, for the a
 
 def sign_in_link(api: Api) -> dict[str, str]:
     made = api.post("sign-in-links", {})
-    return {"url": api.url + made["path"], "expires": made["expires"]}
+    return {"url": api.browser_url + made["path"], "expires": made["expires"]}
 
 
 @click.command()

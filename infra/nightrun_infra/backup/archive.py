@@ -29,6 +29,7 @@ class Choices(BaseModel):
     any_owner: bool = False
     shell: str | None = None
     profile: str | None = None
+    tls_at: str | None = None
     keep_history: str | None = None
     keep_output: str | None = None
     max_output: str | None = None

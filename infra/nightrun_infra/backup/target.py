@@ -68,7 +68,8 @@ def restore_installation(home: Home, archive: ZipFile, manifest: Manifest, say: 
         await refuse_unless_empty(connection)
         # Before the data, which must never be there without its zone. A hot folder that is empty here would
         # delete its jobs, so that choice is left to the operator.
-        config, choices = home.config(), manifest.choices.model_dump(exclude={"live", "agents_at"}, exclude_none=True)
+        config = home.config()
+        choices = manifest.choices.model_dump(exclude={"live", "agents_at", "tls_at"}, exclude_none=True)
         home.remember(replace(config, options=replace(config.options, **choices, live=())))
         try:
             await restore(connection, archive, manifest)
@@ -118,7 +119,8 @@ def _in_home(home: Home, options: Options, say: Say, work: Work[T]) -> T:
     """The caller holds the home's lock."""
     old = home.config() if home.config_file.exists() else None
     # Only the database's port is needed now, so those that were chosen for the API and for agents may be taken.
-    config = replace(configure(old, replace(options, port=None, agents_at=None), say), options=options)
+    unbound = replace(options, port=None, agents_at=None, tls_at=None, tls_listen=None, tls_cert=None)
+    config = replace(configure(old, unbound, say), options=options)
     home.remember(replace(old, ports=replace(old.ports, postgres=config.ports.postgres)) if old else config)
     return _run(config.database_url, None if options.database_url else home, work)
 

@@ -15,6 +15,7 @@ from nightrun.errors import NightrunError
 from nightrun.findings import Finding, fault, ok, warning
 from nightrun.job_process import owner_access
 from nightrun_infra.doctor.server_checks import check_kafka, check_postgres
+from nightrun_infra.doctor.tls_checks import check_home_certificate
 from nightrun_infra.home.config import Config, Options
 from nightrun_infra.home.folder import Home
 from nightrun_infra.postgres.server import data_version
@@ -148,3 +149,5 @@ def _servers(home: Home, config: Config, state: State) -> Iterator[Finding]:
         yield from check_postgres(config, cure("postgres", options.database_url and "--database-url"))
     if options.kafka or entries["kafka"].process:
         yield from check_kafka(config, cure("kafka", "--kafka" if options.kafka else None))
+    if entries["gateway"].process and (options.database_url or entries["postgres"].process):
+        yield from check_home_certificate(config)

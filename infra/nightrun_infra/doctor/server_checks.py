@@ -1,7 +1,6 @@
 """Checks a home's PostgreSQL and Kafka directly, for when the gateway cannot say what is wrong."""
 
 import asyncio
-import base64
 import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -12,6 +11,7 @@ from aiokafka.cluster import ClusterMetadata
 from aiokafka.errors import KafkaError
 from cryptography import x509
 
+from nightrun import trust
 from nightrun.errors import NightrunError
 from nightrun.findings import Finding, fault, ok, warning
 from nightrun.runtime.kafka.clients import connection_options
@@ -45,8 +45,9 @@ async def _postgres(config: Config) -> list[Finding]:
             cure = "Upgrade Nightrun." if schema > known else f"{_RESTART}, which brings it up to date."
             return [*found, fault("schema", f"the database has schema {schema}, and this Nightrun knows {known}", cure)]
         found.append(ok("schema", f"version {schema}"))
-        if config.options.agents_at and (pem := await database.fetchval("SELECT certificate FROM nightrun.authority")):
-            cure = "Delete the row of nightrun.authority, restart Nightrun, and give each agent its `add-agent` anew."
+        query = "SELECT certificate FROM nightrun.authority WHERE stage = 'current'"
+        if (config.options.agents_at or config.options.tls_at) and (pem := await database.fetchval(query)):
+            cure = "Replace it: `nightrun authority add`, then `switch` and `retire`."
             found.append(expiry("the agents' authority", x509.load_pem_x509_certificates(pem.encode()), cure))
         return found
 
@@ -95,7 +96,7 @@ def _trusted(login: KafkaLogin) -> Iterator[Finding]:
         if login.ca_file:
             yield expiry(login.ca_file, x509.load_pem_x509_certificates(Path(login.ca_file).read_bytes()), cure)
         if login.ca:
-            yield expiry("NIGHTRUN_KAFKA_CA", [x509.load_der_x509_certificate(base64.b64decode(login.ca))], cure)
+            yield expiry("NIGHTRUN_KAFKA_CA", x509.load_pem_x509_certificates(trust.as_pem(login.ca).encode()), cure)
     except (OSError, ValueError) as error:
         yield fault("certificate", f"Kafka's authority cannot be read: {error}", cure)
 

@@ -22,6 +22,10 @@ def agent_user(agent: str) -> str:
     return f"agent.{agent}"
 
 
+def tls_url(tls_at: str | None) -> str | None:
+    return f"https://{tls_at.removesuffix(':443')}" if tls_at else None
+
+
 @dataclass(frozen=True)
 class KafkaLogin:
     bootstrap: str
@@ -53,6 +57,11 @@ class Options:
     profile: str | None = None
     agents_at: str | None = None
     agents_listen: str | None = None
+    tls_at: str | None = None
+    tls_listen: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    tls_ca: str | None = None
     keep_history: str | None = None
     keep_output: str | None = None
     max_output: str | None = None
@@ -100,6 +109,14 @@ class Config:
     @property
     def url(self) -> str:
         return f"http://{LOOPBACK}:{self.ports.gateway}"
+
+    @property
+    def tls_url(self) -> str | None:
+        return tls_url(self.options.tls_at)
+
+    @property
+    def browser_url(self) -> str:
+        return self.tls_url or self.url
 
     @property
     def database_url(self) -> str:

@@ -12,6 +12,7 @@ import tzlocal
 
 from nightrun.errors import NightrunError
 from nightrun.model.values import zone_name
+from nightrun.runtime.certificate_files import authorities_in, server_context
 from nightrun_infra.home import ports
 from nightrun_infra.home.config import Config, Options, Ports, Secrets
 from nightrun_infra.home.files import private_folder
@@ -39,6 +40,7 @@ def new_secret() -> str:
 
 def configure(old: Config | None, options: Options, say: Say) -> Config:
     _check_agents_listener(options, say)
+    _check_tls(options, say)
     return Config(
         options=options,
         zone=options.zone or _machine_zone(say),
@@ -53,8 +55,29 @@ def _check_agents_listener(options: Options, say: Say) -> None:
         return
     if options.kafka:
         raise NightrunError("--agents-at is for the private Kafka. With an external one, give --agents-at ''.")
-    host, _, port = options.agents_at.rpartition(":")
-    host = options.agents_listen or host
+    _check_listener("agents", "--agents", options.agents_at, options.agents_listen, say)
+
+
+def _check_tls(options: Options, say: Say) -> None:
+    if not options.tls_at:
+        if options.tls_listen or options.tls_cert:
+            raise NightrunError(
+                "The API listens beyond loopback only with TLS, and --tls-at HOST:PORT says where.\n"
+                "Give that, or else --tls-listen '' --tls-cert ''."
+            )
+        return
+    if options.tls_cert:
+        server_context(options.tls_cert, options.tls_key or options.tls_cert)
+    elif options.tls_key or options.tls_ca:
+        raise NightrunError("--tls-key and --tls-ca belong to a certificate of your own. Give --tls-cert too.")
+    if options.tls_ca:
+        authorities_in(options.tls_ca)
+    _check_listener("the API's clients", "--tls", options.tls_at, options.tls_listen, say)
+
+
+def _check_listener(whom: str, option: str, address: str, interface: str | None, say: Say) -> None:
+    host, _, port = address.rpartition(":")
+    host = interface or host
     try:
         with socket.socket() as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -62,11 +85,11 @@ def _check_agents_listener(options: Options, say: Say) -> None:
             bound = probe.getsockname()[0]
     except OSError as error:
         raise NightrunError(
-            f"Cannot listen for agents on {host}:{port}: {error.strerror}.\n"
-            "Choose another --agents-at. If agents come by an address that is not this host's, add --agents-listen."
+            f"Cannot listen for {whom} on {host}:{port}: {error.strerror}.\n"
+            f"Choose another {option}-at. If {whom} come by an address that is not this host's, add {option}-listen."
         ) from None
     if ipaddress.ip_address(bound).is_loopback:
-        say(f"{host} is a loopback address here, which no other host can reach. --agents-listen names another.")
+        say(f"{host} is a loopback address here, which no other host can reach. {option}-listen names another.")
 
 
 def _machine_zone(say: Say) -> str:

@@ -77,10 +77,12 @@ class Home:
         variables |= {"NIGHTRUN_DATABASE_URL": config.database_url, "NIGHTRUN_ZONE": config.zone}
         variables["NIGHTRUN_KEEP_HISTORY"] = config.options.keep_history or ""
         if service == "notifier":
-            variables["NIGHTRUN_PUBLIC_URL"] = config.options.public_url or config.url
+            variables["NIGHTRUN_PUBLIC_URL"] = config.options.public_url or config.browser_url
         if service == "gateway":
             variables |= {"NIGHTRUN_PORT": str(config.ports.gateway), "NIGHTRUN_ADMIN_TOKEN": config.secrets.token}
             variables["NIGHTRUN_LIVE"] = ":".join(config.options.live)
+            for name in ("tls_at", "tls_listen", "tls_cert", "tls_key"):
+                variables[f"NIGHTRUN_{name.upper()}"] = getattr(config.options, name) or ""
             # Our own broker deletes within a second what another may keep for a quarter of an hour.
             variables["NIGHTRUN_LOGS_IN_KAFKA"] = "" if config.options.kafka else "24MiB"
         return variables

@@ -3,20 +3,30 @@
 import asyncio
 import os
 import shutil
+import ssl
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from nightrun.errors import Unreachable
+import structlog
+
+from nightrun import trust
+from nightrun.errors import NightrunError, Unreachable
+from nightrun.runtime.authority import Authority
+from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_infra.home.files import private_folder, write_private
-from nightrun_infra.kafka.authority import Authority
-from nightrun_infra.kafka.broker_plan import KEYSTORE, BrokerPlan
+from nightrun_infra.kafka.broker_plan import KEYSTORE, BrokerPlan, Listener
 from nightrun_infra.kafka.jars import kafka_jars
+from nightrun_infra.kafka.provision import reload_keystore, settings_of
 from nightrun_infra.programs.child import Command
 from nightrun_infra.programs.program import Launch, Program, Run, inherited
 from nightrun_infra.programs.tools import find_java
+from nightrun_infra.servers import connected
 
 _PROPERTIES = "server.properties"
+_LOOK_EVERY = 1.0
+_NOT_ON_BROKER = "SELECT key, certificate FROM nightrun.authority WHERE stage = 'current' AND NOT is_on_broker"
+_NOW_ON_BROKER = "UPDATE nightrun.authority SET is_on_broker = true WHERE certificate = $1"
 _JVM_OPTIONS = (
     "-Xmx384m",
     "-Xmn16m",
@@ -30,6 +40,8 @@ _JVM_OPTIONS = (
     "-Dorg.slf4j.simpleLogger.showDateTime=true",
     "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
 )
+
+log = structlog.get_logger()
 
 
 class Broker(Program):
@@ -50,8 +62,45 @@ class Broker(Program):
                 self._command("kafka.tools.StorageTool", "format", "-c", _PROPERTIES, "-t", self._plan.cluster_id)
             )
         if self._plan.agents:
-            write_private(self._plan.folder / KEYSTORE, (await self._authority()).issue(self._plan.agents.host))
+            self._write_keystore(self._plan.agents, await self._authority())
         yield Launch(self._command("kafka.Kafka", _PROPERTIES), self._until_ready)
+
+    async def follow_authority(self) -> None:
+        """Gives the running broker a new certificate after a rotation's switch. Open connections go on."""
+        while agents := self._plan.agents:
+            await asyncio.sleep(_LOOK_EVERY)
+            # Either server may be starting.
+            with suppress(NightrunError, OSError, *UNAVAILABLE):
+                async with connected(self._plan.servers.database_url) as database:
+                    while True:
+                        if row := await database.fetchrow(_NOT_ON_BROKER):
+                            if await self._shows(agents, authority := Authority(**row)):
+                                await database.execute(_NOW_ON_BROKER, authority.certificate)
+                            else:
+                                await self._reload(agents, authority)
+                        await asyncio.sleep(_LOOK_EVERY)
+
+    async def _shows(self, agents: Listener, authority: Authority) -> bool:
+        """Whether an agent that trusts that authority alone would accept the broker."""
+        context = trust.client_context(None, authority.on_one_line)
+        try:
+            host = agents.interface or agents.host
+            async with asyncio.timeout(10):
+                _, probe = await asyncio.open_connection(host, agents.port, ssl=context, server_hostname=agents.host)
+        except ssl.SSLCertVerificationError:
+            return False
+        probe.transport.abort()
+        return True
+
+    async def _reload(self, agents: Listener, authority: Authority) -> None:
+        try:
+            self._write_keystore(agents, authority)
+            await asyncio.to_thread(reload_keystore, settings_of(self._plan.servers.kafka), KEYSTORE)
+        except (NightrunError, OSError) as error:
+            log.warning("certificate_not_renewed", error=str(error))
+
+    def _write_keystore(self, agents: Listener, authority: Authority) -> None:
+        write_private(self._plan.folder / KEYSTORE, authority.issue("Kafka", agents.host))
 
     def _command(self, *arguments: str) -> Command:
         classpath = os.pathsep.join(str(jar.path) for jar in kafka_jars())

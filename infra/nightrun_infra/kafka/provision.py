@@ -13,6 +13,8 @@ from kafka.admin import (
     ACLOperation,
     ACLPermissionType,
     ACLResourcePatternType,
+    ConfigResource,
+    ConfigResourceType,
     KafkaAdminClient,
     ResourcePattern,
     ResourcePatternFilter,
@@ -67,6 +69,15 @@ def provision(settings: KafkaSettings, agents: Sequence[str], logins: Sequence[A
         _set_rights(admin, owners)
         _create_topics(admin, topic_configs(agents))
         keep_short(admin, agents)
+
+
+def reload_keystore(settings: KafkaSettings, path: str) -> None:
+    """Our own broker reads the file again whenever its path is set, even to the same."""
+    change = ConfigResource(ConfigResourceType.BROKER, "1", {"listener.name.agents.ssl.keystore.location": path})
+    with admin_of(settings) as admin:
+        for results in admin.alter_configs([change], raise_on_unknown=False, incremental=True).values():
+            if (result := results["1"]) != "OK":
+                raise NightrunError(f"Kafka did not take its new certificate: {result}")
 
 
 @contextmanager

@@ -61,13 +61,15 @@ def _plan(settings: BrokerSettings) -> BrokerPlan:
 
 async def _serve(plan: BrokerPlan) -> None:
     jars.fetch(jars.kafka_jars(), log.info)
+    program = Broker(plan)
     async with (
-        Broker(plan).launch(_run) as launch,
+        program.launch(_run) as launch,
         _running(launch.command) as broker,
         asyncio.TaskGroup() as tasks,
     ):
         tasks.create_task(_fail_with(broker))
         await launch.until_ready()
+        tasks.create_task(program.follow_authority())
         announce_ready()
 
 

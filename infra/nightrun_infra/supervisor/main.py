@@ -33,8 +33,9 @@ class Supervisor:
         servers: list[Program] = []
         if not options.database_url:
             servers.append(Postgres(home))
-        if not options.kafka:
-            servers.append(Broker(BrokerPlan.of(home)))
+        self._broker = None if options.kafka else Broker(BrokerPlan.of(home))
+        if self._broker:
+            servers.append(self._broker)
         self._servers = {server.name: self._watchdog(server) for server in servers}
         self._services = {name: self._watchdog(Service(home, name, pause_number)) for name in SERVICES}
 
@@ -43,6 +44,8 @@ class Supervisor:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._keep_house())
+                if self._broker:
+                    tasks.create_task(self._broker.follow_authority())
                 for server in self._servers.values():
                     tasks.create_task(server.keep(needs=[]))
                 for name, service in self._services.items():

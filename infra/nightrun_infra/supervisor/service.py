@@ -48,7 +48,10 @@ def _inherited_by(service: str, home: Home) -> dict[str, str]:
     # A job or a channel may name any variable as its secret.
     possible_secrets = {name: value for name, value in inherited("*").items() if not is_schedulers_own(name)}
     if service == "executor":
-        private = (home.config_file, home.postgres, home.kafka, home.spools)
+        options = home.config().options
+        private = filter(
+            None, (home.config_file, home.postgres, home.kafka, home.spools, options.tls_key or options.tls_cert)
+        )
         return possible_secrets | {"NIGHTRUN_PRIVATE_PATHS": json.dumps([str(path) for path in private])}
     if service == "notifier":
         return possible_secrets | inherited("PG*")

@@ -11,7 +11,7 @@ from nightrun_executor.accounts import Account, account_for, own_account
 from nightrun_executor.process import processes
 from nightrun_executor.process.handles import KeeperHandle, ShimHandle, prepare_process
 from nightrun_executor.shell import autosys, script, shells
-from nightrun_executor.storage import scratch
+from nightrun_executor.storage import authorities, scratch
 from nightrun_executor.storage.spool import Spool
 from nightrun_executor.tries import CannotStartError, Launch
 
@@ -39,7 +39,8 @@ class Launcher:
         account, shell = account_for(specification.owner, settings), shells.shell_for(specification.shell, self._shell)
         files = self._spool.files(start.try_id)
         stem = scratch.place(account, files.record)
-        host = script.Host(account, shell, stem, settings.url, settings.profile, self._autosys.variables(account))
+        variables, ca_file = self._autosys.variables(account), self._ca_file(account)
+        host = script.Host(account, shell, stem, settings.url, settings.profile, variables, ca_file)
         (text, program), keeper = script.build(specification, host, secrets), None
         try:
             keeper = self._keeper_for(account, shell)
@@ -94,6 +95,11 @@ class Launcher:
         for spare in self._spares:
             while (found := processes.look_up(spare.identity.pid)) and found.is_alive and time.monotonic() < deadline:
                 time.sleep(0.002)
+
+    def _ca_file(self, account: Account) -> str | None:
+        if self._settings.ca:
+            return str(authorities.jobs_file(self._spool.folder, for_owners=bool(account.switch)))
+        return str(self._settings.ca_file.absolute()) if self._settings.ca_file else None
 
     def _keep(self, spare: KeeperHandle) -> None:
         self._spares.append(spare)

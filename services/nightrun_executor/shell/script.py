@@ -92,6 +92,7 @@ class Host(NamedTuple):
     url: str | None
     profile: str | None
     autosys: Mapping[str, str]
+    ca_file: str | None
 
 
 class Built(NamedTuple):
@@ -206,7 +207,7 @@ def _locale() -> dict[str, str]:
 
 
 def _given_variables(specification: Specification, host: Host) -> dict[str, str]:
-    access = {"NIGHTRUN_URL": host.url, "NIGHTRUN_TOKEN": specification.token}
+    access = {"NIGHTRUN_URL": host.url, "NIGHTRUN_CA_FILE": host.ca_file, "NIGHTRUN_TOKEN": specification.token}
     access[job_secrets.NAMES_VARIABLE] = " ".join(specification.secrets)
     account, values_file = host.account, scratch.values_file(host.stem)
     return {

@@ -179,6 +179,17 @@ class LogRequest(Frozen):
     length: int = Field(default=LOG_CHUNK, ge=0, le=LOG_CHUNK)
 
 
+class Trust(Frozen):
+    """The installation's certificate authorities, each in base64.
+
+    It travels as a `LogRequest` does, and an empty `LogReply` says that the agent has stored it.
+    """
+
+    id: str = ""
+    trusted: tuple[str, ...] = Field(min_length=1)
+    retired: tuple[str, ...]
+
+
 class LogReply(Frozen):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 

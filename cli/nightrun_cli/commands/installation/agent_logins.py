@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 _SPOOLS = "/var/lib/nightrun-agent"
 
 
-def _home() -> Home | None:
+def current_home() -> Home | None:
     """None where the variables name the servers and there is no home, as in a container."""
     home = Home.current()
     return None if os.environ.get("NIGHTRUN_DATABASE_URL") and not os.path.exists(home.config_file) else home  # noqa: PTH110
 
 
-def _servers(home: Home | None) -> "Servers":
+def servers_of(home: Home | None) -> "Servers":
     import structlog
 
     from nightrun_infra.servers import Servers
@@ -43,7 +43,7 @@ def _servers(home: Home | None) -> "Servers":
 
 @click.command("add-agent")
 @click.argument("name")
-@click.option("--remote", is_flag=True, help="For another host: with TLS, and the certificate to trust.")
+@click.option("--remote", is_flag=True, help="For another host: with TLS, the API's URL, and whom to trust.")
 @json_option
 def add_agent(name: str, remote: bool, as_json: bool) -> None:
     """Make a login for a further agent, and print its variables.
@@ -54,8 +54,8 @@ def add_agent(name: str, remote: bool, as_json: bool) -> None:
 
     from nightrun_infra import agents
 
-    home = _home()
-    servers = _servers(home)
+    home = current_home()
+    servers = servers_of(home)
     # A container's own addresses mean nothing on its host.
     remote = remote or (not home and servers.is_own_broker)
     login = asyncio.run(agents.add_agent(servers, name, remote=remote))
@@ -63,6 +63,12 @@ def add_agent(name: str, remote: bool, as_json: bool) -> None:
         variables = home.agent_environment(name, login)
     else:
         variables = login.variables() | {"NIGHTRUN_AGENT": name, "NIGHTRUN_SPOOL": f"{_SPOOLS}/{name}"}
+        if servers.tls_url:
+            ca = asyncio.run(servers.gateways_authorities())
+            variables |= {"NIGHTRUN_URL": servers.tls_url} | ({"NIGHTRUN_CA": ca} if ca else {})
+        else:
+            cure = "`up --tls-at`" if home else "NIGHTRUN_TLS_AT"
+            click.echo(f"The API has no TLS port, so this agent's jobs cannot call `sendevent`. See {cure}.", err=True)
     if remote and not servers.is_own_broker:
         click.echo(f"This Kafka is external. Add a user that may use only nightrun.agent.{name}.* topics.", err=True)
     if as_json:
@@ -82,7 +88,7 @@ def revoke_agent(name: str) -> None:
 
     from nightrun_infra import agents
 
-    asyncio.run(agents.revoke_agent(_servers(_home()), name))
+    asyncio.run(agents.revoke_agent(servers_of(current_home()), name))
     click.echo(
         f"The login of {name} is revoked. Jobs that name it wait, until they name another or it has a new login."
     )

@@ -81,6 +81,8 @@ def _tell_of_options(choices: "Choices", has_options: bool) -> None:
     if choices.live:
         options = shlex.join(word for folder in choices.live for word in ("--live", folder))
         _say(f"It watched hot folders. Once their files are in place, give `up` {options}")
+    if choices.tls_at:
+        _say(f"The API served TLS at {choices.tls_at}. Once that leads here, give it as `up --tls-at`.")
     if choices.agents_at:
         _say(f"Agents on other hosts came by {choices.agents_at}. Once that leads here, give it as `up --agents-at`.")
 

@@ -8,9 +8,10 @@ from nightrun.errors import NightrunError, Unreachable
 from nightrun.findings import Finding, fault, ok, or_ok, warning
 from nightrun.health import Row, agents, channels, forecaster, kafka, lag, services
 from nightrun.messages.agent import FIRST_VERSION
-from nightrun_cli.api import Api
+from nightrun_cli.api import Api, tls_context
 from nightrun_cli.commands.pausing import signed
 from nightrun_cli.display.output import counted
+from nightrun_infra.doctor.tls_checks import check_certificate
 
 _SKEWED = 5.0
 _ON_THE_ROUND_TRIP = ("gateway", "dependencies", "locks", "calendar")
@@ -21,6 +22,8 @@ def check_api(api: Api) -> Iterator[Finding]:
     try:
         before, vitals, after = datetime.now(UTC), api.get("vitals"), datetime.now(UTC)
         yield ok("gateway", f"{api.url} answers")
+        if api.url.startswith("https:"):
+            yield check_certificate(api.url, tls_context())
         yield from services(vitals)
         yield from kafka(vitals)
         yield from forecaster(vitals)

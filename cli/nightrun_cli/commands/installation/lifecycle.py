@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 import click
 
-from nightrun.errors import Unreachable
+from nightrun.errors import NightrunError, Unreachable
 from nightrun.topics import TOKEN_COMMANDS, TOKEN_REPLIES
-from nightrun_cli.commands.installation.agent_logins import add_agent, revoke_agent
+from nightrun_cli.commands.installation.agent_logins import add_agent, revoke_agent, servers_of
+from nightrun_cli.commands.installation.authority import authority
 from nightrun_cli.commands.installation.home import say, using
 from nightrun_cli.commands.installation.up import up
 from nightrun_cli.display.output import json_option, print_json, print_table
@@ -53,6 +54,8 @@ def connection(token_only: bool, as_json: bool) -> None:
     home = Home.current()
     found, config = home.connection(), home.config()
     api = {"url": found.url} | ({} if token_only else {"token": found.token})
+    if config.tls_url:
+        api |= {"tls_url": config.tls_url} | _gateways_authorities(home)
     login = config.token_only_login() if token_only else found.kafka
     kafka = {name: value for name, value in asdict(login).items() if value or name not in ("ca_file", "ca")}
     if token_only:
@@ -69,4 +72,15 @@ def connection(token_only: bool, as_json: bool) -> None:
             click.echo(f"{name:<25}{value}")
 
 
-COMMANDS: list[click.Command] = [up, down, ps, connection, add_agent, revoke_agent]
+def _gateways_authorities(home: Home) -> dict[str, str]:
+    import asyncio
+
+    try:
+        ca = asyncio.run(servers_of(home).gateways_authorities())
+    except NightrunError as error:
+        say(f"The certificate to trust is left out: {error}")
+        return {}
+    return {"ca": ca} if ca else {}
+
+
+COMMANDS: list[click.Command] = [up, down, ps, connection, add_agent, revoke_agent, authority]

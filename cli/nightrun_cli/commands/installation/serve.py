@@ -11,7 +11,7 @@ from click.shell_completion import get_completion_class
 
 from nightrun.errors import NightrunError
 from nightrun.garbage_collection import collect_seldom, freeze_long_lived
-from nightrun_infra.home.config import SERVICES
+from nightrun_infra.home.config import SERVICES, tls_url
 
 if TYPE_CHECKING:
     from nightrun_infra.servers import Servers
@@ -39,7 +39,8 @@ def servers_in_variables() -> "Servers":
 
     given = ServersSettings()
     login = kafka_login(given.kafka_bootstrap)
-    return Servers(given.database_url.get_secret_value(), login, bool(given.agents_at), given.agents_at)
+    tls = (tls_url(given.tls_at), given.tls_cert, given.tls_ca)
+    return Servers(given.database_url.get_secret_value(), login, bool(given.agents_at), given.agents_at, *tls)
 
 
 @click.command()

@@ -55,11 +55,16 @@ def _setting(_context: click.Context, option: click.Parameter, text: str | None)
         raise click.BadParameter(str(error)) from None
 
 
+def _file(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
+    """A link stays one, as a renewal may point it elsewhere."""
+    if path and not os.path.isfile(path := os.path.abspath(path)):  # noqa: PTH100, PTH113
+        raise click.BadParameter(f"{path} is not a file")
+    return path
+
+
 def _profile(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
     """One that begins with ~ is in the home of each job's owner."""
-    if path and not path.startswith("~") and not os.path.isfile(path := os.path.abspath(path)):  # noqa: PTH100, PTH113
-        raise click.BadParameter(f"{path} is not a file")
-    return _setting(context, option, path)
+    return _setting(context, option, path if path and path.startswith("~") else _file(context, option, path))
 
 
 @click.command()
@@ -101,6 +106,15 @@ def _profile(context: click.Context, option: click.Parameter, path: str | None) 
 @click.option(
     "--agents-listen", callback=_setting, metavar="ADDRESS", help="What that port is bound to.  [default: its HOST]"
 )
+@click.option("--tls-at", callback=_setting, metavar="HOST:PORT", help="Where other hosts reach the API, with TLS.")
+@click.option(
+    "--tls-listen", callback=_setting, metavar="ADDRESS", help="What that port is bound to.  [default: its HOST]"
+)
+@click.option(
+    "--tls-cert", callback=_file, metavar="FILE", help="Its certificate.  [default: the installation issues one]"
+)
+@click.option("--tls-key", callback=_file, metavar="FILE", help="That certificate's key, if it is in another file.")
+@click.option("--tls-ca", callback=_file, metavar="FILE", help="Its authority, if agents' hosts do not trust that.")
 @click.option("--keep-history", callback=_setting, metavar="TIME", help="For runs and events.  [default: 400d]")
 @click.option("--keep-output", callback=_setting, metavar="TIME", help="For the local agent's logs.  [default: 90d]")
 @click.option("--max-output", callback=_setting, metavar="SIZE", help="What is kept of a try's.  [default: 128MiB]")
@@ -124,6 +138,7 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
     Whatever dies is restarted. Options other than --detach, --paused and --demo are remembered for the next time.
     """
     from nightrun_infra.doctor.home_checks import check_owners
+    from nightrun_infra.doctor.tls_checks import check_home_certificate
     from nightrun_infra.supervisor.start import follow, start
     from nightrun_infra.supervisor.stop import stop
 
@@ -147,9 +162,11 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
     say(f"Nightrun is {'up' if started else 'already up'} at {home.config().url}, in {home.path}")
     try:
         with _interruptible():
-            for finding in check_owners(home.config().options):
-                say(f"Warning: {finding.message}. {finding.cure}")
-            api = Api(home.config().url, home.connection().token)
+            config = home.config()
+            for finding in (*check_owners(config.options), *check_home_certificate(config)):
+                if finding.level != "ok":
+                    say(f"Warning: {finding.message}. {finding.cure}")
+            api = Api(config.url, config.secrets.token, browser_url=config.browser_url)
             if paused and not started:
                 reply = api.command({"command": "pause", "comment": "up --paused"})
                 if not reply["accepted"]:

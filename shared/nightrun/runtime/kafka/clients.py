@@ -1,7 +1,6 @@
 """Connections to Kafka."""
 
 import asyncio
-import base64
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,6 +10,7 @@ import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
+from nightrun import trust
 from nightrun.runtime.kafka import closed_sockets
 from nightrun.settings import KafkaSettings
 
@@ -26,8 +26,7 @@ closed_sockets.mend()
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
     uses_tls = settings.kafka_security_protocol.endswith("SSL")
-    authority = base64.b64decode(settings.kafka_ca) if settings.kafka_ca else None
-    return ssl.create_default_context(cafile=settings.kafka_ca_file, cadata=authority) if uses_tls else None
+    return trust.client_context(settings.kafka_ca_file, settings.kafka_ca) if uses_tls else None
 
 
 def connection_options(settings: KafkaSettings) -> dict[str, Any]:

@@ -1,6 +1,5 @@
-"""The installation's own certificate authority, by which an agent on another host knows the broker."""
+"""The installation's own certificate authority, by which an agent on another host knows Kafka and the gateway."""
 
-import base64
 import ipaddress
 import secrets
 from dataclasses import dataclass, field
@@ -13,7 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from nightrun.runtime.postgres.database import Connection
+from nightrun import trust
+from nightrun.runtime.postgres.database import Connection, Pool
 
 _LIFETIME = timedelta(days=30 * 365)
 _SLOW_CLOCKS = timedelta(days=1)
@@ -37,28 +37,37 @@ class Authority:
         return cls(_pem(key), certificate.public_bytes(Encoding.PEM).decode())
 
     @classmethod
-    async def stored(cls, database: Connection) -> Self:
-        """Made when it is first needed."""
-        new = cls.new()
-        await database.execute(
-            "INSERT INTO nightrun.authority (key, certificate) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-            new.key,
-            new.certificate,
-        )
-        [row] = await database.fetch("SELECT key, certificate FROM nightrun.authority")
+    async def stored(cls, database: Connection | Pool) -> Self:
+        """The current one, which is made when it is first needed."""
+        query = "SELECT key, certificate FROM nightrun.authority WHERE stage = 'current'"
+        while (row := await database.fetchrow(query)) is None:
+            await cls.new().store(database, "current")
         return cls(**row)
+
+    async def store(self, database: Connection | Pool, stage: str) -> None:
+        """Unless there is one at that stage already."""
+        query = "INSERT INTO nightrun.authority (key, certificate, stage) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"
+        await database.execute(query, self.key, self.certificate, stage)
+
+    @property
+    def name(self) -> str:
+        return self._parsed.subject.rfc4514_string().removeprefix("CN=")
+
+    @property
+    def expires(self) -> datetime:
+        return self._parsed.not_valid_after_utc
 
     @property
     def on_one_line(self) -> str:
         """As NIGHTRUN_KAFKA_CA takes it."""
-        return base64.b64encode(self._parsed.public_bytes(Encoding.DER)).decode()
+        return trust.on_one_line(self.certificate)
 
-    def issue(self, host: str) -> str:
+    def issue(self, server: str, host: str, lifetime: timedelta = _LIFETIME) -> str:
         """A server's key and certificate, in PEM."""
         key, own = ec.generate_private_key(ec.SECP256R1()), load_pem_private_key(self.key.encode(), None)
         assert isinstance(own, ec.EllipticCurvePrivateKey)
         certificate = (
-            _draft(_name("Kafka"), self._parsed.subject, key, self._parsed.not_valid_after_utc)
+            _draft(_name(server), self._parsed.subject, key, min(datetime.now(UTC) + lifetime, self.expires))
             .add_extension(x509.SubjectAlternativeName([_alternative_name(host)]), critical=False)
             .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(own.public_key()), critical=False)
@@ -69,6 +78,13 @@ class Authority:
     @property
     def _parsed(self) -> x509.Certificate:
         return x509.load_pem_x509_certificate(self.certificate.encode())
+
+
+async def trusted(database: Connection) -> list[str]:
+    """Each on one line. During a rotation there are two, in an order that the switch does not change."""
+    await Authority.stored(database)
+    rows = await database.fetch("SELECT certificate FROM nightrun.authority WHERE stage <> 'retired'")
+    return sorted(trust.on_one_line(row["certificate"]) for row in rows)
 
 
 def _draft(
