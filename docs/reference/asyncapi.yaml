@@ -2015,7 +2015,7 @@ components:
       type: object
     SwitchAgent:
       additionalProperties: false
-      description: Takes an agent out of use, or puts it back.
+      description: Takes an agent out of use, puts it back, or removes one that is gone for good.
       properties:
         id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
@@ -2045,7 +2045,7 @@ components:
         command: {const: agent, default: agent, type: string}
         state:
           description: An agent that is offline is given no new run. What runs there goes on.
-          enum: [offline, online]
+          enum: [offline, online, remove]
           type: string
         name: {description: The name of the agent., type: string}
       required: [command, id, name, state]

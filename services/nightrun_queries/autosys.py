@@ -36,6 +36,8 @@ def _attributes(name: str, job: Job) -> dict[str, list[str]]:
 
 def answering(ledger: Ledger, machine: str | None) -> dict[str, bool]:
     pool = ledger.queue_named(machine or "")
-    names = sorted(ledger.agents) if machine is None else list(pool.providers) if pool and pool.providers else [machine]
+    names = (
+        ledger.listed_agents() if machine is None else list(pool.providers) if pool and pool.providers else [machine]
+    )
     agents = {name: ledger.agent_for(name) for name in names}
     return {name: agent is not None and not ledger.agents[agent].silent for name, agent in agents.items()}

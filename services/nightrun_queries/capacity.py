@@ -107,7 +107,7 @@ def agents(ledger: LocksState) -> Iterator[AgentReport]:
         machines = (site.machine for site in sites_of(ledger, claim.needs))
         return [(name, load) for name in {ledger.agent_for(machine) or machine for machine in machines}]
 
-    for name, users in _users(ledger, ledger.agents, uses):
+    for name, users in _users(ledger, ledger.listed_agents(), uses):
         agent = ledger.agents.get(name) or Agent(name)
         yield AgentReport(
             agent=name,

@@ -57,7 +57,7 @@ def agents(vitals: Row) -> list[Finding]:
     for row in vitals["agents"]:
         name = row["agent"]
         if row["state"] == "silent":
-            cure = f"Start its executor, and see that it reaches Kafka. To retire it: `nightrun agent offline {name}`."
+            cure = f"Start its executor, and see that it reaches Kafka. To retire it: `nightrun agent remove {name}`."
             found.append(fault("agents", f"{name} is silent, with {counted(row['running'], 'run')} on it", cure))
         elif row["state"] == "absent":
             cure = f"Start an executor with the variables of `nightrun add-agent {name}`."

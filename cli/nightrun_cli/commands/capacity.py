@@ -88,8 +88,8 @@ COMMANDS = [
     ),
     verb(
         "agent",
-        "Send no more runs to an agent, or do so again. What runs there goes on.",
-        click.argument("state", type=click.Choice(["offline", "online"])),
+        "Send no more runs to an agent, do so again, or remove one that is gone. What runs there goes on.",
+        click.argument("state", type=click.Choice(["offline", "online", "remove"])),
         click.argument("name"),
     ),
     verb("release", "Give back the resources that a job has kept since its last run.", job_argument),

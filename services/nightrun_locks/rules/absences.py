@@ -34,7 +34,8 @@ def note_wait(state: Ledger, claim: Claim, absent: Absent | None) -> bool:
 
 def note_agent(state: Ledger, agent: Agent) -> None:
     """One with runs needs no watching: each of them becomes UNKNOWN, and warns."""
-    is_missed = agent.silent and not agent.offline and Semaphore("slot", agent.name) not in state.holders
+    is_expected = not agent.offline and agent.removed_generation is None
+    is_missed = agent.silent and is_expected and Semaphore("slot", agent.name) not in state.holders
     _watch(state, StayedSilent(agent=agent.name), TIME_TO_RESTART if is_missed else None)
 
 

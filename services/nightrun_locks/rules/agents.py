@@ -1,6 +1,7 @@
 """Agents come and go."""
 
 from nightrun import topics
+from nightrun.errors import Refused
 from nightrun.messages.agent import Hello
 from nightrun.messages.locks import AgentBack, AgentSilent, Lost
 from nightrun_locks.rules.absences import note_agent
@@ -17,13 +18,30 @@ def greet(state: Ledger, hello: Hello) -> None:
     said = hello.generation, hello.slots, hello.answers_to, hello.draining, hello.version
     if said != (agent.generation, agent.reported_slots, agent.answers_to, agent.draining, agent.version):
         agent.generation, agent.reported_slots, agent.answers_to, agent.draining, agent.version = said
-        state.agents.put(agent)
+        state.agents.put(agent).removed_generation = None
         reconsider(state)
+
+
+def remove(state: Ledger, agent: Agent) -> str:
+    """From then on it is as an agent that has never connected."""
+    name = agent.name
+    if agent.generation is not None:
+        if not agent.silent:
+            raise Refused(f"agent {name} is connected: stop its executor, and wait until it counts as silent")
+        if runs := state.holders.get(Semaphore("slot", name)):
+            jobs = ", ".join(sorted({state.claims[int(run)].job for run in runs})[:10])
+            raise Refused(f"agent {name} still has runs, of {jobs}: abandon them first")
+        state.agents.put(agent).removed_generation, agent.generation = agent.generation, None
+        note_agent(state, agent)
+        reconsider(state)
+    return f"agent {name} is removed" + (", but is listed until its definition is deleted" if agent.definition else "")
 
 
 def set_silent(state: Ledger, name: str, silent: bool) -> None:
     if (agent := state.agents.get(name)) and agent.silent != silent:
         state.agents.put(agent).silent = silent
+        if not silent and agent.removed_generation is not None:
+            agent.generation, agent.removed_generation = agent.removed_generation, None
         state.send(topics.DEPENDENCIES, AgentSilent(agent=name) if silent else AgentBack(agent=name))
         note_agent(state, agent)
         reconsider(state)

@@ -7,7 +7,7 @@ from nightrun.messages.agent import FIRST_VERSION, Signal
 from nightrun.messages.commands import SwitchAgent, SwitchUnit
 from nightrun.messages.locks import Operate, Operated, SignalRuns, UnitDown
 from nightrun.messages.replies import Reply
-from nightrun_locks.rules import absences
+from nightrun_locks.rules import absences, agents
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import allocation, holdings, kept_resources
 from nightrun_locks.rules.rows import Resource, Semaphore
@@ -86,8 +86,10 @@ def _find_unit(state: Ledger, name: str) -> tuple[Resource, str]:
 def _switch_agent(state: Ledger, action: SwitchAgent) -> str:
     folded = action.name.casefold()
     name = action.name if action.name in state.agents else state.defined.get(folded) or state.answering.get(folded)
-    if name is None:
-        raise NotFound(f"there is no agent named {action.name}{did_you_mean(action.name, state.agents)}")
+    if name is None or not state.agents[name].is_listed:
+        raise NotFound(f"there is no agent named {action.name}{did_you_mean(action.name, state.listed_agents())}")
+    if action.state == "remove":
+        return agents.remove(state, state.agents[name])
     state.agents.put(state.agents[name]).offline = action.state == "offline"
     absences.note_agent(state, state.agents[name])
     allocation.reconsider(state)

@@ -42,7 +42,7 @@ def revise(state: Ledger, message: Revised) -> None:
 def _define_agent(state: Ledger, name: str, definition: capacity.Agent | None) -> None:
     agent = state.agents.put(state.agents.get(name) or Agent(name))
     agent.definition = definition
-    if definition is None and agent.generation is None:
+    if definition is None and agent.generation is None and agent.removed_generation is None:
         state.agents.delete(name)
 
 

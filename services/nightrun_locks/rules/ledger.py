@@ -123,6 +123,9 @@ class Ledger(State):
             self.identity(name) for resource in self.resources.values() for name in resource.definition.offered_by
         )
 
+    def listed_agents(self) -> list[str]:
+        return sorted(agent.name for agent in self.agents.values() if agent.is_listed)
+
     def index_queues(self) -> None:
         self.queues_behind = {}
         for queue, use in of_queues({name: queue.definition for name, queue in self.queues.items()}):

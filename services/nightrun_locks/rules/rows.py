@@ -55,6 +55,12 @@ class Agent:
     turn: int = 0
     """Higher for the agent that was last chosen among several."""
     version: str = FIRST_VERSION
+    removed_generation: int | None = None
+    """The generation that it had when it was removed. An executor that was only cut off says no new hello."""
+
+    @property
+    def is_listed(self) -> bool:
+        return self.removed_generation is None or self.definition is not None
 
     @property
     def slots(self) -> int:

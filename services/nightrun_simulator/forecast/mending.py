@@ -64,7 +64,7 @@ class _Mending(Play):
                 self.night.set_timer(name, each.not_before, Perform(id=name, by="forecast", action=each.cure))
 
     def _bring_agents_back(self) -> None:
-        for agent in list(self.locks.agents.values()):
+        for agent in [each for each in self.locks.agents.values() if each.removed_generation is None]:
             self.post(topics.LOCKS, Heard(agent=agent.name))
             self.locks.agents[agent.name].draining = False
             if agent.offline:

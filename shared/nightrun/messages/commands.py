@@ -416,10 +416,10 @@ class SwitchUnit(HasWhatIf):
 
 
 class SwitchAgent(HasWhatIf):
-    """Takes an agent out of use, or puts it back."""
+    """Takes an agent out of use, puts it back, or removes one that is gone for good."""
 
     command: Literal["agent"] = "agent"
-    state: Literal["offline", "online"]
+    state: Literal["offline", "online", "remove"]
     """An agent that is offline is given no new run. What runs there goes on."""
     name: AgentName
     """The name of the agent."""
