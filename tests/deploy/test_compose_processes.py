@@ -16,11 +16,12 @@ from deploy import compose
 from deploy.containers import Containers
 from infra.support import login_in, until
 from live.topics import Topics
+from nightrun.client import BlockingClient, Client
 
 JOBS = """
 jobs:
   hello: {{command: echo hello}}
-  far: {{command: echo from afar, agent: far}}
+  far: {{command: sendevent -E SET_GLOBAL -G FAR=1 >&2 && echo from afar, agent: far, grants: [set]}}
   bad: {{command: exit 1}}
   slow: {{command: 'cd {folder}; touch began; until [ -e gate ]; do sleep 0.05; done; echo whole'}}
 """
@@ -30,6 +31,8 @@ jobs:
 def containers(tmp_path_factory):
     folder = tmp_path_factory.mktemp("containers")
     compose.check_out(folder)
+    (folder / ".env").write_text("TLS_AT=127.0.0.1:7443\n")
+    (folder / "docker-compose.override.yml").write_text('services: {gateway: {ports: ["127.0.0.1:7443:7443"]}}')
     compose.make_credentials(folder)
     containers = Containers(folder)
     try:
@@ -78,6 +81,12 @@ def test_jobs_run_in_the_executors_container_and_on_the_host(containers, agent_o
     assert run(containers, "far") == "from afar\n"
 
 
+def test_the_agent_on_the_host_follows_a_rotation_of_the_authority(containers, agent_on_the_host):
+    for step in ("add", "switch", "retire"):
+        assert json.loads(containers.run("cli", "authority", step, "--json"))["agents_behind"] == []
+    assert run(containers, "far") == "from afar\n"
+
+
 def test_the_example_succeeds_with_its_files_on_the_executors_volume(containers):
     assert "eod ended as SUCCESS" in containers.run("demo")
     assert len(list(containers.volume("executor").glob("example/data/*/books/opening.csv"))) == 1
@@ -119,4 +128,8 @@ def test_a_restart_of_kafka_alone_mends_the_loss_of_its_volume(containers, agent
         gateway.send_signal(signal.SIGCONT)
     topics.wait("nightrun.replies", id="first", accepted=True)
     topics.wait("nightrun.notifications", job="bad", type="ERROR")
+    given = compose.variables_in(containers.published((containers.folder / "token-only.env").read_text()))
+    team = Client.from_connection({name.removeprefix("NIGHTRUN_KAFKA_").lower(): text for name, text in given.items()})
+    token = client_variables(containers)["NIGHTRUN_TOKEN"]
+    assert BlockingClient(team).command("set", name="WIPED", value="1", token=token).accepted
     assert run(containers, "far") == "from afar\n"
