@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic_core import from_json
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.messages.commands import Change, Command, Envelope, parse_command
+from nightrun.messages.commands import Change, Command, Envelope, Rollback, parse_command
 from nightrun.messages.replies import FullReply
 from nightrun_gateway.api.backend import Caller, Uses
 from nightrun_gateway.auth.permits import run_is_over
@@ -21,6 +21,8 @@ _MAX_OTHERS_BYTES = 16 * 1024 * 1024
 EXPIRES_AFTER = timedelta(seconds=20)
 NO_ANSWER = "no answer came in time, so the outcome is unknown; the command will not act later"
 _EXTRA_PER_MEGABYTE = timedelta(seconds=5)
+_EXTRA_FOR_A_ROLLBACK = timedelta(seconds=35)
+"""Its few bytes may restore a whole estate."""
 _LATE_ANSWER = timedelta(seconds=2)
 _MAX_REPEAT_BYTES = 2**20
 
@@ -64,6 +66,7 @@ async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
     # An estate takes seconds to parse, in which other requests are to be served.
     envelope, asked = await asyncio.to_thread(_parsed, body) if len(body) > 2**20 else _parsed(body)
     deadline = datetime.now(UTC) + EXPIRES_AFTER + _EXTRA_PER_MEGABYTE * (len(body) / 2**20)
+    deadline += _EXTRA_FOR_A_ROLLBACK * isinstance(asked, Rollback)
     expires = min(deadline, envelope.expires or deadline)
     submit = actor.submits(envelope.id, asked, expires)
     # The command whose reply was lost may be the one that ended the run.
