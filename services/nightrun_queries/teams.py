@@ -3,7 +3,7 @@
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 
-from nightrun.messages.commands import CancelDeferred, Command, Complete, Deferrable
+from nightrun.messages.commands import CancelDeferred, Command, Complete, Defer, Deferrable, SwitchAgent
 from nightrun.model.teams import Team
 from nightrun.rights.commands import EVERYONES, MISSING, Subject, subjects_of
 from nightrun.rights.ownership import Ownership
@@ -11,6 +11,7 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.graphs.outline import Entry
 
 _DEFERRABLE = TypeAdapter[Deferrable](Deferrable)
+_ANSWERING = "SELECT agent FROM locks.aliases_view WHERE lower(alias) = lower($1)"
 _AROUND = """
     WITH RECURSIVE around AS (
         SELECT * FROM gateway.placed_view WHERE name = $1
@@ -33,6 +34,8 @@ async def read_ownership_of(pool: Pool, job: str) -> Ownership:
 
 async def look_up(pool: Pool, command: Command) -> list[Subject]:
     """The subjects that `subjects_of` cannot know. A number that is not yet in use could be anybody's later."""
+    if isinstance(command, Defer):
+        return await look_up(pool, command.action)
     if isinstance(command, Complete) and command.run:
         job = await pool.fetchval("SELECT job FROM dependencies.runs_view WHERE run = $1", command.run)
         return [("jobs", job) if job else (MISSING, f"there is no run {command.run}")]
@@ -41,4 +44,6 @@ async def look_up(pool: Pool, command: Command) -> list[Subject]:
         if action := await pool.fetchval(query, command.number):
             return subjects_of(_DEFERRABLE.validate_python(action)) or [EVERYONES]
         return [(MISSING, f"no deferred command has the number {command.number}: see `nightrun deferred`")]
+    if isinstance(command, SwitchAgent):
+        return [("agents", name) for (name,) in await pool.fetch(_ANSWERING, command.name)]
     return []

@@ -11,3 +11,6 @@ SELECT name, body ->> 'box' AS box, body -> 'labels' ->> 'application' AS applic
 FROM gateway.definitions WHERE kind = 'jobs';
 
 CREATE VIEW gateway.revision_view AS SELECT max(number) AS number FROM gateway.revisions WHERE accepted;
+
+CREATE VIEW locks.aliases_view AS
+SELECT name AS agent, alias FROM locks.agents, jsonb_array_elements_text(answers_to) alias;

@@ -31,6 +31,7 @@ from nightrun.messages.commands import (
     SwitchUnit,
     Verb,
 )
+from nightrun.model.capacity import Resource
 from nightrun.model.estate import Definitions
 from nightrun.model.nesting import members_by_box, with_contents
 from nightrun.model.patterns import is_pattern, matching, no_such_job
@@ -106,11 +107,15 @@ def _of_subjects(scope: Scope, estate: Definitions, verb: Command, subjects: lis
             about = " with no job" if isinstance(verb, Remark) else ""
             yield f"a team's token may not {verb.deed()}{about}, as that concerns the whole installation"
         elif kind == "units":
-            resources = [each for each, resource in estate.resources.items() if name in resource.units]
+            resources = [each for each, resource in estate.resources.items() if _has_unit(each, resource, name)]
             yield from (scope.lacks("resources", each) for each in resources if not scope.has_alone("resources", each))
         elif kind != "jobs" and not (scope.has_alone(kind, name) if kind == "agents" else scope.has(kind, name)):
             yield scope.lacks(kind, name)
     yield from _of_jobs(scope, estate, verb, [name for kind, name in subjects if kind == "jobs"])
+
+
+def _has_unit(name: str, resource: Resource, meant: str) -> bool:
+    return any(meant in (unit, f"{name}/{unit}") for unit in resource.units)
 
 
 def _of_jobs(scope: Scope, estate: Definitions, verb: Command, references: list[str]) -> Iterator[str]:

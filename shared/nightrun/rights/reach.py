@@ -7,6 +7,7 @@ from typing import Any
 from nightrun.model.capacity import Queue, Resource
 from nightrun.model.chain import Chain
 from nightrun.model.channels import SECRET, Channel
+from nightrun.model.conditions import GlobalTest
 from nightrun.model.estate import Definitions
 from nightrun.model.job import DEFAULT_AGENT, Job
 from nightrun.model.placement import machines_of
@@ -41,10 +42,11 @@ def of_job(scope: Scope, estate: Definitions, job: Job) -> Iterator[str]:
     yield from lacking(scope, "locks", (*job.locks, *job.shared_locks))
     yield from lacking(scope, "resources", job.resources)
     yield from lacking(scope, "events", [job.overdue_event])
+    read = (*job.globals_used(), *(test.name for test in job.all_tests() if isinstance(test, GlobalTest)))
+    yield from (scope.lacks("globals", name) for name in read if not scope.may_read("globals", name))
     if not job.is_box:
         yield from of_machines(scope, estate, job)
         yield from _of_owner(scope, job)
-        yield from (scope.lacks("globals", name) for name in job.globals_used() if not scope.may_read("globals", name))
         yield from lacking(scope, "secrets", (secret.env for secret in job.secrets.values()))
         # A file is read as the job's owner, who could read it in the command as well.
         files = (posixpath.normpath(secret.file) for secret in job.secrets.values() if secret.file)

@@ -22,7 +22,7 @@ USUAL = {"command": "work", "agent": "pay1", "owner": "payrun"}
     "text",
     [
         job(),
-        job("agent: PAY2, owner: payrun@pay2, condition: s(HR_A) & v(HR_READY) = yes, on_event: HR_GO"),
+        job("agent: PAY2, owner: payrun@pay2, condition: s(HR_A) & v(READY) = yes, on_event: HR_GO"),
         job("agent: both, command: echo $$PAY_DAY $$TODAY, secrets: {A: {env: PAY_DB}, B: {file: /etc/pay/db}}"),
         job("labels: {application: payroll}", "bonus"),
         job("agent: null, box: PAY_BOX", "another_member"),
@@ -65,6 +65,7 @@ def test_a_team_defines_its_own(desk, text):
         (job("secrets: {A: {env: UNLISTED}}"), "secret UNLISTED does not belong"),
         (job("secrets: {A: {file: /etc/pay/../hr/db}}"), "secret /etc/hr/db belongs"),
         (job("stdout: /tmp/$$HR_SALARY"), "global HR_SALARY belongs"),
+        (job("condition: v(HR_SALARY) = 1"), "global HR_SALARY belongs"),
         (job("shared_locks: [HR_LEDGER]"), "lock HR_LEDGER belongs"),
         (job("overdue_event: HR_GO"), "event HR_GO belongs"),
         ("jobs: {PAY_BOX: {type: box}}", "holds member: it would run on localhost"),

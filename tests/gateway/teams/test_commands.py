@@ -57,6 +57,7 @@ def test_a_team_acts_on_its_own(desk, command):
         ({"command": "agent", "name": "both", "state": "offline"}, "shared with team hr"),
         ({"command": "resource", "unit": "hr_drive", "state": "down"}, "HR_TAPES belongs"),
         ({"command": "defer", "at": "06:00", "action": {"command": "kill", "job": "HR_A"}}, "HR_A belongs"),
+        ({"command": "resource", "unit": "HR_TAPES/hr_drive", "state": "down"}, "HR_TAPES belongs"),
         ({"command": "pause"}, "may not pause"),
         ({"command": "alarm", "text": "fire"}, "with no job"),
         ({"command": "unsubscribe", "name": "desk"}, "whole installation"),

@@ -56,5 +56,7 @@ def test_a_teams_job_and_token_stop_at_what_is_the_teams(nightrun, jobs, token):
     number = next(row["number"] for row in nightrun.get("deferred") if row["job"] == jobs.theirs)
     assert code("cancel-deferred", number=number) == "forbidden"
 
+    assert code("agent", name=jobs.elsewhere, state="offline") == "forbidden"
+
     nightrun.sql("UPDATE gateway.tokens SET expires = now() WHERE name = $1", jobs.ann)
     assert give("hold", job=jobs.child).status_code == 401
