@@ -3,7 +3,7 @@ BIN := .venv/bin
 JS := .ci/console
 JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-system-python test-containers test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
+.PHONY: run test test-system-python test-containers test-keycloak test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -23,6 +23,10 @@ test-containers: .venv/installed
 test-rotation: install
 	@sh infra/install-packages.sh system_python
 	.ci/rotation /usr/bin/python3
+
+test-keycloak: install
+	@sh infra/install-packages.sh chromium
+	$(BIN)/pytest -q tests/keycloak/sign_on.py
 
 lint: .venv/installed lint-console
 	$(BIN)/ruff check .

@@ -17,6 +17,8 @@ from nightrun import trust
 from nightrun.errors import Expired, NightrunError, Refused, Unreachable
 from nightrun.job_process import job_tokens
 from nightrun.job_process.job_secrets import secret_in
+from nightrun.logins import LOGIN_PREFIX
+from nightrun_cli import saved_logins
 from nightrun_infra.home.folder import Home
 
 if TYPE_CHECKING:
@@ -60,13 +62,14 @@ class Api:
     ) -> None:
         self.url, self._token, self._patience = url.rstrip("/"), token, patience
         self.browser_url = browser_url or self.url
-        self._retries, self._home = retries, home
+        self._retries, self.home = retries, home
         self._is_job = job_tokens.is_in(token) or bool(os.environ.get("NIGHTRUN_RUN"))
         self._was_there = False
 
     @classmethod
-    def current(cls, patience: float = _PATIENCE, *, retries: bool = True) -> Self:
-        token = os.environ.get("NIGHTRUN_TOKEN", "").strip()
+    def current(cls, patience: float = _PATIENCE, *, retries: bool = True, token: str = "") -> Self:
+        """With the token given, or else NIGHTRUN_TOKEN, or else the saved login, or else the home's admin token."""
+        token = token or os.environ.get("NIGHTRUN_TOKEN", "").strip()
         if not (token.isascii() and token.isprintable()):
             raise NightrunError("NIGHTRUN_TOKEN holds a character that no token has. Copy it again.")
         if not (url := os.environ.get("NIGHTRUN_URL")):
@@ -76,12 +79,14 @@ class Api:
                     "Give its agent the gateway's address as NIGHTRUN_URL."
                 )
             local = (home := Home.current()).config()
-            token = token or local.secrets.token
+            token = token or saved_logins.token_for(local.url, home) or local.secrets.token
             return cls(local.url, token, patience, retries=retries, home=home, browser_url=local.browser_url)
         if not url.startswith(("http://", "https://")):
             raise NightrunError(f"NIGHTRUN_URL must begin with http:// or https://, and is {url}")
-        if not token:
-            raise NightrunError("NIGHTRUN_URL is set, but NIGHTRUN_TOKEN is not. `nightrun connection` there shows it.")
+        if not (token := token or saved_logins.token_for(url, None)):
+            raise NightrunError(
+                "NIGHTRUN_URL is set, but NIGHTRUN_TOKEN is not. Set it to your token, or run `nightrun login`."
+            )
         return cls(url, token, patience, retries=retries)
 
     def get(self, path: str, **query: object) -> Any:
@@ -148,10 +153,10 @@ class Api:
             return 0
         if self._is_job:
             return _WITHIN_A_JOB
-        if self._home:
+        if self.home:
             from nightrun_infra.supervisor.state import State
 
-            state = State.read(self._home)
+            state = State.read(self.home)
             return _IF_RESTARTING if state.is_supervised() and not state.stopping else 0
         return _IF_RESTARTING if self._was_there else _IF_MAYBE_DOWN
 
@@ -180,6 +185,8 @@ class Api:
             self._was_there = True
             raise _NoAnswer(f"Nightrun gave no answer at {self.url}: {error}.") from None
         self._was_there = True
+        if response.status == 401 and self._token.startswith(LOGIN_PREFIX):
+            raise NightrunError(f"Your login has ended. {saved_logins.AGAIN}")
         if response.status != 200:
             raise _failure(response.status, content, self.url)
         return content, response.headers

@@ -6,7 +6,7 @@ import sys
 import click
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean
-from nightrun_cli.commands import access, actions, capacity, channels, notifications, orders
+from nightrun_cli.commands import access, actions, capacity, channels, login, notifications, orders
 from nightrun_cli.commands.cutover import bridge, import_state, instance_status, replay
 from nightrun_cli.commands.definitions import files, folders, revisions, schema, simulate
 from nightrun_cli.commands.installation import backups, doctor, lifecycle, serve
@@ -43,7 +43,7 @@ _SECTIONS = {
     "Hear of errors and warnings": [*notifications.COMMANDS, channels.channels],
     "Send orders through chains": orders.COMMANDS,
     "Share locks, queues, resources and agents": capacity.COMMANDS,
-    "Sign in, give access and audit it": access.COMMANDS,
+    "Sign in, give access and audit it": [*login.COMMANDS, *access.COMMANDS],
 }
 
 

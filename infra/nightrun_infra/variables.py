@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationEr
 
 from nightrun.errors import in_plain_words
 from nightrun.settings import Address, ExecutorSettings, Host, NotifierSettings, ServiceSettings, TlsSettings
+from nightrun.sign_on import SignOnSettings
 from nightrun_infra.home.config import LOOPBACK
 
 
@@ -44,6 +45,7 @@ class BrokerSettings(ServersSettings):
 def check(option: str, text: str) -> str:
     """One of the options of `up` that follow the rules of a variable."""
     variables = ExecutorSettings.model_fields | NotifierSettings.model_fields | BrokerSettings.model_fields
+    variables |= SignOnSettings.model_fields
     variable = variables["broker_listen" if option == "agents_listen" else option]
     try:
         TypeAdapter(variable.rebuild_annotation()).validate_python(text)

@@ -15,12 +15,14 @@ from nightrun.runtime.process import announce_ready, run_service
 from nightrun.runtime.runner import Written, open_runner
 from nightrun.runtime.tasks import Tasks
 from nightrun.settings import GatewaySettings
+from nightrun.sign_on import SignOnSettings
 from nightrun_gateway.api.app import build_api
 from nightrun_gateway.api.backend import Backend
 from nightrun_gateway.api.certificate import Certificate
 from nightrun_gateway.api.server import Port, serve_http
 from nightrun_gateway.auth.actors import Actors
 from nightrun_gateway.auth.auditor import Auditor
+from nightrun_gateway.auth.provider import Provider
 from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.command_topic import serve_commands
@@ -28,17 +30,19 @@ from nightrun_gateway.intake.dead_letters import forward_dead_letters
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules import CORE
+from nightrun_gateway.rules.people import Regroup
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_simulator.forecaster.client import Forecaster
 
 
 def main() -> None:
-    settings = GatewaySettings()
-    run_service(topics.GATEWAY, lambda: _serve(settings), settings)
+    settings, sign_on = GatewaySettings(), SignOnSettings()
+    provider = Provider(sign_on.oidc_issuer, sign_on) if sign_on.oidc_issuer else None
+    run_service(topics.GATEWAY, lambda: _serve(settings, provider), settings)
 
 
-async def _serve(settings: GatewaySettings) -> None:
+async def _serve(settings: GatewaySettings, provider: Provider | None) -> None:
     async with (
         database.connect(settings) as connection,
         database.readers(settings, 6) as pool,
@@ -52,7 +56,17 @@ async def _serve(settings: GatewaySettings) -> None:
         logs, forecaster = LogPuller(settings, producer, tasks), Forecaster()
         outline, checkup = LiveOutline(pool), Checkup(pool, producer, forecaster)
         backend = Backend(
-            relay, ChangeLock(pool), actors, logs, pool, settings.zone, forecaster, outline, checkup, Auditor(relay)
+            relay,
+            ChangeLock(pool),
+            actors,
+            logs,
+            pool,
+            settings.zone,
+            forecaster,
+            outline,
+            checkup,
+            Auditor(relay),
+            provider,
         )
         tasks.create_task(serve_http(build_api(backend), await _ports(settings, pool, tasks)))
         tasks.create_task(relay.keep_watch())
@@ -108,6 +122,9 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
         backend.folders = folders = Folders(settings.live, pool, intake, backend.change_lock, settings.zone)
         runner.after_commit += [wake_feeds, folders.notice]
         tasks.create_task(runner.run())
+        if runner.state.people:
+            issuer, roles = (backend.provider.issuer, backend.provider.roles) if backend.provider else (None, {})
+            await intake.take([Regroup(issuer=issuer, roles=roles)])
         tasks.create_task(backend.relay.serve(intake))
         tasks.create_task(serve_commands(settings, intake, backend.actors))
         for feed in feeds.values():

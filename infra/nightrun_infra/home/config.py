@@ -66,8 +66,18 @@ class Options:
     keep_output: str | None = None
     max_output: str | None = None
     disk_reserve: str | None = None
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = field(default=None, repr=False)
+    oidc_groups: str | None = None
+    oidc_groups_claim: str | None = None
+    oidc_scopes: str | None = None
     database_url: str | None = field(default=None, repr=False)
     kafka: KafkaLogin | None = None
+
+    def sign_on_variables(self) -> dict[str, str]:
+        own = {name: value for name, value in vars(self).items() if name.startswith("oidc_") and value}
+        return {f"NIGHTRUN_{name.upper()}": value for name, value in own.items()}
 
     def reset(self) -> "Options":
         """The times to keep stay, as a shorter default would prune for good."""

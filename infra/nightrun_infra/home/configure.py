@@ -11,6 +11,7 @@ from dataclasses import asdict, fields
 import tzlocal
 
 from nightrun.errors import NightrunError
+from nightrun.model.group_roles import parse_group_roles
 from nightrun.model.values import zone_name
 from nightrun.runtime.certificate_files import authorities_in, server_context
 from nightrun_infra.home import ports
@@ -41,6 +42,8 @@ def new_secret() -> str:
 def configure(old: Config | None, options: Options, say: Say) -> Config:
     _check_agents_listener(options, say)
     _check_tls(options, say)
+    if options.oidc_issuer and not parse_group_roles(options.oidc_groups or ""):
+        raise NightrunError("No group has a role, so nobody could sign in. Add --oidc-group GROUP=ROLE.")
     return Config(
         options=options,
         zone=options.zone or _machine_zone(say),

@@ -20,6 +20,7 @@ class Home:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).expanduser().absolute()
         self.config_file = self.path / "config.json"
+        self.login_file = self.path / "login.json"
         self.state_file = self.path / "state.json"
         self.lock_file = self.path / "supervisor.lock"
         self.postgres = self.path / "postgres"
@@ -85,6 +86,7 @@ class Home:
                 variables[f"NIGHTRUN_{name.upper()}"] = getattr(config.options, name) or ""
             # Our own broker deletes within a second what another may keep for a quarter of an hour.
             variables["NIGHTRUN_LOGS_IN_KAFKA"] = "" if config.options.kafka else "24MiB"
+            variables |= config.options.sign_on_variables()
         return variables
 
     def agent_environment(self, agent: str, login: KafkaLogin) -> dict[str, str]:

@@ -49,9 +49,8 @@ def _inherited_by(service: str, home: Home) -> dict[str, str]:
     possible_secrets = {name: value for name, value in inherited("*").items() if not is_schedulers_own(name)}
     if service == "executor":
         options = home.config().options
-        private = filter(
-            None, (home.config_file, home.postgres, home.kafka, home.spools, options.tls_key or options.tls_cert)
-        )
+        keys = (home.config_file, home.login_file, options.tls_key or options.tls_cert)
+        private = filter(None, (*keys, home.postgres, home.kafka, home.spools))
         return possible_secrets | {"NIGHTRUN_PRIVATE_PATHS": json.dumps([str(path) for path in private])}
     if service == "notifier":
         return possible_secrets | inherited("PG*")

@@ -36,6 +36,7 @@ from nightrun_gateway.api.routes import (
     revisions,
     sessions,
     shift,
+    sign_on,
     timeline,
     tokens,
     tonight,
@@ -66,6 +67,7 @@ ROUTERS = [
     revisions.router,
     sessions.router,
     shift.router,
+    sign_on.router,
     tokens.router,
     tonight.router,
     uses.router,
@@ -83,6 +85,7 @@ def build_api(backend: Backend) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router, prefix=API)
     app.include_router(sessions.site)
+    app.include_router(sign_on.site)
     app.include_router(statuses.site)
     app.mount("/console", StaticFiles(directory=str(files("nightrun_gateway") / "console"), html=True))
 

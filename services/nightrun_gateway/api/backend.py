@@ -10,6 +10,7 @@ from nightrun.runtime.kafka.logs import LogPuller
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.auth.actors import Actor, Actors
 from nightrun_gateway.auth.auditor import Auditor
+from nightrun_gateway.auth.provider import Provider
 from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
@@ -33,6 +34,7 @@ class Backend:
     outline: LiveOutline
     checkup: Checkup
     auditor: Auditor
+    provider: Provider | None = None
     folders: Folders | None = None
     intake: Intake | None = None
     """Like `folders`, of the gateway that decides."""

@@ -9,14 +9,16 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from nightrun.job_process import job_tokens
+from nightrun.logins import LOGIN_PREFIX
 from nightrun.messages.commands import Command
 from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
 from nightrun.rights.ownership import rights_of_job
 from nightrun.runtime.postgres.database import Pool
-from nightrun_gateway.rules.access import OnTokens
+from nightrun_gateway.rules.access import PERSON, OnTokens
 from nightrun_gateway.rules.commands import Ping, Submit
 from nightrun_gateway.rules.ids import stored_id
+from nightrun_gateway.rules.state import Pass, PassKind
 from nightrun_queries.teams import read_ownership_of
 
 
@@ -34,7 +36,7 @@ class Actor(NamedTuple):
     role: Role | None = "operator"
     """Over the whole installation. Ask `rights`, which also has the roles in `teams`."""
     token: str | None = None
-    """The digest of a person's token."""
+    """The digest of a named token, or the name of a person from the sign-on provider."""
     session: str | None = None
     """The digest of the cookie that the request came with, in place of the token."""
     run: int | None = None
@@ -44,6 +46,9 @@ class Actor(NamedTuple):
     grants: frozenset[str] = frozenset()
     """Of a job's token: the job's own and the installation's."""
     teams: Mapping[str, Role] = MappingProxyType({})
+    login: str | None = None
+    """The digest of what `nightrun login` saved, if the request came with that."""
+    expires: datetime | None = None
 
     @property
     def rights(self) -> Rights:
@@ -76,8 +81,11 @@ class Actors:
         """Each installation's own, since a browser shares cookies among a host's ports."""
 
     async def of(self, token: str) -> Actor | None:
+        if token.startswith(LOGIN_PREFIX):
+            actor = await self._holder(login := digest_of(token), "login")
+            return actor._replace(login=login) if actor else None
         if (run := job_tokens.run_of(token, self._secret)) is None:
-            return await self._person(digest_of(token))
+            return await self._named(digest_of(token))
         query = """
             SELECT job, "end", ARRAY(
                 SELECT json_array_elements_text(body -> 'grants')
@@ -96,19 +104,34 @@ class Actors:
         """The half of a session that only the console's origin keeps: every port of the host gets the cookie."""
         return hmac.new(self._secret.encode(), b"session " + cookie.encode(errors="replace"), "sha256").hexdigest()
 
-    async def has_pass(self, digest: str) -> bool:
-        return bool(await self._pool.fetchval("SELECT true FROM gateway.passes WHERE digest = $1", digest))
+    def key_for(self, purpose: str) -> bytes:
+        """The same at every gateway of the installation."""
+        return hmac.digest(self._secret.encode(), f"key for {purpose}".encode(), "sha256")
+
+    async def pass_of(self, digest: str, kind: PassKind) -> Pass | None:
+        query = "SELECT * FROM gateway.passes WHERE digest = $1 AND kind = $2 AND expires > now()"
+        row = await self._pool.fetchrow(query, digest, kind)
+        return Pass(**row) if row else None
 
     async def in_session(self, cookie: str) -> Actor | None:
-        query = "SELECT token FROM gateway.passes WHERE digest = $1 AND kind = 'session' AND expires > now()"
-        token = await self._pool.fetchval(query, session := digest_of(cookie))
-        actor = await self._person(token) if token else None
+        actor = await self._holder(session := digest_of(cookie), "session")
         return actor._replace(session=session) if actor else None
 
-    async def _person(self, digest: str) -> Actor | None:
+    async def _holder(self, digest: str, kind: PassKind) -> Actor | None:
+        if (held := await self.pass_of(digest, kind)) is None:
+            return None
+        actor = await (self._person if held.token.startswith(PERSON) else self._named)(held.token)
+        return actor._replace(expires=min(held.expires, actor.expires or held.expires)) if actor else None
+
+    async def _person(self, name: str) -> Actor | None:
+        stored = await self._pool.fetchval("SELECT rights FROM gateway.people WHERE name = $1", name)
+        rights = Rights.model_validate(stored or {})
+        return Actor(name, token=name).having(rights) if rights.somewhere("viewer") else None
+
+    async def _named(self, digest: str) -> Actor | None:
         if secrets.compare_digest(digest, self._admin):
             return Actor("admin", "admin", digest)
         query = "SELECT * FROM gateway.tokens WHERE digest = $1 AND (expires IS NULL OR expires > now())"
         if (row := await self._pool.fetchrow(query, digest)) is None:
             return None
-        return Actor(row["name"], token=digest).having(Rights.of(row["role"], row["teams"]))
+        return Actor(row["name"], token=digest, expires=row["expires"]).having(Rights.of(row["role"], row["teams"]))

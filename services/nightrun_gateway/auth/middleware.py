@@ -68,7 +68,7 @@ class AuthMiddleware:
             return JSONResponse({"detail": "the database does not answer"}, 503)
         except HTTPException as error:
             if error.status_code == 401 and not is_api:
-                return sign_in_page(root="../" * (path.count("/") - 1))
+                return sign_in_page(request)
             challenge = CHALLENGE if error.status_code == 401 else None
             return JSONResponse({"detail": error.detail}, error.status_code, challenge)
         return None

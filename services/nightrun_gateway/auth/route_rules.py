@@ -47,6 +47,10 @@ _OF_SITE = {
     "GET /console/{path}": READ,
     "GET /signin": OPEN,
     "POST /signin": OPEN,
+    "GET /signin/callback": OPEN,
+    "GET /signin/provider": OPEN,
+    "GET /signin/terminal": OPEN,
+    "POST /signin/terminal": OPEN,
 }
 _OF_API = {
     "GET /agents": STATUS,
@@ -87,6 +91,7 @@ _OF_API = {
     "GET /job/zones": Rule(Teams.ALL, jobs="status"),
     "GET /jobs": STATUS,
     "GET /locks": REPORT,
+    "POST /login": OPEN,
     "GET /logs": Rule(Teams.OWN_JOB),
     "GET /machines": Rule(Teams.ALL, jobs="status"),
     "GET /metrics": NARROWED,
@@ -104,6 +109,7 @@ _OF_API = {
     "GET /runs": STATUS,
     "GET /runs/{number}": Rule(Teams.REDACTED, jobs="always"),
     "POST /sign-in-links": READ,
+    "GET /sign-on": READ,
     "POST /signout": READ,
     "GET /timeline": REPORT,
     "GET /tokens": Rule(Teams.REFUSED, role="admin", deed="list tokens"),
@@ -113,6 +119,7 @@ _OF_API = {
     "GET /tonight/deadlines": REPORT,
     "GET /vitals": REPORT,
     "POST /what-if": REPORT,
+    "GET /whoami": READ,
     "GET /why": REPORT,
     "GET /windows": REPORT,
 }

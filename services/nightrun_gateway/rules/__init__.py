@@ -3,10 +3,11 @@
 from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.services import Answer, DeferredIsDue, FilesFound
-from nightrun_gateway.rules import access, audit, commands, deferred, listings
-from nightrun_gateway.rules.access import EndPass, IssuePass, RedeemLink
+from nightrun_gateway.rules import access, audit, commands, deferred, listings, people
+from nightrun_gateway.rules.access import EndPass, IssuePass, RedeemApproval, RedeemLink
 from nightrun_gateway.rules.audit import Record
 from nightrun_gateway.rules.commands import Repeat, Submit, Unreadable
+from nightrun_gateway.rules.people import Regroup, SignOn
 from nightrun_gateway.rules.state import Gateway
 
 
@@ -23,7 +24,13 @@ def decide(state: Gateway, message: Message) -> None:
         case IssuePass():
             access.issue(state, message.digest, message.issued, message.token)
         case RedeemLink():
-            access.redeem(state, message)
+            access.redeem(state, message.link, "link", message.session)
+        case RedeemApproval():
+            access.redeem(state, message.approval, "approval", message.login)
+        case SignOn():
+            people.sign_on(state, message)
+        case Regroup():
+            people.regroup(state, message)
         case EndPass():
             access.end(state, message.digest)
         case Record():

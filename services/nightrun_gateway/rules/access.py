@@ -19,7 +19,14 @@ from nightrun_gateway.rules.state import Gateway, Pass, PassKind, Token
 MAX_TOKENS = 10_000
 MAX_PASSES = 100
 """Of each kind, for each token."""
-LIFE: dict[PassKind, timedelta] = {"link": timedelta(minutes=10), "session": timedelta(hours=16)}
+LIFE: dict[PassKind, timedelta] = {
+    "link": timedelta(minutes=10),
+    "session": timedelta(hours=16),
+    "approval": timedelta(minutes=10),
+    "login": timedelta(hours=8),
+}
+PERSON = "user:"
+"""What the name of everyone from the sign-on provider begins with."""
 PREFIX = "nr_"
 BUILT_IN_ACTORS = ("admin", "kafka", "nightrun")
 
@@ -33,7 +40,12 @@ def _plain(name: str) -> str:
     return name
 
 
+def _token_or_person(name: str) -> str:
+    return name if name.startswith(PERSON) and name.isprintable() and len(name) < 2000 else _plain(name)
+
+
 TokenName = Annotated[str, AfterValidator(_plain)]
+Revocable = Annotated[str, AfterValidator(_token_or_person)]
 
 
 class _OnToken(Verb):
@@ -53,7 +65,7 @@ class CreateToken(_OnToken):
 
 class RevokeToken(_OnToken):
     command: Literal["revoke-token"] = "revoke-token"
-    name: TokenName
+    name: Revocable
 
 
 OnTokens = CreateToken | RevokeToken
@@ -68,6 +80,11 @@ class IssuePass(Message):
 class RedeemLink(Message):
     link: str
     session: str
+
+
+class RedeemApproval(Message):
+    approval: str
+    login: str
 
 
 class EndPass(Message):
@@ -115,12 +132,20 @@ def _expiry(state: Gateway, given: str) -> datetime:
 def revoke(state: Gateway, name: str) -> str:
     if name == "admin":
         raise Refused("admin is the installation's own token: it is a setting of the gateway, and cannot be revoked")
+    if person := state.people.get(name):
+        for each in [each for each in state.people.values() if each.subject == person.subject]:
+            forget(state, each.name)
+        return f"ended the sessions, logins and deferred commands of {name}; only the provider can bar a new sign-in"
     if name not in state.tokens:
-        raise Refused(f"there is no token {name}{did_you_mean(name, state.tokens)}")
-    for held in _passes_of(state, state.tokens[name].digest):
-        end(state, held.digest)
+        raise Refused(f"there is no token {name}{did_you_mean(name, [*state.tokens, *state.people])}")
+    end_passes(state, state.tokens[name].digest)
     state.tokens.delete(name)
     return f"revoked the token {name}"
+
+
+def forget(state: Gateway, person: str) -> None:
+    end_passes(state, person)
+    state.people.delete(person)
 
 
 def issue(state: Gateway, digest: str, kind: PassKind, token: str) -> None:
@@ -131,16 +156,21 @@ def issue(state: Gateway, digest: str, kind: PassKind, token: str) -> None:
     state.set_timer(f"pass:{digest}", issued.expires, EndPass(digest=digest))
 
 
-def redeem(state: Gateway, message: RedeemLink) -> None:
-    link = state.passes.get(message.link)
-    if link and link.kind == "link" and link.expires > state.now:
-        end(state, link.digest)
-        issue(state, message.session, "session", link.token)
+def redeem(state: Gateway, digest: str, kind: PassKind, new: str) -> None:
+    held = state.passes.get(digest)
+    if held and held.kind == kind and held.expires > state.now:
+        end(state, digest)
+        issue(state, new, "session" if kind == "link" else "login", held.token)
 
 
 def end(state: Gateway, digest: str) -> None:
     state.passes.delete(digest)
     state.timers.delete(f"pass:{digest}")
+
+
+def end_passes(state: Gateway, token: str) -> None:
+    for held in _passes_of(state, token):
+        end(state, held.digest)
 
 
 def _passes_of(state: Gateway, token: str) -> list[Pass]:

@@ -9,11 +9,13 @@ from nightrun.changes.rollbacks import Move
 from nightrun.core import State
 from nightrun.messages.replies import Changed, FullReply, Reply
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
+from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
 from nightrun.tables import Table
 
 Origins = dict[str, dict[str, Origin]]
-PassKind = Literal["link", "session"]
+PassKind = Literal["link", "session", "approval", "login"]
+"""A link becomes a browser's session, and an approval becomes a terminal's login."""
 
 
 @dataclass(slots=True)
@@ -108,13 +110,25 @@ class Token:
 
 
 @dataclass(slots=True)
+class Person:
+    """As of their latest sign-in through the provider."""
+
+    name: str
+    issuer: str
+    subject: str
+    groups: tuple[str, ...]
+    rights: Rights
+    created: datetime
+
+
+@dataclass(slots=True)
 class Pass:
-    """What stands for a token for a while."""
+    """What stands for a token or a person for a while."""
 
     digest: str
     kind: PassKind
     token: str
-    """The token's digest, and not its name, so that a pass outlives no change of the token."""
+    """The token's digest, and not its name, so that a pass outlives no change of the token. Or a person's name."""
     expires: datetime
 
 
@@ -134,6 +148,7 @@ class Gateway(State):
         )
         self.subscriptions: Table[str, Subscription] = Table("subscriptions", Subscription, "name")
         self.tokens: Table[str, Token] = Table("tokens", Token, "name")
+        self.people: Table[str, Person] = Table("people", Person, "name")
         self.passes: Table[str, Pass] = Table("passes", Pass, "digest")
         self.estate = Definitions()
 

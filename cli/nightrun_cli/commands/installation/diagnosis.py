@@ -38,6 +38,7 @@ def check_api(api: Api) -> Iterator[Finding]:
         yield _pause(api.get("pause")["paused"])
         yield from _calendars(api.get("calendars"))
         yield from _folders(api.get("folders", errors_only=True))
+        yield from (Finding(**row) for row in api.get("sign-on"))
     except Unreachable as error:
         cure = "Check the address, that a gateway runs and reaches PostgreSQL, and that gateway's log."
         yield fault("gateway", str(error).removesuffix(" Run `nightrun up`.").removesuffix("."), cure)

@@ -32,6 +32,11 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return tuple(sorted(names)) if values else None
 
 
+def _group_roles(context: click.Context, option: click.Parameter, rules: tuple[str, ...]) -> str | None:
+    """Not by `envvar`, which would split a group's name at its spaces."""
+    return _setting(context, option, ";".join(rules) if rules else os.environ.get("NIGHTRUN_OIDC_GROUPS") or None)
+
+
 def _folders(_context: click.Context, _option: click.Parameter, paths: tuple[str, ...]) -> tuple[str, ...] | None:
     from nightrun.settings import hot_folders
 
@@ -120,6 +125,24 @@ def _profile(context: click.Context, option: click.Parameter, path: str | None) 
 @click.option("--max-output", callback=_setting, metavar="SIZE", help="What is kept of a try's.  [default: 128MiB]")
 @click.option("--disk-reserve", callback=_setting, metavar="SIZE", help="Output leaves this free.  [default: 512MiB]")
 @click.option(
+    "--oidc-issuer",
+    envvar="NIGHTRUN_OIDC_ISSUER",
+    callback=_setting,
+    metavar="URL",
+    help="The OpenID Connect provider that signs people in. Put the client's secret in NIGHTRUN_OIDC_CLIENT_SECRET.",
+)
+@click.option("--oidc-client-id", envvar="NIGHTRUN_OIDC_CLIENT_ID", metavar="ID", help="[default: nightrun]")
+@click.option(
+    "--oidc-group",
+    "oidc_groups",
+    multiple=True,
+    callback=_group_roles,
+    metavar="GROUP=ROLE[:TEAM]",
+    help="The role that one of the provider's groups gives. May be repeated.",
+)
+@click.option("--oidc-groups-claim", envvar="NIGHTRUN_OIDC_GROUPS_CLAIM", metavar="NAME", help="[default: groups]")
+@click.option("--oidc-scopes", envvar="NIGHTRUN_OIDC_SCOPES", metavar="WORDS", help="[default: profile email]")
+@click.option(
     "--database-url",
     envvar="NIGHTRUN_DATABASE_URL",
     metavar="URL",
@@ -144,6 +167,7 @@ def up(detach: bool, paused: bool, demo: bool, reset: bool, kafka: str | None, *
 
     if paused and demo:
         raise click.UsageError("the demo cannot run in a pause: give either --paused or --demo")
+    given["oidc_client_secret"] = os.environ.get("NIGHTRUN_OIDC_CLIENT_SECRET")
     changes = {name: value for name, value in given.items() if value is not None}
     changes |= {name: None for name, value in changes.items() if value == ""}
     if kafka:

@@ -11,7 +11,7 @@ from nightrun.reports.access import TokenReport
 from nightrun_gateway.api.backend import Backend, Caller, Uses
 from nightrun_gateway.api.routes.commands import EXPIRES_AFTER, NO_ANSWER, answered_by
 from nightrun_gateway.auth.actors import Actor, digest_of, new_secret
-from nightrun_gateway.rules.access import PREFIX, CreateToken, OnTokens, RevokeToken, TokenName
+from nightrun_gateway.rules.access import PREFIX, CreateToken, OnTokens, Revocable, RevokeToken
 from nightrun_queries.access import read_tokens
 
 router = APIRouter()
@@ -39,7 +39,7 @@ async def create_token(backend: Uses, actor: Caller, asked: CreateToken) -> NewT
 
 
 @router.delete("/tokens/{name}")
-async def revoke_token(backend: Uses, actor: Caller, name: TokenName, comment: Text | None = None) -> Reply:
+async def revoke_token(backend: Uses, actor: Caller, name: Revocable, comment: Text | None = None) -> Reply:
     """Revokes a token, and ends its sessions. For an admin."""
     return await _ask(backend, actor, RevokeToken(name=name, comment=comment))
 

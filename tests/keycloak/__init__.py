@@ -1,0 +1,1 @@
+"""Sign-on against a real Keycloak: `make test-keycloak`."""
