@@ -40,11 +40,13 @@ def boxes_meant(outline: Outline, text: str) -> list[str]:
     return [text] if text in found else [name for name in found if name.casefold() == text.casefold()] or found
 
 
-def filter_values(outline: Outline, box: str) -> FilterValues:
+def filter_values(outline: Outline, box: str, among: Iterable[str] | None = None) -> FilterValues:
+    """The labels are those of the jobs `among`, or of all."""
+    entries = outline.jobs.values() if among is None else [outline.jobs[name] for name in among]
     return FilterValues(
         boxes=_listed(boxes_like(outline, box))[:MAX_BOXES],
-        applications=_listed(entry.application for entry in outline.jobs.values())[:MAX_LABELS],
-        groups=_listed(entry.group for entry in outline.jobs.values())[:MAX_LABELS],
+        applications=_listed(entry.application for entry in entries)[:MAX_LABELS],
+        groups=_listed(entry.group for entry in entries)[:MAX_LABELS],
     )
 
 

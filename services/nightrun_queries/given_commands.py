@@ -3,13 +3,15 @@
 from nightrun.model.patterns import matching
 from nightrun.reports.jobs import DeferredReport, GivenCommand
 from nightrun.runtime.postgres.database import Pool
+from nightrun_queries.teams import subjects_of_deferred
+from nightrun_queries.visibility.sight import Sight
 
 _MOST = 1000
 _DEFERRED = """
     SELECT number, at, by, job, action ->> 'command' AS command,
            coalesce(action ->> 'name', action ->> 'unit', action ->> 'event') AS name,
            coalesce(action ->> 'status', action ->> 'state') AS status,
-           coalesce(action ->> 'text', action ->> 'comment') AS comment
+           coalesce(action ->> 'text', action ->> 'comment') AS comment, action
     FROM dependencies.deferred_view WHERE $1::text IS NULL OR job = $1 ORDER BY at, number
 """
 # A remark or a new status belongs to the run that came before it. Any other command belongs to the run that it
@@ -49,8 +51,13 @@ _AROUND_A_RUN = r"""
 """
 
 
-async def read_deferred(pool: Pool, job: str | None) -> list[DeferredReport]:
-    return [DeferredReport(**row) for row in await pool.fetch(_DEFERRED, job)]
+async def read_deferred(pool: Pool, job: str | None, sight: Sight) -> list[DeferredReport]:
+    found = []
+    for row in map(dict, await pool.fetch(_DEFERRED, job)):
+        action = row.pop("action")
+        if not sight.is_limited or sight.covers(subjects_of_deferred(action)):
+            found.append(DeferredReport(**row))
+    return found
 
 
 async def read_commands_around(pool: Pool, job: str, run: int | None) -> list[GivenCommand]:

@@ -7,6 +7,7 @@ from nightrun.errors import NightrunError
 from nightrun.messages.events import AcknowledgedNotification, Acknowledgement, Notification
 from nightrun.runtime.postgres.database import Pool
 from nightrun.selectors import SelectorError, parse_selector
+from nightrun_queries.visibility.sight import Sight
 
 _PAGE = 200
 UNACKNOWLEDGED = "NOT EXISTS (SELECT FROM gateway.acknowledgements WHERE notification = id)"
@@ -20,7 +21,7 @@ _PAGE_BEFORE = f"""
 
 
 async def read_notifications(
-    pool: Pool, selector: str, unacknowledged: bool, limit: int | None, before: int, search: str = ""
+    pool: Pool, sight: Sight, selector: str, unacknowledged: bool, limit: int | None, before: int, search: str = ""
 ) -> list[Notification]:
     """The latest `limit` of those that match, oldest first. Small pages let commands through in between."""
     try:
@@ -31,7 +32,8 @@ async def read_notifications(
     while (limit is None or len(found) < limit) and (
         rows := await pool.fetch(_PAGE_BEFORE, before, unacknowledged, search)
     ):
-        found += [each for each in (_notification(dict(row)) for row in rows) if wanted.matches(each.properties())]
+        heard = (_notification(dict(row)) for row in rows if sight.hears_of(row["job"], row["chain"], row["agent"]))
+        found += [each for each in heard if wanted.matches(each.properties())]
         before = rows[-1]["id"]
     return found[:limit][::-1]
 

@@ -4,19 +4,21 @@ from nightrun.errors import Refused
 from nightrun.model.chain import chain_and_id, order_name
 from nightrun.model.patterns import matching
 from nightrun.reports.jobs import OrderReport
+from nightrun.rights.ownership import Scope
 from nightrun.runtime.postgres.database import Pool
 
 
 async def read_orders(
-    pool: Pool, pattern: str | None, limit: int | None, before: int | None
+    pool: Pool, pattern: str | None, limit: int | None, before: int | None, scope: Scope
 ) -> tuple[list[OrderReport], int | None]:
     """`limit` is on those that have ended. Gives the lowest number among them too, if there are earlier ones."""
     standing = dict.fromkeys(row[0] for row in await pool.fetch("SELECT name FROM dependencies.standing_orders_view"))
     standing |= {row["name"]: row["next"] for row in await pool.fetch("SELECT * FROM calendar.next_orders_view")}
     chains = None
-    if pattern:
+    if pattern or not scope.is_everything:
         known = {row[0] for row in await pool.fetch("SELECT DISTINCT chain FROM dependencies.orders_view")}
-        chains = matching(pattern, known | {chain_and_id(name)[0] for name in standing})
+        known |= {chain_and_id(name)[0] for name in standing}
+        chains = [chain for chain in matching(pattern or "*", known) if scope.has("chains", chain)]
     chosen = "SELECT * FROM dependencies.orders_view WHERE ($1::text[] IS NULL OR chain = ANY($1))"
     query = f"""
         ({chosen} AND "end" IS NOT NULL AND ($3::bigint IS NULL OR number < $3) ORDER BY number DESC LIMIT $2)
@@ -43,3 +45,8 @@ async def read_order(pool: Pool, number: int) -> OrderReport:
     if row := await pool.fetchrow("SELECT * FROM dependencies.orders_view WHERE number = $1", number):
         return OrderReport.model_validate(dict(row))
     raise Refused(f"there is no order {number}")
+
+
+async def count_stopped_orders(pool: Pool, scope: Scope) -> int:
+    rows = await pool.fetch("SELECT chain, count(DISTINCT id) FROM dependencies.stopped_orders_view GROUP BY chain")
+    return sum(count for chain, count in rows if scope.has("chains", chain))

@@ -25,6 +25,7 @@ from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.notifications import UNACKNOWLEDGED
 from nightrun_queries.snapshot import Snapshot
 from nightrun_queries.sql import one_moment
+from nightrun_queries.visibility.sight import Sight
 from nightrun_queries.why import explain
 
 MAX_ROWS = 1000
@@ -64,7 +65,9 @@ async def read_pause(pool: Pool) -> PauseReport:
     )
 
 
-async def read_shift(pool: Pool, live: Snapshots, since: datetime | None, *, actions: bool) -> ShiftReport:
+async def read_shift(
+    pool: Pool, live: Snapshots, sight: Sight, since: datetime | None, *, actions: bool
+) -> ShiftReport:
     now = datetime.now(UTC)
     since = since or now - _SHIFT
     if not datetime(1970, 1, 1, tzinfo=UTC) <= since <= now:
@@ -78,10 +81,14 @@ async def read_shift(pool: Pool, live: Snapshots, since: datetime | None, *, act
             ("orders", _ORDERS, []),
             ("alarms", _ALARMS, []),
         ):
-            found = await connection.fetch(query, MAX_ROWS, *values)
+            found = await connection.fetch(query, None if sight.is_limited else MAX_ROWS, *values)
+            total = found[0]["total"] if found else 0
+            if sight.is_limited:
+                own = [row for row in found if sight.hears_of(row.get("job") or "", row.get("chain"), row.get("agent"))]
+                found, total = own[:MAX_ROWS], len(own)
             rows[name] = [{key: value for key, value in row.items() if key != "total"} for row in reversed(found)]
-            if found and found[0]["total"] > len(found):
-                left_out[name] = found[0]["total"] - len(found)
+            if total > len(found):
+                left_out[name] = total - len(found)
         failures = await with_actions(connection, rows["failures"])
         marks = await connection.fetch("SELECT * FROM dependencies.marks_view ORDER BY at, job, kind")
         paused = await read_paused(connection)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -88,13 +88,13 @@ async def read_timeline(
     ahead: timedelta,
     search: str,
     offset: int,
-    among: set[str] | None,
+    among: Set[str] | None,
 ) -> Timeline:
     now = datetime.now(UTC)
     since, until = now - back, now + ahead
     async with one_moment(pool) as connection:
         standings = {job: Standing(*rest) for job, *rest in await connection.fetch(_STANDINGS)}
-        kept = standings.keys() if among is None else among.union(*map(outline.around, among))
+        kept = standings.keys() if among is None else set(among).union(*map(outline.around, among))
         chosen = {name: standing for name, standing in standings.items() if name in kept}
         names = await asyncio.to_thread(ordered, outline, chosen, search, since)
         page, monitored = names[offset : offset + PAGE], [name for name in names if standings[name].monitor]

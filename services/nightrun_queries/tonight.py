@@ -5,7 +5,6 @@ from collections.abc import Collection
 from functools import partial
 from typing import get_args
 
-from nightrun.model.kept_masks import hide_secrets
 from nightrun.model.status import AT_REST, FAILURES, MARKED, ON_AGENT, Status
 from nightrun.reports.tonight import Group, JobDetail, JobLine, JobResult, JobRevision, Tonight
 from nightrun.runtime.postgres.database import Pool
@@ -93,7 +92,6 @@ async def read_job_detail(pool: Pool, live: Snapshots, job: str) -> JobDetail:
     row, inwards = await pool.fetchrow(_JOB, job), await pool.fetch(_OUTWARDS, job)
     if row is None:
         raise await unknown_job(pool, job)
-    hide_secrets(row["definition"])
     verbs, rerun_box = await live.ask(partial(actions.for_job, name=job))
     return JobDetail(
         **row,
@@ -111,7 +109,4 @@ async def read_job_results(pool: Pool, job: str, limit: int) -> list[JobResult]:
 
 
 async def read_job_revisions(pool: Pool, job: str, limit: int) -> list[JobRevision]:
-    revisions = [JobRevision(**row) for row in await pool.fetch(_REVISIONS, job, limit)]
-    for revision in revisions:
-        hide_secrets(revision.definition or {})
-    return revisions
+    return [JobRevision(**row) for row in await pool.fetch(_REVISIONS, job, limit)]

@@ -7,12 +7,15 @@ from nightrun.calendars.calendar_set import built_on
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import GlobalTest, tests
 from nightrun.reports.uses import CalendarUse, GlobalPage, GlobalUse, Users
+from nightrun.rights.ownership import Scope
 from nightrun_calendar.rules.state import Calendar, Key
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_queries.snapshot import Snapshot
 
 
-def global_uses(snapshot: Snapshot, *, search: str, name: str, limit: int, offset: int, users: int) -> GlobalPage:
+def global_uses(
+    snapshot: Snapshot, *, scope: Scope, search: str, name: str, limit: int, offset: int, users: int
+) -> GlobalPage:
     """With those that jobs use and nobody has set. `search` is a part of the name or the value, in any case."""
     night, wanted = snapshot.night, search.strip().casefold()
     jobs = _jobs_by_global(night)
@@ -20,7 +23,9 @@ def global_uses(snapshot: Snapshot, *, search: str, name: str, limit: int, offse
     found = sorted(
         each
         for each, value in values.items()
-        if name in ("", each) and (wanted in each.casefold() or wanted in value.casefold())
+        if name in ("", each)
+        and scope.may_read("globals", each)
+        and (wanted in each.casefold() or wanted in value.casefold())
     )
 
     def use(each: str) -> GlobalUse:

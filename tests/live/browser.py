@@ -23,7 +23,7 @@ def chromium() -> Iterator[Browser]:
 class Console:
     """A signed-in tab. `faults` has its errors, and its requests to anywhere but the gateway."""
 
-    def __init__(self, browser: Browser, installation: Installation, role: str) -> None:
+    def __init__(self, browser: Browser, installation: Installation, role: str, token: str | None = None) -> None:
         self.url = installation.connection["url"]
         self.faults: list[str] = []
         self.page = page = browser.new_context().new_page()
@@ -31,7 +31,7 @@ class Console:
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", lambda line: line.type == "error" and self.faults.append(f"{line.text} {line.location}"))
         page.on("request", lambda sent: sent.url.startswith(f"{self.url}/") or self.faults.append(sent.url))
-        page.goto(installation.sign_in_link(role))
+        page.goto(installation.sign_in_link(role, token))
         expect(page.locator("#account")).to_contain_text(role)
 
     def open(self, place: str) -> Page:

@@ -81,9 +81,10 @@ class Installation:
         assert reply.get("accepted"), reply
         return reply
 
-    def token(self, role: str, name: str | None = None) -> str:
+    def token(self, role: str, name: str | None = None, teams: tuple[str, ...] = ()) -> str:
         """A new named token."""
-        reply = self.http.post("tokens", json={"name": name or f"{role}-{uuid.uuid4().hex[:8]}", "role": role}).json()
+        name = name or f"{role}-{uuid.uuid4().hex[:8]}"
+        reply = self.http.post("tokens", json={"name": name, "role": role, "teams": teams}).json()
         assert reply.get("accepted"), reply
         return reply["token"]
 

@@ -40,9 +40,9 @@ class Jobs:
         (path := self.folder / name).write_text(text)
         return path
 
-    def apply(self, text: str, name: str = "jobs.yaml") -> None:
+    def apply(self, text: str, name: str = "jobs.yaml", **options: object) -> None:
         load = load_or_refuse([self.write(text, name)], [])
-        self._installation.do("apply", load=load.model_dump(mode="json"))
+        self._installation.do("apply", load=load.model_dump(mode="json"), **options)
 
     def define(self, **commands: str) -> None:
         """Jobs that are no more than a command."""

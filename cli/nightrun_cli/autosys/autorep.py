@@ -79,8 +79,13 @@ def _definitions(api: Api, flags: Flags) -> str:
     ends = [banner.start() for banner in banners[1:]] + [len(text)]
     parts = {banner[1]: text[banner.start() : end] for banner, end in zip(banners, ends, strict=False)}
     if missing := [name for name in names if name not in parts]:
-        raise Refused(f"{missing[0]} cannot be written as JIL: use `nightrun export`")
-    return "\n" + "".join(parts[name] for name in names)
+        readable = api.get("definitions", kind="jobs").get("jobs", {})
+        if unwritten := next((name for name in missing if name in readable), None):
+            raise Refused(f"{unwritten} cannot be written as JIL: use `nightrun export`")
+        if len(missing) == len(names):
+            raise Refused(f"{missing[0]} is not your team's, so this token may not read its definition")
+    left_out = f"/* Jobs that are not your team's are left out: {len(missing)} */\n" if missing else ""
+    return "\n" + "".join(parts.get(name, "") for name in names) + left_out
 
 
 def _globals(api: Api, name: str) -> Iterator[str]:

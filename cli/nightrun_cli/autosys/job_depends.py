@@ -23,6 +23,7 @@ _NESTED = {"Job Name": 64, "Condition": 30}
 _RESOURCES = {"Job Name": 64, "Resource": 30, "Quantity": 8}
 _TIMES = {"Job Name": 64, "Next Start": 20}
 _MAX_NESTING = 100
+_WITHHELD = "(not your team's)"
 
 
 def _report(flags: Flags) -> None:
@@ -40,8 +41,11 @@ def _current(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
         found: Depends = api.get("job/depends", job=job["job"])
         due = clock(job["next_start"]) if found["scheduled"] else "No"
         has = ["Yes" if each else "No" for each in (found["condition"], found["dependants"])]
+        has[0] = "-----" if found["withheld"] else has[0]
         yield heading(_CURRENT)
         yield row(_CURRENT, " " * depth + job["job"], statuses.word(job["status"], job["noexec"]), due, *has)
+        if found["withheld"]:
+            yield f"\n   Condition: {_WITHHELD}"
         if found["condition"]:
             yield f"\n   Condition: {printable(found['condition'])}"
             yield heading(_TESTS).replace("\n", "\n   ")
@@ -51,7 +55,7 @@ def _current(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
         if found["dependants"]:
             yield heading(_DEPENDANTS).replace("\n", "\n   ")
         for name, tests in found["dependants"].items():
-            yield "   " + row(_DEPENDANTS, name, ", ".join(tests))
+            yield "   " + row(_DEPENDANTS, name, ", ".join(tests) or _WITHHELD)
 
 
 def _nested(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
@@ -59,7 +63,7 @@ def _nested(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
 
     def above(name: str, depth: int, seen: set[str]) -> Iterator[str]:
         found: Depends = api.get("job/depends", job=name)
-        yield row(_NESTED, " " * depth + name, found["condition"])
+        yield row(_NESTED, " " * depth + name, _WITHHELD if found["withheld"] else found["condition"])
         if name not in seen and depth < _MAX_NESTING:
             seen.add(name)
             for other in dict.fromkeys(test["job"] for test in found["tests"] if test["job"]):

@@ -6,14 +6,14 @@ from importlib.resources import files
 from fastapi import FastAPI, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
-from nightrun.errors import NightrunError, Refused, Unreachable
+from nightrun.errors import NightrunError
 from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_gateway.api import statuses
 from nightrun_gateway.api.backend import API, Backend
+from nightrun_gateway.api.errors import plainly
 from nightrun_gateway.api.routes import (
     audit,
     autosys,
@@ -45,6 +45,8 @@ from nightrun_gateway.api.routes import (
 )
 from nightrun_gateway.auth.auditor import RefusalMiddleware
 from nightrun_gateway.auth.middleware import AuthMiddleware
+from nightrun_gateway.auth.redacting import RedactionMiddleware
+from nightrun_queries.visibility.sight import Sights
 
 ROUTERS = [
     audit.router,
@@ -80,6 +82,8 @@ ROUTERS = [
 def build_api(backend: Backend) -> FastAPI:
     app = FastAPI(title="Nightrun", version="1", openapi_url=None)
     app.state.backend = backend
+    app.state.sights = Sights(backend.pool, backend.outline)
+    app.add_middleware(RedactionMiddleware, sights=app.state.sights)
     app.add_middleware(AuthMiddleware, actors=backend.actors, routes=app.routes)
     app.add_middleware(RefusalMiddleware, auditor=backend.auditor)
     for router in ROUTERS:
@@ -92,12 +96,6 @@ def build_api(backend: Backend) -> FastAPI:
     @app.get(f"{API}/health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
-
-    async def plainly(request: Request, error: Exception) -> JSONResponse:
-        if not isinstance(error, NightrunError):
-            error = Unreachable("the database does not answer")
-        status = 503 if isinstance(error, Unreachable) else 404 if isinstance(error, Refused) else 400
-        return JSONResponse({"detail": str(error)}, status)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -53,7 +53,7 @@ class AuthMiddleware:
 
     async def _refusal(self, request: Request) -> Response | None:
         path = request.scope["path"]
-        route = self._routes.find(request.method, path)
+        request.state.route = route = self._routes.find(request.method, path)
         is_api = path.startswith("/api/") and path != f"{API}/docs"
         if route.rule and route.rule.role is None and request.method != "HEAD":
             return None

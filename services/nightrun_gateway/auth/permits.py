@@ -51,7 +51,7 @@ def run_is_over(actor: Actor) -> HTTPException:
     return HTTPException(401, f"this token was that of run {actor.run}, which is over", CHALLENGE)
 
 
-def permit(actor: Actor, route: Route) -> Rule:
+def permit(actor: Actor, route: Route) -> None:
     # The route lets a run that is over ask again for a reply that it has missed.
     if actor.is_over and route.name != f"POST {API}/commands":
         raise run_is_over(actor)
@@ -63,4 +63,3 @@ def permit(actor: Actor, route: Route) -> Rule:
         raise HTTPException(403, f"only {holders_of(rule.role)} token may {rule.deed}")
     if rule.teams is Teams.REFUSED and rule.role and not actor.rights.everywhere(rule.role):
         raise HTTPException(403, f"a team's token may not {rule.deed}, as that concerns the whole installation")
-    return rule

@@ -16,6 +16,8 @@ class Teams(Enum):
     """The answer holds nothing that belongs to a team."""
     REDACTED = auto()
     """The answer is made of reports, and keeps what `nightrun_queries.visibility` lets it."""
+    REDACTED_BY_JOB = auto()
+    """Likewise, for reports that do not name their job: it is that of the parameter `job`."""
     OWN_JOB = auto()
     """Refused unless the parameter `job` names one of theirs."""
     BY_ROUTE = auto()
@@ -62,7 +64,7 @@ _OF_API = {
     "POST /commands": Rule(Teams.BY_ROUTE, jobs="always"),
     "GET /critical-path": REPORT,
     "GET /deadlines": REPORT,
-    "GET /deferred": STATUS,
+    "GET /deferred": Rule(Teams.BY_ROUTE, jobs="status"),
     "GET /definitions": NARROWED,
     "GET /diff": NARROWED,
     "GET /docs": READ,
@@ -76,18 +78,18 @@ _OF_API = {
     "GET /graphs": REPORT,
     "GET /grid": REPORT,
     "GET /health": OPEN,
-    "GET /instance/jobs": Rule(Teams.REFUSED),
+    "GET /instance/jobs": Rule(Teams.REFUSED, deed="serve a bridge"),
     "POST /jil": Rule(Teams.BY_ROUTE, role="editor", deed="change definitions"),
     "GET /job": REPORT,
-    "GET /job/depends": REPORT,
-    "GET /job/history": REPORT,
+    "GET /job/depends": Rule(Teams.REDACTED_BY_JOB),
+    "GET /job/history": Rule(Teams.REDACTED_BY_JOB),
     "GET /job/override": Rule(Teams.OWN_JOB),
     "GET /job/results": REPORT,
     "GET /job/revisions": Rule(Teams.OWN_JOB),
     "GET /job/run": STATUS,
-    "GET /job/run/commands": STATUS,
+    "GET /job/run/commands": Rule(Teams.REDACTED_BY_JOB, jobs="status"),
     "GET /job/run/members": STATUS,
-    "GET /job/runbook": REPORT,
+    "GET /job/runbook": Rule(Teams.REDACTED_BY_JOB),
     "GET /job/zones": Rule(Teams.ALL, jobs="status"),
     "GET /jobs": STATUS,
     "GET /locks": REPORT,
@@ -101,7 +103,7 @@ _OF_API = {
     "GET /orders/{number}": Rule(Teams.REDACTED, jobs="order"),
     "GET /pause": REPORT,
     "POST /ping": Rule(Teams.ALL, jobs="status"),
-    "GET /pulse": NARROWED,
+    "GET /pulse": READ,
     "GET /queues": STATUS,
     "GET /report": REPORT,
     "GET /resources": STATUS,

@@ -4,6 +4,7 @@ import re
 from hashlib import sha256
 
 from nightrun.model.rights import Rights
+from nightrun.model.roles import ROLES
 
 _PREFIX = re.compile(r"\A~(run[0-9]+|viewer|team[0-9a-f]+|deferred)~")
 _DEFERRED = "~deferred~"
@@ -15,6 +16,13 @@ def stored_id(given: str, run: int | None, rights: Rights) -> str:
     if rights.role == "viewer":
         return f"~viewer~{given}"
     return f"~run{run or 0}~{given}" if run or _PREFIX.match(given) else given
+
+
+def prefixes_within(rights: Rights) -> tuple[str, ...]:
+    """Of the stored ids of those who have these rights, or any one role in one or all of these teams."""
+    groups = [*([team] for team in rights.teams), list(rights.teams)]
+    others = (Rights.of(role, teams) for role in ROLES for teams in groups)
+    return tuple(stored_id("", None, each) for each in (rights, *others))
 
 
 def given_id(stored: str) -> str:

@@ -9,6 +9,7 @@ from nightrun.model.patterns import no_such_job
 from nightrun.model.status import FAILURES
 from nightrun.reports.graphs import Choice, Choices, Graph, LiveGraph
 from nightrun.reports.jobs import OrderReport
+from nightrun.rights.ownership import Scope
 from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.actions import with_actions
 from nightrun_queries.deadlines import read_most_urgent
@@ -28,7 +29,7 @@ _CHOICES = f"""
         UNION ALL
         SELECT 'chain', name, NULL, coalesce(orders, 0) FROM gateway.definitions LEFT JOIN (
             SELECT chain AS name, count(*) AS orders FROM dependencies.orders_view WHERE "end" IS NULL GROUP BY chain
-        ) open USING (name) WHERE kind = 'chains'
+        ) open USING (name) WHERE kind = 'chains' AND name <> ALL($3::text[])
     ) choices WHERE strpos(lower(name), lower($1)) > 0
     ORDER BY status IN {one_of(FAILURES)} IS TRUE DESC, (status = 'RUNNING' OR orders > 0) IS TRUE DESC, name
     LIMIT $2
@@ -59,8 +60,13 @@ async def read_chain_graph(pool: Pool, live: Snapshots, chain: str) -> LiveGraph
     return await _live(pool, drawn, orders, {row[0]: row[1] for row in counts})
 
 
-async def read_choices(pool: Pool, outline: Outline, search: str) -> Choices:
-    rows = await pool.fetch(_CHOICES, search, MAX_CHOICES)
+async def read_choices(pool: Pool, outline: Outline, search: str, scope: Scope) -> Choices:
+    chains = (
+        [] if scope.is_everything else await pool.fetch("SELECT name FROM gateway.definitions WHERE kind = 'chains'")
+    )
+    rows = await pool.fetch(
+        _CHOICES, search, MAX_CHOICES, [name for (name,) in chains if not scope.has("chains", name)]
+    )
     deadlines = await read_most_urgent(pool, [row["name"] for row in rows if row["kind"] == "box"])
     choices = [
         Choice(

@@ -1,10 +1,16 @@
 """Who has a token, and who asked for what."""
 
+import operator
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from nightrun.model.roles import Role
 from nightrun.model.values import Frozen
+
+ReadOnly = Annotated[bool, Field(exclude_if=operator.not_)]
+"""It is there, and true, only where the caller's teams do not allow a command."""
 
 
 class TokenReport(Frozen):

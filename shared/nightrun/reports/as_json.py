@@ -25,6 +25,7 @@ AgentReport = TypedDict("AgentReport", {
     "max_load": "int | None",
     "answers_to": "list[str]",
     "version": "str | None",
+    "read_only": "bool",
 })
 
 BookedStart = TypedDict("BookedStart", {
@@ -79,6 +80,7 @@ Depends = TypedDict("Depends", {
     "tests": "list[Tested]",
     "dependants": "dict[str, list[str]]",
     "resources": "dict[str, int | str]",
+    "withheld": "bool",
 })
 
 DroppedStarts = TypedDict("DroppedStarts", {
@@ -156,6 +158,7 @@ MarkReport = TypedDict("MarkReport", {
     "job": "str",
     "kind": "str",
     "through": "str | None",
+    "read_only": "bool",
 })
 
 MemberRun = TypedDict("MemberRun", {
@@ -235,6 +238,7 @@ ResourceReport = TypedDict("ResourceReport", {
     "amount": "int | None",
     "units": "dict[str, str]",
     "agents": "dict[str, Use]",
+    "read_only": "bool",
 })
 
 RunReport = TypedDict("RunReport", {
@@ -325,6 +329,7 @@ User = TypedDict("User", {
     "mode": "str | None",
     "amount": "int | str | None",
     "units": "list[str]",
+    "read_only": "bool",
 })
 
 Why = TypedDict("Why", {

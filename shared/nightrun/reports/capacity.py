@@ -4,6 +4,7 @@ from typing import Literal
 
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
+from nightrun.reports.access import ReadOnly
 
 
 class User(Frozen):
@@ -21,6 +22,7 @@ class User(Frozen):
     amount: int | Literal["all"] | None = None
     """Of a resource, of an order's share of a lock, or of an agent's load."""
     units: tuple[str, ...] = ()
+    read_only: ReadOnly = False
 
 
 class Contended(Frozen):
@@ -55,6 +57,7 @@ class ResourceReport(Contended):
     """What is in service: neither down nor used up."""
     units: dict[str, Literal["free", "held", "down"]]
     agents: dict[str, Use]
+    read_only: ReadOnly = False
 
 
 class AgentReport(Contended):
@@ -67,3 +70,4 @@ class AgentReport(Contended):
     answers_to: tuple[str, ...]
     version: str | None
     """Of Nightrun, when the agent last connected."""
+    read_only: ReadOnly = False

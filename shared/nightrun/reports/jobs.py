@@ -176,3 +176,5 @@ class Depends(Frozen):
     dependants: dict[str, list[str]]
     """Each with its tests of this job."""
     resources: dict[str, int | str]
+    withheld: bool = False
+    """It is another team's job, so its condition and resources are left out."""

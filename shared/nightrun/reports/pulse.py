@@ -10,6 +10,9 @@ class Me(Frozen):
     name: str
     role: Role
     """The highest that the caller has anywhere."""
+    everywhere: Role | None
+    """The role over the whole installation."""
+    teams: dict[str, Role]
 
 
 class InstallationZone(Frozen):

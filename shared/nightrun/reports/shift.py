@@ -8,6 +8,7 @@ from pydantic import AwareDatetime
 from nightrun.messages.events import AnyStatus, Notification
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.values import Frozen
+from nightrun.reports.access import ReadOnly
 from nightrun.reports.jobs import Reason
 
 
@@ -98,6 +99,7 @@ class MarkReport(Signed):
     kind: Literal["hold", "ice", "noexec"]
     through: str | None
     """The box that was marked, if it was not the job itself."""
+    read_only: ReadOnly = False
 
 
 class PendingOverride(Frozen):

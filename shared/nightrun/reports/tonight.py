@@ -7,6 +7,7 @@ from pydantic import AwareDatetime
 from nightrun.model.estate import Origin
 from nightrun.model.status import Status
 from nightrun.model.values import Frozen
+from nightrun.reports.access import ReadOnly
 from nightrun.reports.deadlines import DeadlineReport
 from nightrun.reports.jobs import JobReport
 
@@ -30,6 +31,7 @@ class JobLine(JobReport):
     marks: list[JobMark]
     deadline: DeadlineReport | None = None
     """The most urgent of its deadlines."""
+    read_only: ReadOnly = False
 
 
 class Tonight(Frozen):
@@ -60,6 +62,8 @@ class JobDetail(JobLine):
     """The verbs that it allows now."""
     overridden: list[str]
     """The keys that an override replaces in its next run."""
+    withheld: str | None = None
+    """Why the caller sees no more than how the job stands: it is another team's."""
 
 
 class JobResult(Frozen):

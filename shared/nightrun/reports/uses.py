@@ -3,6 +3,7 @@
 from pydantic import AwareDatetime
 
 from nightrun.model.values import Frozen
+from nightrun.reports.access import ReadOnly
 
 
 class Users(Frozen):
@@ -18,6 +19,7 @@ class GlobalUse(Frozen):
     set_at: AwareDatetime | None
     set_by: str | None
     jobs: Users
+    read_only: ReadOnly = False
 
 
 class GlobalPage(Frozen):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from nightrun.messages.replies import Changed
+from nightrun.model.channels import Rules
 from nightrun.model.estate import Definitions
 from nightrun.rights.ownership import Ownership, Scope
 
@@ -17,7 +18,13 @@ def readable(scope: Scope, changes: Iterable[Changed], *versions: Definitions) -
 
 
 def _may_read(scope: Scope, version: Definitions, kind: str, name: str) -> bool:
-    if name not in version.of_kind(kind) or scope.may_read(kind, name):
+    named = version.of_kind(kind)
+    return name not in named or may_read_definition(scope, kind, name, named[name] if kind == "notify" else None)
+
+
+def may_read_definition(scope: Scope, kind: str, name: str, rules: Rules | None) -> bool:
+    """A team reads itself, and the `notify` rules that name only its channels."""
+    if scope.may_read(kind, name) or (kind == "teams" and name in (scope.teams or ())):
         return True
-    channels = [each for rule in version.notify[name].rules for each in rule.to] if kind == "notify" else []
+    channels = [each for rule in rules.rules for each in rule.to] if rules else []
     return bool(channels) and all(scope.has("channels", each) for each in channels)

@@ -49,6 +49,7 @@ insert_xinst: PRD xtype: a xmachine: far xcrypt_type: AES xkey_to_manager: hunte
 insert_job_type: mine command: /bin/mine
 insert_job: j job_type: SQL connect_string: u/hunter2@db
 sql_command: select 1
+logon: hunter2
 insert_blob: j blob_input: <auto_blobt>hunter2</auto_blobt>
 insert_blob: j blob_file: /second
 """
@@ -122,7 +123,7 @@ def test_what_could_be_a_password_is_hidden():
     text = write_jil(Definitions.model_validate(bodies), for_autosys=True)
     assert "hunter2" not in text
     assert "sql_command: select 1" in text
-    assert "# Lacks: job j: connect_string, which only an admin may export" in text
+    assert "# Lacks: job j: connect_string, which only its editors may export" in text
 
 
 def test_a_file_for_autosys_lists_what_it_lacks_and_holds_what_would_run_wrongly():

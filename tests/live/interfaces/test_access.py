@@ -75,7 +75,12 @@ def test_a_tokens_life_is_audited_and_its_secret_is_kept_nowhere(nightrun, jobs,
     link = nightrun.cli("console", NIGHTRUN_TOKEN=token).strip()
     browser.get(link)
     [cookie] = browser.cookies.values()
-    assert browser.get(PULSE, headers=browser.console).json()["me"] == {"name": jobs.ann, "role": "operator"}
+    assert browser.get(PULSE, headers=browser.console).json()["me"] == {
+        "name": jobs.ann,
+        "role": "operator",
+        "everywhere": "operator",
+        "teams": {},
+    }
     hold = {"command": "hold", "job": jobs["lo*"], "comment": "late feed"}
     assert browser.post("/api/v1/commands", json=hold, headers=browser.console).json()["accepted"]
     assert not nightrun.topics.command("off-hold", job=jobs.load, token=nightrun.token("viewer", jobs.vic))["accepted"]

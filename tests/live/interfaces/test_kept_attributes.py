@@ -1,4 +1,4 @@
-def test_kept_attributes_come_back_from_storage_and_only_an_admin_reads_a_password(nightrun, jobs):
+def test_kept_attributes_come_back_from_storage_and_only_an_editor_reads_a_password(nightrun, jobs):
     (file := jobs.folder / "kept.jil").write_text(
         f"insert_job: {jobs.query} job_type: SQL\nowner: bob@db\nsql_command: select 1\ndb_password: hunter2\n"
         f"insert_xinst: {jobs.far}\nxkey_to_manager: hunter3\n"

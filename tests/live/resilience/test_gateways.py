@@ -53,7 +53,12 @@ def test_tokens_and_sessions_of_one_gateway_hold_at_the_other(nightrun, jobs, se
         entered = browser.get(second.base_url.join(link), headers={"Sec-Fetch-Site": "none"})
         browser.headers["Nightrun-Console"] = entered.headers["Location"].partition("key=")[2]
         pulse = nightrun.http.base_url.join("pulse")
-        assert browser.get(pulse).json()["me"] == {"name": jobs.ann, "role": "viewer"}
+        assert browser.get(pulse).json()["me"] == {
+            "name": jobs.ann,
+            "role": "viewer",
+            "everywhere": "viewer",
+            "teams": {},
+        }
         assert second.delete(f"tokens/{jobs.ann}").json()["accepted"]
         assert browser.get(pulse).status_code == 401
 

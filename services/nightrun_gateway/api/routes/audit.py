@@ -15,8 +15,10 @@ from nightrun.reports.access import AuditEntry
 from nightrun_gateway.api import audit_csv
 from nightrun_gateway.api.backend import Pattern, Uses
 from nightrun_gateway.api.paging import LAST, Cursor, Pages
-from nightrun_gateway.rules.ids import given_id
+from nightrun_gateway.api.parameters import Sees
+from nightrun_gateway.rules.ids import given_id, prefixes_within
 from nightrun_queries.access import AuditFilter, read_audit, read_whole_audit
+from nightrun_queries.visibility.audit import TeamsAudit
 
 Time = Annotated[str | None, Query(max_length=100, description=SPELLINGS.capitalize())]
 
@@ -26,6 +28,7 @@ router = APIRouter()
 @router.get("/audit", response_model=list[AuditEntry])
 async def audit(
     backend: Uses,
+    sight: Sees,
     pages: Pages,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
     before: Cursor = LAST,
@@ -39,7 +42,8 @@ async def audit(
 ) -> list[AuditEntry] | StreamingResponse:
     """Every command, sign-in and refusal, newest first. `before` is a position. CSV has all pages, oldest first."""
     clocks = ZoneInfo(zone or backend.zone)
-    wanted = AuditFilter(job, actor, *_range(since, until, clocks))
+    team = TeamsAudit(sight, prefixes_within(sight.rights)) if sight.is_limited else None
+    wanted = AuditFilter(job, actor, *_range(since, until, clocks), team)
     if format == "csv":
         lines = _csv(read_whole_audit(backend.pool, wanted, last, before), clocks)
         headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}

@@ -10,6 +10,7 @@ from nightrun.messages.commands import JobReference, RunNumber
 from nightrun.model.values import Text
 from nightrun.reports.jobs import DeferredReport, Depends, GivenCommand, MemberRun, RunWithTries
 from nightrun_gateway.api.backend import Number, Pattern, Uses
+from nightrun_gateway.api.parameters import Sees
 from nightrun_queries.autosys import answering, override_as_jil, zones
 from nightrun_queries.depends import depends
 from nightrun_queries.given_commands import read_commands_around, read_deferred
@@ -47,9 +48,9 @@ async def commands_around(backend: Uses, job: JobReference, run: Number = None) 
 
 
 @router.get("/deferred")
-async def deferred(backend: Uses, job: JobReference | None = None) -> list[DeferredReport]:
+async def deferred(backend: Uses, sight: Sees, job: JobReference | None = None) -> list[DeferredReport]:
     """The commands whose time has yet to come, the next first."""
-    return await read_deferred(backend.pool, job)
+    return await read_deferred(backend.pool, job, sight)
 
 
 @router.get("/job/zones")

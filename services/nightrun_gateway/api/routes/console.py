@@ -8,7 +8,7 @@ from nightrun.reports.history import HistoryPage, Runbook
 from nightrun.reports.tonight import JobDetail, JobResult, JobRevision
 from nightrun_gateway.api.backend import Number, Uses
 from nightrun_gateway.api.paging import LAST, Cursor
-from nightrun_gateway.api.parameters import Limit
+from nightrun_gateway.api.parameters import Limit, Sees
 from nightrun_queries.history import read_history, read_runbook
 from nightrun_queries.tonight import read_job_detail, read_job_results, read_job_revisions
 
@@ -16,8 +16,9 @@ router = APIRouter()
 
 
 @router.get("/job")
-async def job_detail(backend: Uses, job: JobReference) -> JobDetail:
-    return await read_job_detail(backend.pool, backend.forecaster, job)
+async def job_detail(backend: Uses, sight: Sees, job: JobReference) -> JobDetail:
+    found = await read_job_detail(backend.pool, backend.forecaster, job)
+    return found.model_copy(update={"definition": sight.masked("jobs", job, found.definition)})
 
 
 @router.get("/job/history")
@@ -46,6 +47,10 @@ async def job_results(backend: Uses, job: JobReference, limit: Limit = 40) -> li
 
 
 @router.get("/job/revisions")
-async def job_revisions(backend: Uses, job: JobReference, limit: Limit = 10) -> list[JobRevision]:
+async def job_revisions(backend: Uses, sight: Sees, job: JobReference, limit: Limit = 10) -> list[JobRevision]:
     """Newest first."""
-    return await read_job_revisions(backend.pool, job, limit)
+    return [
+        each.model_copy(update={"definition": each.definition and sight.masked("jobs", job, each.definition)})
+        for each in await read_job_revisions(backend.pool, job, limit)
+        if each.definition is None or sight.was_own(job, each.definition)
+    ]

@@ -15,24 +15,21 @@ from nightrun.formats.autocal.writer import write_autocal
 from nightrun.formats.common.limits import MAX_FILE_BYTES
 from nightrun.formats.common.selection import selected
 from nightrun.formats.jil.script import entries_of
-from nightrun.formats.jil.writer import KINDS as JIL_KINDS
 from nightrun.formats.jil.writer import write_jil
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, Override
 from nightrun.messages.replies import FullReply
-from nightrun.model.channel_masks import masked
-from nightrun.model.channels import Channel
 from nightrun.model.estate import KINDS, Definitions
-from nightrun.model.kept_masks import hide_secrets
 from nightrun.model.values import Frozen, Text
 from nightrun.rights.changes import plan_for
 from nightrun.rights.commands import check_command
 from nightrun_gateway.api.backend import Caller, Pattern, Uses
+from nightrun_gateway.api.parameters import Sees
 from nightrun_gateway.api.routes.commands import answered_by, read_body
-from nightrun_gateway.auth.actors import Actor
 from nightrun_gateway.intake.jil_scripts import Gone, Outcome, ScriptRun
 from nightrun_queries.definitions import Bodies, read_bodies, read_estate
 from nightrun_queries.jobs import read_marked, read_overrides
+from nightrun_queries.visibility.sight import Sight
 
 _EXPIRES_AFTER = timedelta(seconds=50)
 
@@ -51,28 +48,31 @@ def _kinds(kind: str | None) -> Sequence[str]:
     return [kind] if kind else KINDS
 
 
-def _shown(bodies: Bodies, actor: Actor) -> Bodies:
-    if actor.role != "admin":
-        for kind in JIL_KINDS:
-            for body in bodies.get(kind, {}).values():
-                hide_secrets(body)
-        for name, body in bodies.get("channels", {}).items():
-            bodies["channels"][name] = masked(Channel.model_validate(body)).model_dump(
-                mode="json", exclude_defaults=True
-            )
-    return bodies
+def _shown(bodies: Bodies, sight: Sight) -> Bodies:
+    return {
+        kind: {name: sight.masked(kind, name, body) for name, body in named.items() if sight.may_read(kind, name, body)}
+        for kind, named in bodies.items()
+    }
+
+
+def _loadable(bodies: Bodies, sight: Sight) -> Bodies:
+    """What a team's editor may change or repeat. The rest would have its whole file refused."""
+    return {
+        kind: {name: body for name, body in named.items() if sight.may_load(kind, name, body)}
+        for kind, named in bodies.items()
+    }
 
 
 @router.get("/definitions")
-async def definitions(backend: Uses, actor: Caller, kind: str | None = None, pattern: Pattern = None) -> Bodies:
+async def definitions(backend: Uses, sight: Sees, kind: str | None = None, pattern: Pattern = None) -> Bodies:
     """By kind and name, with the keys of the YAML format. Keys that have their default are left out."""
-    return _shown(await read_bodies(backend.pool, _kinds(kind), pattern), actor)
+    return await asyncio.to_thread(_shown, await read_bodies(backend.pool, _kinds(kind), pattern), sight)
 
 
 @router.get("/export", response_class=PlainTextResponse)
 async def export(
     backend: Uses,
-    actor: Caller,
+    sight: Sees,
     format: Literal["yaml", "jil", "autosys", "autocal"] = "yaml",
     pattern: Pattern = None,
     kind: str | None = None,
@@ -82,7 +82,15 @@ async def export(
     bodies = await read_bodies(backend.pool, _kinds(kind or implied), pattern, contents=True)
 
     def text() -> str:
-        chosen = selected(Definitions.model_validate(_shown(bodies, actor)), pattern)
+        is_for_loading = sight.is_limited and sight.rights.somewhere("editor") and not (kind or pattern)
+        shown = _shown(_loadable(bodies, sight) if is_for_loading else bodies, sight)
+        if pattern and not any(shown.values()):
+            for each, named in bodies.items():
+                for name in named:
+                    sight.require(each, name)
+        estate = Definitions.model_validate(shown)
+        # The jobs are chosen already, and may be the members of a box that is not shown.
+        chosen = selected(estate, pattern).model_copy(update={"jobs": estate.jobs})
         if format == "autocal":
             return write_autocal(chosen.calendars)
         return write_yaml(chosen) if format == "yaml" else write_jil(chosen, for_autosys=format == "autosys")

@@ -13,6 +13,8 @@ from nightrun.messages.commands import Action, JobReference, parse_command
 from nightrun.reports.deadlines import DeadlineReport, PathStep
 from nightrun.reports.forecast import MAX_FORECAST, ForecastRun, WhatIf
 from nightrun_gateway.api.backend import Caller, Pattern, Uses
+from nightrun_gateway.api.parameters import Sees
+from nightrun_queries.teams import read_subjects
 from nightrun_simulator.forecaster.desk import Desk
 
 router = APIRouter()
@@ -56,6 +58,7 @@ async def critical_path(backend: Uses, request: Request, job: JobReference) -> R
 async def what_if(
     backend: Uses,
     actor: Caller,
+    sight: Sees,
     request: Request,
     fields: Annotated[dict[str, Any], Body()],
     until: AwareDatetime | None = None,
@@ -69,6 +72,8 @@ async def what_if(
     action = parse_command({"id": "what-if"} | fields)[1]
     if not isinstance(action, Action):
         raise NightrunError(f"{action.command} changes no run, so it has no what-if")
+    if sight.is_limited:
+        sight.require_subjects(await read_subjects(backend.pool, action))
     async with _previews:
         return await _answer(
             request,

@@ -9,6 +9,7 @@ from nightrun.messages.commands import JobReference
 from nightrun.model.values import Text
 from nightrun.reports.graphs import Choices, LiveGraph
 from nightrun_gateway.api.backend import Uses
+from nightrun_gateway.api.parameters import Sees
 from nightrun_queries.graphs.live import read_chain_graph, read_choices, read_job_graph
 
 router = APIRouter()
@@ -17,6 +18,7 @@ router = APIRouter()
 @router.get("/graph")
 async def graph(
     backend: Uses,
+    sight: Sees,
     job: JobReference | None = None,
     chain: JobReference | None = None,
     depth: Annotated[int, Query(ge=0, le=20)] = 1,
@@ -25,11 +27,12 @@ async def graph(
     if job and not chain:
         return await read_job_graph(backend.pool, await backend.outline.current(), job, depth)
     if chain and not job:
+        sight.require("chains", chain)
         return await read_chain_graph(backend.pool, backend.forecaster, chain)
     raise NightrunError("a graph is of either a job or a chain")
 
 
 @router.get("/graphs")
-async def graphs(backend: Uses, search: Text = "") -> Choices:
+async def graphs(backend: Uses, sight: Sees, search: Text = "") -> Choices:
     """Up to 200 boxes and chains whose names hold `search`: first those that failed, then those under way."""
-    return await read_choices(backend.pool, await backend.outline.current(), search)
+    return await read_choices(backend.pool, await backend.outline.current(), search, sight.reads)

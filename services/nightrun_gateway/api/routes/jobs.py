@@ -11,7 +11,7 @@ from nightrun.model.submission import BusinessDate
 from nightrun.reports.jobs import GlobalReport, JobReport, OrderReport, RunReport, TryReport, Why
 from nightrun_gateway.api.backend import Caller, Number, Pattern, Uses
 from nightrun_gateway.api.paging import LAST, Cursor, Pages
-from nightrun_gateway.api.parameters import Words
+from nightrun_gateway.api.parameters import Sees, Words
 from nightrun_gateway.auth.permits import NOT_FOR_JOBS
 from nightrun_queries.actions import with_actions
 from nightrun_queries.jobs import read_globals, read_jobs
@@ -66,6 +66,7 @@ async def run(backend: Uses, actor: Caller, number: Annotated[int, Path(lt=2**63
 @router.get("/orders")
 async def orders(
     backend: Uses,
+    sight: Sees,
     pages: Pages,
     pattern: Pattern = None,
     limit: Number = None,
@@ -73,15 +74,18 @@ async def orders(
     actions: bool = False,
 ) -> list[OrderReport]:
     """`pattern` is over chains. `limit` keeps the latest of those that have ended. Later pages have no others."""
-    found, first = await read_orders(backend.pool, pattern, limit, before)
+    found, first = await read_orders(backend.pool, pattern, limit, before, sight.reads)
     if first:
         pages.next(before=first)
     return await with_actions(backend.forecaster, found) if actions else found
 
 
 @router.get("/orders/{number}")
-async def order(backend: Uses, number: Annotated[int, Path(lt=2**63, ge=1)], actions: bool = False) -> OrderReport:
+async def order(
+    backend: Uses, sight: Sees, number: Annotated[int, Path(lt=2**63, ge=1)], actions: bool = False
+) -> OrderReport:
     found = await read_order(backend.pool, number)
+    sight.require("chains", found.chain)
     return (await with_actions(backend.forecaster, [found]))[0] if actions else found
 
 
@@ -98,6 +102,7 @@ async def global_values(backend: Uses) -> list[GlobalReport]:
 @router.get("/notifications")
 async def notifications(
     backend: Uses,
+    sight: Sees,
     pages: Pages,
     selector: str = "",
     unacknowledged: bool = False,
@@ -109,7 +114,7 @@ async def notifications(
 
     `search` is a part of the job, the reason or the message, in any case.
     """
-    found = await read_notifications(backend.pool, selector, unacknowledged, limit and limit + 1, before, search)
+    found = await read_notifications(backend.pool, sight, selector, unacknowledged, limit and limit + 1, before, search)
     if limit and len(found) > limit:
         del found[0]
         pages.next(before=found[0].id)

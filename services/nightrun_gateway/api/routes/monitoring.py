@@ -10,9 +10,12 @@ from nightrun.messages.replies import Reply
 from nightrun.reports.vitals import GatewayVitals
 from nightrun_gateway.api.backend import Caller, Uses
 from nightrun_gateway.api.metrics import Metrics
+from nightrun_gateway.api.parameters import Sees
 from nightrun_gateway.api.routes.commands import answered_by
 from nightrun_gateway.rules.commands import Ping
 from nightrun_queries.deadlines import read_deadlines
+from nightrun_queries.visibility.redaction import Redactor
+from nightrun_queries.visibility.views import VIEWS
 from nightrun_queries.vitals import read_vitals
 
 _ROUND_TRIP = timedelta(seconds=8)
@@ -22,10 +25,12 @@ router = APIRouter()
 
 
 @router.get("/metrics", response_class=Response)
-async def metrics(backend: Uses) -> Response:
+async def metrics(backend: Uses, sight: Sees) -> Response:
     """For Prometheus. Every gateway gives the same."""
-    deadlines = await read_deadlines(backend.pool, worst_of_each_kind=True, limit=_MOST_DEADLINES)
-    collector = Metrics(await read_vitals(backend.pool), deadlines)
+    jobs = await sight.own_jobs() if sight.is_limited else None
+    deadlines = await read_deadlines(backend.pool, jobs, worst_of_each_kind=True, limit=_MOST_DEADLINES)
+    signs = await read_vitals(backend.pool)
+    collector = Metrics(Redactor(VIEWS, sight).shown(signs) if sight.is_limited else signs, deadlines)
     return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -20,7 +20,7 @@ async def pulse(backend: Uses, actor: Caller) -> Pulse:
     return Pulse(
         version=await read_version(backend.pool),
         paused=await read_paused(backend.pool),
-        me=Me(name=actor.name, role=actor.rights.highest),
+        me=Me(name=actor.name, role=actor.rights.highest, everywhere=actor.role, teams=dict(actor.teams)),
         zone=_describe(backend.zone, datetime.now(UTC).year),
         health=backend.checkup.latest(),
     )

@@ -8,6 +8,7 @@ from nightrun.reports.shift import (
     ShiftReport,
 )
 from nightrun_gateway.api.backend import Uses
+from nightrun_gateway.api.parameters import Sees
 from nightrun_queries.shift import read_pause, read_shift
 
 router = APIRouter()
@@ -20,6 +21,6 @@ async def pause(backend: Uses) -> PauseReport:
 
 
 @router.get("/report")
-async def report(backend: Uses, since: AwareDatetime | None = None, actions: bool = False) -> ShiftReport:
+async def report(backend: Uses, sight: Sees, since: AwareDatetime | None = None, actions: bool = False) -> ShiftReport:
     """For the handover: by default, of the last 12 hours. Lists are oldest first."""
-    return await read_shift(backend.pool, backend.forecaster, since, actions=actions)
+    return await read_shift(backend.pool, backend.forecaster, sight, since, actions=actions)

@@ -34,7 +34,11 @@ async def create_token(backend: Uses, actor: Caller, asked: CreateToken) -> NewT
     token = new_secret(PREFIX)
     reply = await _ask(backend, actor, asked, digest_of(token))
     return NewToken(
-        id=reply.id, accepted=reply.accepted, message=reply.message, token=token if reply.accepted else None
+        id=reply.id,
+        accepted=reply.accepted,
+        message=reply.message,
+        code=reply.code,
+        token=token if reply.accepted else None,
     )
 
 

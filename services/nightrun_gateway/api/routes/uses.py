@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from nightrun.reports.uses import CalendarUse, GlobalPage
 from nightrun_gateway.api.backend import Uses
-from nightrun_gateway.api.parameters import Limit, Offset, Words
+from nightrun_gateway.api.parameters import Limit, Offset, Sees, Words
 from nightrun_queries.uses import calendar_uses, global_uses
 
 router = APIRouter()
@@ -14,10 +14,18 @@ router = APIRouter()
 
 @router.get("/globals/uses")
 async def uses_of_globals(
-    backend: Uses, search: Words = "", name: Words = "", limit: Limit = 100, offset: Offset = 0, users: Limit = 3
+    backend: Uses,
+    sight: Sees,
+    search: Words = "",
+    name: Words = "",
+    limit: Limit = 100,
+    offset: Offset = 0,
+    users: Limit = 3,
 ) -> GlobalPage:
     """Globals that are set or used, each with the first `users` jobs. `search` is a part of the name or value."""
-    question = partial(global_uses, search=search, name=name, limit=limit, offset=offset, users=users)
+    question = partial(
+        global_uses, scope=sight.without_jobs(), search=search, name=name, limit=limit, offset=offset, users=users
+    )
     return await backend.forecaster.ask(question)
 
 

@@ -4,12 +4,13 @@ import { actionButton } from "./actions.js";
 import { ApiError, request } from "./api.js";
 import { byId, fill, h, keep } from "./dom.js";
 import { forgetPlace, rememberPlace } from "./links.js";
-import { changes } from "./session.js";
+import { changes, mayActEverywhere } from "./session.js";
 import { problem, say, when } from "./widgets.js";
 import { browserZone, chooseZone, installationZone, zoneChoice } from "./zone.js";
 
 const [account, trouble, vitals, paused, main] = ["account", "trouble", "health", "paused", "page"].map(byId);
 const THEMES = ["system", "light", "dark"];
+const MOST_ROLES = 3;
 const look = document.documentElement.dataset;
 /** @type {string | undefined} */
 let heard;
@@ -72,6 +73,13 @@ function findings({ is_live: isLive, findings: all }) {
   return h("details", { class: `banner tone-${isFault ? "bad" : "alert"}`, "data-key": "findings" }, summary, h("ul", {}, cures));
 }
 
+/** @param {Api["Me"]} me */
+function roles({ everywhere, teams }) {
+  const all = [everywhere, ...Object.entries(teams).map(([team, role]) => `${role} in ${team}`)].filter(Boolean);
+  const shown = all.length > MOST_ROLES ? [...all.slice(0, MOST_ROLES - 1), `${all.length - MOST_ROLES + 1} more`] : all;
+  return shown.map((text) => [" ", h("span", { class: "tag", title: all.join(", ") }, text)]);
+}
+
 /** @param {Api["Pulse"]} pulse */
 export function showPulse({ me, paused: pause, health }) {
   heard = new Date().toISOString();
@@ -83,15 +91,15 @@ export function showPulse({ me, paused: pause, health }) {
   if (zones?.dataset.installation !== installationZone()) zones = zoneChooser();
   fill(
     account,
-    !pause && actionButton("Pause", { command: "pause" }),
+    !pause && mayActEverywhere() && actionButton("Pause", { command: "pause" }),
     zones,
     plain("theme", `Theme: ${look.theme}`, nextTheme),
-    h("span", {}, me.name, " ", h("span", { class: "tag" }, me.role)),
+    h("span", {}, me.name, roles(me)),
     plain("out", "Sign out", signOut),
   );
   const since = pause && h("span", {}, `by ${pause.by} at `, when(pause.at), pause.comment && `: ${pause.comment}`);
   const effect = h("span", { class: "quiet push" }, "Nothing new starts. Running jobs go on.");
-  fill(paused, pause && banner("marked", "‖ Paused", since, effect, actionButton("Resume", { command: "resume" })));
+  fill(paused, pause && banner("marked", "‖ Paused", since, effect, mayActEverywhere() && actionButton("Resume", { command: "resume" })));
 }
 
 /** @param {unknown} error */

@@ -39,11 +39,11 @@ function meter(used, limit) {
 const parts = (uses) => Object.entries(uses).map(([name, { used, limit }]) => aside(`${name}: ${used}${limit == null ? "" : ` of ${limit}`}`));
 
 /** @param {Api["ResourceReport"]} resource */
-function units({ resource, units: all }) {
+function units({ resource, units: all, read_only: isReadOnly }) {
   /** @param {[string, Api["ResourceReport"]["units"][string]]} unit */
   const line = ([unit, word]) => {
     const to = word === "down" ? "up" : "down";
-    const button = actionButton(to === "up" ? "Put back" : "Take down", { command: "resource", state: to, unit: `${resource}/${unit}` });
+    const button = !isReadOnly && actionButton(to === "up" ? "Put back" : "Take down", { command: "resource", state: to, unit: `${resource}/${unit}` });
     return h("span", { class: "unit" }, unit, state(word), button);
   };
   const listed = Object.entries(all);
@@ -52,9 +52,9 @@ function units({ resource, units: all }) {
 }
 
 /** @param {Api["AgentReport"]} agent */
-function agentSwitch({ agent: name, state: word }) {
+function agentSwitch({ agent: name, state: word, read_only: isReadOnly }) {
   const to = word === "offline" ? "online" : "offline";
-  return h("span", { class: "spaced" }, state(word), actionButton(`Take ${to}`, { command: "agent", state: to, name }));
+  return h("span", { class: "spaced" }, state(word), !isReadOnly && actionButton(`Take ${to}`, { command: "agent", state: to, name }));
 }
 
 /** @param {Api["AgentReport"]} row */
@@ -76,9 +76,9 @@ const resourceUse = (row) =>
 function users(all, isLine, most) {
   if (!all.length) return aside("–");
   /** @param {Api["User"]} user */
-  const item = ({ job, order, run, mode, amount, units: held, priority, status }) => {
+  const item = ({ job, order, run, mode, amount, units: held, priority, status, read_only: isReadOnly }) => {
     const facts = [mode === "shared" && mode, held.join(", ") || (amount && `× ${amount}`), isLine && status, isLine && `priority ${priority}`];
-    const kept = run == null && [" ", aside("kept"), " ", actionButton("Release", { command: "release", job })];
+    const kept = run == null && [" ", aside("kept"), " ", !isReadOnly && actionButton("Release", { command: "release", job })];
     return h("li", {}, order ? [`order ${order} of `, chainLink(job)] : jobLink(job), " ", aside(...facts), kept);
   };
   return [h(isLine ? "ol" : "ul", { class: "users" }, all.slice(0, most).map(item)), andMore(all, most)];

@@ -15,7 +15,8 @@ const columns = (isAlone) => ({
   Value: ({ value }) => (value === null ? h("span", { class: "badge tone-alert" }, "! not set") : h("code", { class: "value" }, value)),
   Set: ({ set_at, set_by }) => labelled("set", set_at && [when(set_at), ` by ${set_by}`]),
   "Used by": ({ name, jobs }) => labelled("used by", userList(jobs, isAlone ? null : href("globals", { name })) || "no job"),
-  Actions: ({ name, value }) =>
+  Actions: ({ name, value, read_only: isReadOnly }) =>
+    !isReadOnly &&
     h(
       "div",
       { class: "buttons" },

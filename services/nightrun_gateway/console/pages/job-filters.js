@@ -1,13 +1,14 @@
-// The filters by box, application and group, which every list of jobs shares.
+// The filters by team, box, application and group, which every list of jobs shares.
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { hasTeams } from "../lib/session.js";
 
 const TYPING = 150;
 
-// The part of a page's query that the API takes for these filters.
+// The part of a page's query that the API takes for these filters. A team's member sees the team's jobs, or else `all`.
 /** @param {Query} query */
-export const jobFilter = ({ box, application, job_group }) => ({ box, application, job_group });
+export const jobFilter = ({ box, application, job_group, all }) => ({ box, application, job_group, mine: (hasTeams() && !all) || undefined });
 
 // The shell reports a gateway that does not answer, and a field works without its completions.
 /** @param {string | undefined} box @param {AbortSignal} signal */
@@ -64,5 +65,7 @@ export function jobFilters(query, set, signal) {
     values.then((found) => found && offer(found[kind]));
     return element;
   }
-  return [boxField("In box", query, set, signal), choice("application", "Application", "applications"), choice("job_group", "Group", "groups")];
+  const all = h("input", { type: "checkbox", checked: Boolean(query.all), onchange: ({ target }) => set({ all: target.checked ? "1" : "" }) });
+  const others = hasTeams() && h("label", {}, all, "Other teams' jobs too");
+  return [boxField("In box", query, set, signal), choice("application", "Application", "applications"), choice("job_group", "Group", "groups"), others];
 }

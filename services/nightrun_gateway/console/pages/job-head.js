@@ -44,11 +44,12 @@ export function head(job) {
     notice("marked", `‖ ${MARKS[kind]}`, `by ${by} at `, when(at), comment && `: ${comment}`);
   /** @param {Api["BookedStart"]} start */
   const booked = ({ run, at }) =>
-    notice("marked", "Booked", "to start at ", when(at), " ", actionButton(`Cancel run ${run}`, { command: "cancel", job: job.job, run }));
+    notice("marked", "Booked", "to start at ", when(at), " ", !job.read_only && actionButton(`Cancel run ${run}`, { command: "cancel", job: job.job, run }));
   const summary = h(
     "section",
     { class: "card" },
     Boolean(job.definition.description) && h("p", { class: "description" }, `${job.definition.description}`),
+    job.withheld && h("p", { class: "description quiet" }, `Its definition, log and messages are not shown: ${job.withheld}.`),
     facts(job),
     job.late && notice("alert", "! Late", job.late),
     job.marks.map(marked),

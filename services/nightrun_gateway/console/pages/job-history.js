@@ -8,8 +8,8 @@ import { badge, stackedTable, took, when } from "../lib/widgets.js";
 
 const LINES = 20;
 
-/** @param {string} job @param {AbortSignal} signal @param {(line: Api["HistoryLine"]) => void} openLog */
-export function jobHistory(job, signal, openLog) {
+/** @param {string} job @param {AbortSignal} signal @param {(line: Api["HistoryLine"]) => void} openLog @param {() => boolean} hasLog */
+export function jobHistory(job, signal, openLog, hasLog) {
   /** @type {{ before?: number, before_try?: number }[]} */
   let cursors = [];
   const date = h("input", { type: "date", max: "9999-12-31", onchange: () => turnTo([]) });
@@ -40,7 +40,8 @@ export function jobHistory(job, signal, openLog) {
         openLog(line);
       }
       const to = href("job", { name: job, run: line.run, try: line.try });
-      return h("a", { href: to, onclick, "aria-current": line === lines[open] && "true" }, `Run ${line.run}`, line.try && `, try ${line.try}`);
+      const name = [`Run ${line.run}`, line.try && `, try ${line.try}`];
+      return hasLog() ? h("a", { href: to, onclick, "aria-current": line === lines[open] && "true" }, name) : name;
     }
     /** @type {Columns<Api["HistoryLine"]>} */
     const columns = {

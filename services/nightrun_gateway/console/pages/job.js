@@ -3,6 +3,7 @@ import { deadlineTable } from "../lib/deadlines.js";
 import { fill, h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
 import { part } from "../lib/part.js";
+import { hasTeams } from "../lib/session.js";
 import { card } from "../lib/widgets.js";
 import { asTimePasses } from "./controls.js";
 import { calendar } from "./job-calendar.js";
@@ -21,7 +22,7 @@ const DEADLINES = 6;
 /** @param {string} box @param {Api["Tonight"]} night */
 function members(box, { counts, jobs }) {
   const all = Object.values(counts).reduce((sum, count) => sum + count);
-  const more = all > jobs.length && h("div", { class: "pager" }, h("a", { href: href("tonight", { box }) }, `All ${all} members`));
+  const more = all > jobs.length && h("div", { class: "pager" }, h("a", { href: href("tonight", { box, all: hasTeams() ? "1" : undefined }) }, `All ${all} members`));
   return [jobTable(jobs, "This box is empty.", "Box"), more];
 }
 
@@ -31,8 +32,9 @@ export function open(root, { name: job = "" }, signal) {
   const ask = (path, query) => get(path, query, signal);
   const [top, limits, left, right, source] = [h("div", {}), h("div", {}), h("div", {}), h("div", {}), h("div", {})];
   const guide = h("div", {});
+  let hasLog = true;
   const log = logViewer(job, signal, () => past.refresh());
-  const past = jobHistory(job, signal, log.open);
+  const past = jobHistory(job, signal, log.open, () => hasLog);
   const parts = {
     why: part(() => ask("why", { job }), reasons, signal),
     members: part(() => ask("tonight", { box: job, limit: MEMBERS }), (night) => members(job, night), signal),
@@ -45,7 +47,8 @@ export function open(root, { name: job = "" }, signal) {
 
   /** @param {Api["JobDetail"]} detail */
   function layOut(detail) {
-    const work = detail.type === "box" ? { Members: parts.members } : { Log: log, History: past };
+    const isOwn = !detail.withheld;
+    const work = detail.type === "box" ? { Members: parts.members } : { Log: isOwn && log, History: past };
     /** @param {Record<string, { element: HTMLElement } | false | undefined>} all */
     const cards = (all) => Object.entries(all).flatMap(([title, each]) => (each ? card(title, each.element) : []));
     fill(source, definition(detail));
@@ -53,13 +56,13 @@ export function open(root, { name: job = "" }, signal) {
     right.replaceChildren(
       ...cards({
         Durations: parts.results,
-        Definition: { element: source },
-        Revisions: parts.revisions,
-        Calendar: detail.is_scheduled && parts.calendar,
+        Definition: isOwn && { element: source },
+        Revisions: isOwn && parts.revisions,
+        Calendar: isOwn && detail.is_scheduled && parts.calendar,
       }),
     );
-    parts.revisions.refresh();
-    if (detail.is_scheduled) parts.calendar.refresh();
+    if (isOwn) parts.revisions.refresh();
+    if (isOwn && detail.is_scheduled) parts.calendar.refresh();
   }
 
   async function showHead() {
@@ -73,8 +76,9 @@ export function open(root, { name: job = "" }, signal) {
   return async () => {
     const [detail, book] = await Promise.all([showHead(), ask("job/runbook", { job })]);
     fill(guide, runbook(job, book));
-    if (detail.type !== "box") log.refresh(detail);
-    const now = JSON.stringify([detail.definition, detail.origin, detail.is_scheduled]);
+    hasLog = !detail.withheld;
+    if (detail.type !== "box" && hasLog) log.refresh(detail);
+    const now = JSON.stringify([detail.definition, detail.origin, detail.is_scheduled, detail.withheld]);
     if (now !== defined) layOut(detail);
     defined = now;
     for (const each of [detail.type === "box" ? parts.members : past, parts.results, parts.why]) each.refresh();

@@ -90,7 +90,7 @@ const SECTIONS = [
     Job: job,
     Mark: (row) => [badge(STATUS_OF_MARK[row.kind]), row.through && [" through ", jobLink(row.through)]],
     Set: (row) => prose(signed(row)),
-    Actions: (row) => !row.through && actionButton(`Off ${row.kind}`, { command: `off-${row.kind}`, job: row.job }),
+    Actions: (row) => !row.through && !row.read_only && actionButton(`Off ${row.kind}`, { command: `off-${row.kind}`, job: row.job }),
   }),
 ];
 const OVERRIDES = section("overrides", "Overridden for the next run", "marked", "", { Job: job, Keys: (row) => row.keys.join(", ") });

@@ -31,7 +31,7 @@ function note({ late, deadline, marks, message }) {
 
 /** @type {Columns<Api["JobLine"]>} */
 const COLUMNS = {
-  Job: (job) => [tickBox(job.job), jobLink(job.job), tags(job), job.type === "box" && [" ", h("a", { class: "tag by-date", href: href("grid", { box: job.job }) }, "by date")]],
+  Job: (job) => [!job.read_only && tickBox(job.job), jobLink(job.job), tags(job), job.type === "box" && [" ", h("a", { class: "tag by-date", href: href("grid", { box: job.job }) }, "by date")]],
   Status: (job) => statusWith(job.status, job.deadline),
   Box: (job) => labelled("in", job.box && jobLink(job.box)),
   Started: (job) => labelled("started", when(job.start)),

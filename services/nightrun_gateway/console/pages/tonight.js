@@ -82,9 +82,9 @@ export function open(root, { focus, ...query }, signal) {
     drawn = turn;
     const all = Object.values(night.counts).reduce((sum, count) => sum + count);
     const tiles = Object.entries(GROUPS).map(([group, [title, tone]]) => tile(group, title, tone, night.counts[group]));
-    const isFiltered = Object.values(query).some(Boolean);
+    const isFiltered = filter.mine || Object.values(query).some(Boolean);
     fill(orders, stoppedOrders(night.stopped_orders));
-    fill(deadlines, worstDeadlines(worst, filter));
+    fill(deadlines, worstDeadlines(worst, { ...filter, mine: undefined, all: query.all }));
     fill(counts, tiles, tile(null, "All jobs", "idle", all));
     fill(
       list,

@@ -378,7 +378,7 @@ def _for_autosys(name: str, job: Job, indent: str, lacks: list[str]) -> str:
 
 
 def _hidden(what: str, attributes: Attributes) -> list[str]:
-    return [f"{what}: {key}, which only an admin may export" for key, value in attributes if value == HIDDEN]
+    return [f"{what}: {key}, which only its editors may export" for key, value in attributes if value == HIDDEN]
 
 
 def _insert_job(name: str, job: Job, indent: str) -> str:

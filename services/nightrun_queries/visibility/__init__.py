@@ -1,0 +1,1 @@
+"""What somebody whose rights are within teams is shown."""

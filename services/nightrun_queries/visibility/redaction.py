@@ -1,0 +1,107 @@
+"""Takes out of a report what its reader may not see. Of what is not the reader's own, only the listed fields stay."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import NoneType
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel
+
+from nightrun.errors import Forbidden
+from nightrun_queries.visibility.sight import Sight
+
+Test = Callable[[Any, Sight], bool]
+Changes = dict[str, Any]
+
+_SENTENCES = frozenset({"message", "cause", "late", "waits_for"})
+_QUOTED = re.compile(
+    r""", but (?P<name>\S+) is (?=['"])"""
+    r"|(?<!\S)(?P<job>\S+) (?=needs |waits for the event |is expected to fail: )"
+)
+"""Where a sentence about one job goes on to a global's value, or to the condition or the failure of a job."""
+_LEFT_OUT: Any = object()
+
+
+@dataclass(frozen=True)
+class View:
+    """How one class of report is shown."""
+
+    is_own: Test | None = None
+    """With None, it goes with the report around it."""
+    public: str | None = ""
+    """The fields that anybody sees, between spaces. With None, one that is not the reader's is left out of its list."""
+    mend: Callable[[Any, Sight, bool], Changes] | None = None
+    """Is given the report as it was, and whether it is the reader's. Gives new values for some fields."""
+    may_act: Test | None = None
+    """Sets `read_only`."""
+
+
+class Redactor:
+    def __init__(self, views: Mapping[type, View], sight: Sight) -> None:
+        self._views, self._sight = views, sight
+
+    def shown(self, answer: Any, *, is_own: bool = False) -> Any:
+        """`is_own` is for a report that does not say itself what it is about."""
+        if (found := self._value(answer, is_own)) is _LEFT_OUT:
+            teams = ", ".join(self._sight.rights.teams)
+            raise Forbidden(f"that does not belong to team {teams}, so this token may not read it")
+        return found
+
+    def _value(self, value: Any, is_own: bool) -> Any:
+        if isinstance(value, BaseModel):
+            return self._report(value, is_own)
+        if type(value) in (list, tuple):
+            return type(value)(shown for each in value if (shown := self._value(each, is_own)) is not _LEFT_OUT)
+        if type(value) is dict:
+            return {key: shown for key, each in value.items() if (shown := self._value(each, is_own)) is not _LEFT_OUT}
+        return value
+
+    def _report(self, report: BaseModel, is_around_own: bool) -> Any:
+        view, sight = self._views.get(type(report), _UNLISTED), self._sight
+        is_own = not sight.is_limited or (view.is_own(report, sight) if view.is_own else is_around_own)
+        if not is_own and view.public is None:
+            return _LEFT_OUT
+        changes = {} if is_own else dict(blanks(type(report), view.public or ""))
+        changes |= view.mend(report, sight, is_own) if view.mend else {}
+        for name, value in (vars(report) | changes).items():
+            if isinstance(value, str):
+                if name in _SENTENCES and sight.is_limited:
+                    changes[name] = _without_quotes(value, sight)
+            elif value:
+                changes[name] = None if (shown := self._value(value, is_own)) is _LEFT_OUT else shown
+        if view.may_act:
+            changes["read_only"] = not view.may_act(report, sight)
+        return report.model_copy(update=changes)
+
+
+_UNLISTED = View()
+
+
+@cache
+def blanks(kind: type[BaseModel], public: str) -> Changes:
+    """What stands in for each of the other fields."""
+    found = {}
+    for name, field in kind.model_fields.items():
+        if name in public.split():
+            continue
+        plain = get_origin(field.annotation) or field.annotation
+        if not field.is_required():
+            found[name] = field.get_default(call_default_factory=True)
+        elif NoneType in get_args(field.annotation) and plain not in (list, tuple, dict):
+            found[name] = None
+        elif plain in (str, int, float, bool, list, tuple, dict):
+            found[name] = plain()
+        else:
+            raise Forbidden(f"nothing says whether a team may see the {name} of a {kind.__name__}, so it may not")
+    return found
+
+
+def _without_quotes(text: str, sight: Sight) -> str:
+    for found in _QUOTED.finditer(text):
+        if found["name"] and not sight.reads.may_read("globals", found["name"]):
+            return f"{text[: found.end()]}something else"
+        if found["job"] in sight.outline.jobs and not sight.reads.has("jobs", found["job"]):
+            return f"{text[: found.end()]}is in the way"
+    return text
