@@ -21,7 +21,7 @@ test-containers: .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m containers $(CONTAINERS)
 
 test-rotation: install
-	@sh infra/install-packages.sh system_python
+	@sh infra/install-packages.sh system_python compose curl
 	.ci/rotation /usr/bin/python3
 
 test-keycloak: install

@@ -7,6 +7,7 @@ from pydantic_core import to_json
 from nightrun import topics
 from nightrun.errors import NightrunError
 from nightrun.messages.replies import Reply
+from nightrun.runtime.authority import Authority
 from nightrun.runtime.kafka import clients
 from nightrun.runtime.kafka.feed import Feed, Record
 from nightrun.runtime.kafka.logs import LogPuller
@@ -49,6 +50,8 @@ async def _serve(settings: GatewaySettings, provider: Provider | None) -> None:
         clients.producer(settings, acks=0) as producer,
         Tasks() as tasks,
     ):
+        if settings.tls_at and not settings.tls_cert:
+            await Authority.stored(connection)  # The pool cannot write, so it could not make the first.
         relay = Relay(connection, pool)
         await relay.listen()
         secret = await pool.fetchval("SELECT secret FROM nightrun.installation")

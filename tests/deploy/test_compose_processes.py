@@ -81,12 +81,6 @@ def test_jobs_run_in_the_executors_container_and_on_the_host(containers, agent_o
     assert run(containers, "far") == "from afar\n"
 
 
-def test_the_agent_on_the_host_follows_a_rotation_of_the_authority(containers, agent_on_the_host):
-    for step in ("add", "switch", "retire"):
-        assert json.loads(containers.run("cli", "authority", step, "--json"))["agents_behind"] == []
-    assert run(containers, "far") == "from afar\n"
-
-
 def test_the_example_succeeds_with_its_files_on_the_executors_volume(containers):
     assert "eod ended as SUCCESS" in containers.run("demo")
     assert len(list(containers.volume("executor").glob("example/data/*/books/opening.csv"))) == 1

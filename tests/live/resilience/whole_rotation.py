@@ -52,6 +52,9 @@ def test_a_job_runs_through_a_rotation_and_its_agent_through_a_restore(folder, s
     nightrun = Installation(folder / "home")
     options = ("--agents-at", f"{HOST}:{ports.pick()}", "--tls-at", tls_at := f"{HOST}:{ports.pick()}")
     stack.callback(nightrun.cli, "down")
+    # With no port for agents, the gateway is the first to need an authority.
+    nightrun.up("--tls-at", tls_at)
+    nightrun.cli("down")
     nightrun.up(*options)
     given = {name: nightrun.json("add-agent", name, "--remote") for name in ("far", "away")}
     assert given["far"]["NIGHTRUN_URL"] == nightrun.connection["tls_url"] == f"https://{tls_at}"
