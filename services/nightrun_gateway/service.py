@@ -23,7 +23,6 @@ from nightrun_gateway.api.certificate import Certificate
 from nightrun_gateway.api.server import Port, serve_http
 from nightrun_gateway.auth.actors import Actors
 from nightrun_gateway.auth.auditor import Auditor
-from nightrun_gateway.auth.provider import Provider
 from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.command_topic import serve_commands
@@ -39,11 +38,16 @@ from nightrun_simulator.forecaster.client import Forecaster
 
 def main() -> None:
     settings, sign_on = GatewaySettings(), SignOnSettings()
-    provider = Provider(sign_on.oidc_issuer, sign_on) if sign_on.oidc_issuer else None
-    run_service(topics.GATEWAY, lambda: _serve(settings, provider), settings)
+    run_service(topics.GATEWAY, lambda: _serve(settings, sign_on), settings)
 
 
-async def _serve(settings: GatewaySettings, provider: Provider | None) -> None:
+async def _serve(settings: GatewaySettings, sign_on: SignOnSettings) -> None:
+    provider = None
+    if sign_on.oidc_issuer:
+        # Here, as its libraries would add a quarter to the start of every gateway.
+        from nightrun_gateway.auth.provider import Provider
+
+        provider = Provider(sign_on.oidc_issuer, sign_on)
     async with (
         database.connect(settings) as connection,
         database.readers(settings, 6) as pool,

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from live.provider import CLIENT_SECRET, fake_provider
 from nightrun.errors import Refused, Unreachable
 from nightrun.sign_on import SignOnSettings
-from nightrun_gateway.auth.provider import Challenge, Provider
+from nightrun_gateway.auth.challenge import Challenge
+from nightrun_gateway.auth.provider import Provider
 
 CHALLENGE = Challenge("http://127.0.0.1/signin/callback", "state", "nonce", "v" * 43)
 

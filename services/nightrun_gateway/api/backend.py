@@ -1,7 +1,7 @@
 """What the routes of the HTTP API share."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Query, Request
 
@@ -10,7 +10,6 @@ from nightrun.runtime.kafka.logs import LogPuller
 from nightrun.runtime.postgres.database import Pool
 from nightrun_gateway.auth.actors import Actor, Actors
 from nightrun_gateway.auth.auditor import Auditor
-from nightrun_gateway.auth.provider import Provider
 from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
@@ -18,6 +17,9 @@ from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_simulator.forecaster.client import Forecaster
+
+if TYPE_CHECKING:
+    from nightrun_gateway.auth.provider import Provider
 
 API = "/api/v1"
 
@@ -34,7 +36,7 @@ class Backend:
     outline: LiveOutline
     checkup: Checkup
     auditor: Auditor
-    provider: Provider | None = None
+    provider: "Provider | None" = None
     folders: Folders | None = None
     intake: Intake | None = None
     """Like `folders`, of the gateway that decides."""

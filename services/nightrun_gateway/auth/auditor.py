@@ -87,7 +87,8 @@ class RefusalMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
-        if not path.startswith("/api/") or _CHANGES_NOTHING.fullmatch(f"{scope['method']} {path}"):
+        is_api = path.startswith("/api/") and path != "/api/v1/docs"
+        if not is_api or _CHANGES_NOTHING.fullmatch(f"{scope['method']} {path}"):
             await self._app(scope, receive, send)
             return
         held: list[Message] = []

@@ -6,7 +6,7 @@ Nothing of the provider's is cached. So a new key works at once, and one that is
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import aiohttp
@@ -22,6 +22,7 @@ from yarl import URL
 from nightrun.errors import Refused, Unreachable, in_plain_words
 from nightrun.model.group_roles import group_name, parse_group_roles
 from nightrun.sign_on import DISCOVERY, SignOnSettings, safe_url
+from nightrun_gateway.auth.challenge import Challenge
 from nightrun_gateway.rules.people import Identity
 
 PATIENCE = 8.0
@@ -40,15 +41,6 @@ class _Metadata(BaseModel):
     jwks_uri: _Endpoint
     userinfo_endpoint: _Endpoint | None = None
     token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
-
-
-class Challenge(NamedTuple):
-    """What ties the provider's answer to one browser's attempt."""
-
-    redirect_uri: str
-    state: str
-    nonce: str
-    verifier: str
 
 
 class Provider:

@@ -2,6 +2,7 @@
 
 import csv
 import socket
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 
 from live.provider import CLIENT_SECRET, fake_provider
 from live.waiting import PATIENCE, until
+from nightrun_gateway.auth.auditor import BURST
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +110,13 @@ def test_a_provider_that_is_down_stops_only_sign_on(nightrun, url, provider, mon
         assert answer.status_code == 503 and "A token still works" in answer.text
         assert admin.get("api/v1/sign-on").json()[0]["level"] == "fault"
         assert admin.post("signin", data={"token": nightrun.connection["token"]}).is_success
+
+
+def test_a_stranger_cannot_fill_the_audit_trail(nightrun, url):
+    since = datetime.now(UTC).isoformat()
+    with httpx.Client(base_url=url, trust_env=False) as stranger:
+        for _ in range(BURST + 5):
+            assert stranger.post("signin", data={"token": "nr_guess"}).status_code == 401
+    entries = nightrun.get("audit", actor="(unknown)", since=since)
+    assert [(each["command"], each["accepted"]) for each in entries] == [("sign-in", False)] * BURST
+    assert "nr_guess" not in str(entries)

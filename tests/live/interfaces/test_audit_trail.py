@@ -35,3 +35,9 @@ def test_a_range_of_the_trail_is_exported_as_text(nightrun, jobs):
     assert [row["comment"] for row in nightrun.get("audit", actor=jobs.ann, since=times[3])] == ["late"]
     backwards = nightrun.http.get("audit", params={"since": "1h", "until": "2h"})
     assert "ends before it begins" in backwards.json()["detail"]
+
+
+def test_a_strangers_attempts_are_refused_as_before(nightrun):
+    for path in ("docs", "commands", "tokens/nr_pasted_by_mistake"):
+        assert nightrun.http.post(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert "nr_pasted" not in nightrun.http.get("audit", params={"actor": "(unknown)"}).text

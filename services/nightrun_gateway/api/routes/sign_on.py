@@ -10,7 +10,7 @@ import re
 import secrets
 import time
 from datetime import datetime
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from cryptography.fernet import Fernet, InvalidToken
 from fastapi import APIRouter, Request, Response
@@ -27,9 +27,12 @@ from nightrun_gateway.api.backend import Backend, Uses
 from nightrun_gateway.api.pages import approval_page, notice_page, sign_in_page, terminal_page
 from nightrun_gateway.api.routes.sessions import enter, in_time, is_secure, read_form, turn_away
 from nightrun_gateway.auth.actors import digest_of, new_secret
-from nightrun_gateway.auth.provider import Challenge, Provider
+from nightrun_gateway.auth.challenge import Challenge
 from nightrun_gateway.rules.access import LIFE, IssuePass, RedeemApproval
 from nightrun_gateway.rules.people import Identity, SignOn
+
+if TYPE_CHECKING:
+    from nightrun_gateway.auth.provider import Provider
 
 _ATTEMPT_SECONDS = int(LIFE["approval"].total_seconds())
 _CODE = r"[A-Z2-7]{4}-[A-Z2-7]{4}-[A-Z2-7]{4}"
@@ -186,7 +189,7 @@ async def check(backend: Uses) -> list[Finding]:
     return [found, *(warning("sign-on", f"a group has a role in {team}, which is no team", cure) for team in missing)]
 
 
-def _provider(backend: Backend) -> Provider:
+def _provider(backend: Backend) -> "Provider":
     if backend.provider is None:
         raise Refused("This Nightrun has no sign-on provider. Use a token, or set one up with `up --oidc-issuer`.")
     return backend.provider
