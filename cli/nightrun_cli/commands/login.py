@@ -26,14 +26,14 @@ def login() -> None:
     """
     token = LOGIN_PREFIX + secrets.token_urlsafe(32)
     api = Api.current(token=token)
-    state, began = api.post("login", {"token": token}, repeatable=True), time.monotonic()
+    state, began = api.post("login", {}, repeatable=True), time.monotonic()
     click.echo(f"Open this link in any browser, and check that it shows the code {printable(state['code'])}:")
     click.echo(printable(api.browser_url + state["path"]))
     while state["status"] == "waiting":
         if (waited := time.monotonic() - began) > _PATIENCE:
             raise NightrunError("Nobody approved the code within 10 minutes. Run `nightrun login` again.")
         time.sleep(min(0.2 + waited / 10, 2))
-        state = api.post("login", {"token": token}, repeatable=True)
+        state = api.post("login", {}, repeatable=True)
     saved_logins.save(Login(api.url, token, state["expires"]), api.home)
     click.echo(f"Signed in. {_describe(api)}")
     _mention_token()

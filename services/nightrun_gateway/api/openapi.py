@@ -16,7 +16,7 @@ _ERRORS = {
     "503": {"description": "The scheduler does not answer"},
 }
 _ABOUT = (
-    "Every request but `health` and `login` needs `Authorization: Bearer TOKEN`. An error is `{detail}`. "
+    "Every request but `health` needs `Authorization: Bearer TOKEN`. An error is `{detail}`. "
     "A list that its `limit` cuts short has a `Link` header to the next page."
 )
 
@@ -27,7 +27,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, methods in document["paths"].items():
         for operation in methods.values():
-            if path in (f"{API}/health", f"{API}/login"):
+            if path == f"{API}/health":
                 operation["security"] = []
             else:
                 operation["responses"] |= _ERRORS

@@ -84,12 +84,12 @@ def test_a_terminal_logs_in_and_out(nightrun, url, provider, page, tmp_path):
 def test_a_person_in_no_group_is_told_so_in_the_browser_and_the_terminal(nightrun, url, provider):
     provider.person = {"sub": "3", "preferred_username": "visitor", "groups": ["chess"]}
     with httpx.Client(base_url=url, trust_env=False, follow_redirects=True) as browser:
-        asked = {"token": "nr_login_" + "x" * 43}
-        code = browser.post("api/v1/login", json=asked).json()["code"]
+        asked = {"Authorization": "Bearer nr_login_" + "x" * 43}
+        code = browser.post("api/v1/login", headers=asked).json()["code"]
         answer = browser.get("signin/provider", params={"terminal": code})
         assert (answer.status_code, dict(browser.cookies)) == (403, {})
         assert "You are user:visitor, in no group that has a role" in answer.text
-        assert "in no group" in browser.post("api/v1/login", json=asked).json()["detail"]
+        assert "in no group" in browser.post("api/v1/login", headers=asked).json()["detail"]
     assert [each["accepted"] for each in nightrun.get("audit", actor="user:visitor")] == [False]
 
 

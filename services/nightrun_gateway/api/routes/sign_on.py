@@ -10,12 +10,12 @@ import re
 import secrets
 import time
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from cryptography.fernet import Fernet, InvalidToken
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from nightrun.errors import NightrunError, Refused, Unreachable
 from nightrun.findings import Finding, fault, ok, warning
@@ -28,6 +28,7 @@ from nightrun_gateway.api.pages import approval_page, notice_page, sign_in_page,
 from nightrun_gateway.api.routes.sessions import enter, in_time, is_secure, read_form, turn_away
 from nightrun_gateway.auth.actors import digest_of, new_secret
 from nightrun_gateway.auth.challenge import Challenge
+from nightrun_gateway.auth.permits import CHALLENGE
 from nightrun_gateway.rules.access import LIFE, IssuePass, RedeemApproval
 from nightrun_gateway.rules.people import Identity, SignOn
 
@@ -55,11 +56,6 @@ class _Attempt(Frozen):
 class _Approval(Frozen):
     who: Identity
     terminal: str
-
-
-class LoginRequest(Frozen):
-    token: Annotated[str, Field(pattern=f"^{LOGIN_PREFIX}[A-Za-z0-9_-]{{43}}$")]
-    """A new random secret. It becomes the bearer token once a person has approved it."""
 
 
 class LoginState(Frozen):
@@ -151,10 +147,18 @@ async def _admit(
 
 
 @router.post("/login")
-async def login(backend: Uses, asked: LoginRequest) -> LoginState:
-    """For `nightrun login`, which asks again and again. It needs no token, and stores nothing until it is approved."""
+async def login(request: Request, backend: Uses) -> LoginState:
+    """For `nightrun login`, which asks again and again. Nothing is stored until a person approves.
+
+    The bearer token is a new one that the caller makes up: `nr_login_` and 43 random characters of URL-safe base64.
+    """
+    token = request.headers.get("authorization", "").partition(" ")[2].strip()
+    if not re.fullmatch(f"{LOGIN_PREFIX}[A-Za-z0-9_-]{{43}}", token):
+        if await backend.actors.of(token):
+            raise HTTPException(422, f"a login needs a new token that begins with {LOGIN_PREFIX}")
+        raise HTTPException(401, "the token is missing or not valid", CHALLENGE)
     _provider(backend)
-    digest = digest_of(asked.token)
+    digest = digest_of(token)
     letters = base64.b32encode(hashlib.sha256(digest.encode()).digest()).decode()
     code = f"{letters[:4]}-{letters[4:8]}-{letters[8:12]}"
     if approval := await backend.actors.pass_of(_key(code), "approval"):
