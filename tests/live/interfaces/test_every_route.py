@@ -318,6 +318,7 @@ def test_the_command_lines_work_for_a_team(nightrun, teams):
     script = f"""
         autorep -J {teams.jobs[""]}%_fails -q; autorep -J {hr.box} -d; job_depends -c -J {hr.broken}
         autosyslog -J {hr.fails} -t O; nightrun report; nightrun export {hr.box}
+        nightrun status {hr.stuck}; nightrun why {pay.waits}; nightrun logs {hr.stuck}
     """
     variables = {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -328,6 +329,8 @@ def test_the_command_lines_work_for_a_team(nightrun, teams):
     assert f"insert_job: {pay.fails}" in done.stdout
     assert "Jobs that are not your team's are left out: 1" in done.stdout
     assert "Condition: (not your team's)" in done.stdout
+    assert f"{hr.held} is on hold; only team {hr.name} sees more" in done.stdout
     assert hr.mark not in done.stdout + done.stderr
     refusals = [line.partition("job ")[2] for line in done.stderr.splitlines()]
-    assert refusals == [f"{job} belongs to team {hr.name}, and not to team {pay.name}" for job in (hr.fails, hr.box)]
+    whose = f"belongs to team {hr.name}, and not to team {pay.name}"
+    assert refusals == [f"{job} {whose}" for job in (hr.fails, hr.box, hr.stuck)]
