@@ -45,7 +45,7 @@ def test_a_stranger_gets_only_health_and_the_way_to_sign_in(nightrun, browser):
     asked = [*routes(nightrun), *(("GET", path) for path in static + others), ("OPTIONS", PULSE), ("PUT", "/signin")]
     for method, path in asked:
         answer = browser.request(method, path, headers=browser.console | {"Origin": "http://elsewhere.invalid"})
-        assert answer.status_code == (200 if path == "/api/v1/health" else 401), path
+        assert answer.status_code == {"/api/v1/health": 200, "/api/v1/login": 422}.get(path, 401), path
         assert re.match("default-src 'self';.*frame-ancestors 'none'", answer.headers["Content-Security-Policy"])
         assert answer.headers["X-Content-Type-Options"] == "nosniff"
         assert answer.headers["Referrer-Policy"] == "no-referrer"
