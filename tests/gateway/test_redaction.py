@@ -17,6 +17,7 @@ from nightrun.rights.ownership import Ownership
 from nightrun_gateway.api.app import build_api
 from nightrun_gateway.auth.permits import Routes
 from nightrun_gateway.auth.route_rules import Teams
+from nightrun_notifier.rules.rows import Routing
 from nightrun_queries.graphs.outline import Entry, Outline
 from nightrun_queries.visibility.redaction import Redactor, blanks
 from nightrun_queries.visibility.sight import Sight
@@ -105,3 +106,9 @@ def test_an_earlier_definition_stays_with_the_team_that_had_it():
 def test_only_attributes_that_are_known_to_be_harmless_are_shown():
     lines = hide_secrets({"jil": ["owner: bob@db", "sap_logon: x9", "watch_login: x9"]})["jil"]
     assert lines == ["owner: bob@db", "sap_logon: ${HIDDEN}", "watch_login: ${HIDDEN}"]
+
+
+def test_a_deadlines_warning_does_not_quote_another_teams_condition():
+    cause = 'hr_a needs v(hr_x) = "private"'
+    causes = [Routing(teams=TEAMS).cause_for(job, cause) for job in ("pay_a", "hr_b", "nobodys")]
+    assert causes == ["hr_a is in the way", cause, cause]

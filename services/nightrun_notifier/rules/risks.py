@@ -90,7 +90,8 @@ def _threat_text(state: Notifier, threat: Threat) -> str:
 def _warn(state: Notifier, report: DeadlineReport, mail: Mapping[str, tuple[Mail, ...]], *, in_a_storm: bool) -> None:
     event = _about(state, report.job, mail.get(report.job, ()))
     what = f"Deadline to {_VERBS[report.kind]} by {clock(report.deadline, state.zone)} is at risk"
-    text = f"{what}. {_expectation(state, report)}" + (f": {report.cause}" if report.cause else "")
+    cause = f": {state.routing.cause_for(report.job, report.cause)}" if report.cause else ""
+    text = f"{what}. {_expectation(state, report)}{cause}"
     notification = store(state, event, NotificationType.WARNING, AT_RISK, text)
     audiences = routing.audiences_for(state, event, notification)
     state.risks.put(Risk(report.job, report.kind, report.deadline, state.now, audiences, in_a_storm))

@@ -14,6 +14,7 @@ from nightrun.model.estate import Definitions
 from nightrun.model.teams import Team
 from nightrun.model.values import Frozen
 from nightrun.rights.ownership import Ownership, Scope
+from nightrun.rights.quotes import without_quotes
 
 AT_RISK, SAVED = "at_risk", "on_time"
 """The reasons of the WARNING for a deadline that is at risk, and of its RECOVERED."""
@@ -45,6 +46,11 @@ class Routing(Message):
     @cached_property
     def ownership(self) -> Ownership:
         return Ownership(self.teams, self.jobs)
+
+    def cause_for(self, job: str, cause: str) -> str:
+        """What is in the way of its deadline, as far as its teams may know."""
+        teams = self.ownership.teams_of("jobs", job)
+        return without_quotes(cause, Scope(self.ownership, teams), cause.split()) if teams else cause
 
     def may_send(self, channel: str, notification: Notification) -> bool:
         """A team's channel hears only of what is the team's, as its editor says where the messages go."""

@@ -1,6 +1,5 @@
 """Takes out of a report what its reader may not see. Of what is not the reader's own, only the listed fields stay."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -10,17 +9,13 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 
 from nightrun.errors import Forbidden
+from nightrun.rights.quotes import without_quotes
 from nightrun_queries.visibility.sight import Sight
 
 Test = Callable[[Any, Sight], bool]
 Changes = dict[str, Any]
 
 _SENTENCES = frozenset({"message", "cause", "late", "waits_for"})
-_QUOTED = re.compile(
-    r""", but (?P<name>\S+) is (?=['"])"""
-    r"|(?<!\S)(?P<job>\S+) (?=needs |waits for the event |is expected to fail: )"
-)
-"""Where a sentence about one job goes on to a global's value, or to the condition or the failure of a job."""
 _LEFT_OUT: Any = object()
 
 
@@ -68,7 +63,7 @@ class Redactor:
         for name, value in (vars(report) | changes).items():
             if isinstance(value, str):
                 if name in _SENTENCES and sight.is_limited:
-                    changes[name] = _without_quotes(value, sight)
+                    changes[name] = without_quotes(value, sight.reads, sight.outline.jobs)
             elif value:
                 changes[name] = None if (shown := self._value(value, is_own)) is _LEFT_OUT else shown
         if view.may_act:
@@ -96,12 +91,3 @@ def blanks(kind: type[BaseModel], public: str) -> Changes:
         else:
             raise Forbidden(f"nothing says whether a team may see the {name} of a {kind.__name__}, so it may not")
     return found
-
-
-def _without_quotes(text: str, sight: Sight) -> str:
-    for found in _QUOTED.finditer(text):
-        if found["name"] and not sight.reads.may_read("globals", found["name"]):
-            return f"{text[: found.end()]}something else"
-        if found["job"] in sight.outline.jobs and not sight.reads.has("jobs", found["job"]):
-            return f"{text[: found.end()]}is in the way"
-    return text
