@@ -9,6 +9,7 @@ from nightrun.errors import NightrunError, Unreachable, did_you_mean, in_plain_w
 from nightrun.model.values import AgentName
 from nightrun.runtime.authority import trusted
 from nightrun.runtime.postgres.database import Connection
+from nightrun_infra import audit
 from nightrun_infra.home.config import LOCAL_AGENT, KafkaLogin, agent_user
 from nightrun_infra.home.configure import new_secret
 from nightrun_infra.kafka.provision import AGENT_MECHANISM
@@ -39,6 +40,7 @@ async def add_agent(servers: Servers, name: str, *, remote: bool) -> KafkaLogin:
             new_secret(),
             authorities := await trusted(database),
         )
+        await audit.record(database, "add-agent", f"gave out the login of agent {name}", agent=name)
         login = replace(servers.kafka, sasl_mechanism=AGENT_MECHANISM, **own)
         if not servers.is_own_broker:
             # The services' login can speak for everyone, so it does not leave this host.
@@ -70,6 +72,7 @@ async def revoke_agent(servers: Servers, name: str) -> None:
         await database.execute(
             "UPDATE nightrun.agent_logins SET username = NULL, password = NULL WHERE agent = $1", name
         )
+        await audit.record(database, "revoke-agent", f"revoked the login of agent {name}", agent=name)
     try:
         await servers.prepare()
     except Unreachable as error:

@@ -19,6 +19,7 @@ from nightrun.messages.agent import LogReply, Trust
 from nightrun.runtime.authority import Authority, trusted
 from nightrun.runtime.kafka import clients
 from nightrun.runtime.postgres.database import Connection
+from nightrun_infra import audit
 from nightrun_infra.kafka.provision import settings_of
 from nightrun_infra.servers import Servers
 
@@ -44,6 +45,7 @@ async def add(servers: Servers) -> Standing:
         if "previous" in await _stages(database):
             raise Refused("The last rotation is not finished. Run `nightrun authority retire` first.")
         await Authority.new().store(database, "next")
+        await audit.record(database, "authority", "added the next authority", step="add")
         return await _tell_agents(servers, database)
 
 
@@ -61,6 +63,7 @@ async def switch(servers: Servers, *, force: bool) -> Standing:
             async with database.transaction():
                 await database.execute("UPDATE nightrun.authority SET stage = 'previous' WHERE stage = 'current'")
                 await database.execute("UPDATE nightrun.authority SET stage = 'current' WHERE stage = 'next'")
+                await audit.record(database, "authority", "switched to the next authority", step="switch")
         await _until_on_broker(servers, database)
         return Standing(await _stages(database), told.behind)
 
@@ -74,6 +77,7 @@ async def retire(servers: Servers) -> Standing:
             await database.execute(
                 "UPDATE nightrun.authority SET stage = 'retired', key = NULL WHERE stage = 'previous'"
             )
+            await audit.record(database, "authority", "retired the previous authority", step="retire")
         return await _tell_agents(servers, database)
 
 

@@ -17,7 +17,8 @@ _ENTRIES = """
 # $3 onwards are what `_values` gives.
 _WANTED = """
     FROM gateway.commands
-    WHERE position > $1 AND position < $2 AND ($3::text IS NULL OR actor = $3) AND ($4::text[] IS NULL OR EXISTS (
+    WHERE position > $1 AND position < $2 AND ($3::text IS NULL OR lower(actor) = lower($3))
+    AND ($4::text[] IS NULL OR EXISTS (
         SELECT FROM gateway.names_in(command, reply) name WHERE name IN (SELECT unnest($4))
     )) AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
 """

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from nightrun.changes.plans import differences
-from nightrun.changes.rollbacks import Move, Past
+from nightrun.changes.rollbacks import Move, Past, restoration
 from nightrun.changes.values import MOST_BYTES, MOST_SHOWN, with_some_values, with_values
 from nightrun.messages.commands import Rollback
 from nightrun.model.estate import Definitions, Origin
@@ -39,3 +39,13 @@ def test_a_kept_password_is_masked_unless_secrets_are_shown():
     for secrets, shown in ((True, "new"), (False, "${HIDDEN}")):
         (change,) = (with_values(each, before, after, secrets=secrets) for each in differences(before, after))
         assert change.new == {"jil": [f"ftp_password: {shown}"]}
+
+
+def test_a_job_whose_new_name_is_another_sources_does_not_come_back_under_its_old_one():
+    ours, theirs = (Origin(file=f"/{name}.jil", line=1, source=name) for name in ("ours", "theirs"))
+    removal = Move(kind="jobs", name="j0", was=ours)
+    past = Past(definitions=jobs(1, command="pay"), absent=(("jobs", "new"),), moves=(removal,), renamed={"new": "j0"})
+    for origin, restored, gone in ((ours, ["j0"], {"jobs": ["new"]}), (theirs, [], {})):
+        found = restoration({("jobs", "new"): origin}, Rollback(revision=1, source="ours"), past)
+        assert (list(found.load.definitions.jobs), found.gone) == (restored, gone)
+    assert "1 job whose new name" in found.remark

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nightrun.messages.audit import Deed, Record
 from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_gateway.intake.relay import Relay
-from nightrun_gateway.rules.audit import Deed, Record
 
 STRANGER = "(unknown)"
 """No token, job or person has such a name."""

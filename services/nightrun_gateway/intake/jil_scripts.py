@@ -1,7 +1,7 @@
 """Runs a JIL script on the definitions in force. Each statement stands alone, but many go in one `apply`."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -17,11 +17,15 @@ from nightrun.messages.replies import FullReply
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
 from nightrun.model.estate import Definitions, Deletion, Load, Origin, Revision
+from nightrun.model.rights import Rights
 from nightrun.model.values import Frozen
+from nightrun.rights.changes import scope_in
 from nightrun_gateway.rules.removals import by_kind
 
 Gone = dict[str, tuple[str, ...]]
+Ask = Callable[[Apply | Override, Gone], FullReply]
 _DONE = {"insert": "inserted", "update": "updated", "delete": "deleted", "rename": "renamed"}
+_KINDS = {"job": ("jobs",), "box": ("jobs",), "machine": ("agents", "queues"), "resource": ("resources",)}
 
 
 class Outcome(Frozen):
@@ -38,7 +42,10 @@ class ScriptRun:
     origins: dict[Key, Origin]
     marked: Collection[str]
     overrides: dict[str, dict[Any, Any]]
-    ask: Callable[[Apply | Override, Gone], FullReply]
+    ask: Ask
+    rehearse: Ask | None = None
+    """Answers as `ask` would, but changes nothing and leaves nothing in the audit trail."""
+    rights: Rights = field(default_factory=lambda: Rights.of("admin"))
 
     def run(self, entries: Sequence[Entry]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -49,7 +56,8 @@ class ScriptRun:
                 outcomes += [outcome for batch in _batches(list(some)) for outcome in self._together(batch)]
         return outcomes
 
-    def _together(self, entries: Sequence[Entry]) -> list[Outcome]:
+    def _together(self, entries: Sequence[Entry], *, is_doubtful: bool = False) -> list[Outcome]:
+        """If they are refused, each half is tried. That search is rehearsed, as nobody made those attempts."""
         editor = Editor(self.estate, self.marked)
         edits: Edits = {}
         editors: dict[Key, int] = {}
@@ -61,21 +69,23 @@ class ScriptRun:
                     self._refuse_if_overridden(entry.name)
                 own = editor.play(entry, _statement(entry), warnings[at])
             except Refused as refusal:
-                refusals[at] = str(refusal)
+                refusals[at] = self._withheld(entry) or str(refusal)
             else:
                 edits |= own
                 editors |= dict.fromkeys(own, at)
         # A definition that has an origin keeps it, so that `apply --prune` and its hot folder still know it.
+        was = {("jobs", new): ("jobs", old) for old, new in editor.renamed.items()}
         origins = {
-            key: (edits[key] and self.origins.get(key)) or Origin(file=SOURCE.absolute, line=entries[at].line)
+            key: (edits[key] and self.origins.get(was.get(key, key)))
+            or Origin(file=SOURCE.absolute, line=entries[at].line)
             for key, at in editors.items()
         }
-        if edits and not (reply := self._apply(edits, origins, editor.renamed)).accepted:
+        rehearse = self.rehearse if is_doubtful and entries[1:] else None
+        if edits and not (reply := self._apply(edits, origins, editor.renamed, rehearse)).accepted:
             if half := len(entries) // 2:
-                return self._together(entries[:half]) + self._together(entries[half:])
-            refusals[0] = (
-                "; ".join(each.message for each in reply.problems if each.severity == "error") or reply.message
-            )
+                halves = (entries[:half], entries[half:])
+                return [outcome for some in halves for outcome in self._together(some, is_doubtful=True)]
+            refusals[0] = _reason(reply, origins.values())
         elif edits:
             blamed = {(origin.file, origin.line): editors[key] for key, origin in origins.items()}
             for name in reply.starts:
@@ -92,13 +102,24 @@ class ScriptRun:
             for at, entry in enumerate(entries)
         ]
 
-    def _apply(self, edits: Edits, origins: dict[Key, Origin], renamed: dict[str, str]) -> FullReply:
+    def _withheld(self, entry: Entry) -> str | None:
+        """What is wrong with an edit of another team's definition would tell something of that definition."""
+        scope, noun = scope_in(self.estate, self.rights), entry.subcommand.partition("_")[2]
+        keys = ((kind, entry.name) for kind in _KINDS.get(noun, ()) if entry.name in self.estate.of_kind(kind))
+        return next((scope.lacks(*key) for key in keys if not scope.has(*key)), None)
+
+    def _apply(
+        self, edits: Edits, origins: dict[Key, Origin], renamed: dict[str, str], rehearse: Ask | None
+    ) -> FullReply:
         put = {key: definition for key, definition in edits.items() if definition is not None}
         placed = {kind: {name: origins[kind, name] for name in names} for kind, names in by_kind(put).items()}
         gone = by_kind(key for key, new in edits.items() if new is None and key[1] in self.estate.of_kind(key[0]))
         deletions = tuple(Deletion(job=name, origin=origins["jobs", name]) for name in gone.get("jobs", ()))
         load = Load(definitions=Definitions.of(put), origins=placed, deletions=deletions, renamed=renamed)
-        if (reply := self.ask(Apply(load=load, comment="jil"), gone)).accepted:
+        command = Apply(load=load, comment="jil")
+        if rehearse and not (reply := rehearse(command, gone)).accepted:
+            return reply
+        if (reply := self.ask(command, gone)).accepted:
             self.estate = applied(self.estate, Revision(put=load.definitions, removed=gone))
             self.origins |= origins
         return reply
@@ -109,7 +130,7 @@ class ScriptRun:
             keys = self._overridden(entry, warnings)
             reply = self.ask(Override(job=entry.name, keys=keys), {})
         except Refused as refusal:
-            return _outcome(entry, False, str(refusal))
+            return _outcome(entry, False, self._withheld(entry) or str(refusal))
         if reply.accepted:
             self.overrides[entry.name] = keys
         return _outcome(entry, reply.accepted, reply.message, warnings)
@@ -134,6 +155,14 @@ class ScriptRun:
         if fixed := sorted(keys - set(OVERRIDABLE)):
             raise Refused(f"overriding a job's {', '.join(fixed)} is not supported: use update_job")
         return changed.model_dump(mode="json", include=keys)
+
+
+def _reason(reply: FullReply, origins: Iterable[Origin]) -> str:
+    """Without the places in files, as the outcome has the script's line, and without what only `apply` has."""
+    reason = "; ".join(each.message for each in reply.problems if each.severity == "error") or reply.message
+    for at in origins:
+        reason = reason.replace(f"{at.file}:{at.line}: ", "")
+    return reason.replace("or use --force", "or use `nightrun delete --force`")
 
 
 def _batches(entries: list[Entry]) -> list[list[Entry]]:

@@ -15,11 +15,11 @@ from nightrun.errors import Unreachable
 from nightrun.messages.base import Message, decode
 from nightrun.messages.replies import FullReply
 from nightrun.runtime.postgres.database import Connection, Pool
+from nightrun.runtime.postgres.relayed import HAND, HANDED
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules.commands import Submit, Unreadable
 
-_HANDED, _DONE = "nightrun_handed", "nightrun_done"
-_HAND = f"WITH put AS (INSERT INTO gateway.relayed (id, message) VALUES ($1, $2)) SELECT pg_notify('{_HANDED}', $1)"
+_DONE = "nightrun_done"
 _FINISH = f"WITH gone AS (DELETE FROM gateway.relayed WHERE id = $1) SELECT pg_notify('{_DONE}', $1)"
 _CHECK_EVERY = 1.0
 _LONGEST_WAIT = 3600.0
@@ -72,7 +72,7 @@ class Relay:
         row = uuid.uuid4().hex
         done = self._waiting[row] = asyncio.Event()
         try:
-            await self.write(_HAND, row, line)
+            await self.write(HAND, row, line)
             await done.wait()
         finally:
             del self._waiting[row]
@@ -87,7 +87,7 @@ class Relay:
         handed: asyncio.Queue[str] = asyncio.Queue()
         in_hand: set[str] = set()
         async with self._one_at_a_time:
-            await self._connection.add_listener(_HANDED, lambda *notice: handed.put_nowait(str(notice[-1])))
+            await self._connection.add_listener(HANDED, lambda *notice: handed.put_nowait(str(notice[-1])))
         for left in await self._pool.fetch("SELECT id FROM gateway.relayed ORDER BY at"):
             handed.put_nowait(left["id"])
         async with asyncio.TaskGroup() as tasks:

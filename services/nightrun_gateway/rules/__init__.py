@@ -1,11 +1,11 @@
 """The gateway's decisions."""
 
 from nightrun.core import Core
+from nightrun.messages.audit import Record
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.services import Answer, DeferredIsDue, FilesFound
 from nightrun_gateway.rules import access, audit, commands, deferred, listings, people
 from nightrun_gateway.rules.access import EndPass, IssuePass, RedeemApproval, RedeemLink
-from nightrun_gateway.rules.audit import Record
 from nightrun_gateway.rules.commands import Repeat, Submit, Unreadable
 from nightrun_gateway.rules.people import Regroup, SignOn
 from nightrun_gateway.rules.state import Gateway

@@ -1,24 +1,9 @@
-"""Entries of the audit trail that are not commands: sign-ins, sign-outs, and requests that were turned away."""
-
-from typing import Literal
-
-from pydantic import Field
+"""Entries of the audit trail that are not commands: sign-ins, refused requests, and changes of agents' credentials."""
 
 from nightrun.errors import Forbidden
-from nightrun.messages.base import Message
+from nightrun.messages.audit import Record
 from nightrun.messages.replies import FullReply
 from nightrun_gateway.rules.state import Audited, Gateway
-
-Deed = Literal["sign-in", "sign-out", "request"]
-
-
-class Record(Message):
-    id: str
-    by: str
-    deed: Deed
-    fields: dict[str, str | int] = Field(default_factory=dict)
-    accepted: bool
-    message: str
 
 
 def record(state: Gateway, entry: Record) -> None:

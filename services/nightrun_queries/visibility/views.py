@@ -109,6 +109,13 @@ def _reason(reason: jobs.Reason, sight: Sight, is_own: bool) -> Changes:
     return changes
 
 
+def _without_repeats(why: jobs.Why, sight: Sight, is_own: bool) -> Changes:
+    """Several reasons of one kind would read the same, for a job of which no more is told."""
+    first = {(each.job, each.kind): each for each in reversed(why.reasons)}
+    kept = (each for each in why.reasons if each is first[each.job, each.kind] or sight.reads.has("jobs", each.job))
+    return {"reasons": tuple(kept)}
+
+
 def _may_give(cure: str, sight: Sight) -> bool:
     match shlex.split(cure)[1:]:
         case ["set", assignment]:
@@ -193,7 +200,7 @@ VIEWS: dict[type, View] = {
     jobs.RunWithTries: _all("run tries"),
     jobs.MemberRun: _all("run tries depth box"),
     jobs.GivenCommand: View(public=None),
-    jobs.Why: _all("job status root reasons"),
+    jobs.Why: View(_nobodys, "job status root reasons", _without_repeats),
     jobs.Reason: View(_job, "kind job depth", _reason),
     jobs.Depends: View(public="holds scheduled", mend=_depends),
     jobs.Tested: View(public=None, mend=_tested),

@@ -80,6 +80,14 @@ def restoration(origins: Mapping[Key, Origin], command: Rollback, past: Past) ->
         if lost := sum(key in origins and owns(at) and not owns(origins[key]) for key, at in then.items()):
             remark += f", but for {counted(lost, 'definition')} that another source has taken over"
         keys = [key for key in keys if owns(origins.get(key) or then[key])]
+    # A job whose new name stays must not come back under its old one too, or it would run twice.
+    staying = origins.keys() - set(keys) if past.renamed else set()
+    if (
+        twins := {("jobs", old) for new, old in past.renamed.items() if ("jobs", new) in staying}
+        & put.keys() - origins.keys()
+    ):
+        keys = [key for key in keys if key not in twins]
+        remark += f", but for {counted(len(twins), 'job')} whose new name this rollback does not cover"
     placed: dict[str, dict[str, Origin]] = {}
     removed: dict[str, list[str]] = {}
     for kind, name in keys:

@@ -112,7 +112,7 @@ def _grants(command: str) -> Iterator[str]:
     for flags in _SENDEVENT.findall(command):
         if not (event := _EVENT.search(flags)):
             yield UNKNOWN_EVENT
-        elif grant := _COMMANDS.get(event[1].upper()):
+        elif (grant := _COMMANDS.get(event[1].upper())) and grant != "start":  # That one starts a child.
             yield "unset" if grant == "set" and _UNSETS.search(flags) else grant
 
 

@@ -71,7 +71,9 @@ def faults_in(
         for name in (*revision.put.of_kind(kind), *revision.removed.get(kind, ())):
             key, was, will_be = (kind, name), estate.of_kind(kind).get(name), after.of_kind(kind).get(name)
             if was is not None and not _is_own(old, key, was):
-                yield key, _not_own(old, key, was)
+                renamed = next(iter(revision.renamed), name)
+                why = f"the new name of {renamed} would have to be written into {_named(key)} too, and "
+                yield key, why * (name not in revision.renamed and renamed != name) + _not_own(old, key, was)
             elif will_be is not None and not _is_own(new, key, will_be):
                 yield key, _not_own(new, key, will_be)
             elif will_be is not None:

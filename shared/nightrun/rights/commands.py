@@ -110,7 +110,8 @@ def _of_subjects(scope: Scope, estate: Definitions, verb: Command, subjects: lis
             resources = [each for each, resource in estate.resources.items() if _has_unit(each, resource, name)]
             yield from (scope.lacks("resources", each) for each in resources if not scope.has_alone("resources", each))
         elif kind != "jobs" and not (scope.has_alone(kind, name) if kind == "agents" else scope.has(kind, name)):
-            yield scope.lacks(kind, name)
+            alias = verb.name if isinstance(verb, SwitchAgent) else name
+            yield f"{name} answers to {alias}, and " * (alias != name) + scope.lacks(kind, name)
     yield from _of_jobs(scope, estate, verb, [name for kind, name in subjects if kind == "jobs"])
 
 

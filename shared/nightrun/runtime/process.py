@@ -110,7 +110,5 @@ def _log_as_json(service: str) -> None:
     )
     libraries = logging.StreamHandler(stream)
     libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=stamp))
-    # aiokafka says this on every connection. The settings, not the log, decide whether Kafka is reached over TLS.
-    libraries.addFilter(lambda record: record.msg != "Sending username and password in the clear")
     libraries.addFilter(NoRepeats())
     logging.basicConfig(level=logging.WARNING, handlers=[libraries])

@@ -60,3 +60,17 @@ def test_a_teams_job_and_token_stop_at_what_is_the_teams(nightrun, jobs, token):
 
     nightrun.sql("UPDATE gateway.tokens SET expires = now() WHERE name = $1", jobs.ann)
     assert give("hold", job=jobs.child).status_code == 401
+
+
+def test_a_teams_script_is_told_and_audited_by_statement(nightrun, jobs, token):
+    inserts = [f"insert_job: {jobs.new}{n}\ncommand: x\n" + f"application: {jobs.app}\n" * (n > 4) for n in range(8)]
+    others = [f"update_job: {jobs.theirs}\nbox_name: none\n", f"update_job: {jobs.theirs}\ncommand: y\n"]
+    body = {"text": "".join(inserts + others)}
+    outcomes = nightrun.http.post("jil", json=body, headers={"Authorization": f"Bearer {token}"}).json()
+    assert [each["accepted"] for each in outcomes] == [False] * 5 + [True] * 3 + [False] * 2
+    assert all(
+        each["message"].startswith(f"job {each['name']} does not belong") for each in outcomes if not each["accepted"]
+    )
+    refusals = [row for row in nightrun.get("audit", actor=jobs.ann.upper()) if not row["accepted"]]
+    assert len(refusals) == 1 + 5 + 1, "the script as a whole, and then each statement that was valid"
+    nightrun.do("delete", jobs=[f"{jobs.new}{n}" for n in (5, 6, 7)])

@@ -26,3 +26,5 @@ def test_others_work_on_and_its_work_waits_for_its_topics(nightrun, jobs):
         for number in range(8):
             nightrun.wait(jobs[f"far{number}"], "SUCCESS")
     assert sorted(jobs.ran()) == [f"far{number}" for number in range(8)]
+    given = [row for row in nightrun.get("audit", limit=1000) if row["fields"].get("agent") == name]
+    assert [(row["command"], row["actor"][:5]) for row in given] == [("add-agent", "host:")] * 2

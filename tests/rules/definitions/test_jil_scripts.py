@@ -6,7 +6,7 @@ from nightrun.changes.plans import plan_change
 from nightrun.formats.jil.script import entries_of
 from nightrun.messages.commands import Apply
 from nightrun.messages.replies import FullReply
-from nightrun.model.estate import Definitions
+from nightrun.model.estate import Definitions, Origin
 from nightrun_gateway.intake.jil_scripts import ScriptRun
 from nightrun_queries.depends import depends
 
@@ -227,3 +227,10 @@ def test_a_job_that_an_override_names_cannot_be_deleted(jil, batch):
     assert all(jil("override_job: ov condition: s(gone)"))
     assert "not defined: gone" in jil.said
     batch.do("delete gate")
+
+
+def test_a_renamed_job_stays_with_its_source(jil):
+    jil(BOX)
+    jil.running.origins["jobs", "a"] = origin = Origin(file="/pay.jil", line=7, source="pay")
+    assert jil("rename_job: a\nnew_name: c") == [True]
+    assert jil.running.origins["jobs", "c"] == origin

@@ -1,5 +1,6 @@
 """The part of the HTTP API that shows who asked for what."""
 
+import re
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -56,6 +57,8 @@ async def audit(
 
 def _range(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
     now = datetime.now(UTC)
+    if bare := next((text for text in (since, until) if text and re.fullmatch(r"\s*[0-9]{4}\s*", text)), None):
+        raise NightrunError(f"{bare.strip()} could be a year, a time of day or seconds: {SPELLINGS}")
     try:
         start = parse_past_time(since, now, zone) if since else None
         end = parse_past_time(until, now, zone, is_end=True) if until else None

@@ -117,8 +117,9 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
             return await backend.relay.ask(message.model_copy(update={"gone": gone}))
 
     def ask(command: Apply | Override, gone: Gone) -> FullReply:
-        if not script.dry_run:
-            return asyncio.run_coroutine_threadsafe(submit(command, gone), loop).result()
+        return asyncio.run_coroutine_threadsafe(submit(command, gone), loop).result()
+
+    def rehearse(command: Apply | Override, gone: Gone) -> FullReply:
         try:
             check_command(actor.rights, running.estate, command)
             if isinstance(command, Override):
@@ -132,5 +133,7 @@ async def jil(request: Request, backend: Uses, actor: Caller) -> list[Outcome]:
     async with backend.change_lock.take():
         estate, origins = backend.intake.in_force() if backend.intake else await read_estate(backend.pool)
         marked, overrides = await read_marked(backend.pool), await read_overrides(backend.pool)
-        running = ScriptRun(estate, origins, marked, overrides, ask)
+        running = ScriptRun(
+            estate, origins, marked, overrides, rehearse if script.dry_run else ask, rehearse, actor.rights
+        )
         return await asyncio.to_thread(running.run, entries)

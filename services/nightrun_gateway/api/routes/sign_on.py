@@ -31,6 +31,7 @@ from nightrun_gateway.auth.challenge import Challenge
 from nightrun_gateway.auth.permits import CHALLENGE
 from nightrun_gateway.rules.access import LIFE, IssuePass, RedeemApproval
 from nightrun_gateway.rules.people import Identity, SignOn
+from nightrun_queries.teams import read_teams
 
 if TYPE_CHECKING:
     from nightrun_gateway.auth.provider import Provider
@@ -186,10 +187,9 @@ async def check(backend: Uses) -> list[Finding]:
         found = fault("sign-on", str(error), "Copy the client's id and secret from the provider again.")
     else:
         found = ok("sign-on", f"{provider.issuer} answers in {(time.monotonic() - began) * 1000:,.0f} ms")
-    defined = await backend.pool.fetch("SELECT name FROM gateway.definitions WHERE kind = 'teams'")
     named = {team for rights in provider.roles.values() for team in rights.teams}
     cure = "Define the team, or mend the group's role."
-    missing = sorted(named - {row["name"] for row in defined})
+    missing = sorted(named - (await read_teams(backend.pool)).keys())
     return [found, *(warning("sign-on", f"a group has a role in {team}, which is no team", cure) for team in missing)]
 
 

@@ -1,6 +1,7 @@
 """Connections to Kafka."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -22,6 +23,8 @@ log = structlog.get_logger()
 Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer)
 
 closed_sockets.mend()
+# aiokafka says this on every connection. The settings, not the log, decide whether Kafka is reached over TLS.
+logging.getLogger("aiokafka.conn").addFilter(lambda record: record.msg != "Sending username and password in the clear")
 
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
