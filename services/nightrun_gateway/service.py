@@ -31,6 +31,7 @@ from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules import CORE
 from nightrun_gateway.rules.people import Regroup
+from nightrun_gateway.trials import Trials
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_simulator.forecaster.client import Forecaster
@@ -73,6 +74,7 @@ async def _serve(settings: GatewaySettings, sign_on: SignOnSettings) -> None:
             outline,
             checkup,
             Auditor(relay),
+            Trials(relay),
             provider,
         )
         tasks.create_task(serve_http(build_api(backend), await _ports(settings, pool, tasks)))

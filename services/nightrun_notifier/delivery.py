@@ -105,6 +105,8 @@ class Deliverer:
         whole = replace(delivery, notice=delivery.notice.model_copy(update={"leads": leads}))
         failure = await senders.send(channel, whole, Path(self._routing.folders.get(delivery.channel, ".")))
         await self._record(delivery, failure, channel)
+        if channel and (pause := senders.seconds_between_messages(channel)):
+            worker.paused_until = time.monotonic() + pause
         if failure is None or self._routing.channels.get(delivery.channel) != channel:
             return
         due = time.monotonic() + seconds_to_next_try(delivery, failure)

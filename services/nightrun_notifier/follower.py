@@ -19,7 +19,7 @@ from nightrun.runtime.postgres.store import Store
 from nightrun.tables import Table
 from nightrun_notifier.delivery import Deliverer
 from nightrun_notifier.forecast import Forecast, may_threaten
-from nightrun_notifier.rules import risks
+from nightrun_notifier.rules import incidents, risks
 from nightrun_notifier.rules.dead_letters import LAST_LETTER, SetAside
 from nightrun_notifier.rules.rows import Routing
 from nightrun_notifier.rules.state import Notifier
@@ -40,6 +40,7 @@ _LETTERS = f"""
     SELECT position, time, service, letter FROM gateway.letters_view
     WHERE position > $1 AND value NOT LIKE '_{SetAside.__name__} %' ORDER BY position LIMIT {_PAGE}
 """
+_HEARD = "SELECT agent FROM locks.agents_view WHERE agent = ANY($1) AND state NOT IN ('offline', 'absent', 'silent')"
 
 log = structlog.get_logger()
 
@@ -57,7 +58,7 @@ class Follower:
         self._decider, self._store, self._notified = decider, store, notified
         self._offered: dict[int, Event] = {}
         self._more = asyncio.Event()
-        self._letters_read_at = 0.0
+        self._letters_read_at = self._agents_read_at = 0.0
         self._forecast, self._looked_at = Forecast(store.connection), -_FORECAST_EVERY
 
     def offer(self, record: bytes) -> None:
@@ -84,7 +85,8 @@ class Follower:
                 caught_up = len(events) < _PAGE and not held
                 ready = await self._forecast.with_threats([event for event in events if not held or event.id < held.id])
                 news = await self._forecast.news() if caught_up else []
-                messages = [*await self._new_routing(), *ready, *await self._new_letters(), *news]
+                heard = await self._agents_heard() if caught_up else []
+                messages = [*await self._new_routing(), *ready, *await self._new_letters(), *news, *heard]
                 before = self._decider.state.counted("notification")
                 await self.decide(messages, "topic" if offered else "database", timers=alarm_is_due and caught_up)
             if held:
@@ -179,6 +181,15 @@ class Follower:
         self._letters_read_at = time.monotonic()
         rows = await self._store.connection.fetch(_LETTERS, self._decider.state.counted(LAST_LETTER))
         return [SetAside(**dict(row)) for row in rows]
+
+    async def _agents_heard(self) -> list[incidents.AgentHeard]:
+        """No event tells of the return of an agent that has no runs."""
+        if time.monotonic() < self._agents_read_at + _CHECK_EVERY:
+            return []
+        self._agents_read_at = time.monotonic()
+        silent = incidents.silent_agents(self._decider.state)
+        rows = await self._store.connection.fetch(_HEARD, silent) if silent else []
+        return [incidents.AgentHeard(agent=agent) for (agent,) in rows]
 
     async def decide(
         self, messages: Sequence[Message], source: str, also: Sequence[Table[Any, Any]] = (), *, timers: bool = False

@@ -17,6 +17,7 @@ from nightrun_notifier.follower import Follower
 from nightrun_notifier.leads import LeadFinder
 from nightrun_notifier.rules import CORE
 from nightrun_notifier.rules.state import Notifier
+from nightrun_notifier.trials import Trials
 
 
 def main() -> None:
@@ -34,6 +35,9 @@ async def _serve(settings: NotifierSettings) -> None:
             deliverer = Deliverer(store, tasks, finder)
             follower = Follower(decider, store, deliverer, feed.wake)
             await deliverer.resume(decider.state.routing, follower.decide)
+            trials = Trials(store, deliverer.turn, follower.decide, finder)
+            await trials.listen()
+            tasks.create_task(trials.run())
             tasks.create_task(follower.run())
             tasks.create_task(feed.run(settings, pool))
             tasks.create_task(run_app(build_app(settings, follower.offer)))

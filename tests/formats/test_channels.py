@@ -64,3 +64,43 @@ def test_a_faulty_channel_is_reported_without_its_password(channel, severity, sa
 
 def test_a_jobs_mail_needs_a_channel():
     assert live({"a.yaml": "jobs:\n  a: {command: x, mail: {to: a@example.com}}"}).warnings == [(2, "no-mail-channel")]
+
+
+def test_a_service_takes_one_line_and_survives_the_trip_to_the_gateway():
+    result = yaml("""
+channels:
+  ops: {slack: "${SLACK_URL}"}
+  desk: {teams: "${TEAMS_URL}"}
+  pager: {pagerduty: {key: "${KEY}", region: eu}}
+  own: {webhook: {url: "${URL}", body: '{"a": {"run": {{run}}}}', headers: {X-Job: "{{job}}"}}}
+""")
+    assert result.problems == []
+    assert Load.model_validate_json(result.load.model_dump_json()).definitions == result.load.definitions
+
+
+@pytest.mark.parametrize(
+    ("channel", "severity", "said"),
+    [
+        ("""webhook: {url: '${U}', body: '{"a": "{{jobb}}"}'}""", "error", "no field jobb; did you mean job?"),
+        ("""webhook: {url: '${U}', body: '{"a": "{{job}"}'}""", "error", "a field is written {{NAME}}"),
+        ("""webhook: {url: '${U}', body: '{"a": "{{job|upper}}"}'}""", "error", "a field is written {{NAME}}"),
+        ("""webhook: {url: '${U}', body: '{"a": "{{job}}",}'}""", "error", "body is not JSON"),
+        (r"""webhook: {url: '${U}', body: '{"a": "\{{job}}"}'}""", "error", "body is not JSON"),
+        ("""webhook: {url: '${U}', body: '{"a": -{{run}}}'}""", "error", "body is not JSON"),
+        ("""webhook: {url: '${U}', body: '"${PGPASSWORD}"'}""", "error", "may not read"),
+        ("webhook: {url: '${U}', body: {a: b}}", "error", "must be text"),
+        ("webhook: {url: '${U}', body: a, headers: {Content-Type: text/xml}}", "error", "Content-Type of a body"),
+        ("webhook: {url: '${U}', headers: {X: '{{nothing}}'}}", "error", "header X: a template has no field"),
+        ("webhook: {url: '${U}', headers: {Host: '{{job}}'}}", "error", "cannot hold a field"),
+        ("webhook: {url: '${U}', body: '{{output}}'}, output: false", "error", "would leave empty"),
+        ("pagerduty: private", "error", "32 letters and digits"),
+        ("pagerduty: " + "private0" * 4, "warning", "its key is stored"),
+        ("slack: https://chat.example/private", "warning", "anybody can post"),
+        ("teams: 'http://chat.example/${PATH}'", "warning", "without TLS"),
+    ],
+)
+def test_a_mistake_in_a_template_or_a_service_is_reported_at_its_line(channel, severity, said):
+    [problem] = live({"a.yaml": f"channels:\n  ops: {{{channel}}}\n"}).problems
+    assert (problem.line, problem.severity) == (2, severity)
+    assert said in problem.message
+    assert "private" not in problem.message

@@ -39,3 +39,18 @@ def test_the_host_and_the_user_still_show():
 @pytest.mark.parametrize("fields", [*places("${KEY}"), {"webhook": {"url": "${URL}"}}, {"log": {"path": "alerts"}}])
 def test_a_channel_that_names_its_secrets_is_shown_as_it_is(fields):
     assert shown(fields) == fields
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"slack": "https://chat.example.org/services/hunter2"},
+        {"teams": "https://flows.example.org/invoke?sig=hunter2"},
+        {"pagerduty": {"key": "hunter22" * 4, "url": "https://relay.example.org/hunter2"}},
+        {"webhook": {"url": "${URL}", "body": '{"key": "hunter2", "user": "${USER}"}'}},
+        {"webhook": {"url": "${URL}", "body": "hunter2 {{job}}", "headers": {"Content-Type": "text/plain"}}},
+    ],
+)
+def test_a_services_url_or_key_and_a_template_are_hidden_too(fields):
+    assert "hunter2" not in str(shown(fields))
+    assert shown(shown(fields)) == shown(fields)

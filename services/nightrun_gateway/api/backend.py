@@ -14,6 +14,7 @@ from nightrun_gateway.checkup import Checkup
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.relay import Relay
 from nightrun_gateway.intake.submissions import Intake
+from nightrun_gateway.trials import Trials
 from nightrun_gateway.watching.folders import Folders
 from nightrun_queries.graphs.outline import LiveOutline
 from nightrun_simulator.forecaster.client import Forecaster
@@ -36,6 +37,7 @@ class Backend:
     outline: LiveOutline
     checkup: Checkup
     auditor: Auditor
+    trials: Trials
     provider: "Provider | None" = None
     folders: Folders | None = None
     intake: Intake | None = None

@@ -61,6 +61,7 @@ _OF_API = {
     "GET /calendars": REPORT,
     "GET /calendars/uses": REPORT,
     "GET /channels": REPORT,
+    "POST /channels/test": Rule(Teams.BY_ROUTE, role="operator", deed="test a channel"),
     "POST /commands": Rule(Teams.BY_ROUTE, jobs="always"),
     "GET /critical-path": REPORT,
     "GET /deadlines": REPORT,

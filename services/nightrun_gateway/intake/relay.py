@@ -6,6 +6,7 @@ That may put a message to the rules twice, which changes nothing: commands have 
 
 import asyncio
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -35,6 +36,15 @@ class Relay:
 
     async def listen(self) -> None:
         await self._connection.add_listener(_DONE, self._note_done)
+
+    async def listen_to(self, name: str, hear: Callable[[Any, int, str, object], None]) -> None:
+        """Doing so again changes nothing."""
+
+        async def add() -> None:
+            async with self._one_at_a_time:
+                await self._connection.add_listener(name, hear)
+
+        await asyncio.shield(add())
 
     async def keep_watch(self) -> None:
         """A connection that is lost takes notices with it, so the process must start afresh."""

@@ -4,8 +4,9 @@ from nightrun.core import Core
 from nightrun.messages.base import Message, Undecidable
 from nightrun.messages.events import Event, NotificationType
 from nightrun.model.status import Cause
-from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, risks, undelivered
+from nightrun_notifier.rules import alarms, dead_letters, deadlines, durations, folding, incidents, risks, undelivered
 from nightrun_notifier.rules.dead_letters import SetAside
+from nightrun_notifier.rules.incidents import AgentHeard, ResolveTrial, TrialClosed, TrialOpen
 from nightrun_notifier.rules.notifications import notify, warn
 from nightrun_notifier.rules.risks import Foreseen, Threatening
 from nightrun_notifier.rules.rows import Remind, Routing
@@ -31,6 +32,14 @@ def decide(state: Notifier, message: Message) -> None:
             state.routing = message
         case Remind():
             folding.remind(state, message)
+        case AgentHeard():
+            incidents.agent_heard(state, message.agent)
+        case TrialOpen():
+            incidents.trial_opens(state, message)
+        case TrialClosed():
+            state.timers.delete(message.incident)
+        case ResolveTrial():
+            incidents.resolve_trial(state, message)
         case GivenUp():
             undelivered.tell(state, message)
         case SetAside():
@@ -47,6 +56,7 @@ def consider(state: Notifier, event: Event, threats: str = "") -> None:
             deadlines.consider(state, event)
             durations.consider(state, event)
             alarms.status_changed(state, event, threats)
+            incidents.consider(state, event)
         case "due":
             deadlines.came_due(state, event)
         case "called_off":

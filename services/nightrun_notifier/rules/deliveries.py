@@ -24,6 +24,8 @@ class Failure(Exception):
     """The channel works, and may take later messages while this one waits."""
     retry_after: float = 0
     """The seconds that the receiver asks to be left alone for."""
+    may_have_arrived: bool = False
+    """No answer came."""
 
 
 def settle(delivery: Delivery, health: Health, failure: Failure | None, now: datetime, give_up: timedelta) -> None:

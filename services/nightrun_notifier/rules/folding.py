@@ -7,43 +7,54 @@ from nightrun_notifier.rules.rows import AT_RISK, SAVED, Audience, Delivery, Fol
 from nightrun_notifier.rules.state import Notifier
 
 
-def offer(
-    state: Notifier, audience: Audience, event: Event, notification: Notification, *, in_a_storm: bool = False
-) -> None:
+def offer(state: Notifier, audience: Audience, event: Event, notice: Notice, *, in_a_storm: bool = False) -> None:
     """In a storm, all jobs' notifications of one reason share a fold."""
+    if state.routing.keeps_incidents(audience.channel):
+        offer_incident(state, audience, notice)
+        return
+    notification = notice.notification
     name = _digest(audience, notification.reason) if in_a_storm else _fold_name(audience, event, notification)
-    notice = Notice(notification=notification)
     fold = state.folds.get(name)
     if notification.type is NotificationType.RECOVERED and fold:
         _close(state, name)
         if not _is_shared(event):
-            notice = fold.latest.model_copy(update={"notification": notification})
+            notice = fold.latest.model_copy(update={"notification": notification, "incident": notice.incident})
         elif fold.latest.folded:
             _send(state, audience, fold.latest)  # What it held back may be another's, which has not recovered.
         _send(state, audience, notice)
     elif notification.type in (NotificationType.RECOVERED, NotificationType.SUCCESS):
         _send(state, audience, notice)
     else:
-        _fold(state, audience, name, notification)
+        _fold(state, audience, name, notice)
 
 
-def offer_saved(
-    state: Notifier, audience: Audience, event: Event, notification: Notification, *, in_a_storm: bool
-) -> None:
+def offer_incident(state: Notifier, audience: Audience, notice: Notice) -> None:
+    """Only the repeats of one incident fold, so that each is opened and resolved by itself. A success opens none."""
+    name = _digest(audience, notice.incident or "")
+    if notice.notification.type is NotificationType.RECOVERED:
+        _close(state, name)
+        _send(state, audience, notice)
+    elif notice.notification.type is not NotificationType.SUCCESS:
+        _fold(state, audience, name, notice)
+
+
+def offer_saved(state: Notifier, audience: Audience, event: Event, notice: Notice, *, in_a_storm: bool) -> None:
     """The RECOVERED of a deadline. Warnings that were held back go first, or one could come after its recovery."""
+    if state.routing.keeps_incidents(audience.channel):
+        offer_incident(state, audience, notice)
+        return
     for name in (_digest(audience, event.job, AT_RISK), _digest(audience, AT_RISK)):
         if fold := state.folds.get(name):
             _close(state, name)
             if fold.latest.folded:
                 _send(state, audience, fold.latest)
     if in_a_storm:
-        _fold(state, audience, _digest(audience, SAVED), notification)
+        _fold(state, audience, _digest(audience, SAVED), notice)
     else:
-        _send(state, audience, Notice(notification=notification))
+        _send(state, audience, notice)
 
 
-def _fold(state: Notifier, audience: Audience, name: str, notification: Notification) -> None:
-    notice = Notice(notification=notification)
+def _fold(state: Notifier, audience: Audience, name: str, notice: Notice) -> None:
     if not _folds(state, audience):
         _send(state, audience, notice)
     elif fold := state.folds.get(name):
@@ -51,7 +62,8 @@ def _fold(state: Notifier, audience: Audience, name: str, notification: Notifica
         state.folds.put(fold).latest = notice.model_copy(update=counts)
     else:
         _send(state, audience, notice)
-        _hold_back(state, Fold(name, audience, Notice(notification=notification, total=1, since=notification.time)))
+        first = notice.model_copy(update={"total": 1, "since": notice.notification.time})
+        _hold_back(state, Fold(name, audience, first))
 
 
 def remind(state: Notifier, message: Remind) -> None:

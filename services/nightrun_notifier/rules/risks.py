@@ -10,9 +10,9 @@ from nightrun.messages.events import Event, NotificationType
 from nightrun.model.status import Cause, Status
 from nightrun.model.warnings import Mail
 from nightrun.reports.deadlines import DeadlineReport, Threat, least_slack_first
-from nightrun_notifier.rules import folding, routing
+from nightrun_notifier.rules import folding, incidents, routing
 from nightrun_notifier.rules.notifications import store
-from nightrun_notifier.rules.rows import AT_RISK, SAVED
+from nightrun_notifier.rules.rows import AT_RISK, SAVED, Notice
 from nightrun_notifier.rules.state import DeadlineKey, Notifier, Risk
 from nightrun_notifier.rules.subjects import clock
 
@@ -64,12 +64,14 @@ def saved(state: Notifier, key: DeadlineKey, how: str | None) -> None:
         text = f"Deadline to {_VERBS[risk.kind]} by {clock(risk.at, state.zone)} is no longer at risk"
         event = _about(state, risk.job)
         notification = store(state, event, NotificationType.RECOVERED, SAVED, f"{text}. {how}" if how else text)
+        notice = Notice(notification=notification, incident=incidents.key_of_deadline(state, *key))
         for audience in routing.still_there(state, risk.audiences):
-            folding.offer_saved(state, audience, event, notification, in_a_storm=risk.in_a_storm)
+            folding.offer_saved(state, audience, event, notice, in_a_storm=risk.in_a_storm)
 
 
 def missed(state: Notifier, key: DeadlineKey) -> None:
-    _close(state, key)
+    if risk := _close(state, key):
+        incidents.keep_open(state, risk.job, incidents.key_of_deadline(state, *key), risk.audiences)
 
 
 def threats_text(state: Notifier, failure: Threatening) -> str:
@@ -95,8 +97,10 @@ def _warn(state: Notifier, report: DeadlineReport, mail: Mapping[str, tuple[Mail
     notification = store(state, event, NotificationType.WARNING, AT_RISK, text)
     audiences = routing.audiences_for(state, event, notification)
     state.risks.put(Risk(report.job, report.kind, report.deadline, state.now, audiences, in_a_storm))
+    incident = incidents.key_of_deadline(state, report.job, report.kind, report.deadline)
+    notice = Notice(notification=notification, incident=incident)
     for audience in audiences:
-        folding.offer(state, audience, event, notification, in_a_storm=in_a_storm)
+        folding.offer(state, audience, event, notice, in_a_storm=in_a_storm)
 
 
 def _expectation(state: Notifier, report: DeadlineReport) -> str:

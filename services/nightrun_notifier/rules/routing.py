@@ -7,8 +7,8 @@ from nightrun.messages.events import Event, Notification, NotificationType
 from nightrun.model.channels import JOBS_MAIL, jobs_mail_channel
 from nightrun.model.status import Status
 from nightrun.selectors import parse_selector
-from nightrun_notifier.rules import folding
-from nightrun_notifier.rules.rows import Audience, Told
+from nightrun_notifier.rules import folding, incidents
+from nightrun_notifier.rules.rows import Audience, Notice, Told
 from nightrun_notifier.rules.state import Notifier
 from nightrun_notifier.rules.subjects import notification_of, subject_of
 
@@ -32,8 +32,13 @@ def route(state: Notifier, event: Event, notification: Notification) -> None:
         state.told.delete(subject)
     elif (notification.type is NotificationType.ERROR or notification.reason == "bridge_stale") and audiences:
         state.told.put(Told(subject, list(dict.fromkeys([*(told.audiences if told else ()), *audiences]))))
+    if not audiences:
+        return
+    notice = Notice(notification=notification, incident=incidents.key_of(state, event, notification))
     for audience in _each_once(state, audiences):
-        folding.offer(state, audience, event, notification)
+        folding.offer(state, audience, event, notice)
+    if notification.type is NotificationType.WARNING:
+        incidents.warned(state, event, notice, audiences)
 
 
 def audiences_for(state: Notifier, event: Event, notification: Notification) -> list[Audience]:
@@ -46,7 +51,7 @@ def still_there(state: Notifier, audiences: list[Audience]) -> list[Audience]:
 
 def send_jobs_mail(state: Notifier, event: Event, notification: Notification) -> None:
     for audience in dict.fromkeys(_jobs_own(state, event, notification)):
-        folding.offer(state, audience, event, notification)
+        folding.offer(state, audience, event, Notice(notification=notification))
 
 
 def _each_once(state: Notifier, audiences: list[Audience]) -> list[Audience]:

@@ -18,6 +18,8 @@ from nightrun.rights.quotes import without_quotes
 
 AT_RISK, SAVED = "at_risk", "on_time"
 """The reasons of the WARNING for a deadline that is at risk, and of its RECOVERED."""
+TRIAL = "test"
+"""The reason of what `nightrun channels test` sends."""
 
 
 class Place(NamedTuple):
@@ -52,6 +54,9 @@ class Routing(Message):
         teams = self.ownership.teams_of("jobs", job)
         return without_quotes(cause, Scope(self.ownership, teams), cause.split()) if teams else cause
 
+    def keeps_incidents(self, channel: str) -> bool:
+        return channel in self.channels and self.channels[channel].pagerduty is not None
+
     def may_send(self, channel: str, notification: Notification) -> bool:
         """A team's channel hears only of what is the team's, as its editor says where the messages go."""
         teams = self.ownership.teams_of("channels", channel) if self.teams else None
@@ -85,6 +90,8 @@ class Notice(Frozen):
     """A notification as a channel gets it."""
 
     notification: Notification
+    incident: str | None = None
+    """A key that it shares with its repeats and with its recovery."""
     folded: int = 0
     """How many the channel was spared since its last message: a reminder's count includes the one that it shows."""
     total: int = 0

@@ -6,6 +6,7 @@ from datetime import datetime
 from nightrun.core import State
 from nightrun.messages.base import Message
 from nightrun.messages.events import Event, Notification
+from nightrun.model.values import Frozen
 from nightrun.model.warnings import DeadlineKind
 from nightrun.tables import Table
 from nightrun_notifier.rules.rows import Audience, Delivery, Fold, Routing, StoredRouting, Told
@@ -98,6 +99,21 @@ class Risk:
     """Until it is saved or missed."""
 
 
+class OpenIncident(Frozen):
+    channel: str
+    key: str
+    event: int
+    """The latest when it was last raised."""
+
+
+@dataclass(slots=True)
+class Incidents:
+    """Those that warnings have opened about a job or an agent. Its next success, or its return, resolves them."""
+
+    subject: str
+    open: list[OpenIncident] = field(default_factory=list)
+
+
 class Alarm(Message):
     """A timer: this warning is due, unless an event comes first."""
 
@@ -121,6 +137,7 @@ class Notifier(State):
         self.risks: Table[DeadlineKey, Risk] = Table("risks", Risk, "job", "kind", "at")
         self.routings: Table[str, StoredRouting] = Table("routings", StoredRouting, "name")
         self.told: Table[str, Told] = Table("told", Told, "subject")
+        self.incidents: Table[str, Incidents] = Table("incidents", Incidents, "subject")
         self.folds: Table[str, Fold] = Table("folds", Fold, "name")
         self.deliveries: Table[int, Delivery] = Table("deliveries", Delivery, "id", loaded="false")
 

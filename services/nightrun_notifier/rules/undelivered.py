@@ -5,6 +5,7 @@ from pydantic import AwareDatetime
 from nightrun.messages.base import Message
 from nightrun.messages.events import Notification, NotificationType
 from nightrun_notifier.rules.notifications import own_error
+from nightrun_notifier.rules.rows import TRIAL
 from nightrun_notifier.rules.state import Notifier
 
 REASON = "undelivered"
@@ -21,7 +22,7 @@ class GivenUp(Message):
 def tell(state: Notifier, given_up: GivenUp) -> None:
     """The loss of such an alarm raises no other, or a broken channel would never run out of them."""
     lost = given_up.lost
-    if lost.reason == REASON or lost.type is NotificationType.SUCCESS:
+    if lost.reason in (REASON, TRIAL) or lost.type is NotificationType.SUCCESS:
         return
     what = " ".join(filter(None, [lost.type.value, str(lost.id or ""), lost.job and f"of {lost.job}"]))
     message = f"The channel {given_up.channel} gave up on {what} (see `nightrun channels`): {lost.message}"

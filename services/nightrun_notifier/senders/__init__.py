@@ -4,14 +4,24 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from nightrun.model.channels import JOBS_MAIL, Channel, Email, Jms, LogFile, Monitor, Webhook
+from aiohttp import ClientConnectorError
+
+from nightrun.model.channels import JOBS_MAIL, Channel, Chat, Email, Jms, LogFile, Monitor, PagerDuty, Webhook
+from nightrun.model.templates import one_line
 from nightrun.model.values import format_duration
 from nightrun_notifier.rules.deliveries import Failure
 from nightrun_notifier.rules.rows import Delivery
-from nightrun_notifier.senders import command, jms, log_file, mail, webhook
+from nightrun_notifier.senders import command, jms, log_file, mail, pagerduty, slack, teams, webhook
 from nightrun_notifier.senders.access import Access
 
 _MAX_ERROR = 500
+_NOT_SENT = (ClientConnectorError, FileNotFoundError)
+_MESSAGES_A_SECOND = {"slack": 1, "teams": 4, "pagerduty": 2}
+"""What each service allows one URL or key."""
+
+
+def seconds_between_messages(channel: Channel) -> float:
+    return 1 / _MESSAGES_A_SECOND[channel.kind] if channel.kind in _MESSAGES_A_SECOND else 0
 
 
 async def send(channel: Channel | None, delivery: Delivery, folder: Path) -> Failure | None:
@@ -28,11 +38,10 @@ async def send(channel: Channel | None, delivery: Delivery, folder: Path) -> Fai
     except Failure as raised:
         failure = raised
     except TimeoutError:
-        failure = Failure(f"timed out after {format_duration(channel.timeout)}")
+        failure = Failure(f"timed out after {format_duration(channel.timeout)}", may_have_arrived=True)
     except Exception as error:
-        failure = Failure(f"{type(error).__name__}: {error}")
-    text = "".join(char if char.isprintable() else " " for char in access.masked(failure.error))
-    return replace(failure, error=text.strip()[:_MAX_ERROR])
+        failure = Failure(f"{type(error).__name__}: {error}", may_have_arrived=not isinstance(error, _NOT_SENT))
+    return replace(failure, error=one_line(access.masked(failure.error)).strip()[:_MAX_ERROR])
 
 
 async def _send(channel: Channel, delivery: Delivery, access: Access) -> None:
@@ -45,5 +54,9 @@ async def _send(channel: Channel, delivery: Delivery, access: Access) -> None:
             await webhook.send(target, delivery.notice, access)
         case Monitor():
             await command.send(target, delivery.notice, access)
+        case Chat():
+            await (slack if channel.slack else teams).send(target, delivery.notice, access)
+        case PagerDuty():
+            await pagerduty.send(target, delivery.notice, access)
         case Jms():
             await jms.send(target, delivery.notice, access)

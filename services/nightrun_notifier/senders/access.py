@@ -51,7 +51,7 @@ class Access:
     def endpoint(self, written: str, *schemes: str) -> Endpoint:
         """The login is taken out first, so that a secret password may hold any character."""
         rest, user, password = split_login(written)
-        rest, inner_user, inner_password = split_login(self.expand(rest))
+        rest, inner_user, inner_password = split_login(self.expand(rest).strip())
         try:
             url = urlsplit(rest)
             is_sound = url.scheme in schemes and url.hostname and url.port != 0

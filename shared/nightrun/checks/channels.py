@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from nightrun.errors import did_you_mean
+from nightrun.model import templates
 from nightrun.model.channels import JOBS_MAIL, SECRET, Channel, is_address, jobs_mail_channel, split_login
 from nightrun.model.estate import Definitions, Origin, Problem
 
 Origins = Mapping[str, Mapping[str, Origin]]
+_FRAMING = ("host", "content-length", "content-type", "content-encoding", "transfer-encoding", "connection")
 
 
 def check_channels(definitions: Definitions, origins: Origins, *, whole: bool) -> Iterator[Problem]:
@@ -15,15 +17,31 @@ def check_channels(definitions: Definitions, origins: Origins, *, whole: bool) -
         if channel := definitions.channels.get(name):
             for code, message in _exposures(channel):
                 yield _problem(at, "warning", code, f"channel {name}: {message}")
+            for message in _template_faults(channel):
+                yield _problem(at, "error", "bad-template", f"channel {name}: {message}")
     yield from _rules(definitions, origins, whole)
     yield from _jobs_mail(definitions, origins, whole)
 
 
+def _template_faults(channel: Channel) -> Iterator[str]:
+    """Those of headers are not the model's to refuse, as a stored header may have braces that mean nothing."""
+    for header, value in channel.webhook.headers.items() if channel.webhook else ():
+        if fault := templates.fault_in(value):
+            yield f"header {header}: {fault}"
+        elif header.lower() in _FRAMING and templates.fields_in(value):
+            yield f"header {header} says how the request is read, so it cannot hold a field"
+    if channel.webhook and channel.webhook.names_output and channel.output is False:
+        yield "its template has {{output}}, which `output: false` would leave empty"
+
+
 def _exposures(channel: Channel) -> Iterator[tuple[str, str]]:
-    url = channel.email.smtp if channel.email else remote.url if (remote := channel.webhook or channel.jms) else ""
     stored = "is stored with the definitions, where others can read it: write ${VARIABLE}"
-    if (password := split_login(url)[2]) and not SECRET.search(password):
+    if (password := split_login(channel.url)[2]) and not SECRET.search(password):
         yield "literal-password", f"the password in its URL {stored}"
+    if (channel.slack or channel.teams) and not SECRET.search(channel.url):
+        yield "literal-password", f"its URL, with which anybody can post, {stored}"
+    if channel.pagerduty and not SECRET.search(channel.pagerduty.key):
+        yield "literal-password", f"its key {stored}"
     for header, value in channel.webhook.headers.items() if channel.webhook else ():
         if header.lower() == "authorization" and not SECRET.search(value):
             yield "literal-password", f"its {header} header {stored}"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nightrun.messages.base import Message
 
-Deed = Literal["sign-in", "sign-out", "request", "add-agent", "revoke-agent", "authority"]
+Deed = Literal["sign-in", "sign-out", "request", "test-channel", "add-agent", "revoke-agent", "authority"]
 
 
 class Record(Message):

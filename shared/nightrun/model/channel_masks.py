@@ -2,7 +2,7 @@
 
 import re
 
-from nightrun.model.channels import SECRET, Channel, Email, Jms, Monitor, Webhook, split_login
+from nightrun.model.channels import SECRET, Channel, Chat, Email, Jms, Monitor, PagerDuty, Webhook, split_login
 
 HIDDEN = "${HIDDEN}"
 """A secret that nobody has set, so that a channel which is loaded with it keeps its messages and says why."""
@@ -19,6 +19,14 @@ def masked(channel: Channel) -> Channel:
             hidden = {"url": _without_login(target.url)}
         case Webhook():
             hidden = {"url": _without_path(_without_login(target.url)), "headers": _values(target.headers)}
+            if target.body:
+                # Any part of it may be a key. With no Content-Type, it still loads as JSON.
+                headers = {name: value for name, value in target.headers.items() if name.lower() != "content-type"}
+                hidden |= {"body": f'"{HIDDEN}"', "headers": _values(headers)}
+        case Chat():
+            hidden = {"url": _without_path(_without_login(target.url))}
+        case PagerDuty():
+            hidden = {"key": _hide(target.key), "url": target.url and _without_path(_without_login(target.url))}
         case Monitor():
             hidden = {"env": _values(target.env)}
         case _:

@@ -3,12 +3,13 @@
 import re
 from datetime import timedelta
 from ipaddress import ip_address
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from nightrun.errors import did_you_mean
+from nightrun.model import templates
 from nightrun.model.values import Frozen, Label, Limit, Name, Text, VariableName
 from nightrun.selectors import parse_selector
 
@@ -93,6 +94,12 @@ def _selector(text: str) -> str:
     return text
 
 
+def _as_text(body: object) -> object:
+    if isinstance(body, dict | list):
+        raise ValueError("must be text: put it in 'quotes', or on the lines below `body: |`")
+    return body
+
+
 _listed = BeforeValidator(lambda value: re.split(r"\s*,\s*", value.strip()) if isinstance(value, str) else value)
 WithSecrets = Annotated[Text, AfterValidator(_secrets)]
 Line = Annotated[WithSecrets, AfterValidator(_one_line)]
@@ -118,7 +125,66 @@ class LogFile(Frozen):
 class Webhook(Frozen):
     url: Annotated[Line, _url("http", "https")]
     headers: dict[Annotated[str, AfterValidator(_header)], Line] = Field(default_factory=dict)
+    body: Annotated[WithSecrets, Field(min_length=1), BeforeValidator(_as_text)] | None = None
+    """A template, with fields such as {{job}}. By default, the notification as JSON."""
     ca_file: Filled | None = None
+
+    @model_validator(mode="after")
+    def _sound_body(self) -> Self:
+        if self.body:
+            templates.check_body(self.body, self.encoding)
+        return self
+
+    @property
+    def encoding(self) -> templates.Encoding:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        return templates.encoding_of(headers.get("content-type", "application/json"))
+
+    @property
+    def names_output(self) -> bool:
+        return any("output" in templates.fields_in(text) for text in (self.body or "", *self.headers.values()))
+
+
+class Chat(Frozen):
+    """A webhook of Slack or of Microsoft Teams."""
+
+    url: Annotated[Line, _url("https", "http")]
+    ca_file: Filled | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _url_alone(cls, given: object) -> object:
+        return {"url": given} if isinstance(given, str) else given
+
+
+class PagerDuty(Frozen):
+    key: Filled
+    """The integration key of a service, for the Events API v2."""
+    region: Literal["us", "eu"] | None = None
+    url: Annotated[Line, _url("https", "http")] | None = None
+    """In place of the region's, such as that of a relay."""
+    ca_file: Filled | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _key_alone(cls, given: object) -> object:
+        return {"key": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _sound(self) -> Self:
+        if not (SECRET.search(self.key) or self.is_key(self.key)):
+            raise ValueError("the key is ${VARIABLE}, or an integration key of 32 letters and digits")
+        if self.region and self.url:
+            raise ValueError("give either a region or a url")
+        return self
+
+    @staticmethod
+    def is_key(text: str) -> bool:
+        return re.fullmatch(r"[A-Za-z0-9]{32}", text) is not None
+
+    @property
+    def address(self) -> str:
+        return self.url or f"https://events{'.eu' if self.region == 'eu' else ''}.pagerduty.com/v2/enqueue"
 
 
 class Monitor(Frozen):
@@ -139,9 +205,9 @@ class Jms(Frozen):
         return self
 
 
-Target = Email | LogFile | Webhook | Monitor | Jms
-ChannelKind = Literal["email", "log", "webhook", "command", "jms"]
-_KINDS: tuple[ChannelKind, ...] = ("email", "log", "webhook", "command", "jms")
+Target = Email | LogFile | Webhook | Monitor | Jms | Chat | PagerDuty
+ChannelKind = Literal["email", "log", "webhook", "command", "jms", "slack", "teams", "pagerduty"]
+_KINDS: tuple[ChannelKind, ...] = get_args(ChannelKind)
 
 
 class Channel(Frozen):
@@ -150,6 +216,9 @@ class Channel(Frozen):
     webhook: Webhook | None = None
     command: Monitor | None = None
     jms: Jms | None = None
+    slack: Chat | None = None
+    teams: Chat | None = None
+    pagerduty: PagerDuty | None = None
     fold: bool | None = None
     remind: Limit | None = None
     output: bool | None = None
@@ -176,27 +245,41 @@ class Channel(Frozen):
         return target
 
     @property
+    def url(self) -> str:
+        """As it is written, or empty for a channel on the notifier's own host."""
+        match target := self.target:
+            case Email():
+                return target.smtp
+            case PagerDuty():
+                return target.address
+            case Webhook() | Jms() | Chat():
+                return target.url
+        return ""
+
+    @property
     def sends_secret_in_clear(self) -> bool:
         """Mail refuses to. Where the scheme or host is itself a secret, there is no telling."""
-        remote = self.webhook or self.jms
-        if remote is None or not remote.url.lower().startswith(("http://", "stomp://")):
+        if not self.url.lower().startswith(("http://", "stomp://")):
             return False
-        rest, user, password = split_login(remote.url)
+        rest, user, password = split_login(self.url)
         url, headers = urlsplit(SECRET.sub("0", rest)), self.webhook.headers if self.webhook else {}
         in_header = any(name.lower() == "authorization" or SECRET.search(value) for name, value in headers.items())
-        has_secret = bool(user or password or in_header or SECRET.search(re.sub(r"^\w+://[^/?]*", "", rest)))
+        in_body = self.pagerduty or (self.webhook and SECRET.search(self.webhook.body or ""))
+        in_url = user or password or self.slack or self.teams
+        has_secret = bool(in_url or in_header or in_body or SECRET.search(re.sub(r"^\w+://[^/?]*", "", rest)))
         is_known = not SECRET.match(rest.partition("://")[2])
         return has_secret and is_known and not _is_loopback(url.hostname or "")
 
     @property
     def carries_output(self) -> bool:
-        """A job may print customers' data, and a webhook or a broker is often another firm's or has many readers."""
-        return not (self.webhook or self.jms) if self.output is None else self.output
+        """A job may print customers' data, and the other kinds are often another firm's or have many readers."""
+        by_default = self.email or self.log or self.command or (self.webhook and self.webhook.names_output)
+        return bool(by_default) if self.output is None else self.output
 
     @property
     def reminds_every(self) -> timedelta | None:
-        """None if it does not fold. People read mail; a program wants every message."""
-        folds = bool(self.email or self.remind) if self.fold is None else self.fold
+        """None if it does not fold. People read mail and chat; a program wants every message."""
+        folds = bool(self.email or self.slack or self.teams or self.remind) if self.fold is None else self.fold
         return (self.remind or timedelta(hours=1)) if folds else None
 
 

@@ -17,3 +17,9 @@ class ChannelReport(Frozen):
     last_success: AwareDatetime | None
     last_error: str | None
     last_error_at: AwareDatetime | None
+
+
+class TrialReport(Frozen):
+    channel: str
+    delivered: bool
+    error: str | None

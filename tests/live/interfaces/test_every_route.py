@@ -65,6 +65,7 @@ def route_cases(t, soon):
         "GET /calendars": [Case(private=True)],
         "GET /calendars/uses": [Case()],
         "GET /channels": [Case()],
+        "POST /channels/test": [Case(body={"channel": t.log}, role="operator", teams="own")],
         "POST /commands": [Case(body={"command": "hold", "job": t.held, "expires": PAST}, jobs=True)],
         "GET /critical-path": [Case(of(t.due))],
         "GET /deadlines": [Case({"pattern": t.due})],

@@ -1,0 +1,1 @@
+CREATE TABLE notifier.incidents (subject text PRIMARY KEY, open jsonb NOT NULL);
