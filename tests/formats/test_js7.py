@@ -37,9 +37,9 @@ def test_an_empty_list_of_failures_never_fails():
 
 
 @pytest.mark.parametrize("line", ["##!include ledger", "::!include ledger", '  //!INCLUDE x --replace="a","b"'])
-def test_an_include_makes_its_job_unsupported(line):
+def test_an_include_that_is_missing_makes_its_job_unsupported(line):
     result = read(workflow(run("a"), a=shell(f"#!/bin/sh\r\n{line}\r\n"), b=shell("echo '##!include' # ##!include")))
-    assert "in a script is not supported" in result.jobs["w/a"].unsupported[0]
+    assert "is not in these files" in result.jobs["w/a"].unsupported[0]
     assert not result.jobs["w/b"].unsupported
 
 
@@ -51,9 +51,9 @@ def test_a_percentage_that_may_mean_a_share_of_the_mean_draws_a_note(limit, note
 
 def test_what_is_unsupported_is_named():
     java = {"executable": {"TYPE": "InternalExecutable", "className": "X"}}
-    result = live({"w.workflow.json": workflow({"TYPE": "Prompt"}, a=java, b=shell(failOnErrWritten=True, odd=1))})
+    result = live({"w.workflow.json": workflow({"TYPE": "Prompt"}, a=java, b=shell(login={"a": 1}, odd=1))})
     assert {problem.code for problem in result.problems} == {"unsupported"}
-    assert all(word in result.said for word in ("Prompt", "InternalExecutable", "failOnErrWritten", "odd"))
+    assert all(word in result.said for word in ("Prompt", "InternalExecutable", "login", "odd"))
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def _run_days(state: Calendar, name: str, definitions: Definitions, days: list[d
     zone = ZoneInfo(terms[0].zone if terms else state.zone)
     skip_on = [job.skip_on for job in jobs.values() if job.skip_on]
     excluded = [*skip_on, *(each for term in terms for each in term.schedule.exclude)]
-    run_calendars = [term.schedule.calendar for term in terms if term.schedule.calendar]
+    run_calendars = [name for term in terms for name in term.schedule.calendars if name not in term.schedule.exclude]
     their_holidays = [state.calendars[each].holidays for each in run_calendars if each in state.calendars]
     holidays = _among(state.calendar_set, [*excluded, *their_holidays], days)
     skipped = _among(state.calendar_set, skip_on, days) if all(map(state.calendar_set.knows, skip_on)) else set(days)

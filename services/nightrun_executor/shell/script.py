@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 from nightrun.job_process import job_secrets
 from nightrun.messages.agent import Specification
+from nightrun.model.formulas import FormulaError, evaluate
+from nightrun.model.formulas.values import AgentText, as_agent_text
 from nightrun.model.process_limits import RESOURCES, UNLIMITED, Limits
 from nightrun.model.shells import is_bourne
 from nightrun.model.values import globals_named
@@ -120,7 +122,7 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     own = specification.env | secrets
     templates = {name: text for name, text in specification.expanded_env.items() if name not in own}
     own |= expand(templates, given | own)
-    _check(specification, own)
+    _check(specification, own | (specification.agent_env or {}))
     script = _Script(specification.globals, host.shell)
     script.lines.append(f"cd {quote(host.account.home)} 2>/dev/null; unset OLDPWD")
     script.export(given)
@@ -128,7 +130,9 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.lines.append(_END_AT_A_BAD_SOURCE.get(family(host.shell), ""))
     if host.profile:
         script.source("read the agent's profile", host.profile)
+    late = {name: script.work_out(name, formula) for name, formula in (specification.agent_env or {}).items()}
     script.set_variables(own)
+    script.lines += [f'export {name}="${held}" || exit' for name, held in late.items() if name not in secrets]
     if specification.profile:
         script.source("read the profile", specification.profile)
     for path, size in (specification.chk_files or {}).items():
@@ -253,6 +257,23 @@ class _Script:
             self.lines.append(_STEP.format(step="'set variables'"))
             self.lines.append(f"unset -v {' '.join(variables)} || exit")
             self.export(variables)
+
+    def work_out(self, name: str, formula: str) -> str:
+        """Returns the variable that then holds the formula's value."""
+        try:
+            word = self._word(as_agent_text(evaluate(formula, {})))
+        except FormulaError as error:
+            raise CannotStartError(f"the variable {name} has no value: {error}") from None
+        self.lines += [_STEP.format(step=quote(f"work out {name}")), f'{_OURS}FOR_{name}="{word}"']
+        return f"{_OURS}FOR_{name}"
+
+    def _word(self, text: AgentText) -> str:
+        return "".join(
+            self.hold(part)
+            if isinstance(part, str)
+            else f"${{{part.name}{f'-{self._word(part.default)}' if part.default else '?it is not set'}}}"
+            for part in text.parts
+        )
 
     def locate(self, step: str, path: str) -> None:
         word = rewrite_path(path.strip(), self._globals, self.hold)

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
 from nightrun.changes.plans import applied, changed_keys
 from nightrun.checks.estate import check_estate
+from nightrun.formats.common.archives import ARCHIVES
+from nightrun.formats.js7.reader import PARTS
 from nightrun.model.estate import Definitions, Load, Origin, Problem, Revision
 from nightrun.model.rights import Rights
 from nightrun.rights.changes import faults_in, may_repeat
@@ -77,6 +80,7 @@ class _Planner:
         self.notice_losses()
         self.notice_updates()
         self.await_teams()
+        self.judge_parts()
         self.leave_out_shared()
         changed = {key: new for key in self.said if (new := self.if_changed(key)) is not None}
         self.notice_conflicts(changed)
@@ -168,6 +172,18 @@ class _Planner:
             if teams := coming.teams_of("folders", file) - self.ownership.teams_of("folders", file):
                 message = f"it waits until team {min(teams)} is loaded, from a file that is in no team's folder"
                 self.blame([problem_of(file, "put-off", message, 0, "warning")])
+
+    def judge_parts(self) -> None:
+        """A workflow is only as good as the files that it takes parts from, and no other team's may be among them."""
+        teams_of = partial(self.ownership.teams_of, "folders")
+        for file, parts in self.load.parts.items():
+            for part in sorted(part for part in parts if teams_of(part) and teams_of(part) != teams_of(file)):
+                self.blame([problem_of(file, "forbidden", f"it takes a part from {part}, which is another team's")])
+        if any(file.lower().endswith((*PARTS, *ARCHIVES)) for file in self.held):
+            # Whose part such a file is cannot be told while it is broken or gone.
+            chains = self.now.estate.chains
+            watching = (at.file for (kind, name), at in self.own.items() if kind == "chains" and chains[name].files)
+            self.hold([*self.load.parts, *(file for file in watching if ".workflow." in file.lower())])
 
     def changes_file(self, key: Key) -> bool:
         return key in self.now.origins and self.now.origins[key].file != self.said[key].file

@@ -129,6 +129,8 @@ class Claim:
     """It can yet miss only an opening that closes after this."""
     awaits_agent: bool = False
     """One that is silent, or has never connected."""
+    kill_at: datetime | None = None
+    """When its window closes, if no try may outlast that."""
 
     @property
     def place(self) -> Place:

@@ -2,25 +2,33 @@
 
 from collections.abc import Mapping
 from datetime import date, timedelta
+from functools import partial
 
 from nightrun.calendars.extended import Extended
+from nightrun.calendars.frequencies import DaysOfYear, all_days, chosen
 from nightrun.calendars.public import public_holidays
 from nightrun.model.times.calendar import Calendar
 
 MAX_DEPTH = 10
 
 
-def lineage(name: str, calendars: Mapping[str, Calendar]) -> list[str]:
-    """The calendar, its holiday calendar, that one's, and so on. A loop makes it longer than `MAX_DEPTH`."""
-    names = [name]
-    while len(names) <= MAX_DEPTH and (calendar := calendars.get(names[-1])) and calendar.holidays:
-        names.append(calendar.holidays)
-    return names
+def _levels(name: str, calendars: Mapping[str, Calendar]) -> list[list[str]]:
+    """The calendar, those that it names, those that they name, and so on. A loop makes more than `MAX_DEPTH`."""
+    levels = [[name]]
+    while len(levels) <= MAX_DEPTH and (
+        named := [other for each in levels[-1] if each in calendars for other in calendars[each].names]
+    ):
+        levels.append(list(dict.fromkeys(named)))
+    return levels
+
+
+def is_too_deep(name: str, calendars: Mapping[str, Calendar]) -> bool:
+    return len(_levels(name, calendars)) > MAX_DEPTH
 
 
 def built_on(name: str, calendars: Mapping[str, Calendar]) -> list[str]:
     """Itself and every calendar that its days depend on, defined or not."""
-    names = lineage(name, calendars)
+    names = [each for level in _levels(name, calendars) for each in level]
     return [*names, *filter(None, (calendars[each].cycle for each in names if each in calendars))]
 
 
@@ -32,7 +40,7 @@ class CalendarSet:
         self._years: dict[tuple[str, int], frozenset[date]] = {}
 
     def knows(self, name: str) -> bool:
-        is_loop = len(lineage(name, self.calendars)) > MAX_DEPTH
+        is_loop = is_too_deep(name, self.calendars)
         return not is_loop and all(each in self.calendars for each in built_on(name, self.calendars))
 
     def has(self, name: str, day: date) -> bool:
@@ -61,4 +69,10 @@ class CalendarSet:
             periods = self.calendars[calendar.cycle].periods if calendar.cycle else ()
             extended = Extended(calendar, lambda day: holidays is not None and self.has(holidays, day), periods)
             days |= extended.between(first, last)
-        return days
+        among: DaysOfYear = partial(self.year, calendar.based_on) if calendar.based_on else all_days
+        if calendar.based_on:
+            days.update(day for day in among(year) if not any(each.applies_on(day) for each in calendar.frequencies))
+        days.update(*(chosen(each, year, among) for each in calendar.frequencies))
+        days.difference_update(*(chosen(each, year, among) for each in calendar.except_days))
+        days.difference_update(*(self.year(name, year) for name in calendar.except_calendars))
+        return {day for day in days if (calendar.valid_from or day) <= day <= (calendar.valid_to or day)}

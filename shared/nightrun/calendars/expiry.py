@@ -14,6 +14,8 @@ def own_end(calendar: Calendar) -> date | None:
     """The last day that it lists. None if it needs no list, and `date.min` if its list is empty."""
     if year := last_year_known(calendar):
         return date(year, 12, 31)
+    if calendar.frequencies or calendar.based_on:
+        return calendar.valid_to
     ends = [*(row.date() for row in calendar.dates[-1:]), *(period.last for period in calendar.periods[-1:])]
     return max(ends, default=None if calendar.condition else date.min)
 

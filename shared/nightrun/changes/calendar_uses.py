@@ -32,7 +32,7 @@ def times_used(estate: Definitions, kind: str, name: str) -> Iterator[_Key]:
         case "schedules":
             yield from _of_schedule(user)
         case "calendars":
-            yield from (("calendars", other) for other in (user.holidays, user.cycle) if other)
+            yield from (("calendars", other) for other in (*user.names, user.cycle) if other)
 
 
 def _of_schedule(schedule: Schedule | None) -> Iterator[_Key]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Literal
 
-from nightrun.calendars.calendar_set import MAX_DEPTH, built_on, lineage
+from nightrun.calendars.calendar_set import MAX_DEPTH, built_on, is_too_deep
 from nightrun.calendars.expiry import notice_of
 from nightrun.calendars.public import fault_in_codes
 from nightrun.errors import did_you_mean
@@ -48,7 +48,7 @@ class _Check:
         if fault := fault_in_codes(calendar):
             yield "error", "bad-value", fault
             return
-        if len(lineage(name, self.calendars)) > MAX_DEPTH:
+        if is_too_deep(name, self.calendars):
             yield "error", "calendar-cycle", f"its holidays lead round in a circle, or through {MAX_DEPTH} calendars"
         if (cycle := self.calendars.get(calendar.cycle or "")) and not cycle.periods:
             yield "error", "bad-value", f"its cycle {calendar.cycle} has no periods"
@@ -56,7 +56,7 @@ class _Check:
             yield "warning", "mixed-operators", "its condition is read from left to right: add brackets to be sure"
         if notice := notice_of(calendar, self.today):
             yield "warning", "calendar-runs-out", f"it {notice}"
-        for other in filter(None, (calendar.holidays, calendar.cycle)):
+        for other in filter(None, (*calendar.names, calendar.cycle)):
             yield from self._named(other, "nothing that uses it starts by itself")
 
     def user(self, in_schedule: tuple[str, ...], skip_on: str | None) -> Iterator[_Finding]:

@@ -10,13 +10,14 @@ from typing import Protocol
 from nightrun.checks.estate import check_estate
 from nightrun.errors import NightrunError
 from nightrun.formats.autocal.reader import AutocalReader
-from nightrun.formats.common.files import files_under, text_of
+from nightrun.formats.common.archives import ARCHIVES, is_archive, members_of
+from nightrun.formats.common.files import decoded, files_under, text_of
 from nightrun.formats.common.findings import Enough, Findings
 from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.jil.edits.updates import updated
 from nightrun.formats.jil.reader import JilReader
 from nightrun.formats.jobscheduler.reader import LiveFolderReader
-from nightrun.formats.js7.reader import Js7Reader
+from nightrun.formats.js7.reader import Js7Reader, is_yaml_workflow
 from nightrun.formats.maps.loads import mapped
 from nightrun.formats.maps.names import NameMap
 from nightrun.formats.yaml.reader import YamlReader
@@ -40,7 +41,7 @@ class Reader(Protocol):
         """Defines whatever later files could still have changed."""
 
 
-READERS: tuple[Callable[[Findings], Reader], ...] = (Js7Reader, YamlReader, AutocalReader, JilReader)
+READERS: tuple[Callable[[Findings], Reader], ...] = (YamlReader, AutocalReader, JilReader)
 """The last takes the files that none recognises, and explains what is wrong with them."""
 
 
@@ -59,6 +60,7 @@ def read(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, lis
         reading.update_own()
     absolute = tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
     load, problems = reading.findings.load(absolute), reading.findings.problems()
+    load = load.model_copy(update={"parts": reading.js7.parts})
     if names is None or reading.findings.errors:
         return load, problems
     load, of_names = mapped(load, names)
@@ -68,7 +70,8 @@ def read(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, lis
 class _Reading:
     def __init__(self) -> None:
         self.findings = Findings()
-        self.readers = [reader(self.findings) for reader in READERS]
+        self.js7 = Js7Reader(self.findings)
+        self.readers: list[Reader] = [self.js7, *(reader(self.findings) for reader in READERS)]
         self.live = LiveFolderReader(self.findings)
         """Apart from the others, as it reads bytes, and names what it finds by its path."""
         self._had_content: dict[str, bool] = {}
@@ -78,9 +81,11 @@ class _Reading:
         errors = self.findings.errors
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
             files = files_under(path, self._report)
-            found = [self._file(file, path) for file in files if self._by_suffix(file) or self.live.takes(file)]
-            suffixes = ", ".join([*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes])
-            complaint = f"this folder holds no definitions in files that end in {suffixes}"
+            found = [self._file(file, path) for file in files if self._takes(file) or is_archive(file)]
+            ends = [*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes, *ARCHIVES]
+            complaint = f"this folder holds no definitions in files that end in {', '.join(ends)}"
+        elif is_archive(path):
+            found, complaint = [self._file(path, path.parent)], "this archive holds no file of a JS7 export"
         else:
             found, complaint = [self._file(path, path.parent)], "this file holds no definitions"
         if not any(found) and self.findings.errors == errors:
@@ -121,13 +126,40 @@ class _Reading:
             try:
                 if path.suffix.lower() == ".xml":
                     self.live.read(path, root)
+                elif is_archive(path):
+                    self._had_content[source.absolute] = self._archive(path)
                 else:
-                    text = text_of(path)
-                    reader = self._by_suffix(path) or self._by_content(path, text)
-                    self._had_content[source.absolute] = reader.read(source, text)
+                    self._had_content[source.absolute] = self._text(path, text_of(path))
             except Fault as fault:
                 self._report(path, fault)
         return self._had_content[source.absolute]
+
+    def _text(self, path: Path, text: str) -> bool:
+        is_js7 = self.js7.recognises(path.name.lower(), text) and is_yaml_workflow(path.name)
+        reader = self.js7 if is_js7 else self._by_suffix(path) or self._by_content(path, text)
+        return reader.read(Source.at(path), text)
+
+    def _archive(self, path: Path) -> bool:
+        """A member is named as if its archive were a folder. Only JS7's are read, so a backup does no harm."""
+        found, others = False, []
+        for name, data in members_of(path, lambda name: self._takes(Path(name))):
+            member = path / name
+            if self._by_suffix(member) is not self.js7 and not is_yaml_workflow(name):
+                others.append(name)
+                continue
+            source = Source.at(member)
+            self._sources[source.absolute] = source
+            try:
+                found |= self._text(member, decoded(data, member))
+            except Fault as fault:
+                self._report(member, fault)
+        if found and others:
+            message = f"only JS7's files are read from an archive, so these are left out: {', '.join(others[:10])}"
+            self.findings.warning(Place(Source.at(path)), "unsupported", message)
+        return found
+
+    def _takes(self, path: Path) -> bool:
+        return bool(self._by_suffix(path)) or self.live.takes(path)
 
     def _by_suffix(self, path: Path) -> Reader | None:
         return next((reader for reader in self.readers if path.name.lower().endswith(reader.suffixes)), None)

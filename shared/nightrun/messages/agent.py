@@ -65,6 +65,8 @@ class Specification(Frozen):
     """The command names no globals: every `$$` in it is the shell's."""
     expanded_env: dict[str, str] = Field(default_factory=dict)
     """Variables in whose values `$NAME` and `${NAME}` stand for the job's other variables. They never run code."""
+    agent_env: dict[str, str] | None = None
+    """Variables with the formulas for their values, in which `env()` reads the job's own shell."""
     stdin: str | None = None
     stdout: str | None = None
     stderr: str | None = None

@@ -46,6 +46,7 @@ class Needs(Frozen):
     window: WindowReference | None = None
     """The job's own, by which the run can be overdue. A forced run ignores all windows."""
     min_open: Duration = timedelta(0)
+    kill_at_close: bool = False
     stays_when_overdue: bool = True
     """Whether it then keeps its place for the next opening, or leaves the line."""
     gate: WindowReference | None = None

@@ -1,7 +1,7 @@
 """Chains of steps, and the orders that pass through them."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,8 +9,10 @@ from pydantic import Field, model_validator
 from nightrun.errors import did_you_mean
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.formulas import Formula, is_number
+from nightrun.model.formulas.values import structured
 from nightrun.model.parameters import Parameters
 from nightrun.model.submission import WindowOrExpression
+from nightrun.model.times.days import Days
 from nightrun.model.times.schedule import Schedule
 from nightrun.model.times.window import WindowName
 from nightrun.model.values import Duration, ExitCodes, Frozen, Label, Name, Text, VariableName, Zone, is_among
@@ -54,6 +56,8 @@ class Step(Frozen):
     arguments: dict[Label, Formula] = Field(default_factory=dict)
     """For the variables that the order lacks."""
     env: dict[VariableName, Formula] = Field(default_factory=dict)
+    only_on: Annotated[tuple[Days, ...], Field(max_length=1000)] = ()
+    """An order whose business date is none of these days skips the step."""
     values_win: bool = False
     """Its job gets what earlier jobs wrote as its parameters, in spite of the chain's `params_win`."""
     when: Formula | None = None
@@ -86,8 +90,14 @@ class Step(Frozen):
     def is_end(self) -> bool:
         return not any(getattr(self, key) for key in _ACTIONS)
 
+    def is_skipped_on(self, day: date | None) -> bool:
+        return bool(self.only_on and day and not any(days.includes(day) for days in self.only_on))
+
     def route_of(self, exit_code: int) -> str | None:
         return next((route.to for route in self.routes if is_among(exit_code, route.exit_codes)), None)
+
+
+FILE_PARAMETER = "scheduler_file_path"
 
 
 class FileSource(Frozen):
@@ -96,19 +106,25 @@ class FileSource(Frozen):
     folder: Text
     regex: Text | None = None
     step: Label | None = None
+    param: Label = FILE_PARAMETER
+    """The parameter that holds the file's path."""
 
 
-FILE_PARAMETER = "scheduler_file_path"
+_IN_WORDS = {"number": "a number", "boolean": "true or false", "list": "a list in JSON", "object": "an object in JSON"}
 
 
 class Declared(Frozen):
     """A parameter of a chain's orders. Each order must have it, unless the chain's `params` give a default."""
 
-    type: Literal["text", "number", "boolean"] = "text"
+    type: Literal["text", "number", "boolean", "list", "object"] = "text"
     final: bool = False
     """Neither an order nor a job can change it."""
+    default: Formula | None = None
+    """Worked out from what the order was given, and from when it was sent."""
 
     def admits(self, value: str) -> bool:
+        if self.type in ("list", "object"):
+            return isinstance(structured(value), list if self.type == "list" else dict)
         return {"text": True, "number": is_number(value), "boolean": value in ("true", "false")}[self.type]
 
 
@@ -121,6 +137,8 @@ class Chain(Frozen):
     allow_undeclared: bool = True
     params_win: bool = False
     """What an order is given, and the defaults, beat the values that its jobs write."""
+    dialect: Literal["nightrun", "js7"] = "nightrun"
+    """JS7's scripts look for variables such as `JS7_ORDER_ID`."""
     max_orders: Count | None = None
     queue: Name | None = None
     """For its jobs that name neither a queue nor an agent."""
@@ -153,7 +171,7 @@ class Chain(Frozen):
     @model_validator(mode="after")
     def _finals_have_values(self) -> Self:
         for name, declared in self.declare.items():
-            if declared.final and name not in self.params:
+            if declared.final and name not in self.params and not declared.default:
                 raise ValueError(f"in its declare, {name} is final, so params must give its value")
         return self
 
@@ -161,14 +179,15 @@ class Chain(Frozen):
         """Why an order cannot have these parameters."""
         for name, value in params.items():
             if (declared := self.declare.get(name)) is None:
-                if not self.allow_undeclared and name != FILE_PARAMETER:
+                if not self.allow_undeclared and name not in (FILE_PARAMETER, *(each.param for each in self.files)):
                     return f"the parameter {name} is not declared{did_you_mean(name, self.declare)}"
             elif declared.final:
                 return f"the parameter {name} is final, and cannot be given"
             elif not declared.admits(value):
-                kind = "true or false" if declared.type == "boolean" else "a number"
+                kind = _IN_WORDS[declared.type]
                 return f"the parameter {name} must be {kind}, not {value[:50]!r}"
-        missing = [name for name in self.declare if name not in params and name not in self.params]
+        needed = (name for name, declared in self.declare.items() if not declared.default)
+        missing = [name for name in needed if name not in params and name not in self.params]
         return f"the parameter {missing[0]} is required" if missing else None
 
     @property
@@ -195,6 +214,8 @@ class StandingOrder(Frozen):
     window: WindowOrExpression | None = None
     """In place of its chain's."""
     priority: Priority | None = None
+    overlap: bool = False
+    """It is sent when it is due even if its last pass has not ended, and then has the id `ID#NUMBER`."""
     unsupported: tuple[Text, ...] = ()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from nightrun.model.capacity import Agent, Lock, Queue, Resource
 from nightrun.model.chain import Chain, StandingOrder
@@ -118,6 +119,8 @@ class Load(Frozen):
     """Of what the files do not define, so that it must be loaded already."""
     renamed: dict[Name, Name] = Field(default_factory=dict)
     """New names by old, for jobs that it deletes and defines anew."""
+    parts: SkipJsonSchema[dict[str, set[str]]] = Field(default_factory=dict, exclude=True)
+    """By file, the others that its definitions take parts from, such as scripts. It is not sent."""
 
 
 class Revision(Frozen):

@@ -13,6 +13,7 @@ from nightrun.errors import Refused, in_plain_words
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Test, tests
+from nightrun.model.formulas import Formula
 from nightrun.model.grants import Grant
 from nightrun.model.kept import Kept
 from nightrun.model.parameters import Parameters, can_be_defined
@@ -95,6 +96,8 @@ class Job(Frozen):
     start_at: StartTime | None = None
     """The default of `start --at`."""
     window: WindowOrExpression | None = None
+    kill_at_close: Annotated[bool, NO_BOX_DEFAULT] = False
+    """A try that still runs when its `window` closes ends as with `timeout`."""
     min_open: MinOpen = timedelta(0)
     overdue: OverdueAction = "reschedule"
     overdue_event: Name | None = None
@@ -121,6 +124,8 @@ class Job(Frozen):
     """Without it, the agent's default."""
     profile: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     env: Annotated[dict[VariableName, Text], NO_BOX_DEFAULT] = Field(default_factory=dict)
+    agent_env: Annotated[dict[VariableName, Formula], NO_BOX_DEFAULT] = Field(default_factory=dict)
+    """Variables whose formulas read, with `env()`, what the agent and its profile give the job."""
     stdin: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     stdout: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     """A file that is appended to or, after a leading `>`, overwritten. So is `stderr`."""
@@ -154,6 +159,8 @@ class Job(Frozen):
     success_codes: Annotated[ExitCodes, NO_BOX_DEFAULT] = ((0, 0),)
     fail_codes: Annotated[ExitCodes | None, NO_BOX_DEFAULT] = None
     """If given, it decides alone: every other code is success."""
+    fail_on_stderr: Annotated[bool, NO_BOX_DEFAULT] = False
+    """A try that writes to standard error fails, whatever its exit code."""
     retry: Annotated[Retry, NO_BOX_DEFAULT] = Retry()
     setback: Annotated[Retry, NO_BOX_DEFAULT] = Retry()
     """For a chain's step with `on_error: setback`. Each try is a run of its own."""
@@ -212,7 +219,8 @@ class Job(Frozen):
             raise ValueError(f"its maximum of {self.max_priority} is below its priority")
         if self.dialect == "nightrun" and (unfit := [name for name in self.params if not can_be_defined(name)]):
             raise ValueError(f"params cannot set {unfit[0]}, which is no variable's name or a protected one")
-        if sum(len(text.encode()) for text in (*self._shell_texts(), *self.env, *self.env.values())) > MAX_JOB_BYTES:
+        variables = (*self.env, *self.env.values(), *self.agent_env, *self.agent_env.values())
+        if sum(len(text.encode()) for text in (*self._shell_texts(), *variables)) > MAX_JOB_BYTES:
             raise ValueError(f"a job's command, files and variables together have at most {MAX_JOB_BYTES:,} bytes")
         return self
 

@@ -41,6 +41,11 @@ def can_be_defined(name: str) -> bool:
     return bool(_VARIABLE.fullmatch(name)) and not _PROTECTED.fullmatch(name.upper() if "_proxy" in name else name)
 
 
+def prefixed(name: str) -> str:
+    """The variable in which JobScheduler's scripts look for a parameter."""
+    return "SCHEDULER_PARAM_" + re.sub(r"[^A-Z0-9_]", "_", name.upper())
+
+
 def size_of(parameters: dict[str, str]) -> int:
     return sum(len(name.encode()) + len(value.encode()) for name, value in parameters.items())
 

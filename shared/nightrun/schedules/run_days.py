@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import tee
 
 from nightrun.calendars.calendar_set import CalendarSet
-from nightrun.model.times.schedule import Schedule, WhenHoliday
+from nightrun.model.times.schedule import Schedule, Times, WhenHoliday
 
 YEARS_SEARCHED = 10
 _FURTHEST_MOVE = 62
@@ -18,29 +18,33 @@ class RunDays:
 
     def __init__(self, schedule: Schedule, calendar_set: CalendarSet) -> None:
         self._schedule, self._calendar_set = schedule, calendar_set
+        self._calendars = schedule.calendars
         self._found: dict[Hashable, Iterator[date]] = {}
 
-    def of(self, key: Hashable, since: Since, first: date, when_holiday: WhenHoliday | None = None) -> Iterator[date]:
+    def of(self, key: Hashable, since: Since, first: date, times: Times | None = None) -> Iterator[date]:
         """In order, from `first`. `key` stands for the days that `since` gives."""
-        if not self._schedule.calendars:
+        if not self._calendars:
             return since(first)
-        key = key, first, when_holiday
+        when_holiday = (times and times.when_holiday) or self._schedule.when_holiday
+        calendar = (times and times.calendar) or self._schedule.calendar
+        key = key, first, when_holiday, calendar
         if key not in self._found:
-            self._found[key] = tee(self._settled(since, first, when_holiday or self._schedule.when_holiday), 1)[0]
+            self._found[key] = tee(self._settled(since, first, when_holiday, calendar), 1)[0]
         return copy(self._found[key])
 
-    def _settled(self, since: Since, first: date, when_holiday: WhenHoliday) -> Iterator[date]:
+    def _settled(self, since: Since, first: date, when_holiday: WhenHoliday, calendar: str | None) -> Iterator[date]:
         # What an undefined calendar would exclude is not known, so no day is safe.
-        if not all(map(self._calendar_set.knows, self._schedule.calendars)):
+        if not all(map(self._calendar_set.knows, self._calendars)):
             return
         wanted = first
-        for day in self._on_calendar(since, first - timedelta(_FURTHEST_MOVE if when_holiday == "next" else 0)):
+        earliest = first - timedelta(_FURTHEST_MOVE if when_holiday == "next" else 0)
+        for day in self._on_calendar(calendar, since, earliest):
             if (moved := self._moved(day, when_holiday)) and moved >= wanted:
                 yield moved
                 wanted = moved + timedelta(1)
 
-    def _on_calendar(self, since: Since, first: date) -> Iterator[date]:
-        calendar, days = self._schedule.calendar, since(first)
+    def _on_calendar(self, calendar: str | None, since: Since, first: date) -> Iterator[date]:
+        days = since(first)
         day = next(days, None)
         last_year = (day or first).year + YEARS_SEARCHED
         while day and day.year <= last_year:

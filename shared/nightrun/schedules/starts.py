@@ -120,7 +120,7 @@ class _Search:
 
     def _midnights(self, times: Times) -> Iterator[datetime]:
         key = times.days, times.month_days, times.nth_weekdays, times.dates, times.months
-        days = self._run_days.of(key, times.since, self._yesterday, times.when_holiday)
+        days = self._run_days.of(key, times.since, self._yesterday, times)
         return (datetime.combine(day, time()) for day in days)
 
     def _first(self, days: Iterator[list[datetime]]) -> datetime | None:

@@ -129,7 +129,7 @@ def _find(state: Night, kind: str, name: str) -> _Scheduled | None:
         skip = partial(record_skip, state, job.name, job.status)
         return _Scheduled(job, schedule.missed, f"run {run.id}" if run and not is_apart else None, skip)
     if kind == "orders" and (order := state.standing.get(name)) and (schedule := order.definition.schedule):
-        busy = order.name in state.orders.by_name
+        busy = order.name in state.orders.by_name and not order.definition.overlap
         skip = partial(record_skip, state, order.name, Status.RUNNING if busy else Status.INACTIVE)
         return _Scheduled(state.standing.put(order), schedule.missed, "its last pass" if busy else None, skip)
     return None
@@ -137,7 +137,8 @@ def _find(state: Night, kind: str, name: str) -> _Scheduled | None:
 
 def _on_time(state: Night, scheduled: _Scheduled, time: datetime) -> None:
     due = scheduled.row.due
-    if scheduled.missed == "all" and (scheduled.unfinished or len(due) > 1) and len(due) < MAX_KEPT:
+    overlaps = isinstance(scheduled.row, Standing) and scheduled.row.definition.overlap
+    if scheduled.missed == "all" and (scheduled.unfinished or overlaps or len(due) > 1) and len(due) < MAX_KEPT:
         due.append(time)
     elif scheduled.unfinished:
         message = f"it was due at {clock(state, time)}, but {scheduled.unfinished} is unfinished"

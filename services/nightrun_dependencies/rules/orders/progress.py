@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nightrun import topics
 from nightrun.messages.services import Finished
-from nightrun.model.chain import FILE_PARAMETER, chain_and_id, order_name
+from nightrun.model.chain import chain_and_id, order_name
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import record_order, record_skip
 from nightrun_dependencies.rules.orders import locks
@@ -33,11 +33,14 @@ class Sending(NamedTuple):
 
 def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Order:
     number = state.count("order")
-    order = Order(number, chain, order_id or f"#{number}", state.chain(chain).first, state.now, dict(given.params))
+    standing = state.standing.get(order_name(chain, order_id or ""))
+    is_numbered = not order_id or (given.due_at and order_name(chain, order_id) in state.orders.by_name)
+    own_id = (order_id or "") + (f"#{number}" if is_numbered else "")
+    order = Order(number, chain, own_id, state.chain(chain).first, state.now, dict(given.params))
     order.given, order.sender, order.backdated = list(given.params), given.sender, given.backdated
     order.due_at = order.scheduled_for = given.due_at
-    order.date = given.date or date_at(state, chain, order.id, given.due_at or state.now)
-    if standing := state.standing.get(order_name(chain, order.id)):
+    order.date = given.date or date_at(state, chain, order_id, given.due_at or state.now)
+    if standing:
         defined = standing.definition
         order.step, order.end_step, order.priority = defined.step or order.step, defined.end_step, defined.priority
         order.standing_params = defined.params
@@ -60,10 +63,13 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
 
 def send_if_due(state: Night, name: str) -> None:
     standing, (chain, order_id) = state.standing.get(name), chain_and_id(name)
-    if not (standing and standing.due) or state.pause or name in state.orders.by_name:
+    if not (standing and standing.due) or state.pause:
+        return
+    if name in state.orders.by_name and not standing.definition.overlap:
         return
     if chain in state.chains:
         send(state, chain, order_id, Sending({}, due_at=state.standing.put(standing).due.pop(0)))
+        state.agenda.orders.standing[name] = None
     else:
         reason = f"it is due, and waits until its chain {chain} is defined"
         record_skip(state, name, Status.INACTIVE, Cause.SCHEDULE, reason, alarm=True)
@@ -71,7 +77,7 @@ def send_if_due(state: Night, name: str) -> None:
 
 def send_for_file(state: Night, file: OrderedFile) -> None:
     state.files.put(file)
-    send(state, file.chain, file.path, Sending({FILE_PARAMETER: file.path}, file.source.step))
+    send(state, file.chain, file.path, Sending({file.source.param: file.path}, file.source.step))
 
 
 def admit(state: Night, chain: str) -> None:
@@ -118,7 +124,7 @@ def go_to(
         else:
             locks.ask(state, order, locking)
             change(state, order, OrderStatus.WAITING, is_news=moved)
-    elif step.job is None:
+    elif step.job is None or step.is_skipped_on(order.date):
         change(state, order, OrderStatus.WAITING, is_news=moved)
         state.agenda.orders.steering.append(order.number)
     else:

@@ -17,7 +17,9 @@ def take_step(state: Night, order: Order) -> None:
     if progress.is_stopped_for_circling(state, order):
         return
     try:
-        if step.fork:
+        if step.is_skipped_on(order.date):
+            progress.move_on(state, order, state.chain(order.chain).after(order.step))
+        elif step.fork:
             _fork(state, order, step)
         elif step.again:
             _again(state, order, step.again)

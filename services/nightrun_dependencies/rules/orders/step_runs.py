@@ -8,7 +8,7 @@ from nightrun_dependencies.rules.jobs.events import is_backdated
 from nightrun_dependencies.rules.orders import progress
 from nightrun_dependencies.rules.orders.business_date import date_at
 from nightrun_dependencies.rules.orders.step_results import keeps_its_orders
-from nightrun_dependencies.rules.orders.variables import arguments_and_env
+from nightrun_dependencies.rules.orders.variables import inputs_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Submission
 
@@ -31,7 +31,7 @@ def serve(state: Night, name: str) -> None:
     else:
         step, definition = chain.steps[order.step], state.job(name)
         try:
-            arguments, env = arguments_and_env(state, order, step)
+            arguments, env, agent_env = inputs_of(state, order, step)
         except FormulaError as error:
             state.agenda.orders.ended_steps.append(
                 (order.number, Ending(Status.FAILURE, Cause.NOT_STARTED, str(error)))
@@ -48,9 +48,10 @@ def serve(state: Night, name: str) -> None:
             "mail": tuple(mail.without("failure") for mail in definition.mail) if is_set_back_on_failure else None,
             "params": definition.params | chain.params | order.standing_params | step.params,
             "env": definition.env | env if env else None,
+            "agent_env": definition.agent_env | agent_env if agent_env else None,
         }
         sent = state.orders.lineage(order)[-1]
-        standing = state.standing.get(order_name(order.chain, sent.id))
+        standing = state.standing.get(order_name(order.chain, sent.id.removesuffix(f"#{sent.number}")))
         order.date = order.date or date_at(state, order.chain, sent.id, order.scheduled_for or order.submitted_at)
         gate = None if order.has_run else (standing.definition.window if standing else None) or chain.window
         submission = Submission(

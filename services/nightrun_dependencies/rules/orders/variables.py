@@ -1,21 +1,86 @@
 """What the formulas and the job of a step can read, and what its job may change."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from nightrun.model.chain import Step
-from nightrun.model.formulas import FormulaError, as_text, evaluate
-from nightrun.model.parameters import MAX_PARAMETER_BYTES, size_of
+from nightrun.model.formulas import FormulaError, Value, as_text, evaluate
+from nightrun.model.formulas.clock import clock_variables, time_of
+from nightrun.model.formulas.values import AgentText, Json
+from nightrun.model.parameters import MAX_PARAMETER_BYTES, prefixed, size_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Order, Run
 
+_JS7_NAMES = {
+    "JS7_ORDER_ID": "js7OrderId",
+    "JS7_WORKFLOW_NAME": "js7WorkflowPath",
+    "JS7_WORKFLOW_POSITION": "js7WorkflowPosition",
+    "JS7_LABEL": "js7Label",
+    "JS7_JOB_NAME": "js7JobName",
+    "JS7_CONTROLLER_ID": "js7ControllerId",
+}
+_JS7_TIMES = {"SCHEDULED": "scheduledOrEmpty", "JOBSTART": "now"}
+_JS7_PARTS = {"YEAR": (0, 4), "MONTH": (5, 7), "DAY": (8, 10), "HOUR": (11, 13), "MINUTE": (14, 16), "SECOND": (17, 19)}
+
+
+class Inputs(NamedTuple):
+    """What a step's formulas give its job."""
+
+    arguments: dict[str, str]
+    env: dict[str, str]
+    agent_env: dict[str, str]
+
 
 def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
-    built_in = {
+    """Raises FormulaError if one of the chain's defaults cannot be worked out."""
+    chain = state.chain(order.chain)
+    variables = chain.params | _defaults(state, order) | order.standing_params | step.params | order.params
+    for name, declared in chain.declare.items():
+        if declared.type in ("list", "object") and name in variables:
+            variables[name] = Json(variables[name])
+    return variables | _built_in(state, order, step.job)
+
+
+def _built_in(state: Night, order: Order, job: str | None) -> dict[str, str]:
+    chain, sent = state.chain(order.chain), state.orders.lineage(order)[-1]
+    kind = "P" if sent.scheduled_for else "T"
+    dated = f"#{sent.date}#{kind}{sent.number:011}-{sent.id.removesuffix(f'#{sent.number}')}"
+    return {
         "returnCode": str(order.exit_code),
-        "js7OrderId": state.orders.lineage(order)[-1].id,
+        "js7OrderId": dated if chain.dialect == "js7" and sent.scheduled_for else sent.id,
+        "js7DatedOrderId": dated,
         "js7WorkflowPath": order.chain,
+        "js7WorkflowPosition": f"{order.chain}:{order.step}",
+        "js7ControllerId": "nightrun",
         "js7Label": order.step,
-        "js7JobName": (step.job or "").rpartition("/")[2],
+        "js7JobName": (job or "").rpartition("/")[2],
+        **clock_variables(state.now, sent.scheduled_for, chain.zone or state.zone),
     }
-    return state.chain(order.chain).params | order.standing_params | step.params | order.params | built_in
+
+
+def _defaults(state: Night, order: Order) -> dict[str, str]:
+    """They read only what cannot change, so each step finds the same."""
+    chain, sent = state.chain(order.chain), state.orders.lineage(order)[-1]
+    if not (formulas := {name: declared.default for name, declared in chain.declare.items() if declared.default}):
+        return {}
+    given = (
+        chain.params | sent.standing_params | {name: sent.params[name] for name in sent.given if name in sent.params}
+    )
+    clock = clock_variables(sent.submitted_at, sent.scheduled_for, chain.zone or state.zone)
+    wanted = {name: formula for name, formula in formulas.items() if name not in given}
+    values = _values(wanted, given | _built_in(state, sent, None) | clock)
+    return {name: as_text(value) for name, value in values.items()}
+
+
+def js7_env(state: Night, order: Order, job: str) -> dict[str, str]:
+    if state.chain(order.chain).dialect != "js7":
+        return {}
+    variables = _built_in(state, order, job)
+    env = {name: variables[variable] for name, variable in _JS7_NAMES.items()}
+    for prefix, function in _JS7_TIMES.items():
+        env[f"JS7_{prefix}_DATE"] = text = time_of(function, variables, "yyyy-MM-dd HH:mm:ssZ", "")
+        env |= {f"JS7_{prefix}_{part}": text[first:last] for part, (first, last) in _JS7_PARTS.items()}
+    return env
 
 
 def take_values(state: Night, order: Order, values: dict[str, str]) -> bool:
@@ -24,7 +89,8 @@ def take_values(state: Night, order: Order, values: dict[str, str]) -> bool:
     values = {
         name: value for name, value in values.items() if not (name in chain.declare and chain.declare[name].final)
     }
-    fixed = {*order.given, *order.standing_params, *chain.params} if chain.params_win else set()
+    computed = (name for name, declared in chain.declare.items() if declared.default)
+    fixed = {*order.given, *order.standing_params, *chain.params, *computed} if chain.params_win else set()
     params = order.params | {name: value for name, value in values.items() if name not in fixed}
     overruled = order.overruled | {name: value for name, value in values.items() if name in fixed}
     if size_of(params | overruled) > MAX_PARAMETER_BYTES:
@@ -42,18 +108,29 @@ def missing_order(state: Night, run: Run) -> str | None:
     return None
 
 
-def arguments_and_env(state: Night, order: Order, step: Step) -> tuple[dict[str, str], dict[str, str]]:
+def inputs_of(state: Night, order: Order, step: Step) -> Inputs:
+    defaults = _defaults(state, order)
     if not (step.arguments or step.env):
-        return {}, {}
+        return Inputs(defaults, {}, {})
     variables = variables_of(state, order, step)
-    arguments = _texts({name: each for name, each in step.arguments.items() if name not in variables}, variables)
-    return arguments, _texts(step.env, arguments | variables)
+    arguments = _values({name: each for name, each in step.arguments.items() if name not in variables}, variables)
+    env = _values(step.env, {**arguments, **variables})
+    late = {prefixed(name): value for name, value in arguments.items()} | env
+    agent_env = {name: value.formula for name, value in late.items() if isinstance(value, AgentText)}
+    return Inputs(_texts(arguments) | defaults, _texts(env), agent_env)
 
 
-def _texts(formulas: dict[str, str], variables: dict[str, str]) -> dict[str, str]:
-    texts, size = {}, 0
+def _values(formulas: dict[str, str], variables: Mapping[str, Value]) -> dict[str, Value]:
+    """Without those that are `missing`."""
+    values, size = dict[str, Value](), 0
     for name, formula in formulas.items():
-        texts[name] = as_text(evaluate(formula, variables))
-        if (size := size + size_of({name: texts[name]})) > MAX_PARAMETER_BYTES:
+        if (value := evaluate(formula, variables)) is not None:
+            values[name] = value
+            size += size_of({name: value.formula if isinstance(value, AgentText) else as_text(value)})
+        if size > MAX_PARAMETER_BYTES:
             raise FormulaError(f"its values grew past {MAX_PARAMETER_BYTES:,} bytes")
-    return texts
+    return values
+
+
+def _texts(values: dict[str, Value]) -> dict[str, str]:
+    return {name: as_text(value) for name, value in values.items() if not isinstance(value, AgentText)}

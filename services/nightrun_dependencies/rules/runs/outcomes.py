@@ -9,6 +9,7 @@ from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.jobs.statuses import advance
 from nightrun_dependencies.rules.runs import retries, tries
+from nightrun_dependencies.rules.runs.specification import time_limit
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Ending, Run, SilentAgent, Stage
 
@@ -55,6 +56,8 @@ def ended(state: Night, message: Ended) -> None:
 def _meaning(run: Run, message: Ended) -> Ending:
     job = run.definition
     if message.outcome is Outcome.EXITED and message.exit_code is not None and job.succeeds_with(message.exit_code):
+        if job.fail_on_stderr and message.stderr:
+            return Ending(Status.FAILURE, Cause.BAD_OUTPUT, f"it wrote {message.stderr:,} bytes to standard error")
         return Ending(Status.SUCCESS, Cause.EXIT)  # Also if a kill came too late: the work is done.
     if message.outcome is Outcome.LOST:
         return Ending(Status.FAILURE, Cause.LOST, message.detail or "its process is gone, and left no exit code")
@@ -63,6 +66,9 @@ def _meaning(run: Run, message: Ended) -> Ending:
     if run.stopping or message.outcome is Outcome.KILLED:
         return Ending(Status.TERMINATED, run.stopping or Cause.KILL, run.message)
     if message.outcome is Outcome.TIMED_OUT:
+        limit = time_limit(job)
+        if job.kill_at_close and not (limit and message.at - (run.try_started_at or message.at) >= limit):
+            return Ending(Status.FAILURE, Cause.TIMEOUT, "it still ran when its window closed")
         return tries.overrun(job)
     if message.outcome is Outcome.BAD_OUTPUT:
         return Ending(Status.FAILURE, Cause.BAD_OUTPUT, message.detail)

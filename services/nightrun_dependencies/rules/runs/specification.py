@@ -1,6 +1,5 @@
 """What a run asks of the locks service, and what its agent is told."""
 
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
@@ -11,9 +10,10 @@ from nightrun.messages.agent import Specification
 from nightrun.messages.locks import Needs
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.job import INHERITED, Job, keys_with
-from nightrun.model.parameters import can_be_defined, can_be_variable
+from nightrun.model.parameters import can_be_defined, can_be_variable, prefixed
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.jobs.skips import as_window
+from nightrun_dependencies.rules.orders.variables import js7_env
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Run
 
@@ -61,6 +61,7 @@ def needs_of(state: Night, run: Run) -> Needs:
         zone=job.zone,
         window=job.window or as_window(job),
         min_open=job.min_open,
+        kill_at_close=job.kill_at_close,
         stays_when_overdue=stays_when_overdue(run),
         gate=run.gate,
     )
@@ -104,6 +105,8 @@ def specification_of(state: Night, run: Run) -> Specification:
         env |= {name: value for name, value in given.items() if can_be_variable(name)}
     if order:
         env |= {"NIGHTRUN_CHAIN": order.chain, "NIGHTRUN_ORDER": order.id}
+    if run.order:
+        env |= js7_env(state, state.orders[run.order], run.job)
     return Specification(
         job=run.job,
         run=run.id,
@@ -117,6 +120,7 @@ def specification_of(state: Night, run: Run) -> Specification:
         env=env | job.env | {"NIGHTRUN_DATE": str(run.date)},
         secrets=job.secrets,
         expanded_env=expanded,
+        agent_env=job.agent_env or None,
         literal=job.dialect == "jobscheduler",
         globals={name: state.globals[name].value for name in job.globals_used()},
         stdin=job.stdin,
@@ -124,14 +128,14 @@ def specification_of(state: Night, run: Run) -> Specification:
         stderr=job.stderr,
         chk_files=job.chk_files or None,
         ulimit=job.ulimit or None,
-        reports_stderr=bool(job.warn and job.warn.stderr),
+        reports_stderr=job.fail_on_stderr or bool(job.warn and job.warn.stderr),
         timeout=time_limit(job),
         grace=job.grace,
     )
 
 
 def _prefixed(params: dict[str, str]) -> dict[str, str]:
-    return {"SCHEDULER_PARAM_" + re.sub(r"[^A-Z0-9_]", "_", name.upper()): value for name, value in params.items()}
+    return {prefixed(name): value for name, value in params.items()}
 
 
 def time_limit(job: Job) -> timedelta | None:

@@ -63,9 +63,13 @@ def start(state: Ledger, claim: Claim, closings: Sequence[datetime] = ()) -> Non
         advice = upgrade_advice(claim.agent, FIRST_VERSION, unknown)
         state.send(topics.DEPENDENCIES, AgentTooOld(try_id=claim.try_id, agent=claim.agent, advice=advice))
         return
+    specification = _with_units(claim.specification, claim.shares)
+    if claim.kill_at:
+        left = max(claim.kill_at - state.now, timedelta(seconds=1))
+        specification = specification.model_copy(update={"timeout": min(specification.timeout or left, left)})
     message = Start(
         try_id=claim.try_id,
-        specification=_with_units(claim.specification, claim.shares),
+        specification=specification,
         not_after=min([state.now + START_WITHIN, *closings]),
         generation=state.agents[claim.agent].generation or 0,
     )
@@ -82,6 +86,9 @@ def _report(state: Ledger, claim: Claim, found: Assessment) -> bool:
 
 
 def _grant(state: Ledger, claim: Claim, route: Route) -> None:
+    if claim.needs.kill_at_close and claim.window and (opening := state.openings[claim.window]).closes:
+        closing, known_until = opening.closes + opening.min_open, state.timelines[opening.key].until
+        state.claims.put(claim).kill_at = closing if known_until and closing < known_until else None
     line.leave(state, claim)
     absences.note_wait(state, claim, None)
     take(state, claim, route.takes, route.agent)

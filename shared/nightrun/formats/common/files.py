@@ -39,8 +39,11 @@ def bytes_of(path: Path, limit: int) -> bytes:
 
 
 def text_of(path: Path) -> str:
+    return decoded(bytes_of(path, MAX_FILE_BYTES), path)
+
+
+def decoded(data: bytes, path: Path) -> str:
     """The file's text, with every line ending as a line feed."""
-    data = bytes_of(path, MAX_FILE_BYTES)
     try:
         text = data.decode(json.detect_encoding(data) if path.suffix.lower() == ".json" else "utf-8-sig")
     except UnicodeDecodeError as error:

@@ -19,3 +19,7 @@ MAX_XML_ERRORS = 10
 """In one file, so that one broken file does not stop the reading of a whole folder."""
 MAX_XML_INCLUDES = 20
 """In one file, with those of the files that it includes."""
+MAX_ARCHIVE_BYTES = 256 * 2**20
+"""Once unpacked."""
+MAX_ARCHIVE_MEMBERS = 100_000
+MAX_MEMBER_BYTES = 8 * 2**20

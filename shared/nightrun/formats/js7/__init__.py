@@ -1,1 +1,1 @@
-"""JS7's workflows and locks."""
+"""JS7's files, one by one or as an export."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import islice
 from typing import Any
 
 from nightrun.formats.js7.tree import Node
@@ -29,6 +30,16 @@ def periods_of(scheme: Node, reasons: list[str]) -> Iterator[dict[str, Any]]:
             reasons.append("a restriction of admission times to anything but months is not supported")
         for period in restricted.children("periods"):
             yield from (each | ({"months": months} if months else {}) for each in _periods(period, reasons))
+
+
+def opening_days(scheme: Node) -> Iterator[dict[str, Any]]:
+    """Without the further days of a period that lasts several."""
+    for each in (scheme, *scheme.children("restrictedSchemes")):
+        months = each.child("restriction").get(list, "months")
+        for period in each.children("periods"):
+            for opening in islice(_periods(period, []), 1):
+                days = {key: value for key, value in opening.items() if key not in ("from", "to")}
+                yield days | ({"months": months} if months else {})
 
 
 def _periods(period: Node, reasons: list[str]) -> Iterator[dict[str, Any]]:

@@ -111,11 +111,12 @@ class Compiler:
             while job in self.jobs:
                 job += "+"
             self.jobs[job] = read_job(node.need(Node, "job"), self.zone)
-        arguments = self.jobs[job].arguments | formulas_of(node.child("defaultArguments"), self.reasons)
+        arguments = self.jobs[job].arguments | formulas_of(node.child("defaultArguments"), self.reasons, for_job=True)
         return {
             "job": f"{self.workflow}/{job}",
             "arguments": arguments,
             "env": self.jobs[job].env,
+            "only_on": self.jobs[job].only_on,
             "values_win": self.jobs[job].is_v1_compatible,
         }
 

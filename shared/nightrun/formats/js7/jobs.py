@@ -1,21 +1,25 @@
 """A workflow's job."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from nightrun.formats.js7.admission import periods_of
+from nightrun.formats.js7.admission import opening_days, periods_of
+from nightrun.formats.js7.executables import command_of
+from nightrun.formats.js7.parts import LACKS
 from nightrun.formats.js7.tree import Node
-from nightrun.model.formulas import FormulaError, as_text, checked, evaluate
+from nightrun.model.formulas import FormulaError, as_text, evaluate, literal
+from nightrun.model.formulas.parser import parse, substituted
+from nightrun.model.formulas.values import ENV_IS_LATE
 
-_SHELL = ("ShellScriptExecutable", "ScriptExecutable")
-_INCLUDE = re.compile(r"^[ \t]*((?:##|::|//)![ \t]*include)\b", re.MULTILINE | re.IGNORECASE)
 _CHANGE_NOTHING = ("documentationName", "documentationPath", "jobTemplate", "isNotRestartable", "logLevel", "hash")
-_NOT_HONOURED = (
-    *("jobResourceNames", "jobResourcePaths", "failOnErrWritten", "killAtEndOfAdmissionPeriod"),
-    *("skipIfNoAdmissionForOrderDay", "skipIfNoAdmissionStartForOrderDay", "subagentClusterIdExpr"),
-    *("subagentBundleIdExpr", "login"),
+_NOT_HONOURED = ("subagentClusterIdExpr", "subagentBundleIdExpr", "login")
+_MEANT_AS_FORMULA = re.compile(
+    r"""^\s*[$'"(]|\b[a-z][A-Za-z]*\(|JobResource:"""
+    r"|^\s*(catchCount|tryCount|maxTries|timedOut|controllerId|workflowPosition|job\.\w+)\s*$"
 )
+_TAKES_TEXT_APART = {"replaceAll", "match", "substring"}
 
 
 @dataclass(slots=True)
@@ -25,24 +29,48 @@ class JobDraft:
     arguments: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     """The formulas that need an order."""
+    only_on: list[dict[str, Any]] = field(default_factory=list)
+    """The order dates on which it is not skipped."""
     is_v1_compatible: bool = False
     ignored: list[str] = field(default_factory=list)
 
 
-def formula_of(node: Node, key: str, reasons: list[str]) -> str:
-    value = node.raw(key)
+def formula_of(node: Node, key: str, reasons: list[str], *, is_value: bool = False, for_job: bool = False) -> str:
+    """JOC takes a value that is no expression as text, and its older exports have such values without quotes."""
+    if isinstance(value := node.raw(key), list | Node) and is_value:
+        return literal(text_of(value))
     if not isinstance(value, str | int | float):
         raise node.fault(f"{key} must be an expression, in text")
     text = str(value).lower() if isinstance(value, bool) else str(value)
     try:
-        return checked(text if text.strip() else "''")
+        calls = parse(text := text if text.strip() else "''").calls
+        if "env" in calls and not for_job:
+            raise FormulaError(ENV_IS_LATE)
+        if calls & _TAKES_TEXT_APART:
+            return substituted(text, lambda found: "$js7DatedOrderId" if found.name == "js7OrderId" else None)
+        return text
     except FormulaError as error:
+        if is_value and not _MEANT_AS_FORMULA.search(text):
+            return literal(text)
         reasons.append(f"the expression {text[:80]!r} on line {node.line} is not supported: {error}")
         return "''"
 
 
-def formulas_of(node: Node, reasons: list[str]) -> dict[str, str]:
-    return {key: formula_of(node, key, reasons) for key in node.values}
+def formulas_of(node: Node, reasons: list[str], *, for_job: bool = False) -> dict[str, str]:
+    return {key: formula_of(node, key, reasons, is_value=True, for_job=for_job) for key in node.values}
+
+
+def text_of(value: Any) -> str:
+    """Of a value that is given in JSON, as a variable holds it."""
+    plain = json.dumps(value, default=lambda node: node.values, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else plain
+
+
+def needs_order(formula: str) -> bool:
+    """One with a fallback has a value without an order too, but perhaps another with one."""
+    parsed = parse(formula)
+    is_open = parsed.references or parsed.calls & {"variable", "now", "scheduledOrEmpty"}
+    return bool(is_open) or constant(formula) is None
 
 
 def constant(formula: str) -> str | None:
@@ -55,17 +83,13 @@ def constant(formula: str) -> str | None:
 def read_job(node: Node, zone: str) -> JobDraft:
     reasons: list[str] = []
     job, executable = JobDraft(node.line), node.need(Node, "executable")
-    if (kind := executable.get(str, "TYPE") or _SHELL[0]) in _SHELL:
-        job.data["command"] = executable.need(str, "script").replace("\r\n", "\n").strip() or ":"
-        if include := _INCLUDE.search(job.data["command"]):
-            reasons.append(f"{include[1][:50]} in a script is not supported")
-        job.env = formulas_of(executable.child("env"), reasons)
-    else:
-        reasons.append(f"the executable {kind[:50]} is not supported")
-    job.arguments = formulas_of(node.child("defaultArguments"), reasons)
-    fixed = {name: value for name, formula in job.env.items() if (value := constant(formula)) is not None}
-    # One with a fallback has a value without an order too, but perhaps another with one.
-    job.env = {name: text for name, text in job.env.items() if name not in fixed or "$" in text or "variable" in text}
+    reasons += node.listed(str, LACKS)
+    if command := command_of(executable, reasons):
+        job.data["command"] = command.text
+        job.env = formulas_of(executable.child("env"), reasons, for_job=True) | command.words
+    job.arguments = formulas_of(node.child("defaultArguments"), reasons, for_job=True)
+    fixed = {name: constant(formula) for name, formula in job.env.items() if not needs_order(formula)}
+    job.env = {name: formula for name, formula in job.env.items() if name not in fixed}
     meaning = executable.get(Node, "returnCodeMeaning") or node.child("returnCodeMeaning")
     warn = {
         "longer_than": node.raw("warnIfLonger"),
@@ -86,12 +110,16 @@ def read_job(node: Node, zone: str) -> JobDraft:
         "fail_codes": _codes(meaning, "failure"),
         "timeout": node.raw("timeout") or None,
         "grace": grace,
+        "fail_on_stderr": node.get(bool, "failOnErrWritten"),
+        "kill_at_close": node.get(bool, "killAtEndOfAdmissionPeriod") and bool(periods),
         "warn": {key: value for key, value in warn.items() if value} or None,
         "window": {"zone": zone, "open": periods} if periods else None,
     }
+    if node.get(bool, "skipIfNoAdmissionForOrderDay", "skipIfNoAdmissionStartForOrderDay"):
+        job.only_on = list(opening_days(node.child("admissionTimeScheme")))
     node.raw(*_CHANGE_NOTHING)
     job.is_v1_compatible = executable.raw("v1Compatible") is True
-    for key in (*node.unread(), *(executable.unread() if kind in _SHELL else ())):
+    for key in (*node.unread(), *(executable.unread() if command else ())):
         if key in _NOT_HONOURED:
             reasons.append(f"{key} is not supported")
         else:

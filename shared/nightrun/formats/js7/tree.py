@@ -5,10 +5,11 @@ import json.decoder
 import json.scanner
 import re
 from bisect import bisect_left
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from nightrun.formats.common.source import Fault
+from nightrun.formats.yaml.tree import Mapping, Null, Sequence
 
 MAX_CHARACTERS = 2**21
 MAX_DEPTH = 100
@@ -48,6 +49,12 @@ class Node:
             raise self.fault(f"each item of {key} must be an object")
         return items
 
+    def listed(self, kind: type[T], *spellings: str) -> list[T]:
+        items = self.get(list, *spellings) or []
+        if not all(type(item) is kind for item in items):
+            raise self.fault(f"each item of {spellings[0]} must be {_WORDS[kind]}")
+        return items
+
     def unread(self) -> list[str]:
         """Those that ask for something."""
         unread = ((key, value) for key, value in self.values.items() if key not in self._read)
@@ -55,6 +62,37 @@ class Node:
 
     def fault(self, message: str) -> Fault:
         return Fault(self.line, "bad-value", message)
+
+
+class _YamlNode(Node):
+    """In YAML, `1` and `true` may be meant as text too."""
+
+    def get(self, kind: type[T], *spellings: str) -> T | None:
+        if kind is str and isinstance(value := self.raw(*spellings), int):
+            return cast(T, str(value).lower())
+        return super().get(kind, *spellings)
+
+
+def from_yaml(value: Any, line: int) -> Any:
+    if isinstance(value, Mapping):
+        return _YamlNode(line, {key: from_yaml(item, value.lines[key]) for key, item in value.items()})
+    if isinstance(value, Sequence):
+        return list(map(from_yaml, value, value.lines))
+    if isinstance(value, Null) or value in ("true", "false"):
+        return {"true": True, "false": False}.get(value)
+    return int(value) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) else value
+
+
+def nodes_in(value: Any) -> Iterator[Node]:
+    if isinstance(value, Node):
+        yield value
+    for inner in value.values.values() if isinstance(value, Node) else value if isinstance(value, list) else ():
+        yield from nodes_in(inner)
+
+
+def last_part(path: str) -> str:
+    """Older files name an object with its folder."""
+    return path.rpartition("/")[2]
 
 
 class _Decoder(json.JSONDecoder):
@@ -92,8 +130,6 @@ class _Decoder(json.JSONDecoder):
 
 
 def root_of(text: str) -> Node:
-    if len(text) > MAX_CHARACTERS:
-        raise Fault(0, "too-large", f"a JS7 file has at most {MAX_CHARACTERS:,} characters")
     try:
         root = _Decoder(text).decode(text)
     except json.JSONDecodeError as error:

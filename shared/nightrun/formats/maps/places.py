@@ -14,7 +14,7 @@ from nightrun.model.job import FILE, Job, keys_with
 from nightrun.model.kept import kept_attributes
 from nightrun.model.teams import Team
 from nightrun.model.times.calendar import Calendar
-from nightrun.model.times.schedule import Schedule
+from nightrun.model.times.schedule import Schedule, Times
 from nightrun.model.times.window import Window
 from nightrun.model.values import Frozen
 from nightrun.model.watch import Watch
@@ -41,7 +41,8 @@ PLACES: dict[type[Frozen], dict[str, str]] = {
     },
     Watch: {"file": "shell", "owner": "owners"},
     Schedule: {"use": "schedules", "replaces": "schedules", "calendar": "calendars", "exclude": "calendars"},
-    Calendar: {"holidays": "calendars", "cycle": "calendars"},
+    Times: {"calendar": "calendars"},
+    Calendar: dict.fromkeys(("holidays", "cycle", "based_on", "except_calendars"), "calendars"),
     Window: dict.fromkeys(("include", "only", "excluded"), "window"),
     Queue: {"window": "window", "providers": "agents"},
     Provider: {"window": "window"},

@@ -16,8 +16,8 @@ _NOT_AS_IN_SIMPLE_DATE_FORMAT = re.compile(r"'[^']*'|u+|Y+|S+|VV|Z{5}")
 
 def clock_variables(now: datetime, scheduled: datetime | None, zone: str | None) -> dict[str, str]:
     return {
-        _NOW: str((now - _EPOCH) // _MILLISECOND),
-        "js7EpochSecond": str(int(now.timestamp())),
+        **dict.fromkeys((_NOW, "epochMilli"), str((now - _EPOCH) // _MILLISECOND)),
+        **dict.fromkeys(("js7EpochSecond", "epochSecond"), str(int(now.timestamp()))),
         _SCHEDULED: str((scheduled - _EPOCH) // _MILLISECOND) if scheduled else "",
         _ZONE: zone or "UTC",
     }

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from nightrun.model.formulas.clock import written
 from nightrun.model.formulas.regexes import compiled
-from nightrun.model.formulas.values import MAX_DEPTH, FormulaError, Value, is_number
+from nightrun.model.formulas.values import ENV_IS_LATE, MAX_DEPTH, FormulaError, Value, is_number
 from nightrun.model.values import MAX_TEXT
 
 MAX_TOKENS = 500
@@ -68,7 +68,17 @@ def parse(formula: str) -> Parsed:
     parser = _Parser(formula)
     root = parser.expression()
     parser.expect("")
+    if "env" in parser.calls:
+        _check_env(root, is_only_joined=True)
     return Parsed(root, tuple(parser.references), frozenset(parser.calls))
+
+
+def _check_env(node: Node, *, is_only_joined: bool) -> None:
+    if node.kind == "env" and not is_only_joined:
+        raise FormulaError(ENV_IS_LATE)
+    for at, part in enumerate(() if node.kind == "literal" else node.parts):
+        is_joined = node.kind in ("++", "text", "mkString") or (at > 0 and node.kind in ("env", "if", "?", "orElse"))
+        _check_env(part, is_only_joined=is_only_joined and is_joined)
 
 
 def function_parts(text: str) -> tuple[list[str], str]:
@@ -119,7 +129,10 @@ class _Parser:
             other = _literal(None) if is_bare else self.expression(level + 1)
             if sign == "matches" and (pattern := _text_of(other)):
                 compiled(pattern)
-            node = Node(sign, (node, other))
+            if sign in ("?", "orElse") and node.kind == "env" and len(node.parts) == 1:
+                node = Node("env", (*node.parts, other))
+            else:
+                node = Node(sign, (node, other))
         return node
 
     @property

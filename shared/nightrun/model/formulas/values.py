@@ -9,6 +9,7 @@ from typing import Any
 from nightrun.model.values import MAX_TEXT
 
 MAX_DEPTH = 20
+ENV_IS_LATE = "env() is read on the agent, so it can only be joined to other text for a job"
 
 _NUMBER = re.compile(r"\s*-?[0-9]{1,20}(\.[0-9]{1,20})?\s*")
 _UNFIT = re.compile("[\0\ud800-\udfff]")
@@ -67,7 +68,7 @@ def as_text(value: Value) -> str:
 def _json(value: Value) -> str:
     match value:
         case AgentText():
-            raise FormulaError("env() is read on the agent, so it can only be joined to other text for a job")
+            raise FormulaError(ENV_IS_LATE)
         case Decimal():
             return f"{value:f}"
         case list():

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
 from nightrun.model.times.calendar_condition import parse_days
-from nightrun.model.times.days import Day, Weekdays
+from nightrun.model.times.days import Day, Days, Weekdays
 from nightrun.model.times.schedule import parse_wall_time
 from nightrun.model.values import Frozen, Name, Text
 
@@ -62,8 +62,32 @@ def _apart(periods: tuple[CyclePeriod, ...]) -> tuple[CyclePeriod, ...]:
     return tuple(ordered)
 
 
+class Frequency(Days):
+    """Some days, from `from` to `to`, both included."""
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    first: Day | None = Field(default=None, alias="from")
+    last: Day | None = Field(default=None, alias="to")
+    every: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """Only each so many `unit`, counted from `from`."""
+    unit: Literal["day", "week", "month", "year"] = "day"
+
+    @model_validator(mode="after")
+    def _counts_from_a_day(self) -> Self:
+        if self.every and not self.first:
+            raise ValueError("every needs from, the day from which it counts")
+        return self
+
+    def applies_on(self, day: date) -> bool:
+        return (self.first or day) <= day <= (self.last or day)
+
+
+_Frequencies = Annotated[tuple[Frequency, ...], Field(max_length=1000)]
+
+
 class Calendar(Frozen):
-    """Has every day that its dates, periods, country, market or condition gives."""
+    """Has every day that its dates, periods, frequencies, country, market or condition gives, but for exceptions."""
 
     description: Text | None = None
     dates: Annotated[
@@ -74,6 +98,14 @@ class Calendar(Frozen):
     ] = ()
     """A time of day counts for a schedule that has no times of its own."""
     periods: Annotated[tuple[CyclePeriod, ...], Field(max_length=1000), AfterValidator(_apart)] = ()
+    frequencies: _Frequencies = ()
+    based_on: Name | None = None
+    """It has this calendar's days. Where its own frequencies apply, they choose among those, and count only those."""
+    except_days: _Frequencies = ()
+    except_calendars: Annotated[tuple[Name, ...], Field(max_length=100)] = ()
+    valid_from: Day | None = None
+    valid_to: Day | None = None
+    """The last day that it can have."""
     country: _Code | None = None
     subdivision: _Code | None = None
     market: _Code | None = None
@@ -100,3 +132,8 @@ class Calendar(Frozen):
         elif parse_days(self.condition).needs_cycle and not self.cycle:
             raise ValueError("its condition counts in a cycle, but it names none")
         return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The calendars whose days it needs."""
+        return (*filter(None, (self.holidays, self.based_on)), *self.except_calendars)

@@ -107,7 +107,8 @@ class Days(Frozen):
     dates: Annotated[tuple[date, ...], BeforeValidator(_dates), Field(max_length=10_000)] = ()
     months: Annotated[tuple[str, ...], BeforeValidator(_among(_MONTHS))] = ()
 
-    def includes(self, day: date) -> bool:
+    def includes(self, day: date, place: tuple[int, int] | None = None) -> bool:
+        """`place` is the day's number from each end of its month, where not every day counts."""
         if not self._has_month(day.month):
             return False
         if not (self._recurs or self.dates):
@@ -115,8 +116,7 @@ class Days(Frozen):
         weekday, from_end = _WEEKDAYS[day.weekday()][:3], day.day - monthrange(day.year, day.month)[1] - 1
         return (
             weekday in self.days
-            or day.day in self.month_days
-            or from_end in self.month_days
+            or any(number in self.month_days for number in place or (day.day, from_end))
             or f"{(day.day + 6) // 7} {weekday}" in self.nth_weekdays
             or f"{from_end // 7} {weekday}" in self.nth_weekdays
             or day in self.dates

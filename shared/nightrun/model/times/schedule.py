@@ -86,7 +86,8 @@ class Times(Days):
     end: TimeOfDay = DAY
     """Excluded. One before `begin` is on the next day."""
     when_holiday: WhenHoliday | None = None
-    """In place of the schedule's."""
+    """In place of the schedule's. So is `calendar`."""
+    calendar: Name | None = None
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -145,7 +146,8 @@ class Schedule(Frozen):
 
     @property
     def calendars(self) -> tuple[str, ...]:
-        return (self.calendar, *self.exclude) if self.calendar else self.exclude
+        of_times = dict.fromkeys(times.calendar for times in self.times or () if times.calendar)
+        return *filter(None, [self.calendar]), *of_times, *self.exclude
 
     def allows(self, clock: time) -> bool:
         if self.between is None:
