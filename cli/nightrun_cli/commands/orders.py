@@ -11,6 +11,8 @@ from nightrun_cli.display.output import json_option, moment, print_json, print_t
 
 chain_argument = click.argument("chain")
 id_argument = click.argument("order", metavar="ID")
+board_argument = click.argument("board")
+notice_argument = click.argument("notice", metavar="ID")
 step_option = click.option("--step", metavar="STEP", help="The step to go on from.")
 
 
@@ -71,6 +73,15 @@ COMMANDS = [
         id_argument,
         step_option,
     ),
+    verb(
+        "confirm-order",
+        "Answer the question at which an order waits, so that it goes on.",
+        chain_argument,
+        id_argument,
+        click.option("--step", metavar="STEP", help="Only if it asks at this step."),
+    ),
+    verb("post-notice", "Post a notice on a board.", board_argument, notice_argument),
+    verb("delete-notice", "Take a notice off its board.", board_argument, notice_argument),
     verb(
         "cancel-order",
         "End an order. A step that is running ends by itself first.",

@@ -39,7 +39,7 @@ from nightrun_dependencies.rules.commands import deferring, pausing, requests, s
 from nightrun_dependencies.rules.cutover import bridges, start_times
 from nightrun_dependencies.rules.jobs import deadlines, due, events, skips
 from nightrun_dependencies.rules.jobs.events import record_calendar
-from nightrun_dependencies.rules.orders import files, progress, steering
+from nightrun_dependencies.rules.orders import files, notices, progress, steering
 from nightrun_dependencies.rules.restore import recovery
 from nightrun_dependencies.rules.runs import completion, outcomes, overdue, retries, tries
 from nightrun_dependencies.rules.settling import settle
@@ -52,6 +52,7 @@ from nightrun_dependencies.rules.state.rows import (
     DeferredTimeCame,
     Mark,
     MayJoinLine,
+    NoticeExpires,
     RetryIsDue,
     StepIsDue,
     WaitIsLimited,
@@ -123,6 +124,8 @@ def decide(state: Night, message: Message) -> None:
             results.granted(state, message)
         case StepIsDue():
             progress.go_to(state, state.orders[message.order], state.orders[message.order].step, timedelta(0))
+        case NoticeExpires():
+            notices.delete(state, (message.board, message.notice))
         case FilesFound():
             files.files_found(state, message)
         case Operated():

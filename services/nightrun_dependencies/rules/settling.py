@@ -38,6 +38,8 @@ def settle(state: Night) -> list[str]:
         elif agenda.orders.ended_steps:
             number, ending = agenda.orders.ended_steps.popleft()
             step_results.step_ended(state, state.orders[number], ending)
+        elif agenda.orders.woken:
+            steering.wake(state, agenda.orders.woken.popitem(last=False)[0])
         elif agenda.orders.steering:
             steering.take_step(state, state.orders[agenda.orders.steering.popleft()])
         elif agenda.orders.forks:

@@ -35,7 +35,9 @@ def order_changed(state: Notifier, event: Event) -> None:
     """It has no alarm if a run's ERROR has told of the same failure."""
     assert event.chain and event.order
     order, subject = f"Order {event.order} of {event.chain}", subject_of(event)
-    if event.alarm and event.status is Status.CANCELED:
+    if event.cause is Cause.PROMPT:
+        warn(state, event, "prompt", f"{order} waits for confirm-order at step {event.step}, and {event.message}")
+    elif event.alarm and event.status is Status.CANCELED:
         warn(state, event, "skipped", f"{order} did not start{_detail(event)}")
     elif event.alarm and event.status is OrderStatus.SUSPENDED:
         _error(state, event, "suspended", f"{order} is suspended{_detail(event)}")

@@ -7,7 +7,15 @@ from nightrun.reports.access import AuditEntry
 from nightrun.rights.commands import Subject
 from nightrun_queries.visibility.sight import Sight
 
-_KINDS = {"job": "jobs", "from": "jobs", "jobs": "jobs", "chain": "chains", "event": "events", "channel": "channels"}
+_KINDS = {
+    "job": "jobs",
+    "from": "jobs",
+    "jobs": "jobs",
+    "chain": "chains",
+    "board": "boards",
+    "event": "events",
+    "channel": "channels",
+}
 _NAME_IS_OF = {"set": "globals", "unset": "globals", "agent": "agents"}
 
 

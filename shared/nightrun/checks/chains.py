@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from nightrun.errors import did_you_mean
+from nightrun.model.boards import Board
 from nightrun.model.chain import Chain, StandingOrder, chain_and_id
 from nightrun.model.estate import Definitions, Origin, Problem
 from nightrun.model.job import Job
@@ -21,6 +22,9 @@ def check_chains(
         yield from check.steps(name, chain)
         if check.is_loaded("chains", name):
             yield from check.chain(name, chain)
+    for name, board in definitions.boards.items():
+        if check.is_loaded("boards", name):
+            yield from check.board(name, board)
     for name, order in definitions.orders.items():
         if check.is_loaded("orders", name):
             yield from check.order(name, order)
@@ -62,6 +66,11 @@ class _Check:
                 if share != "all" and limit is not None and share > limit:
                     message = f"step {label} takes {share} of lock {lock}, whose limit is {limit}"
                     yield self._problem("chains", name, "error", "bad-value", message)
+        for board in dict.fromkeys(board for step in chain.steps.values() for board in step.boards):
+            yield from self._defined("chains", name, "boards", board)
+        for new in (step.order for step in chain.steps.values() if step.order):
+            yield from self._defined("chains", name, "chains", new.chain)
+            yield from self._steps_of("chains", name, new.chain, (new.step, *new.stop_at))
         for source in chain.files:
             try:
                 re.compile(source.regex or "")
@@ -77,14 +86,22 @@ class _Check:
             yield self._problem("orders", name, "error", "bad-name", "an order is named CHAIN,ID")
             return
         yield from self._defined("orders", name, "chains", chain_name)
-        if chain := self.definitions.chains.get(chain_name):
-            for step in filter(None, (order.step, order.end_step)):
-                if step not in chain.steps:
-                    message = f"chain {chain_name} has no step {step}{self._hint(step, chain.steps)}"
-                    yield self._problem("orders", name, "warning", "undefined-step", message)
-            # One that is sent on request may be given the rest then.
-            if order.schedule and (fault := chain.fault_in(order.params)):
-                yield self._problem("orders", name, "warning", "bad-value", f"{fault}; sending it will fail")
+        yield from self._steps_of("orders", name, chain_name, (order.step, order.end_step))
+        chain = self.definitions.chains.get(chain_name)
+        # One that is sent on request may be given the rest then.
+        if chain and order.schedule and (fault := chain.fault_in(order.params)):
+            yield self._problem("orders", name, "warning", "bad-value", f"{fault}; sending it will fail")
+
+    def board(self, name: str, board: Board) -> Iterator[Problem]:
+        for reason in board.unsupported:
+            yield self._problem("boards", name, "warning", "unsupported", f"{reason}; steps that use it will fail")
+
+    def _steps_of(self, kind: str, name: str, chain_name: str, steps: tuple[str | None, ...]) -> Iterator[Problem]:
+        chain = self.definitions.chains.get(chain_name)
+        for step in filter(None, steps):
+            if chain and step not in chain.steps:
+                message = f"chain {chain_name} has no step {step}{self._hint(step, chain.steps)}"
+                yield self._problem(kind, name, "warning", "undefined-step", message)
 
     def own_schedule(self, kind: str, name: str, schedule: Schedule) -> Iterator[Problem]:
         if schedule.replaces:

@@ -394,6 +394,33 @@ class ResumeOrder(OnOrder):
     """The step to go on from, if that is not where the order stands."""
 
 
+class ConfirmOrder(OnOrder):
+    """Answers the question at which an order waits, so that it goes on."""
+
+    command: Literal["confirm-order"] = "confirm-order"
+    step: Label | None = None
+    """The step whose question is meant. The command is refused if the order asks nothing there."""
+
+
+class OnNotice(HasWhatIf):
+    board: Name
+    """The name of the board."""
+    notice: Label
+    """The notice's id, which is usually a business date."""
+
+
+class PostNotice(OnNotice):
+    """Posts a notice on a board, for the orders that wait for it."""
+
+    command: Literal["post-notice"] = "post-notice"
+
+
+class DeleteNotice(OnNotice):
+    """Takes a notice off its board."""
+
+    command: Literal["delete-notice"] = "delete-notice"
+
+
 class CancelOrder(OnOrder):
     """Ends an order. A step that is running ends by itself first."""
 
@@ -648,6 +675,9 @@ Action = (
     | SuspendOrder
     | ResumeOrder
     | CancelOrder
+    | ConfirmOrder
+    | PostNotice
+    | DeleteNotice
     | ImportState
     | InstanceStatus
     | LocksAction

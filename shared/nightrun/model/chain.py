@@ -4,18 +4,31 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nightrun.errors import did_you_mean
+from nightrun.model.boards import BoardExpression, boards_in
 from nightrun.model.capacity import Count, Priority
-from nightrun.model.formulas import Formula, is_number
+from nightrun.model.formulas import Formula, checked, is_number
 from nightrun.model.formulas.values import structured
 from nightrun.model.parameters import Parameters
 from nightrun.model.submission import WindowOrExpression
+from nightrun.model.times.cycle import Cycle, Periods
 from nightrun.model.times.days import Days
 from nightrun.model.times.schedule import Schedule
 from nightrun.model.times.window import WindowName
-from nightrun.model.values import Duration, ExitCodes, Frozen, Label, Name, Text, VariableName, Zone, is_among
+from nightrun.model.values import (
+    Duration,
+    ExitCodes,
+    Frozen,
+    Label,
+    Name,
+    Text,
+    VariableName,
+    Zone,
+    is_among,
+    parse_duration,
+)
 
 
 class Route(Frozen):
@@ -33,7 +46,41 @@ class Attempt(Frozen):
         return self.delays[min(tries, len(self.delays)) - 1] if self.delays else timedelta(0)
 
 
-_ACTIONS = ("job", "when", "fork", "attempt", "again", "locks", "fail")
+_ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+
+
+class NewOrder(Frozen):
+    """One that a step sends."""
+
+    chain: Name
+    id: Formula | None = None
+    """By default, a new one."""
+    params: dict[Label, Formula] = Field(default_factory=dict)
+    step: Label | None = None
+    stop_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    """It ends when it comes to one of these steps, which it does not take."""
+    same_date: bool = True
+    """It has its sender's business date, and not that of the moment."""
+
+
+def is_duration(text: str) -> bool:
+    try:
+        parse_duration(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _duration_or_formula(text: str) -> str:
+    if is_duration(text) or not any(sign in text for sign in "$(+*/-"):
+        parse_duration(text)
+        return text
+    return checked(text)
+
+
+_WAITS = ("sleep", "prompt", "during", "cycle")
+_ON_NOTICES = ("post", "expect", "consume", "release")
+_ACTIONS = (*_WAITS, *_ON_NOTICES, "order", "result", "job", "when", "fork", "attempt", "again", "locks", "fail")
 
 
 class Step(Frozen):
@@ -62,17 +109,38 @@ class Step(Frozen):
     """Its job gets what earlier jobs wrote as its parameters, in spite of the chain's `params_win`."""
     when: Formula | None = None
     otherwise: Label | None = None
-    """Where to go if `when` is false. By default, the order ends."""
+    """Where to go if `when` is false, a `cycle` is over, or `during` has no period on the order's date."""
     fork: tuple[Label, ...] = Field(default=(), max_length=100)
     """The first step of each branch. The order goes on when all have ended."""
     attempt: Attempt | None = None
     again: Label | None = None
-    """An `attempt` step, after which the order goes on once more. With no try left, this step fails."""
+    """An `attempt` or `cycle` step, after which the order goes on once more. With no try left, this step fails."""
     locks: dict[Name, Annotated[Count, Field(ge=1)] | Literal["all"]] = Field(default_factory=dict)
     within: Label | None = None
     """The step whose `locks` the order holds here."""
     fail: Formula | None = None
     """Its message."""
+    values: Parameters = Field(default_factory=dict)
+    """What `fail` gives the order, as a job would by writing them."""
+    sleep: Annotated[Text, AfterValidator(_duration_or_formula)] | None = None
+    """A duration, or a formula that gives one."""
+    prompt: Formula | None = None
+    """A question. The order goes on when an operator confirms it."""
+    during: Periods = ()
+    """The order waits until one of these is open."""
+    cycle: Cycle | None = None
+    """Each pass begins at `next`, and ends at a step that goes `again` to this one."""
+    order: NewOrder | None = None
+    post: Annotated[tuple[Name, ...], _ONE_OR_MORE, Field(max_length=100)] = ()
+    """The boards on which it posts a notice."""
+    expect: BoardExpression | None = None
+    """The boards on which it waits for a notice."""
+    consume: Label | None = None
+    """An `expect` step, whose notices are now deleted."""
+    release: Label | None = None
+    """An `expect` step, whose notices the order will not consume after all."""
+    result: dict[Label, Formula] = Field(default_factory=dict)
+    """Ends a branch. The order that forked it gets these values, if all its branches succeed."""
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -80,8 +148,10 @@ class Step(Frozen):
             raise ValueError(f"a step has {actions[0]} or {actions[1]}, not both")
         if self.locks and self.within:
             raise ValueError("a step within another's locks takes none itself, as that could deadlock")
-        if self.otherwise and not self.when:
-            raise ValueError("otherwise needs when")
+        if self.otherwise and not (self.when or self.during or self.cycle):
+            raise ValueError("otherwise needs when, during or cycle")
+        if self.values and not self.fail:
+            raise ValueError("values needs fail")
         if (self.arguments or self.env) and not self.job:
             raise ValueError("only a step with a job has arguments or env")
         return self
@@ -92,6 +162,10 @@ class Step(Frozen):
 
     def is_skipped_on(self, day: date | None) -> bool:
         return bool(self.only_on and day and not any(days.includes(day) for days in self.only_on))
+
+    @property
+    def boards(self) -> list[str]:
+        return boards_in(self.expect) if self.expect else list(self.post)
 
     def route_of(self, exit_code: int) -> str | None:
         return next((route.to for route in self.routes if is_among(exit_code, route.exit_codes)), None)
@@ -157,13 +231,15 @@ class Chain(Frozen):
         targets = [source.step for source in self.files]
         for step in self.steps.values():
             targets += [step.next, step.error, *(route.to for route in step.routes)]
-            targets += [step.otherwise, step.again, step.within, *step.fork]
+            targets += [step.otherwise, step.again, step.within, step.consume, step.release, *step.fork]
         for target in targets:
             if target is not None and target not in self.steps:
                 raise ValueError(f"its steps have none named {target}{did_you_mean(target, self.steps)}")
         for name, step in self.steps.items():
-            if step.again and not self.steps[step.again].attempt:
-                raise ValueError(f"in its steps, {name} goes again to {step.again}, which has no attempt")
+            if step.again and not (self.steps[step.again].attempt or self.steps[step.again].cycle):
+                raise ValueError(f"in its steps, {name} goes again to {step.again}, which has no attempt or cycle")
+            if (source := step.consume or step.release) and not self.steps[source].expect:
+                raise ValueError(f"in its steps, {name} is about the notices of {source}, which has no expect")
             if step.within and not self.steps[step.within].locks:
                 raise ValueError(f"in its steps, {name} is within {step.within}, which has no locks")
         return self

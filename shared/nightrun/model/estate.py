@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from nightrun.model.boards import Board
 from nightrun.model.capacity import Agent, Lock, Queue, Resource
 from nightrun.model.chain import Chain, StandingOrder
 from nightrun.model.channels import Channel, Rules
@@ -34,6 +35,7 @@ class Definitions(Frozen):
     resources: dict[Name, Resource] = Field(default_factory=dict)
     chains: dict[Name, Chain] = Field(default_factory=dict)
     orders: dict[Label, StandingOrder] = Field(default_factory=dict)
+    boards: dict[Name, Board] = Field(default_factory=dict)
     schedules: dict[Name, Schedule] = Field(default_factory=dict)
     calendars: dict[Name, Calendar] = Field(default_factory=dict)
     windows: dict[WindowName, Window] = Field(default_factory=dict)

@@ -113,6 +113,8 @@ class Cause(StrEnum):
     SUSPEND_ORDER = "suspend-order"
     RESUME_ORDER = "resume-order"
     CANCEL_ORDER = "cancel-order"
+    PROMPT = "prompt"
+    CONFIRM_ORDER = "confirm-order"
 
 
 class OrderStatus(StrEnum):

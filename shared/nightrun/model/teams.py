@@ -36,6 +36,8 @@ class Team(Frozen):
     group: Patterns = ()
     chains: Patterns = ()
     """With their orders."""
+    boards: Patterns = ()
+    """The notice boards that its chains may post on and wait for."""
     agents: Patterns = ()
     owners: Patterns = ()
     """The accounts that its jobs may run as. With none, its jobs name no owner."""

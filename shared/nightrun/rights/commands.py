@@ -18,6 +18,7 @@ from nightrun.messages.commands import (
     OnChain,
     OnGlobal,
     OnJob,
+    OnNotice,
     OnSubscription,
     Override,
     Pause,
@@ -81,6 +82,8 @@ def subjects_of(command: Command) -> list[Subject]:
             return [("jobs", name) for name in command.jobs]
         case OnChain():
             return [("chains", command.chain)]
+        case OnNotice():
+            return [("boards", command.board)]
         case OnGlobal():
             return [("globals", command.name)]
         case RaiseEvent():

@@ -75,6 +75,8 @@ def _of_owner(scope: Scope, job: Job) -> Iterator[str]:
 def _of_chain(scope: Scope, estate: Definitions, chain: Chain, file: str) -> Iterator[str]:
     yield from lacking(scope, "queues", [chain.queue])
     yield from lacking(scope, "locks", (lock for step in chain.steps.values() for lock in step.locks))
+    yield from lacking(scope, "boards", (board for step in chain.steps.values() for board in step.boards))
+    yield from lacking(scope, "chains", (step.order.chain for step in chain.steps.values() if step.order))
     folders = (posixpath.normpath(posixpath.join(posixpath.dirname(file), each.folder)) for each in chain.files)
     yield from lacking(scope, "folders", folders)
     for name in dict.fromkeys(step.job for step in chain.steps.values() if step.job):

@@ -8,7 +8,9 @@ from nightrun.messages.commands import (
     CancelDeferred,
     CancelOrder,
     Complete,
+    ConfirmOrder,
     Defer,
+    DeleteNotice,
     Each,
     EndRun,
     ForceStart,
@@ -22,6 +24,7 @@ from nightrun.messages.commands import (
     OnOrder,
     Override,
     Pause,
+    PostNotice,
     RaiseEvent,
     Remark,
     Rerun,
@@ -44,6 +47,7 @@ from nightrun_dependencies.rules.commands import (
     actions,
     deferring,
     marks,
+    notice_commands,
     order_commands,
     pausing,
     permissions,
@@ -111,6 +115,12 @@ def perform(state: Night, request: Perform) -> Done:
             return order_commands.resume_order(state, action)
         case CancelOrder():
             return order_commands.cancel_order(state, action, mark)
+        case ConfirmOrder():
+            return order_commands.confirm_order(state, action, mark)
+        case PostNotice():
+            return notice_commands.post_notice(state, action, mark)
+        case DeleteNotice():
+            return notice_commands.delete_notice(state, action)
         case Defer():
             return deferring.defer(state, action, mark, request.sender)
         case CancelDeferred():

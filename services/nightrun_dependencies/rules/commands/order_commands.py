@@ -3,41 +3,25 @@
 from bisect import insort
 from datetime import timedelta
 
-from nightrun.errors import Refused, did_you_mean
-from nightrun.messages.commands import CancelOrder, OnOrder, ResumeOrder, SendOrder
+from nightrun.errors import Refused
+from nightrun.messages.commands import CancelOrder, ConfirmOrder, OnOrder, ResumeOrder, SendOrder
 from nightrun.model.chain import order_name
-from nightrun.model.parameters import can_be_variable
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs import dates
 from nightrun_dependencies.rules.jobs.events import is_backdated
 from nightrun_dependencies.rules.jobs.statuses import finish
-from nightrun_dependencies.rules.orders import progress
+from nightrun_dependencies.rules.orders import progress, step_results
 from nightrun_dependencies.rules.orders.business_date import date_at
 from nightrun_dependencies.rules.orders.deadlocks import refuse_if_it_waits_for_its_sender
+from nightrun_dependencies.rules.orders.sending import check_sending, refuse_unknown_step
 from nightrun_dependencies.rules.runs import tries
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Mark, Order, Run, Stage
 
 
 def send_order(state: Night, command: SendOrder, caller: Run | None) -> Done:
-    if command.chain not in state.chains:
-        raise Refused(f"there is no chain named {command.chain}{did_you_mean(command.chain, state.chains)}")
-    if command.order and command.order.startswith("#"):
-        raise Refused("ids that begin with # are for the orders that Nightrun names itself")
-    if command.order and (number := state.orders.by_name.get(order_name(command.chain, command.order))):
-        raise Refused(f"order {command.order} is in {command.chain} already, at step {state.orders[number].step}")
-    _refuse_unknown_step(state, command.chain, command.step)
-    names = [step.job for step in state.chain(command.chain).steps.values() if step.job in state.jobs]
-    for name in filter(None, names):
-        job = state.job(name)
-        if command.priority and command.priority > job.highest_priority:
-            raise Refused(f"priority {command.priority} is above the maximum of {name}, {job.highest_priority}")
-        if job.dialect == "nightrun" and (unfit := [key for key in command.params if not can_be_variable(key)]):
-            raise Refused(f"a parameter cannot set {unfit[0]}, which is no variable's name or a protected one")
-    standing = state.standing.get(order_name(command.chain, command.order or ""))
-    if fault := state.chain(command.chain).fault_in((standing.definition.params if standing else {}) | command.params):
-        raise Refused(f"cannot send an order to {command.chain}: {fault}")
+    check_sending(state, command.chain, command.order, command.step, command.params, command.priority)
     given = progress.Sending(command.params, command.step, command.priority)
     if caller:
         refuse_if_it_waits_for_its_sender(state, command.chain, caller)
@@ -107,9 +91,11 @@ def resume_order(state: Night, command: ResumeOrder) -> Done:
         raise Refused(f"order {order.id} cannot be moved while it has branches: move one, such as {family[1].id}")
     if command.step and order.run:
         raise Refused(f"order {order.id} cannot be moved while its step {order.step} runs")
-    _refuse_unknown_step(state, order.chain, command.step)
+    refuse_unknown_step(state, order.chain, command.step)
     if not command.step:
         check_resume_in_place(state, order)
+    if command.step:
+        state.orders.set_wait(order, None)
     order.step = command.step or order.step
     if order.canceled:
         state.orders.put(order).canceled = order.suspended = None
@@ -133,6 +119,31 @@ def _resume(state: Night, order: Order) -> None:
         order.setbacks = 0
         progress.change(state, order, OrderStatus.WAITING, Cause.RESUME_ORDER)
         progress.go_to(state, order, order.step, timedelta(0))
+
+
+def asking_part(state: Night, order: Order, step: str | None = None) -> Order:
+    """The order, or the one branch of it, whose question is meant."""
+    asking = [each for each in state.orders.family(order) if each.wait and each.wait.is_question]
+    if not (asking := [each for each in asking if step in (None, each.step)]):
+        raise Refused(f"order {order.id} asks no question" + f" at step {step}" * bool(step))
+    if len(asking) > 1:
+        named = ", ".join(f"{each.id} at step {each.step}" for each in asking[:10])
+        raise Refused(f"{len(asking)} branches of order {order.id} ask a question, so name one of them: {named}")
+    if asking[0].suspended:
+        raise Refused(f"order {order.id} is suspended: resume it first")
+    return asking[0]
+
+
+def confirm_order(state: Night, command: ConfirmOrder, mark: Mark) -> Done:
+    order = asking_part(state, _unfinished(state, command), command.step)
+    step, message = order.step, order.message
+    progress.leave_line(state, order)
+    state.orders.set_wait(order, None)
+    order.message = f"confirmed {mark}"
+    progress.change(state, order, OrderStatus.WAITING, Cause.CONFIRM_ORDER, is_news=True)
+    order.message = message
+    step_results.succeed(state, order)
+    return Done(f"order {command.order} goes on after step {step}")
 
 
 def cancel_order(state: Night, command: CancelOrder, mark: Mark) -> Done:
@@ -168,8 +179,3 @@ def _unfinished(state: Night, command: OnOrder) -> Order:
     if (number := state.orders.by_name.get(order_name(command.chain, command.order))) is None:
         raise Refused(f"chain {command.chain} has no unfinished order {command.order}")
     return state.orders[number]
-
-
-def _refuse_unknown_step(state: Night, chain: str, step: str | None) -> None:
-    if step and step not in (steps := state.chain(chain).steps):
-        raise Refused(f"chain {chain} has no step {step}{did_you_mean(step, steps)}")

@@ -57,6 +57,7 @@ def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
     for run in list(state.runs.values()):
         if run.stage is Stage.RESTING and timer_of(run) not in state.timers:
             retries.try_again(state, run)
+    state.agenda.orders.woken.update({number: None for number in sorted(state.orders) if state.orders[number].wait})
     settle(state)
     # Last, so that all that waited is in line and goes by priority.
     state.send(topics.LOCKS, Paused(paused=False))

@@ -7,7 +7,7 @@ from nightrun.model.chain import chain_and_id
 from nightrun.model.estate import Revision
 from nightrun.schedules.timing import same_times
 from nightrun_dependencies.rules.jobs import due
-from nightrun_dependencies.rules.orders import progress
+from nightrun_dependencies.rules.orders import progress, waits
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import DefinedChain, Standing
 
@@ -28,6 +28,7 @@ def revise(state: Night, revision: Revision) -> None:
         waiting = (name for name, order in state.standing.items() if order.due and chain_and_id(name)[0] in new)
         state.agenda.orders.standing.update(dict.fromkeys(waiting))
     for name, chain in revision.put.chains.items():
+        before = state.chains[name].chain if name in state.chains else chain
         state.chains.put(DefinedChain(name, chain))
         state.agenda.orders.chains[name] = None
         for order in [
@@ -37,6 +38,8 @@ def revise(state: Night, revision: Revision) -> None:
             if order.awaits and order.awaits != (step and step.job):
                 progress.leave_line(state, order)
                 progress.go_to(state, order, order.step, timedelta(0))
+            elif order.wait and waits.terms_of(before, order.step) != waits.terms_of(chain, order.step):
+                waits.begin_anew(state, order)
     if revision.put.chains or revision.removed.get("chains"):
         state.chains.index_all()
     for name in revision.removed.get("orders", ()):

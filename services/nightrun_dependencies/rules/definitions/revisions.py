@@ -13,7 +13,7 @@ from nightrun.schedules.timing import same_times
 from nightrun_dependencies.rules.boxes import moves, turns
 from nightrun_dependencies.rules.commands import bookings, deferring
 from nightrun_dependencies.rules.commands.actions import Done
-from nightrun_dependencies.rules.definitions import chains, renames
+from nightrun_dependencies.rules.definitions import boards, chains, renames
 from nightrun_dependencies.rules.definitions.enabled import follow_enabled
 from nightrun_dependencies.rules.jobs import deadlines, dropped, due, triggers
 from nightrun_dependencies.rules.state.night import Night
@@ -75,6 +75,7 @@ def accept(state: Night, proposal: Propose) -> Done:
         )
     deadlines.redefined(state, [*revision.put.jobs, *revision.renamed.values()], timings, set(added))
     chains.revise(state, revision)
+    boards.revise(state, revision)
     return Done(f"revision {proposal.revision}")
 
 

@@ -146,7 +146,7 @@ def record_order(
         status=order.status,
         previous=previous,
         cause=cause,
-        message=order.suspended.comment if order.suspended else order.message,
+        message=order.suspended.comment if order.suspended else order.wait.text if order.wait else order.message,
         alarm=alarm,
         business_date=order.date,
         backdated=order.backdated,

@@ -34,7 +34,7 @@ def stopped_part(state: Night, order: Order) -> Order | None:
 def _ways_on(chain: Chain, name: str) -> list[str | None]:
     step = chain.steps[name]
     routes = (route.to for route in step.routes)
-    return [] if step.is_end else [chain.after(name), step.error, step.otherwise, step.again, *routes]
+    return [] if step.is_end or step.result else [chain.after(name), step.error, step.otherwise, step.again, *routes]
 
 
 def _steps_before(chain: Chain, job: str) -> set[str]:

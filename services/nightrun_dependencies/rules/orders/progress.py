@@ -11,10 +11,10 @@ from nightrun.messages.services import Finished
 from nightrun.model.chain import chain_and_id, order_name
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import record_order, record_skip
-from nightrun_dependencies.rules.orders import locks
+from nightrun_dependencies.rules.orders import locks, notices
 from nightrun_dependencies.rules.orders.business_date import date_at
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Mark, Order, OrderedFile, StepIsDue
+from nightrun_dependencies.rules.state.rows import Descent, Mark, Order, OrderedFile, StepIsDue
 
 ITSELF = "nightrun"
 
@@ -29,6 +29,8 @@ class Sending(NamedTuple):
     backdated: bool = False
     sender: int | None = None
     due_at: datetime | None = None
+    stop_at: tuple[str, ...] = ()
+    descent: Descent | None = None
 
 
 def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Order:
@@ -39,6 +41,7 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
     order = Order(number, chain, own_id, state.chain(chain).first, state.now, dict(given.params))
     order.given, order.sender, order.backdated = list(given.params), given.sender, given.backdated
     order.due_at = order.scheduled_for = given.due_at
+    order.stop_at, order.descent = given.stop_at, given.descent
     order.date = given.date or date_at(state, chain, order_id, given.due_at or state.now)
     if standing:
         defined = standing.definition
@@ -96,6 +99,8 @@ def go_to(
     step = state.chain(order.chain).steps.get(name or "")
     moved = name is not None and name != order.step
     state.orders.put(order).step = name or order.step
+    if order.wait and order.wait.step != name:
+        state.orders.set_wait(order, None)
     locking = (name if step.locks else step.within) if step else None
     if order.hold and not locks.is_for(state, order.chain, order.hold, locking):
         locks.give_up(state, order)
@@ -103,7 +108,7 @@ def go_to(
         end(state, order, OrderStatus.CANCELED, f"canceled {order.canceled}", Cause.CANCEL_ORDER)
     elif name and step is None:
         fail(state, order, f"chain {order.chain} has no step {name}")
-    elif step is None or step.is_end:
+    elif step is None or step.is_end or name in order.stop_at:
         failed = ", ".join(order.failed_steps)
         end(
             state,
@@ -184,6 +189,7 @@ def tell_parent(state: Night, order: Order) -> None:
 
 def move_on(state: Night, order: Order, name: str | None) -> None:
     order.setbacks = 0
+    state.orders.set_wait(order, None)
     go_to(state, order, None if order.step == order.end_step else name)
 
 
@@ -216,6 +222,8 @@ def fail(state: Night, order: Order, message: str, cause: Cause = Cause.ORDER) -
 def end(state: Night, order: Order, status: OrderStatus, message: str | None, cause: Cause = Cause.ORDER) -> None:
     """A branch leaves the alarm to the order that forked it, which may yet catch the failure."""
     order.ended_at, order.message, order.suspended = state.now, message, None
+    state.orders.set_wait(order, None)
+    notices.let_go(state, order)
     is_told = order.told if status is OrderStatus.FAILURE else status is OrderStatus.SUCCESS or bool(order.canceled)
     change(state, order, status, cause, is_news=True, alarm=not (is_told or order.parent))
     locks.give_up(state, order)

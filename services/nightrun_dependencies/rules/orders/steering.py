@@ -1,37 +1,68 @@
-"""The steps that run no job: they choose, fork, try again, fail or take locks."""
+"""The steps that run no job: which rule each has, and those that choose, fork, try again, fail or take locks."""
 
+import re
 from datetime import timedelta
 
+from nightrun.errors import Refused
 from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, as_text, as_truth, evaluate
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import record_order
-from nightrun_dependencies.rules.orders import progress, step_results
-from nightrun_dependencies.rules.orders.variables import variables_of
+from nightrun_dependencies.rules.orders import notice_steps, notices, progress, sending, step_results, waits
+from nightrun_dependencies.rules.orders.variables import texts_of, variables_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Order
+
+_EXIT_CODE = re.compile(r"-?[0-9]{1,9}")
 
 
 def take_step(state: Night, order: Order) -> None:
     step = state.chain(order.chain).steps[state.orders.put(order).step]
-    if progress.is_stopped_for_circling(state, order):
+    if not order.wait and progress.is_stopped_for_circling(state, order):
         return
     try:
         if step.is_skipped_on(order.date):
             progress.move_on(state, order, state.chain(order.chain).after(order.step))
         elif step.fork:
             _fork(state, order, step)
+        elif step.cycle or (step.again and state.chain(order.chain).steps[step.again].cycle):
+            waits.cycle(state, order, step.again or order.step)
         elif step.again:
             _again(state, order, step.again)
         elif step.fail:
-            _fail(state, order, as_text(evaluate(step.fail, variables_of(state, order, step))))
+            _fail_as_written(state, order, step, step.fail)
+        elif step.sleep:
+            waits.sleep(state, order, step)
+        elif step.prompt:
+            waits.prompt(state, order, step)
+        elif step.during:
+            waits.await_period(state, order, step)
+        elif step.order:
+            sending.send_from_step(state, order, step)
+        elif step.post:
+            notice_steps.post(state, order, step)
+        elif step.expect:
+            notice_steps.expect(state, order, step)
+        elif step.consume or step.release:
+            notices.let_go(state, order, step.consume or step.release, consumed=bool(step.consume))
+            step_results.succeed(state, order)
+        elif step.result:
+            _give_result(state, order, step)
         elif step.when and not as_truth(evaluate(step.when, variables_of(state, order, step))):
             progress.move_on(state, order, step.otherwise)
         else:
             order.tries.pop(order.step, None)
-            step_results.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER))
-    except FormulaError as error:
-        _fail(state, order, str(error))
+            step_results.succeed(state, order)
+    except sending.Unusable as error:
+        step_results.fail(state, order, str(error), Cause.UNSUPPORTED)
+    except (FormulaError, Refused) as error:
+        step_results.fail(state, order, str(error))
+
+
+def wake(state: Night, number: int) -> None:
+    """Every order that waits for a new notice sees it before any goes on, and perhaps consumes it."""
+    if (order := state.orders.get(number)) and waits.is_awake(state, order):
+        take_step(state, order)
 
 
 def locks_granted(state: Night, claim: int) -> None:
@@ -47,12 +78,13 @@ def review_fork(state: Night, order: Order) -> None:
     if not branches:
         progress.tell_parent(state, order)
         failure, order.branch_failure, order.message = order.branch_failure, None, None
+        results, order.results = tuple(order.results.items()), {}
         if order.canceled:
             progress.go_to(state, order, order.step)
         elif failure:
-            _fail(state, order, failure, is_told=order.told)
+            step_results.fail(state, order, failure, is_told=order.told)
         else:
-            step_results.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER))
+            step_results.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER, values=results))
         return
     if all(branch.status is OrderStatus.FAILURE for branch in branches):
         order.message = branches[0].message
@@ -63,8 +95,19 @@ def review_fork(state: Night, order: Order) -> None:
     progress.tell_parent(state, order)
 
 
-def _fail(state: Night, order: Order, message: str, *, is_told: bool = False) -> None:
-    step_results.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message), is_told=is_told)
+def _fail_as_written(state: Night, order: Order, step: Step, formula: str) -> None:
+    message, values = as_text(evaluate(formula, variables_of(state, order, step))), dict(step.values)
+    if _EXIT_CODE.fullmatch(code := values.pop("returnCode", "")):
+        order.exit_code = int(code)
+    step_results.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message, values=tuple(values.items())))
+
+
+def _give_result(state: Night, order: Order, step: Step) -> None:
+    values = texts_of(step.result, variables_of(state, order, step))
+    if order.parent:
+        state.orders.put(state.orders[order.parent]).results |= values
+    order.failed_steps = [name for name in order.failed_steps if name != order.step]
+    progress.move_on(state, order, None)
 
 
 def _fork(state: Night, order: Order, step: Step) -> None:
@@ -76,6 +119,7 @@ def _fork(state: Night, order: Order, step: Step) -> None:
         branch.standing_params, branch.priority = order.standing_params, order.priority
         branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
         branch.date, branch.backdated = order.date, order.backdated
+        branch.stop_at = order.stop_at
         branch.given, branch.overruled = order.given, order.overruled
         state.orders.index(state.orders.put(branch))
         record_order(state, branch, None, Cause.ORDER)
@@ -89,7 +133,7 @@ def _again(state: Night, order: Order, name: str) -> None:
     assert attempt
     if attempt.tries is not None and made >= attempt.tries:
         message = f"no try is left after {made}" + (f"; {order.message}" if order.message else "")
-        _fail(state, order, message, is_told=order.told)
+        step_results.fail(state, order, message, is_told=order.told)
     else:
         order.tries[name] = made + 1
         progress.go_to(state, order, chain.after(name), attempt.delay_after(made))

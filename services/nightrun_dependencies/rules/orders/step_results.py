@@ -7,10 +7,20 @@ from nightrun.model.job import Job
 from nightrun.model.parameters import MAX_PARAMETER_BYTES
 from nightrun.model.status import FAILURES, Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import wants_alarm
-from nightrun_dependencies.rules.orders import locks, progress
+from nightrun_dependencies.rules.orders import locks, notices, progress
 from nightrun_dependencies.rules.orders.variables import take_values
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Mark, Order
+
+
+def succeed(state: Night, order: Order) -> None:
+    """At a step that runs no job."""
+    step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER))
+
+
+def fail(state: Night, order: Order, message: str, cause: Cause = Cause.ORDER, *, is_told: bool = False) -> None:
+    """At a step that runs no job."""
+    step_ended(state, order, Ending(Status.FAILURE, cause, message), is_told=is_told)
 
 
 def step_ended(state: Night, order: Order, ending: Ending | None, *, is_told: bool = False) -> None:
@@ -20,6 +30,7 @@ def step_ended(state: Night, order: Order, ending: Ending | None, *, is_told: bo
     if ending is None or step is None:
         progress.go_to(state, order, order.step, timedelta(0))
         return
+    state.orders.set_wait(order, None)
     if not take_values(state, order, dict(ending.values)):
         progress.fail(state, order, f"its parameters grew past {MAX_PARAMETER_BYTES:,} bytes")
         return
@@ -71,9 +82,19 @@ def _step_failed(state: Night, order: Order, step: Step, ending: Ending, *, is_t
 
 
 def _halt(state: Night, order: Order, step: Step, cause: Cause, *, alarm: bool) -> None:
-    """It has failed, and can be resumed: from its first try, or from where it took the locks that it now gives up."""
-    order.step = order.hold.step if order.hold else step.again or order.step
+    """It has failed, and can be resumed: from its first try, or from where it took what it now gives up."""
+    order.step = _where_it_first_took(state, order) or step.again or order.step
+    notices.let_go(state, order)
     locks.give_up(state, order)
     order.suspended = Mark(progress.ITSELF, state.now, order.message)
     progress.change(state, order, OrderStatus.FAILURE, cause, is_news=True, alarm=alarm)
     progress.tell_parent(state, order)
+
+
+def _where_it_first_took(state: Night, order: Order) -> str | None:
+    """Locks or notices."""
+    steps = state.chain(order.chain).steps
+    expecting = next((each.step for each in order.taken if each.step in steps), None)
+    if order.hold and (expecting is None or steps[expecting].within == order.hold.step):
+        return order.hold.step
+    return expecting

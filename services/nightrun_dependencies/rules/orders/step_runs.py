@@ -6,7 +6,7 @@ from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs import starting
 from nightrun_dependencies.rules.jobs.events import is_backdated
 from nightrun_dependencies.rules.orders import progress
-from nightrun_dependencies.rules.orders.business_date import date_at
+from nightrun_dependencies.rules.orders.business_date import date_of
 from nightrun_dependencies.rules.orders.step_results import keeps_its_orders
 from nightrun_dependencies.rules.orders.variables import inputs_of
 from nightrun_dependencies.rules.state.night import Night
@@ -52,7 +52,7 @@ def serve(state: Night, name: str) -> None:
         }
         sent = state.orders.lineage(order)[-1]
         standing = state.standing.get(order_name(order.chain, sent.id.removesuffix(f"#{sent.number}")))
-        order.date = order.date or date_at(state, order.chain, sent.id, order.scheduled_for or order.submitted_at)
+        order.date = date_of(state, order)
         gate = None if order.has_run else (standing.definition.window if standing else None) or chain.window
         submission = Submission(
             overrides,

@@ -120,6 +120,11 @@ def inputs_of(state: Night, order: Order, step: Step) -> Inputs:
     return Inputs(_texts(arguments) | defaults, _texts(env), agent_env)
 
 
+def texts_of(formulas: dict[str, str], variables: Mapping[str, Value]) -> dict[str, str]:
+    """For another order. Without those that are `missing`."""
+    return {name: as_text(value) for name, value in _values(formulas, variables).items()}
+
+
 def _values(formulas: dict[str, str], variables: Mapping[str, Value]) -> dict[str, Value]:
     """Without those that are `missing`."""
     values, size = dict[str, Value](), 0

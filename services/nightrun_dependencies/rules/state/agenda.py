@@ -13,6 +13,8 @@ from nightrun_dependencies.rules.state.rows import (
 @dataclass(slots=True)
 class OrderAgenda:
     ended_steps: deque[tuple[int, Ending | None]] = field(default_factory=deque)
+    woken: OrderedDict[int, None] = field(default_factory=OrderedDict)
+    """Orders whose wait may be over."""
     steering: deque[int] = field(default_factory=deque)
     """Orders at a step that runs no job."""
     forks: OrderedDict[int, None] = field(default_factory=OrderedDict)

@@ -24,12 +24,14 @@ from nightrun_dependencies.rules.state.rows import (
     Bridge,
     Default,
     Deferred,
+    DefinedBoard,
     Definition,
     ForeignJob,
     Global,
     ImportedDuration,
     JobState,
     Mark,
+    Notice,
     OpenRequest,
     OrderedFile,
     Pause,
@@ -77,6 +79,8 @@ class Night(State):
         self.standing: Table[str, Standing] = Table("standing_orders", Standing, "name")
         self.files: Table[tuple[str, str], OrderedFile] = Table("ordered_files", OrderedFile, "chain", "path")
         self.orders = Orders()
+        self.boards: Table[str, DefinedBoard] = Table("boards", DefinedBoard, "name")
+        self.notices: Table[tuple[str, str], Notice] = Table("notices", Notice, "board", "id")
 
         self.requests: Table[str, OpenRequest] = Table("requests", OpenRequest, "id")
         self.undecided: deque[str] = deque()

@@ -5,10 +5,17 @@ from collections import defaultdict
 
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.chain import order_name
-from nightrun.tables import Table
+from nightrun.tables import Key, Table
 from nightrun_dependencies.rules.state.rows import (
     Order,
+    Wait,
 )
+
+
+def _discard(index: dict[Key, set[int]], key: Key, number: int) -> None:
+    index[key].discard(number)
+    if not index[key]:
+        del index[key]
 
 
 class Orders(Table[int, Order]):
@@ -22,6 +29,10 @@ class Orders(Table[int, Order]):
         """By their claims on locks."""
         self.by_sender: dict[int, set[int]] = {}
         """By the run that sent them."""
+        self.by_notice: dict[tuple[str, str], set[int]] = {}
+        """By the notices that they wait for."""
+        self.by_origin: dict[int, set[int]] = {}
+        """By the order from which they descend."""
         self.outside: defaultdict[str, list[int]] = defaultdict(list)
         """Those that wait to enter, by chain."""
         self.inside: defaultdict[str, set[int]] = defaultdict(set)
@@ -35,6 +46,9 @@ class Orders(Table[int, Order]):
         self.by_name[order_name(order.chain, order.id)] = order.number
         if order.sender:
             self.by_sender.setdefault(order.sender, set()).add(order.number)
+        if order.descent:
+            self.by_origin.setdefault(order.descent.origin, set()).add(order.number)
+        self._index_wait(order)
         if order.hold:
             self.by_claim[order.hold.claim] = order.number
         if order.parent:
@@ -50,13 +64,21 @@ class Orders(Table[int, Order]):
         del self.by_name[order_name(order.chain, order.id)]
         self.inside[order.chain].discard(order.number)
         if order.sender:
-            self.by_sender[order.sender].discard(order.number)
-            if not self.by_sender[order.sender]:
-                del self.by_sender[order.sender]
+            _discard(self.by_sender, order.sender, order.number)
+        if order.descent:
+            _discard(self.by_origin, order.descent.origin, order.number)
         if order.parent:
-            self.branches[order.parent].discard(order.number)
-            if not self.branches[order.parent]:
-                del self.branches[order.parent]
+            _discard(self.branches, order.parent, order.number)
+
+    def set_wait(self, order: Order, wait: Wait | None) -> None:
+        for key in order.wait.notices if order.wait else ():
+            _discard(self.by_notice, key, order.number)
+        self.put(order).wait = wait
+        self._index_wait(order)
+
+    def _index_wait(self, order: Order) -> None:
+        for key in order.wait.notices if order.wait else ():
+            self.by_notice.setdefault(key, set()).add(order.number)
 
     def branches_of(self, order: Order) -> list[Order]:
         return [self[number] for number in sorted(self.branches.get(order.number, ()))]

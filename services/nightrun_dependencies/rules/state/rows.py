@@ -11,12 +11,14 @@ from nightrun.messages.commands import Deferrable, StartJob
 from nightrun.messages.past_runs import Result
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Perform, Sender
+from nightrun.model.boards import Board
 from nightrun.model.chain import Chain, FileSource, StandingOrder
 from nightrun.model.job import CompactJob
 from nightrun.model.retry import Retry
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.times.window import WindowReference
 from nightrun.model.warnings import DeadlineKind
+from nightrun.windows.cycles import Passes
 
 
 @dataclass(frozen=True, slots=True)
@@ -475,6 +477,65 @@ class LockClaim:
 
 
 @dataclass(slots=True)
+class DefinedBoard:
+    name: str
+    board: Board
+
+
+@dataclass(slots=True)
+class Notice:
+    board: str
+    id: str
+    posted_at: datetime
+    posted_by: str
+    expires_at: datetime
+    users: list[int] = field(default_factory=list)
+    """The orders that have taken it, and may yet consume it."""
+    is_taken: bool = False
+    """Since it was last posted."""
+
+
+class NoticeExpires(Message):
+    board: str
+    notice: str
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    """The notices that let an order pass an `expect` step, and that it may yet consume."""
+
+    step: str
+    notices: list[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """What an order waits for at a step that runs no job. It outlasts a suspension."""
+
+    step: str
+    text: str
+    """Words that follow the order's name."""
+    since: datetime
+    until: datetime | None = None
+    is_question: bool = False
+    notices: list[tuple[str, str]] = field(default_factory=list)
+    """By board and id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Descent:
+    """Of an order that another order sent."""
+
+    origin: int
+    """The first order of the line."""
+    chains: tuple[str, ...]
+    """Those that the line has passed through."""
+    since: datetime
+    laps: int = 0
+    """How often the line has come back to one of its chains since then."""
+
+
+@dataclass(slots=True)
 class Order:
     number: int
     chain: str
@@ -521,6 +582,15 @@ class Order:
     """What its jobs wrote in vain, as its chain has `params_win`."""
     told: bool = False
     """Whether an ERROR has told of its failure, so that its own end needs none."""
+    wait: Wait | None = None
+    passes: dict[str, Passes] = field(default_factory=dict)
+    """By `cycle` step."""
+    taken: list[Taken] = field(default_factory=list)
+    """The earliest comes first."""
+    results: dict[str, str] = field(default_factory=dict)
+    """What the branches of its fork have given so far."""
+    stop_at: tuple[str, ...] = ()
+    descent: Descent | None = None
 
 
 @dataclass(slots=True)

@@ -2,9 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import Any
 
 from nightrun.formats.common.source import Fault
+from nightrun.formats.js7 import step_keys
+from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.jobs import JobDraft, formula_of, formulas_of, read_job
 from nightrun.formats.js7.tree import Node
 
@@ -21,11 +24,18 @@ class _Scope:
     """The Try in whose catch it is."""
     within: str | None = None
     held: frozenset[str] = frozenset()
+    stops: bool = False
+    """Options ask that a failure stop the order where it is, even inside a Try."""
+    after_cycle: str | None = None
+    """Where a Break goes."""
+    finish: str | None = None
+    """Where a Finish goes, in a branch that has a result."""
 
 
 class Compiler:
     def __init__(self, workflow: str, zone: str, jobs: dict[str, JobDraft]) -> None:
         self.workflow, self.zone, self.jobs = workflow, zone, jobs
+        self.day_offset = timedelta(0)
         self.steps: dict[str, _Step] = {}
         self.lines: dict[str, int] = {}
         self.reasons: list[str] = []
@@ -61,6 +71,8 @@ class Compiler:
 
     def _step(self, name: str, after: str, scope: _Scope) -> _Step:
         on_error = {"on_error": "catch", "error": scope.catch} if scope.catch else scope.uncaught
+        if scope.stops:
+            on_error = {"on_error": "suspend"}
         self.steps[name] = {"next": after, "within": scope.within, **on_error}
         return self.steps[name]
 
@@ -84,23 +96,83 @@ class Compiler:
             case "Lock":
                 self._lock(node, name, after, scope)
             case "Fail":
-                step["fail"] = self._message(node)
+                step |= {"fail": self._message(node), "values": step_keys.named_values(node)}
             case "Finish":
                 outcome = node.child("outcome")
                 step.clear()
                 if node.get(bool, "unsuccessful") or outcome.raw("TYPE") not in (None, "Succeeded"):
                     step["fail"] = self._message(outcome if outcome.raw("message") else node)
+                    step["values"] = step_keys.named_values(outcome)
+                elif scope.finish:
+                    step |= {"when": "true", "next": scope.finish}
+            case "Segment" | "Options" | "StickySubagent":
+                step |= {"when": "true", "next": self._group(node, after, scope)}
+            case "AdmissionTime":
+                step |= self._admission(node, after, scope)
+            case "Cycle":
+                step |= self._cycle(node, name, after, scope)
+            case "Break":
+                if scope.after_cycle is None:
+                    raise node.fault("a Break stands only in a Cycle, and not in a Fork inside that")
+                step |= {"when": "true", "next": scope.after_cycle}
+            case "Sleep":
+                step["sleep"] = step_keys.sleep(node, self.reasons)
+            case "Prompt":
+                step["prompt"] = step_keys.formula_or_text(node, "question")
+            case "AddOrder":
+                step["order"] = step_keys.new_order(node, self.reasons)
+            case "PostNotices" | "PostNotice":
+                step |= {"post": boards} if (boards := step_keys.boards(node)) else {"when": "true"}
+            case "ExpectNotices" | "ExpectNotice":
+                step["expect"] = step_keys.expectation(node, self.reasons)
+            case "ConsumeNotices":
+                step["expect"] = step_keys.expectation(node, self.reasons)
+                step["next"] = self._consume(node, name, after, scope)
             case _:
                 self.reasons.append(f"the instruction {kind[:50]} on line {node.line} is not supported")
                 step["fail"] = "'unsupported'"
 
     def _message(self, node: Node) -> str:
-        """It decides nothing, so one that is no formula is taken as it stands."""
-        if node.child("namedValues").values:
-            self.reasons.append(f"namedValues on line {node.line} is not supported")
-        text, flaws = node.get(str, "message"), list[str]()
-        formula = formula_of(node, "message", flaws) if text else "'failed'"
-        return "'" + text.replace("'", '"') + "'" if text and flaws else formula
+        return step_keys.formula_or_text(node, "message") if node.get(str, "message") else "'failed'"
+
+    def _extra(self, wish: str, node: Node, keys: _Step, after: str, scope: _Scope) -> str:
+        """A step that no instruction stands for."""
+        self._step(name := self._name(wish, node.line), after, scope).update(keys)
+        return name
+
+    def _group(self, node: Node, after: str, scope: _Scope) -> str:
+        """An agent is one host here, so the jobs that name it stick to that host already."""
+        if node.raw("subagentClusterIdExpr", "subagentBundleIdExpr", "subagentSelectionIdExpr"):
+            self.reasons.append(f"a StickySubagent that chooses its subagents, on line {node.line}, is not supported")
+        stops = node.get(bool, "stopOnFailure")
+        return self._block(
+            node.child("block", "subworkflow"), after, replace(scope, stops=scope.stops if stops is None else stops)
+        )
+
+    def _admission(self, node: Node, after: str, scope: _Scope) -> _Step:
+        scheme, first = node.child("admissionTimeScheme"), self._block(node.child("block"), after, scope)
+        skips = node.get(bool, "skipIfNoAdmissionStartForOrderDay", "skipIfNoAdmissionForOrderDay")
+        if skips and step_keys.has_long_period(scheme):
+            self.reasons.append(f"skipping by a period of more than 24 hours, on line {node.line}, is not supported")
+        if periods := list(periods_of(scheme, self.reasons)):
+            return {"during": periods, "next": first, "otherwise": after if skips else None}
+        return {"when": "true"} if skips else {"fail": "'it has no admission time'"}
+
+    def _cycle(self, node: Node, name: str, after: str, scope: _Scope) -> _Step:
+        back = self._extra(f"{name}-again", node, {"again": name}, after, scope)
+        first = self._block(node.child("cycleWorkflow"), back, replace(scope, after_cycle=after))
+        cycle = step_keys.cycle(node, self.reasons) | {"day_starts": self.day_offset}
+        return {"cycle": cycle, "next": first, "otherwise": after}
+
+    def _consume(self, node: Node, name: str, after: str, scope: _Scope) -> str:
+        """Only an order that comes to the end of the block consumes the notices. A catch or a Break leaves them."""
+
+        def released(target: str | None) -> str | None:
+            return target and self._extra(f"{name}-release", node, {"release": name}, target, scope)
+
+        last = self._extra(f"{name}-consume", node, {"consume": name}, after, scope)
+        inner = replace(scope, catch=released(scope.catch), after_cycle=released(scope.after_cycle))
+        return self._block(node.child("subworkflow"), last, inner)
 
     def _execute(self, node: Node, name: str, *, named: bool) -> _Step:
         if named:
@@ -130,15 +202,20 @@ class Compiler:
         step["otherwise"] = self._block(node.child("else"), after, scope)
 
     def _fork(self, node: Node, scope: _Scope) -> list[str]:
-        inner = replace(scope, catch=None, attempt=None, uncaught={"on_error": "halt"})
+        inner = replace(scope, catch=None, attempt=None, after_cycle=None, finish=None, uncaught={"on_error": "halt"})
         if node.get(bool, "joinIfFailed"):
             inner = replace(inner, uncaught={})
-        firsts, wanted = [], Counter[str]()
+        firsts, wanted, given = [], Counter[str](), set[str]()
         for branch in node.children("branches"):
             workflow, before = branch.child("workflow"), len(self._inner_locks)
-            if workflow.child("result").values or branch.child("result").values:
-                self.reasons.append(f"the result of the branch on line {branch.line} is not supported")
-            firsts.append(self._block(workflow, self._end, inner))
+            result = formulas_of(workflow.get(Node, "result") or branch.child("result"), self.reasons)
+            if twice := sorted(given & result.keys()):
+                raise branch.fault(f"two branches have a result named {twice[0][:255]}")
+            given.update(result)
+            # A result that cannot be worked out fails the Fork.
+            ending = replace(inner, uncaught={}, stops=False)
+            last = self._extra("result", branch, {"result": result}, self._end, ending) if result else None
+            firsts.append(self._block(workflow, last or self._end, replace(inner, finish=last)))
             wanted.update(set(self._inner_locks[before:]))
         if not firsts:
             raise node.fault("a Fork needs branches")

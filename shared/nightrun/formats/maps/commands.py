@@ -14,6 +14,7 @@ from nightrun.model.estate import Definitions
 FORMS = {
     **dict.fromkeys(("job", "jobs", "first", "parent", "skip"), "jobs*"),
     "chain": "chains",
+    "board": "boards",
     "event": "events",
     "queue": "queues",
     "window": "window",

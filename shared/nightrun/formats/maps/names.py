@@ -18,7 +18,7 @@ from nightrun.model.values import AgentName, Frozen, GlobalName, Label, Name
 
 Space = Literal[
     "jobs", "chains", "agents", "owners", "queues", "globals", "events", "locks", "resources",
-    "calendars", "windows", "schedules", "channels", "teams",
+    "calendars", "windows", "schedules", "channels", "teams", "boards",
 ]  # fmt: skip
 _ALSO: dict[Space, Space] = {"queues": "agents", "windows": "calendars"}
 """A pool is a queue that stands where an agent may, and a calendar may stand where a window does."""
@@ -37,6 +37,7 @@ class MapFile(Frozen):
     owners: _Names = Field(default_factory=dict)
     jobs: _Names = Field(default_factory=dict)
     chains: _Names = Field(default_factory=dict)
+    boards: _Names = Field(default_factory=dict)
     queues: _Names = Field(default_factory=dict)
     globals: _Names = Field(default_factory=dict)
     events: _Names = Field(default_factory=dict)

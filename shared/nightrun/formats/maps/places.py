@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from nightrun.formats.maps import texts
 from nightrun.formats.maps.names import Renamer, Space
+from nightrun.model.boards import with_names
 from nightrun.model.capacity import Provider, Queue, Resource
-from nightrun.model.chain import Chain, StandingOrder, Step, chain_and_id, order_name
+from nightrun.model.chain import Chain, NewOrder, StandingOrder, Step, chain_and_id, order_name
 from nightrun.model.channels import Rule
 from nightrun.model.estate import Definitions
 from nightrun.model.job import FILE, Job, keys_with
@@ -23,7 +24,7 @@ from nightrun.rel import is_expression
 PLACES: dict[type[Frozen], dict[str, str]] = {
     Definitions: {
         **{kind: kind for kind in ("jobs", "agents", "queues", "locks", "resources", "chains", "orders")},
-        **{kind: kind for kind in ("schedules", "calendars", "windows", "channels", "teams")},
+        **{kind: kind for kind in ("schedules", "calendars", "windows", "channels", "teams", "boards")},
     },
     Job: {
         "box": "jobs",
@@ -48,7 +49,8 @@ PLACES: dict[type[Frozen], dict[str, str]] = {
     Provider: {"window": "window"},
     Resource: {"agents": "agents", "per_agent": "agents"},
     Chain: {"queue": "queues", "window": "window"},
-    Step: {"job": "jobs", "locks": "locks"},
+    Step: {"job": "jobs", "locks": "locks", "post": "boards", "expect": "expectation"},
+    NewOrder: {"chain": "chains"},
     StandingOrder: {"window": "window"},
     Rule: {"when": "selector", "to": "channels"},
     Team: {key: f"{key}*" for key in Team.model_fields if key in get_args(Space)},
@@ -77,6 +79,8 @@ class Places:
                 return texts.in_condition(rename, text)
             case "shell":
                 return texts.in_shell_text(rename, text) if self.reads_globals else text
+            case "expectation":
+                return with_names(text, lambda name: rename("boards", name))
             case "selector":
                 return texts.in_selector(rename, text)
             case "attribute":

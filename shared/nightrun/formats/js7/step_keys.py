@@ -1,0 +1,125 @@
+"""Turns the fields of single instructions into the keys of steps."""
+
+import json
+from typing import Any
+
+from nightrun.formats.js7.admission import periods_of
+from nightrun.formats.js7.jobs import constant, formula_of
+from nightrun.formats.js7.tree import Node
+from nightrun.model.boards import with_names
+
+_DAY = 86_400
+_BOARDS = ("noticeBoardNames", "boardPaths", "noticeBoardName", "boardPath")
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Node):
+        return {key: _plain(each) for key, each in value.values.items()}
+    return [_plain(each) for each in value] if isinstance(value, list) else value
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(_plain(value), ensure_ascii=False)
+
+
+def _literal(text: str) -> str:
+    return '"' + "".join(f"\\{sign}" if sign in '\\"$' else sign for sign in text) + '"'
+
+
+def formula_or_text(node: Node, key: str) -> str:
+    """For a message or a question. It decides nothing, so one that is no formula is taken as it stands."""
+    text, flaws = node.get(str, key) or "", list[str]()
+    formula = formula_of(node, key, flaws) if text else "''"
+    return _literal(text) if flaws else formula
+
+
+def named_values(node: Node) -> dict[str, str]:
+    return {key: _text(value) for key, value in node.child("namedValues").values.items()}
+
+
+def sleep(node: Node, reasons: list[str]) -> str:
+    """In brackets, it is a formula whatever it holds."""
+    formula = formula_of(node, "duration", reasons)
+    return formula if formula.isdecimal() else f"({formula})"
+
+
+def new_order(node: Node, reasons: list[str]) -> dict[str, Any]:
+    """JOC gives the new order an id with the date of the moment."""
+    start, ends = node.raw("startPosition"), node.get(list, "endPositions", "stopPositions") or []
+    if not all(isinstance(each, str) for each in (start or "", *ends)):
+        reasons.append(f"a position that is no label, in the AddOrder on line {node.line}, is not supported")
+        start, ends = None, []
+    for key in ("forceJobAdmission", "blockPosition", "innerBlock", "planId"):
+        if node.raw(key):
+            reasons.append(f"{key}, in the AddOrder on line {node.line}, is not supported")
+    arguments = node.child("arguments")
+    params = {
+        key: formula_of(arguments, key, reasons) if isinstance(value, str) else _literal(_text(value))
+        for key, value in arguments.values.items()
+    }
+    chain, order_id = _name(node.need(str, "workflowName", "workflowPath")), None
+    if node.raw("orderId") and (order_id := constant(formula_of(node, "orderId", []))):
+        order_id = None if order_id.startswith("#") else _literal(order_id)
+    return {
+        "chain": chain,
+        "id": order_id or None,
+        "params": params,
+        "step": start or None,
+        "stop_at": ends,
+        "same_date": False,
+    }
+
+
+def boards(node: Node) -> list[str]:
+    names = node.raw(*_BOARDS)
+    names = [names] if isinstance(names, str) else names
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise node.fault(f"{_BOARDS[0]} must be a list of names")
+    return list(dict.fromkeys(map(_name, names)))
+
+
+def expectation(node: Node, reasons: list[str]) -> str:
+    if (otherwise := node.get(str, "whenNotAnnounced") or "Wait") != "Wait":
+        reasons.append(f"whenNotAnnounced {otherwise[:50]} on line {node.line} is not supported")
+    if single := node.get(str, *_BOARDS[2:]):
+        return f'"{_name(single)}"'
+    return with_names(node.need(str, *_BOARDS[:2]), _name)
+
+
+def has_long_period(scheme: Node) -> bool:
+    """A window has such a period as several, each of which opens anew."""
+    schemes = (scheme, *scheme.children("restrictedSchemes"))
+    return any((period.get(int, "duration") or 0) > _DAY for each in schemes for period in each.children("periods"))
+
+
+def cycle(node: Node, reasons: list[str]) -> dict[str, Any]:
+    repeats, one_period = [], bool(node.get(bool, "onlyOnePeriod"))
+    for scheme in node.child("schedule").children("schemes"):
+        times, repeat = scheme.child("admissionTimeScheme"), _repeat(scheme.need(Node, "repeat"))
+        ticks = repeat.get("every") if "offsets" not in repeat else None
+        if has_long_period(times) and (one_period or repeat.get("limit") or (ticks and _DAY % ticks)):
+            reasons.append(f"counting in a period of more than 24 hours, on line {scheme.line}, is not supported")
+        repeats.append({"during": list(periods_of(times, reasons)), **repeat})
+    return {"repeat": repeats, "one_period": one_period}
+
+
+def _repeat(node: Node) -> dict[str, Any]:
+    match node.need(str, "TYPE"):
+        case "Periodic":
+            return {"every": _seconds(node, "period", 3600), "offsets": node.get(list, "offsets") or [0]}
+        case "Ticking":
+            return {"every": _seconds(node, "interval")}
+        case "Continuous":
+            return {"pause": _seconds(node, "pause", 0), "limit": node.get(int, "limit")}
+    raise node.fault("a repeat is Periodic, Ticking or Continuous")
+
+
+def _seconds(node: Node, key: str, default: float | None = None) -> float:
+    value = default if node.raw(key) is None else node.raw(key)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise node.fault(f"{key} must be a number of seconds")
+    return value
