@@ -88,6 +88,15 @@ channels:
       CancelOrder:
         payload: {$ref: '#/components/schemas/CancelOrder'}
         correlationId: {location: $message.payload#/id}
+      ConfirmOrder:
+        payload: {$ref: '#/components/schemas/ConfirmOrder'}
+        correlationId: {location: $message.payload#/id}
+      PostNotice:
+        payload: {$ref: '#/components/schemas/PostNotice'}
+        correlationId: {location: $message.payload#/id}
+      DeleteNotice:
+        payload: {$ref: '#/components/schemas/DeleteNotice'}
+        correlationId: {location: $message.payload#/id}
       ImportState:
         payload: {$ref: '#/components/schemas/ImportState'}
         correlationId: {location: $message.payload#/id}
@@ -203,6 +212,15 @@ channels:
         correlationId: {location: $message.payload#/id}
       CancelOrder:
         payload: {$ref: '#/components/schemas/CancelOrder'}
+        correlationId: {location: $message.payload#/id}
+      ConfirmOrder:
+        payload: {$ref: '#/components/schemas/ConfirmOrder'}
+        correlationId: {location: $message.payload#/id}
+      PostNotice:
+        payload: {$ref: '#/components/schemas/PostNotice'}
+        correlationId: {location: $message.payload#/id}
+      DeleteNotice:
+        payload: {$ref: '#/components/schemas/DeleteNotice'}
         correlationId: {location: $message.payload#/id}
       ImportState:
         payload: {$ref: '#/components/schemas/ImportState'}
@@ -424,7 +442,7 @@ components:
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
         force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, date,
-        alarm, defer, set-status, import-state, bridge, suspend-order, resume-order, cancel-order]
+        alarm, defer, set-status, import-state, bridge, suspend-order, resume-order, cancel-order, prompt, confirm-order]
       title: Cause
       type: string
     Complete:
@@ -477,6 +495,47 @@ components:
       title: Complete
       type: object
       required: [command, id]
+    ConfirmOrder:
+      additionalProperties: false
+      description: Answers the question at which an order waits, so that it goes on.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        chain: {description: The name of the chain., type: string}
+        order: {description: The id of an unfinished order in that chain., type: string}
+        command: {const: confirm-order, default: confirm-order, type: string}
+        step:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: The step whose question is meant. The command is refused if the order asks nothing there.
+      required: [chain, command, id, order]
+      title: ConfirmOrder
+      type: object
     DeadNotification:
       description: A notification that a subscriber gave up on.
       properties:
@@ -610,6 +669,41 @@ components:
         force: {default: false, description: Removes a job even if a remaining condition names it., type: boolean}
       required: [command, id, jobs]
       title: Delete
+      type: object
+    DeleteNotice:
+      additionalProperties: false
+      description: Takes a notice off its board.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        board: {description: The name of the board., type: string}
+        notice: {description: 'The notice''s id, which is usually a business date.', type: string}
+        command: {const: delete-notice, default: delete-notice, type: string}
+      required: [board, command, id, notice]
+      title: DeleteNotice
       type: object
     Each:
       additionalProperties: false
@@ -1215,6 +1309,41 @@ components:
         from: {default: PT0S, format: duration, type: string}
         to: {default: P1D, format: duration, type: string}
       title: Period
+      type: object
+    PostNotice:
+      additionalProperties: false
+      description: Posts a notice on a board, for the orders that wait for it.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        board: {description: The name of the board., type: string}
+        notice: {description: 'The notice''s id, which is usually a business date.', type: string}
+        command: {const: post-notice, default: post-notice, type: string}
+      required: [board, command, id, notice]
+      title: PostNotice
       type: object
     Preview:
       additionalProperties: false

@@ -97,7 +97,7 @@ def _rank(reason: Reason) -> int:
         return 7
     if reason.kind in ("hold", "ice") and reason.depth == 0:
         return 1
-    if reason.kind == "stopped_order":
+    if reason.kind in ("stopped_order", "prompt"):
         return 2
     if reason.kind == "failed":
         return _FAILED

@@ -1,9 +1,9 @@
-"""Reads the views of orders."""
+"""Reads the views of orders and their notices."""
 
 from nightrun.errors import Refused
 from nightrun.model.chain import chain_and_id, order_name
 from nightrun.model.patterns import matching
-from nightrun.reports.jobs import OrderReport
+from nightrun.reports.jobs import NoticeReport, OrderReport
 from nightrun.rights.ownership import Scope
 from nightrun.runtime.postgres.database import Pool
 
@@ -50,3 +50,8 @@ async def read_order(pool: Pool, number: int) -> OrderReport:
 async def count_stopped_orders(pool: Pool, scope: Scope) -> int:
     rows = await pool.fetch("SELECT chain, count(DISTINCT id) FROM dependencies.stopped_orders_view GROUP BY chain")
     return sum(count for chain, count in rows if scope.has("chains", chain))
+
+
+async def read_notices(pool: Pool, board: str | None) -> list[NoticeReport]:
+    query = "SELECT * FROM dependencies.notices_view WHERE $1::text IS NULL OR board = $1 ORDER BY board, notice"
+    return [NoticeReport(**row) for row in await pool.fetch(query, board)]

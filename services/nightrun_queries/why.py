@@ -18,10 +18,10 @@ from nightrun_calendar.rules.substitutes import terms_of
 from nightrun_dependencies.rules.jobs.conditions import unmet
 from nightrun_dependencies.rules.jobs.obstacles import clock, foreign_fact, obstacles, unmet_reasons
 from nightrun_dependencies.rules.jobs.statuses import timer_of
-from nightrun_dependencies.rules.orders.ahead import orders_bound_for, stopped_part
+from nightrun_dependencies.rules.orders.ahead import jobs_before, orders_bound_for, stopped_part, waiting_parts
 from nightrun_dependencies.rules.runs.tries import next_try_allowed_at
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Order, Run, Stage
+from nightrun_dependencies.rules.state.rows import Order, Run, Stage, Wait
 from nightrun_locks.rules.ledger import Demand
 from nightrun_locks.rules.queueing.line import likeness
 from nightrun_locks.rules.queueing.routes import common_windows, sites_of, title
@@ -285,9 +285,22 @@ def _of_coming_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     for order in list(stopped.values())[:_ORDERS_NAMED]:
         yield _of_stopped_order(name, order, f"before it reaches {name}")
     for order in [each for each in coming if not stopped_part(night, each)][:_ORDERS_NAMED]:
+        if waiting := waiting_parts(night, order)[:_ORDERS_NAMED]:
+            yield from (_of_waiting_order(night, name, part, wait) for part, wait in waiting)
+            continue
         message = f"order {order.id} of chain {order.chain} is at step {order.step}, on its way to {name}"
         job = _job_at(night, order) if order.run or order.awaits else None
         yield Reason(job=name, kind="coming_order", message=message, waits_for=(job,) if job else ())
+
+
+def _of_waiting_order(night: Night, name: str, order: Order, wait: Wait) -> Reason:
+    message = f"order {order.id} of chain {order.chain}, at step {order.step} on its way to {name}, {wait.text}"
+    if wait.is_question:
+        return Reason(job=name, kind="prompt", message=message, clears=("confirm-order", order.chain, order.id))
+    boards = [key[0] for key in wait.notices if key not in night.notices]
+    posters = (place for board in boards for place in night.chains.posting.get(board, ()))
+    jobs = tuple(dict.fromkeys(job for place in posters for job in jobs_before(night, *place) if job in night.jobs))
+    return Reason(job=name, kind="notice" if wait.notices else "waiting_order", message=message, waits_for=jobs)
 
 
 def _job_at(night: Night, order: Order) -> str | None:

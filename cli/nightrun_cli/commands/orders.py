@@ -1,6 +1,8 @@
-"""Commands for orders."""
+"""Commands for orders and their notices."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,6 +10,9 @@ from nightrun_cli.api import Api
 from nightrun_cli.commands.actions import param_option, priority_option, verb, wait_option
 from nightrun_cli.commands.reports.jobs import last_option
 from nightrun_cli.display.output import json_option, moment, print_json, print_table, took
+
+if TYPE_CHECKING:
+    from nightrun.reports.as_json import NoticeReport
 
 chain_argument = click.argument("chain")
 id_argument = click.argument("order", metavar="ID")
@@ -50,6 +55,32 @@ def _note(row: dict[str, Any]) -> str | None:
     return row["message"] or (f"waits for {row['job']}" if row["job"] else None)
 
 
+@click.command()
+@click.argument("board", required=False)
+@json_option
+def notices(board: str | None, as_json: bool) -> None:
+    """Show the notices on all boards or on one, and those that orders wait for."""
+    rows: list[NoticeReport] = Api.current().get("notices", board=board)
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo("There are no notices, and no order waits for one.")
+    else:
+        lines = (
+            [
+                r["board"],
+                r["notice"],
+                moment(r["posted_at"]) or "not yet",
+                r["posted_by"],
+                moment(r["expires_at"]),
+                r["waiting"],
+                r["taken"],
+            ]
+            for r in rows
+        )
+        print_table(["board", "id", "posted", "by", "expires", "waiting", "taken"], lines)
+
+
 COMMANDS = [
     verb(
         "order",
@@ -65,6 +96,7 @@ COMMANDS = [
         wait_option,
     ),
     orders,
+    notices,
     verb("suspend-order", "Keep an order from its next step.", chain_argument, id_argument),
     verb(
         "resume-order",

@@ -74,6 +74,7 @@ _OF_API = {
     "GET /folders": REPORT,
     "GET /forecast": REPORT,
     "GET /globals": STATUS,
+    "GET /notices": REPORT,
     "GET /globals/uses": REPORT,
     "GET /graph": REPORT,
     "GET /graphs": REPORT,

@@ -41,6 +41,9 @@ def _needs(estate: Definitions, user: Key, is_kept: bool) -> Iterator[tuple[Key,
         chain = estate.chains[name]
         yield from ((("jobs", step.job), f"chain {name} needs it") for step in chain.steps.values() if step.job)
         yield from ((("locks", lock), f"chain {name} needs it") for step in chain.steps.values() for lock in step.locks)
+        yield from (
+            (("boards", each), f"chain {name} needs it") for step in chain.steps.values() for each in step.boards
+        )
         yield ("queues", chain.queue or ""), f"chain {name} needs it"
     elif kind == "jobs":
         job = estate.jobs[name]

@@ -52,7 +52,7 @@ def of_chain(chain: Chain) -> Graph:
     labels: defaultdict[Link, list[str]] = defaultdict(list)
     for name, step in steps.items():
         ways = [(chain.after(name), "s"), (step.error, "error")]
-        ways = ways[1:] if step.fail or step.again else ways
+        ways = ways[1:] if step.fail or step.again or step.result else ways
         ways += [(step.otherwise, "otherwise"), (step.again, "again"), *((first, "branch") for first in step.fork)]
         for route in step.routes:
             codes = (str(low) if low == high else f"{low}..{high}" for low, high in route.exit_codes)

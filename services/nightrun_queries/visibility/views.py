@@ -122,7 +122,7 @@ def _may_give(cure: str, sight: Sight) -> bool:
             return sight.acts.has("globals", assignment.partition("=")[0])
         case ["raise", event]:
             return sight.acts.has("events", event)
-        case ["resume-order", chain, _]:
+        case ["resume-order" | "confirm-order", chain, _]:
             return sight.acts.has("chains", chain)
         case ["agent", _, name]:
             return sight.acts.has_alone("agents", name)
@@ -254,6 +254,7 @@ VIEWS: dict[type, View] = {
     shift.MarkReport: _left_out(_job, may_act=_acts_on_job),
     shift.PendingOverride: _left_out(_job),
     shift.StoppedOrder: _left_out(_named("chains", "chain"), mend=_order_actions),
+    jobs.NoticeReport: _left_out(_named("boards", "board")),
     jobs.OrderReport: _left_out(_named("chains", "chain"), mend=_order_actions),
     Notification: _left_out(_heard),
     AcknowledgedNotification: _left_out(_heard),

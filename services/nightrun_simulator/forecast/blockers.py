@@ -8,9 +8,11 @@ from nightrun.closure import closure
 from nightrun.messages.commands import (
     Action,
     Complete,
+    ConfirmOrder,
     ForceStart,
     InstanceStatus,
     OffHold,
+    PostNotice,
     RaiseEvent,
     Rerun,
     Resume,
@@ -22,11 +24,15 @@ from nightrun.model.conditions import COMPARISONS, GlobalTest, JobTest, as_text,
 from nightrun.model.status import FAILED, Status
 from nightrun_dependencies.rules.commands.reruns import box_to_rerun
 from nightrun_dependencies.rules.jobs.conditions import unmet
+from nightrun_dependencies.rules.orders.ahead import jobs_before, steps_ahead_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.queueing.waits import assess
 from nightrun_queries.snapshot import Snapshot
 from nightrun_simulator.forecast.outlook import Outlook
 from nightrun_simulator.forecast.plans import Forecast, Goal, PlannedRun
+
+ANY = "*"
+"""In a cure, for the id of whichever order or notice turns out to be meant."""
 
 
 class Blocker(NamedTuple):
@@ -135,7 +141,10 @@ class Search:
             )
         is_triggered = not (definition.box or definition.schedule or definition.on_event or job.condition_came)
         if condition is None:
-            if is_triggered:
+            if name in night.chains.by_job and (waits := list(self._waits_of_orders(name))):
+                self.found += [each for each in waits if isinstance(each, Blocker)]
+                yield from (each for each in waits if isinstance(each, _Need))
+            elif is_triggered:
                 self._needs_trigger(name, "waits to be started", StartJob(job=name))
             return
         missing = unmet(night, condition, name)
@@ -151,6 +160,20 @@ class Search:
                     yield from [_Need(test.job, True)] if test.kind not in "ft" else ()
             elif isinstance(test, GlobalTest) and test in (*missing, *anew) and test.comparison in ("=", "<=", ">="):
                 self._needs_trigger(name, f"needs {as_text(test)}", SetGlobal(name=test.name, value=test.value))
+
+    def _waits_of_orders(self, name: str) -> Iterator[Blocker | _Need]:
+        """The questions and notices that stand between orders and a job, whether or not an order has come to them."""
+        night = self._night
+        for chain, label, step in steps_ahead_of(night, name):
+            if step.prompt:
+                what = f"waits for confirm-order at step {label} of {chain}"
+                yield Blocker(name, what, ConfirmOrder(chain=chain, order=ANY, step=label))
+            for board in step.boards if step.expect else ():
+                jobs = [job for place in night.chains.posting.get(board, ()) for job in jobs_before(night, *place)]
+                if jobs:
+                    yield from (_Need(job, True) for job in jobs)
+                else:
+                    yield Blocker(name, f"waits for a notice on {board}", PostNotice(board=board, notice=ANY))
 
     def _result_for(self, test: JobTest) -> InstanceStatus:
         code = next(

@@ -7,10 +7,11 @@ from nightrun import topics
 from nightrun.messages.commands import Deferrable, OnGlobal, Remark
 from nightrun.model.status import FAILED, MARKED, Status
 from nightrun.tables import Change, Changes
+from nightrun_dependencies.rules.state.rows import Order
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.rows import Agent
 from nightrun_simulator.forecast.plans import Forecast
-from nightrun_simulator.forecast.slices import NO_JOB, OWNERS
+from nightrun_simulator.forecast.slices import NO_JOB, OF_BOARDS, OWNERS
 
 _BOOKKEEPING = {
     "timers",
@@ -42,6 +43,9 @@ def concerned(forecast: Forecast, ledger: Ledger, changes: Mapping[str, Changes]
                         yield part, _is_news(forecast, service, table, change)
                     elif table == "deferred" and change.row.job == NO_JOB:
                         yield from ((part, True) for part in _reached_by(forecast, change.row.action))
+            elif column := OF_BOARDS.get(table):
+                users = (forecast.parts.of_board.get(getattr(change.row, column)) for change in rows)
+                yield from ((part, True) for part in users if part)
             elif table == "globals":
                 set_anew = (
                     change.row.name
@@ -86,8 +90,12 @@ def _is_news(forecast: Forecast, service: str, table: str, change: Change) -> bo
             or (old.status != new.status and not _SURPRISES.isdisjoint((old.status, new.status)))
         )
     if table == "orders" and service == topics.DEPENDENCIES:
-        return not old or bool(new and old.suspended != new.suspended)
+        return not old or bool(new and (old.suspended != new.suspended or _asks(old) != _asks(new)))
     return table not in _PROGRESS
+
+
+def _asks(order: Order) -> bool:
+    return bool(order.wait and order.wait.is_question)
 
 
 def _answers_as_before(old: Agent | None, new: Agent | None) -> bool:

@@ -1,6 +1,7 @@
 """Plays on as if somebody cleared the blockers at once."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from functools import partial
 
 from nightrun import topics
@@ -9,8 +10,10 @@ from nightrun.messages.base import Heard
 from nightrun.messages.commands import (
     Action,
     Complete,
+    ConfirmOrder,
     ForceStart,
     OffHold,
+    PostNotice,
     Resume,
     SetGlobal,
     SwitchAgent,
@@ -19,6 +22,7 @@ from nightrun.messages.events import Event
 from nightrun.messages.services import Perform
 from nightrun.model.status import FAILED, Status
 from nightrun.version import VERSION
+from nightrun_dependencies.rules.state.rows import Order
 from nightrun_simulator.agents import PLENTY
 from nightrun_simulator.forecast.blockers import Blocker
 from nightrun_simulator.forecast.outlook import Outlook
@@ -42,7 +46,13 @@ class _Mending(Play):
     def __init__(
         self, whole: Outlook, forecast: Forecast, chosen: Collection[str], blockers: Iterable[Blocker]
     ) -> None:
-        self._blockers = list(blockers)
+        blockers = list(blockers)
+        self._blockers = [each for each in blockers if not isinstance(each.cure, ConfirmOrder | PostNotice)]
+        self._questions = {
+            (each.cure.chain, each.cure.step) for each in blockers if isinstance(each.cure, ConfirmOrder)
+        }
+        self._boards = {each.cure.board for each in blockers if isinstance(each.cure, PostNotice)}
+        self._answered: set[tuple[int, str, datetime]] = set()
         self._awaited: dict[tuple[str, object], Action] = {
             (each.job, type(each.cure)): each.cure for each in self._blockers if each.cure
         }
@@ -62,6 +72,18 @@ class _Mending(Play):
             if each.cure and each.not_before:
                 name = f"{each.not_before} {each.cure!r}"
                 self.night.set_timer(name, each.not_before, Perform(id=name, by="forecast", action=each.cure))
+        self._answer(self.night.orders.values())
+
+    def _answer(self, orders: Iterable[Order]) -> None:
+        """Each wait is answered once in a moment, or a loop around a question would never let time pass."""
+        for order, wait in [(order, order.wait) for order in orders if order.wait]:
+            cures: list[Action] = [PostNotice(board=b, notice=n) for b, n in wait.notices if b in self._boards]
+            if wait.is_question and (order.chain, order.step) in self._questions:
+                cures.append(ConfirmOrder(chain=order.chain, order=order.id, step=order.step))
+            if (key := (order.number, order.step, wait.since)) not in self._answered:
+                self._answered.add(key)
+                for cure in cures:
+                    self.post(topics.DEPENDENCIES, Perform(id=f"cure {key} {cure!r}", by="forecast", action=cure))
 
     def _bring_agents_back(self) -> None:
         for agent in [each for each in self.locks.agents.values() if each.removed_generation is None]:
@@ -73,5 +95,7 @@ class _Mending(Play):
 
     def _hear(self, event: Event) -> None:
         super()._hear(event)
+        if event.type == "order" and (number := self.night.orders.by_name.get(event.job)):
+            self._answer([self.night.orders[number]])
         if event.type == "status" and (cure := self._awaited.pop((event.job, _CURES.get(event.status)), None)):
             self.post(topics.DEPENDENCIES, Perform(id=f"cure {event.id}", by="forecast", action=cure))

@@ -32,6 +32,8 @@ class Parts:
         self.by_global: defaultdict[str, set[str]] = defaultdict(set)
         self.foreign: defaultdict[str, set[str]] = defaultdict(set)
         """The jobs of other instances that a part's conditions name."""
+        self.of_board: dict[str, str] = {}
+        """The chains that use a board are in one part, as are those that send each other orders."""
         self.kept_resources: set[str] = set()
         self.origins = {name: night.origins.of(name) for name in night.origins.timed}
         self.gates = {name: gates for name in self.origins if (gates := night.origins.gates_of(name))}
@@ -46,6 +48,7 @@ class Parts:
                 self.of |= dict.fromkeys(closure([name], lambda each: ties.get(each, ())), name)
             self.members.setdefault(self.of[name], []).append(name)
         self._join_rows(named)
+        self.of_board |= {board: self.of[chain] for chain, board in _uses_of_boards(night)}
         for name, its_tests in named.items():
             self._link(night, name, its_tests)
 
@@ -103,3 +106,12 @@ def _ties(night: Night, named: dict[str, list[Test]]) -> Iterator[tuple[str, str
         yield from ((name, other) for other in (*row.boxes, *guarded, *listeners) if other in jobs)
     for name, defined in night.chains.items():
         yield from ((name, step.job) for step in defined.chain.steps.values() if step.job and step.job in jobs)
+    for target, senders in night.chains.sending.items():
+        yield from ((target, sender) for sender, _ in senders if target in night.chains)
+    first_users: dict[str, str] = {}
+    yield from ((chain, first_users.setdefault(board, chain)) for chain, board in _uses_of_boards(night))
+
+
+def _uses_of_boards(night: Night) -> Iterator[tuple[str, str]]:
+    for name, defined in night.chains.items():
+        yield from ((name, board) for step in defined.chain.steps.values() for board in step.boards)

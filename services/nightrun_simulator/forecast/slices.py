@@ -30,6 +30,8 @@ OWNERS = {
     Notifier.service: {"deadlines": "job"},
 }
 """The column that names the job, chain or standing order that a row is about. Other tables are about all of them."""
+OF_BOARDS = {"boards": "name", "notices": "board"}
+"""The column that names the board that a row is about."""
 NO_JOB = ""
 """The owner of a deferred command that names no job. Every slice has those."""
 
@@ -42,6 +44,9 @@ def slice_of(outlook: Outlook, parts: Parts, chosen: Collection[str]) -> Outlook
     names.add(NO_JOB)
     names.update(name for part in chosen for name in parts.foreign.get(part, ()))
     night, locks, calendar = _rows_of(whole.night, names), _rows_of(whole.locks, names), _rows_of(whole.calendar, names)
+    boards = {board for board, part in parts.of_board.items() if part in chosen}
+    _take(night.boards, (row for row in whole.night.boards.values() if row.name in boards))
+    _take(night.notices, (row for row in whole.night.notices.values() if row.board in boards))
     for name in inputs_of(parts, chosen):
         _stand_in(night, whole.night, name)
     timed = (*calendar.schedules.values(), *calendar.orders.values())
@@ -65,7 +70,7 @@ def _rows_of(whole: S, names: set[str]) -> S:
     state.now = whole.now
     for table, source in zip(state.tables(), whole.tables(), strict=True):
         if (column := owners.get(table.name)) is None:
-            _take(table, () if table is state.timers else source.rows.values())
+            _take(table, () if table is state.timers or table.name in OF_BOARDS else source.rows.values())
         elif table.key_columns == (column,):
             _take(table, (source.rows[name] for name in sorted(source.rows.keys() & names)))
         else:
@@ -84,6 +89,7 @@ def _is_about(night: Night, names: set[str], timer: Timer) -> bool:
         "booking": night.bookings,
         "deferred": night.deferred,
         "job": names,
+        "board": night.boards,
     }
     return any(getattr(timer.message, key, None) in known for key, known in subjects.items())
 

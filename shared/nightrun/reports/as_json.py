@@ -176,6 +176,16 @@ MonthsReport = TypedDict("MonthsReport", {
     "warnings": "list[str]",
 })
 
+NoticeReport = TypedDict("NoticeReport", {
+    "board": "str",
+    "notice": "str",
+    "posted_at": "str | None",
+    "posted_by": "str | None",
+    "expires_at": "str | None",
+    "waiting": "int",
+    "taken": "int",
+})
+
 Notification = TypedDict("Notification", {
     "id": "int",
     "time": "str",

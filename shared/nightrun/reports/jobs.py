@@ -119,6 +119,20 @@ class Why(Frozen):
     reasons: tuple[Reason, ...]
 
 
+class NoticeReport(Frozen):
+    """One that is on its board, or that orders wait for."""
+
+    board: str
+    notice: str
+    posted_at: AwareDatetime | None
+    posted_by: str | None
+    expires_at: AwareDatetime | None
+    waiting: int
+    """How many orders wait at a step that names it."""
+    taken: int
+    """How many orders have passed with it, and may yet consume it."""
+
+
 class GlobalReport(Frozen):
     name: str
     value: str

@@ -60,7 +60,7 @@ class Failure(Frozen):
 
 
 class StoppedOrder(Frozen):
-    """One that has halted or is suspended, and goes on only when an operator says so."""
+    """One that has halted, is suspended or asks a question, and goes on only when an operator says so."""
 
     chain: str
     id: str

@@ -23,6 +23,7 @@ READ_BY_THE_CLI = (
     jobs.MemberRun,
     jobs.GlobalReport,
     jobs.JobReport,
+    jobs.NoticeReport,
     jobs.RunWithTries,
     jobs.Why,
     shift.ShiftReport,

@@ -101,7 +101,7 @@ def _sections(shift: ShiftReport) -> Iterator[_Section]:
     )
     yield _Section(
         "orders",
-        "Halted and suspended orders",
+        "Orders that need an operator",
         ["Since", "Chain", "Order", "Step", "Date", "Status", "By", "Why"],
         [
             [

@@ -40,7 +40,7 @@ def for_job(state: Night, job: JobState) -> list[str]:
 
 def for_order(state: Night, order: Order) -> list[str]:
     checks: Checks = {
-        "confirm-order": lambda: order_commands.asking_part(state, order),
+        "confirm-order": lambda: order_commands.asking_part(state, order, order.step),
         "suspend-order": lambda: order_commands.check_suspend(order),
         "resume-order": lambda: order_commands.check_resume(state, order),
         "cancel-order": lambda: None,

@@ -1,4 +1,4 @@
-"""The chains, and which of them have a job as a step."""
+"""The chains, and which of them have a job as a step, post on a board or send orders to a chain."""
 
 from nightrun.tables import Table
 from nightrun_dependencies.rules.state.rows import DefinedChain
@@ -11,6 +11,15 @@ class Chains(Table[str, DefinedChain]):
 
     def index_all(self) -> None:
         self.by_job: dict[str, list[str]] = {}
+        self.posting: dict[str, list[tuple[str, str]]] = {}
+        """By board, the chains and steps that post on it."""
+        self.sending: dict[str, list[tuple[str, str]]] = {}
+        """By chain, the chains and steps that send orders to it."""
         for name in sorted(self.rows):
             for job in {step.job for step in self.rows[name].chain.steps.values() if step.job}:
                 self.by_job.setdefault(job, []).append(name)
+            for label, step in self.rows[name].chain.steps.items():
+                for board in step.post:
+                    self.posting.setdefault(board, []).append((name, label))
+                if step.order:
+                    self.sending.setdefault(step.order.chain, []).append((name, label))

@@ -8,7 +8,8 @@ from fastapi import APIRouter, HTTPException, Path
 from nightrun.messages.commands import JobReference
 from nightrun.messages.events import AcknowledgedNotification, Notification
 from nightrun.model.submission import BusinessDate
-from nightrun.reports.jobs import GlobalReport, JobReport, OrderReport, RunReport, TryReport, Why
+from nightrun.model.values import Name
+from nightrun.reports.jobs import GlobalReport, JobReport, NoticeReport, OrderReport, RunReport, TryReport, Why
 from nightrun_gateway.api.backend import Caller, Number, Pattern, Uses
 from nightrun_gateway.api.paging import LAST, Cursor, Pages
 from nightrun_gateway.api.parameters import Sees, Words
@@ -16,7 +17,7 @@ from nightrun_gateway.auth.permits import NOT_FOR_JOBS
 from nightrun_queries.actions import with_actions
 from nightrun_queries.jobs import read_globals, read_jobs
 from nightrun_queries.notifications import read_notifications
-from nightrun_queries.orders import read_order, read_orders
+from nightrun_queries.orders import read_notices, read_order, read_orders
 from nightrun_queries.runs import read_parent, read_run, read_tries
 from nightrun_queries.why import explain
 
@@ -87,6 +88,12 @@ async def order(
     found = await read_order(backend.pool, number)
     sight.require("chains", found.chain)
     return (await with_actions(backend.forecaster, [found]))[0] if actions else found
+
+
+@router.get("/notices")
+async def notices(backend: Uses, board: Name | None = None) -> list[NoticeReport]:
+    """Those on the boards, and those that orders wait for."""
+    return await read_notices(backend.pool, board)
 
 
 @router.get("/why")

@@ -38,7 +38,7 @@ const newId = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("
 
 /** @param {string} label @param {Fields} command */
 function titleOf(label, command) {
-  const subject = command.from ?? command.job ?? command.order ?? command.chain ?? command.unit ?? command.name ?? command.event;
+  const subject = command.from ?? command.job ?? command.order ?? command.chain ?? command.board ?? command.unit ?? command.name ?? command.event;
   return subject && !label.includes(`${subject}`) ? `${label}: ${subject}` : label;
 }
 

@@ -83,6 +83,7 @@ const OPTIONS = {
   complete: [choice("status", "Result", COMPLETED)],
   "off-hold": [choice("no_start", "If it is due", [["", "start it"], ["true", "do not start it"]], JSON.parse)],
   set: [{ key: "value", label: "Value", parse: (typed) => typed, control: () => h("input", { required: true, autocomplete: "off" }) }],
+  "post-notice": [text("board", "Board"), text("notice", "Notice id", "usually a business date, such as 2027-01-31")],
   "resume-order": [text("step", "Go on from step", "where it is now")],
   resume: [
     text("skip", "Skip what came due for these jobs", "patterns, such as report_*", words),

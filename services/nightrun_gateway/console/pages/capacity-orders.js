@@ -8,7 +8,9 @@ export function orderActions(row) {
   const pending = "pending" in row && row.pending;
   /** @param {string} verb */
   const label = (verb) => (pending && verb === "resume-order" ? `Undo ${pending.kind}` : labelOf(verb.replace(/-order$/, "")));
-  const buttons = actions?.map((command) => commandButton(label(command), { command, chain, order }));
+  // The step goes with an answer, so that it cannot answer a later question than the one that was read.
+  const answer = () => commandButton("Confirm", { command: "confirm-order", chain, order, step: row.step }, { about: () => h("p", { class: "prose" }, `Order ${order} ${row.message}`) });
+  const buttons = actions?.map((command) => (command === "confirm-order" ? answer() : commandButton(label(command), { command, chain, order })));
   return h("span", { class: "spaced" }, buttons);
 }
 
@@ -38,3 +40,17 @@ const ORDER = {
 
 /** @param {Api["OrderReport"][]} orders */
 export const orderTable = (orders) => stackedTable(ORDER, orders, "No order is under way.");
+
+/** @type {Columns<Api["NoticeReport"]>} */
+const NOTICE = {
+  Board: (row) => row.board,
+  Notice: (row) => row.notice,
+  Posted: (row) => (row.posted_at ? [when(row.posted_at), ` by ${row.posted_by}`] : "not yet"),
+  Expires: (row) => row.expires_at && when(row.expires_at),
+  "Orders waiting": (row) => `${row.waiting}`,
+  Actions: ({ board, notice, posted_at }) =>
+    posted_at ? commandButton("Delete", { command: "delete-notice", board, notice }) : commandButton("Post", { command: "post-notice", board, notice }),
+};
+
+/** @param {Api["NoticeReport"][]} notices */
+export const noticeTable = (notices) => stackedTable(NOTICE, notices, "No notice is posted or awaited.");

@@ -2,7 +2,7 @@ import { actionButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { card, chainLink, jobLink, named, table } from "../lib/widgets.js";
-import { orderTable } from "./capacity-orders.js";
+import { noticeTable, orderTable } from "./capacity-orders.js";
 import { filters, heading, latest, remark } from "./controls.js";
 
 const MAX_ROWS = 50;
@@ -125,9 +125,13 @@ export function open(root, query, signal) {
         get("locks", {}, signal),
         get("queues", {}, signal),
         get("resources", {}, signal),
+        get("notices", {}, signal),
       ]),
-    ([orders, agents, locks, queues, resources]) => {
+    ([orders, agents, locks, queues, resources, notices]) => {
       const underWay = orders.filter((order) => order.number && !order.end && matches(query, order.chain, order.id, order.job));
+      // Those that ask a question come first, so that none is left out of a long list.
+      underWay.sort((a, b) => Number(b.actions?.includes("confirm-order") ?? false) - Number(a.actions?.includes("confirm-order") ?? false));
+      const found = notices.filter((row) => matches(query, row.board, row.notice)).sort((a, b) => b.waiting - a.waiting);
       fill(
         body,
         section("agent", agents, agentUse, query),
@@ -135,6 +139,7 @@ export function open(root, query, signal) {
         section("queue", queues, queueUse, query),
         section("resource", resources, resourceUse, query),
         card("Open orders", orderTable(underWay.slice(0, MAX_ROWS)), leftOut(underWay)),
+        notices.length > 0 && card("Notices", noticeTable(found.slice(0, MAX_ROWS)), leftOut(found)),
       );
     },
   );

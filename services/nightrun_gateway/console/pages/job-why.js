@@ -11,6 +11,7 @@ const ARGUMENTS = {
   resource: ["state", "unit"],
   agent: ["state", "name"],
   "resume-order": ["chain", "order"],
+  "confirm-order": ["chain", "order"],
   "cancel-order": ["chain", "order"],
 };
 

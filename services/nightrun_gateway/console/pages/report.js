@@ -76,7 +76,7 @@ const SECTIONS = [
     Date: (row) => row.date,
     "Waiting for": reasons,
   }),
-  section("orders", "Halted and suspended orders", "bad", "No order has stopped.", {
+  section("orders", "Orders that need an operator", "bad", "No order has stopped.", {
     Chain: (row) => chainLink(row.chain),
     Order: (row) => [row.id, row.branch && `, branch ${row.branch}`],
     Status: (row) => badge(row.status),

@@ -15,7 +15,7 @@ const number = (count) => count.toLocaleString();
 /** @param {number} count */
 function stoppedOrders(count) {
   const link = h("a", { href: href("capacity") }, "See the orders");
-  return count > 0 && notice("bad", `✕ ${counted(count, "order")} stopped.`, "A halted or suspended order goes on only when you resume it. ", link);
+  return count > 0 && notice("bad", `✕ ${counted(count, "order")} stopped.`, "A halted or suspended order goes on when you resume it, and one that asks a question when you confirm it. ", link);
 }
 
 /** @type {Page} */

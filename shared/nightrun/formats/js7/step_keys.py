@@ -1,14 +1,17 @@
 """Turns the fields of single instructions into the keys of steps."""
 
 import json
+import re
 from typing import Any
 
 from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.jobs import constant, formula_of
 from nightrun.formats.js7.tree import Node
 from nightrun.model.boards import with_names
+from nightrun.model.formulas import literal
 
 _DAY = 86_400
+_LOOKS_WORKED_OUT = re.compile(r"\$[\w{`(]|\w\(")
 _BOARDS = ("noticeBoardNames", "boardPaths", "noticeBoardName", "boardPath")
 
 
@@ -26,15 +29,11 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(_plain(value), ensure_ascii=False)
 
 
-def _literal(text: str) -> str:
-    return '"' + "".join(f"\\{sign}" if sign in '\\"$' else sign for sign in text) + '"'
-
-
 def formula_or_text(node: Node, key: str) -> str:
-    """For a message or a question. It decides nothing, so one that is no formula is taken as it stands."""
+    """For a message, a question or an argument. As in JOC, one that is no formula is taken as it stands."""
     text, flaws = node.get(str, key) or "", list[str]()
     formula = formula_of(node, key, flaws) if text else "''"
-    return _literal(text) if flaws else formula
+    return literal(text) if flaws else formula
 
 
 def named_values(node: Node) -> dict[str, str]:
@@ -58,12 +57,15 @@ def new_order(node: Node, reasons: list[str]) -> dict[str, Any]:
             reasons.append(f"{key}, in the AddOrder on line {node.line}, is not supported")
     arguments = node.child("arguments")
     params = {
-        key: formula_of(arguments, key, reasons) if isinstance(value, str) else _literal(_text(value))
+        key: formula_or_text(arguments, key) if isinstance(value, str) else literal(_text(value))
         for key, value in arguments.values.items()
     }
+    for key, formula in params.items():
+        if isinstance(text := arguments.raw(key), str) and formula != text and _LOOKS_WORKED_OUT.search(text):
+            formula_of(arguments, key, reasons)  # JS7 may understand it, and would not take it for text.
     chain, order_id = _name(node.need(str, "workflowName", "workflowPath")), None
     if node.raw("orderId") and (order_id := constant(formula_of(node, "orderId", []))):
-        order_id = None if order_id.startswith("#") else _literal(order_id)
+        order_id = None if order_id.startswith("#") else literal(order_id)
     return {
         "chain": chain,
         "id": order_id or None,
