@@ -51,9 +51,9 @@ def test_a_percentage_that_may_mean_a_share_of_the_mean_draws_a_note(limit, note
 
 def test_what_is_unsupported_is_named():
     java = {"executable": {"TYPE": "InternalExecutable", "className": "X"}}
-    result = live({"w.workflow.json": workflow({"TYPE": "Prompt"}, a=java, b=shell(login={"a": 1}, odd=1))})
+    result = live({"w.workflow.json": workflow({"TYPE": "Teleport"}, a=java, b=shell(login={"a": 1}, odd=1))})
     assert {problem.code for problem in result.problems} == {"unsupported"}
-    assert all(word in result.said for word in ("Prompt", "InternalExecutable", "login", "odd"))
+    assert all(word in result.said for word in ("Teleport", "InternalExecutable", "login", "odd"))
 
 
 @pytest.mark.parametrize(

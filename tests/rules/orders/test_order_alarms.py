@@ -58,7 +58,7 @@ def test_each_change_of_an_order_is_an_event(batch, written):
         ({"TYPE": "Finish", "unsuccessful": True, "message": "'books differ'"}, "failed", "books differ"),
         (when("$missing == 1", run("a"), run("b")), "halted", "missing is not set"),
         (run("a", defaultArguments={"x": "$missing"}), "halted", "missing is not set"),
-        ({"TYPE": "Prompt"}, "failed", "Prompt"),
+        ({"TYPE": "Teleport"}, "failed", "Teleport"),
         (attempt(FAIL, RETRY), "suspended", "goes round"),
         (attempt(FAIL, RETRY, maxTries=2), "halted", "books differ"),
         (fork(FAIL, run("a"), joinIfFailed=True), "halted", "books differ"),
