@@ -6,7 +6,7 @@ import sys
 import click
 
 from nightrun.errors import NightrunError, Unreachable, did_you_mean
-from nightrun_cli.commands import access, actions, capacity, channels, login, notifications, orders
+from nightrun_cli.commands import access, actions, backfills, capacity, channels, login, notifications, orders
 from nightrun_cli.commands.cutover import bridge, import_state, instance_status, replay
 from nightrun_cli.commands.definitions import files, folders, revisions, schema, simulate
 from nightrun_cli.commands.installation import backups, doctor, lifecycle, serve
@@ -34,6 +34,7 @@ _SECTIONS = {
         calendars.calendar,
     ],
     "Act on jobs": actions.COMMANDS,
+    "Run a range of earlier dates": backfills.COMMANDS,
     "Take over from AutoSys": [
         replay.replay,
         import_state.import_state,

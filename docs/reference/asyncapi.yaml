@@ -61,6 +61,15 @@ channels:
       Rerun:
         payload: {$ref: '#/components/schemas/Rerun'}
         correlationId: {location: $message.payload#/id}
+      StartBackfill:
+        payload: {$ref: '#/components/schemas/StartBackfill'}
+        correlationId: {location: $message.payload#/id}
+      ResumeBackfill:
+        payload: {$ref: '#/components/schemas/ResumeBackfill'}
+        correlationId: {location: $message.payload#/id}
+      CancelBackfill:
+        payload: {$ref: '#/components/schemas/CancelBackfill'}
+        correlationId: {location: $message.payload#/id}
       Override:
         payload: {$ref: '#/components/schemas/Override'}
         correlationId: {location: $message.payload#/id}
@@ -185,6 +194,15 @@ channels:
         correlationId: {location: $message.payload#/id}
       Rerun:
         payload: {$ref: '#/components/schemas/Rerun'}
+        correlationId: {location: $message.payload#/id}
+      StartBackfill:
+        payload: {$ref: '#/components/schemas/StartBackfill'}
+        correlationId: {location: $message.payload#/id}
+      ResumeBackfill:
+        payload: {$ref: '#/components/schemas/ResumeBackfill'}
+        correlationId: {location: $message.payload#/id}
+      CancelBackfill:
+        payload: {$ref: '#/components/schemas/CancelBackfill'}
         correlationId: {location: $message.payload#/id}
       Override:
         payload: {$ref: '#/components/schemas/Override'}
@@ -366,6 +384,40 @@ components:
       title: Acknowledge
       type: object
       required: [command, id]
+    CancelBackfill:
+      additionalProperties: false
+      description: Ends a job's backfill. The date that is running ends by itself.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        job: {description: The name of the job or box., type: string}
+        command: {const: cancel-backfill, default: cancel-backfill, type: string}
+      required: [command, id, job]
+      title: CancelBackfill
+      type: object
     CancelDeferred:
       additionalProperties: false
       description: Drops a deferred command before its time.
@@ -441,8 +493,8 @@ components:
       enum: [schedule, missed, outage, condition, box, members, deleted, defined, waits, granted, started, exit, timeout,
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
-        force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, resume, restore, date,
-        alarm, defer, set-status, import-state, bridge, suspend-order, resume-order, cancel-order, prompt, confirm-order]
+        force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, backfill, resume, restore,
+        date, alarm, defer, set-status, import-state, bridge, suspend-order, resume-order, cancel-order, prompt, confirm-order]
       title: Cause
       type: string
     Complete:
@@ -1388,6 +1440,10 @@ components:
           description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
         command: {const: raise, default: raise, type: string}
         event: {description: The name of the event., type: string}
+        params:
+          additionalProperties: {type: string}
+          description: Parameters for each run that it starts. Another team's job gets only those that its own `params` name.
+          type: object
       required: [command, event, id]
       title: RaiseEvent
       type: object
@@ -1479,6 +1535,11 @@ components:
           - {type: 'null'}
           default: null
         order:
+          anyOf:
+          - {type: integer}
+          - {type: 'null'}
+          default: null
+        backfill:
           anyOf:
           - {type: integer}
           - {type: 'null'}
@@ -1624,6 +1685,41 @@ components:
       title: Resume
       type: object
       required: [command, id]
+    ResumeBackfill:
+      additionalProperties: false
+      description: Lets a job's backfill go on from the date at which it has stopped.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        job: {description: The name of the job or box., type: string}
+        command: {const: resume-backfill, default: resume-backfill, type: string}
+        skip_date: {default: false, description: Passes over that date., type: boolean}
+      required: [command, id, job]
+      title: ResumeBackfill
+      type: object
     ResumeOrder:
       additionalProperties: false
       description: Lets a suspended or failed order go on, or undoes a suspend or cancel that has yet to take effect.
@@ -1943,6 +2039,57 @@ components:
           type: string
       required: [command, id, job, status]
       title: SetStatus
+      type: object
+    StartBackfill:
+      additionalProperties: false
+      description: Runs the earlier dates on which a job would have been due, oldest first, and stops at a failure.
+      properties:
+        id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
+        expires:
+          anyOf:
+          - {format: date-time, type: string}
+          - {type: 'null'}
+          default: null
+          description: The command is refused if it has not been decided by this time.
+        token:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: 'On the topic: a token, whose name and role the command then has.'
+        comment:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: Why the command is given. It is kept in the audit trail.
+        expect:
+          anyOf:
+          - {$ref: '#/components/schemas/Preview'}
+          - {type: 'null'}
+          default: null
+          description: The `expect` of a what-if. The command is refused if it would no longer do what that what-if said.
+        job: {description: The name of the job or box., type: string}
+        command: {const: backfill, default: backfill, type: string}
+        from:
+          anyOf:
+          - {format: date, type: string}
+          - {const: yesterday, type: string}
+          description: The first business date, or `yesterday`.
+        to:
+          anyOf:
+          - {format: date, type: string}
+          - {const: yesterday, type: string}
+          description: The last business date, or `yesterday`. The range has at most 1,000 days, and ends before the current
+            date.
+        every_day: {default: false, description: 'Runs each date, whatever the schedule. `skip_on` still counts.', type: boolean}
+        params:
+          additionalProperties: {type: string}
+          description: Parameters for each run, by name.
+          type: object
+        dry_run: {default: false, description: Only lists the dates., type: boolean}
+      required: [command, from, id, job, to]
+      title: StartBackfill
       type: object
     StartJob:
       additionalProperties: false

@@ -25,9 +25,9 @@ _MOST_RERUNS = 20
 """To check one takes a pass over its box."""
 _FAILED = 3
 _URGENT = 4
-_NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure")
+_NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure", "stopped_backfill")
 _NOT_YET_ASKED_FOR = ("time", "request", "event", "step")
-_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered", "instance")
+_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered", "instance", "backfill")
 
 
 class Cures:

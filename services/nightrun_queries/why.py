@@ -15,6 +15,7 @@ from nightrun.windows.common import YEARS_SEARCHED, Use, next_opening, of_site
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_calendar.rules.state import Calendar, Scheduled
 from nightrun_calendar.rules.substitutes import terms_of
+from nightrun_dependencies.rules.backfills.lookup import backfill_of, borrower_of
 from nightrun_dependencies.rules.jobs.conditions import unmet
 from nightrun_dependencies.rules.jobs.obstacles import clock, foreign_fact, obstacles, unmet_reasons
 from nightrun_dependencies.rules.jobs.statuses import timer_of
@@ -74,6 +75,7 @@ def own_reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield Reason(job=name, kind="override", message=message)
     yield from _of_bookings(snapshot, name)
     yield from _of_deferred(snapshot, name)
+    yield from _of_backfill(snapshot, name)
     yield from _of_membership(snapshot, name)
     if job.sits_out and run is None and night.boxes.is_running(definition.box):
         return
@@ -135,6 +137,20 @@ def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         when = f"{clock(snapshot.night, booking.at)} {booking.mark}"
         undo = f"`nightrun cancel {name} --run {booking.id}` drops it"
         yield Reason(job=name, kind="booked", message=f"{name} has a start booked for {when}; {undo}")
+
+
+def _of_backfill(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+    if (backfill := backfill_of(snapshot.night, name) or borrower_of(snapshot.night, name)) is None:
+        return
+    what = f"backfill {backfill.id} of {backfill.job}"
+    if backfill.is_stopped:
+        message = f"{what} has stopped at {backfill.place}, as {backfill.message}"
+        yield Reason(job=name, kind="stopped_backfill", message=message, clears=("resume-backfill", backfill.job))
+    elif backfill.run:
+        then = "it has been canceled, and ends with that" if backfill.canceled else "what is due then goes first"
+        yield Reason(job=name, kind="backfill", message=f"{what} is running {backfill.place}; {then}")
+    else:
+        yield Reason(job=name, kind="backfill", message=f"{what} waits at {backfill.place}, as {backfill.message}")
 
 
 def _of_deferred(snapshot: Snapshot, name: str) -> Iterator[Reason]:

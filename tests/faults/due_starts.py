@@ -1,9 +1,11 @@
 """Judges that each start that was due, booked or triggered ended in a run or in a notification."""
 
 from datetime import datetime
+from itertools import pairwise
 
 from faults.box_runs import seconds_of
 from faults.clock import MIDNIGHT
+from faults.estate import TICKS
 from faults.oracle import Oracle, grouped, runs_of
 
 
@@ -11,6 +13,7 @@ def judge_starts(oracle: Oracle) -> None:
     _times(oracle)
     _bookings(oracle)
     _triggers(oracle)
+    _backfill(oracle)
 
 
 def _times(oracle: Oracle) -> None:
@@ -39,6 +42,24 @@ def _bookings(oracle: Oracle) -> None:
         assert ends == 1, f"the booking of {start.id} has {ends} ends"
         assert all(attempt.began >= at for attempt in marked[mark]), f"{start.id} began before its time"
         assert all(seconds_of(told) >= at for told in warnings), f"{start.id} was judged before its time"
+
+
+def _backfill(oracle: Oracle) -> None:
+    """Only a date that failed runs again, and only when an operator has said so."""
+    weekdays, tonight = ["2028-04-28", *(f"2028-05-0{day}" for day in range(1, 6))], f"{MIDNIGHT:%F}"
+    every = grouped(oracle.of_job["history"], lambda attempt: attempt.spec.run).values()
+    runs = [(day, tries) for tries in every if (day := tries[0].spec.env["NIGHTRUN_DATE"]) != tonight]
+    assert len(every) - len(runs) == len(TICKS), "the backfill has cost its job a run of tonight"
+    days = list(dict.fromkeys(day for day, _ in runs))
+    assert days and days == weekdays[: len(days)], f"the backfill ran {days}"
+    for (day, before), (next_day, after) in pairwise(runs):
+        results = oracle.results(before, after[0].began)
+        assert results - {"success"} if day == next_day else day < next_day and "success" in results, (
+            f"{after[0]} is out of turn"
+        )
+    resumed = sum(each.is_accepted for each in oracle.asked if (each.verb, each.job) == ("resume-backfill", "history"))
+    assert len(runs) - len(days) <= resumed, "a date ran again unasked"
+    assert days == weekdays or oracle.results(runs[-1][1]) != {"success"}, "the backfill is stuck"
 
 
 def _triggers(oracle: Oracle) -> None:

@@ -45,6 +45,7 @@ class Estate:
         self.jobs |= {name: self._orderly(tasks=random.choice([1, 2])) for name in STEPS}
         self.jobs["errand"] = self._orderly()
         self.jobs["tick"] = self._orderly(schedule={"cron": "1,2 0 * * *", "missed": "all"})
+        self.jobs["history"] = self._orderly(schedule={"cron": "1,2 0 * * 1-5", "missed": "all"})
         self._add_rounds()
         self._add_starts()
         self.first = Definitions(

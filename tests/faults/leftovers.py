@@ -30,6 +30,8 @@ def check_leftovers(night: Night, ledger: LocksState) -> None:
             assert order.suspended or order.run in night.runs or len(night.orders.inside["flow"]) == 2, (
                 "an order is stranded"
             )
+    for backfill in night.backfills.values():
+        assert backfill.run in night.runs or backfill.message, f"backfill {backfill.id} is stranded"
     for name, job in night.jobs.items():
         assert job.status is job.shown_status()
         assert job.phase not in RUNNING or night.unfinished_run(name), f"{name} is running without a run"

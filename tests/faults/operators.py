@@ -57,6 +57,7 @@ class Operators:
             for name in self._estate.due:
                 tasks.create_task(self._meddle_with(name))
             tasks.create_task(self._make_rounds(tasks))
+            tasks.create_task(self._backfill())
             while fate.now() < STORM:
                 await fate.pause(0.01, 1, 3, 6)
                 # What a command starts finds its mark in `$MARK`, which shows if it was applied twice.
@@ -97,6 +98,13 @@ class Operators:
         if held:
             await fate.pause(40)
             assert (await self._say("off-hold", job=held)).accepted
+
+    async def _backfill(self) -> None:
+        await self._fate.pause(STORM / 3)
+        assert (await self._say("backfill", job="history", to="2028-05-07", **{"from": "2028-04-28"})).accepted
+        while self._fate.now() < STORM:
+            await self._fate.pause(10, 30)
+            await self._say("resume-backfill", job="history")
 
     async def _make_rounds(self, tasks: asyncio.TaskGroup) -> None:
         fate = self._fate

@@ -13,6 +13,7 @@ VERBS += ["order"] * 3 + ["suspend-order", "resume-order", "cancel-order", "reso
 VERBS += ["rerun"] * 3 + ["pause", "resume", "resume"]
 VERBS += ["set-priority", "signal", "alarm"]
 VERBS += ["instance-status", "import-state"]
+VERBS += ["backfill", "backfill", "resume-backfill", "cancel-backfill"]
 STEPS = ["j7", "j8"]
 PATTERN_VERBS = ("hold", "off-hold", "ice", "off-ice", "noexec", "off-noexec")
 
@@ -64,6 +65,8 @@ def a_command(random: Random) -> Command:
         fields = {"job": random.choice(NAMES[:2]), "from": random.choice(NAMES)}
     if verb.endswith("start") and random.random() < 0.2:
         fields["date"] = "2028-05-01"
+    if verb == "backfill":
+        fields |= {"from": "2028-05-01", "to": "2028-05-03", "every_day": random.random() < 0.8}
     if verb == "rerun" and random.random() < 0.4:
         fields["date"] = random.choice(["2028-05-01", "2028-05-08"])
     if verb == "start" and random.random() < 0.2:

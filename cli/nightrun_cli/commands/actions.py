@@ -1,6 +1,7 @@
 """An operator's commands."""
 
 import shlex
+from collections.abc import Callable
 from typing import Any, get_args
 
 import click
@@ -16,13 +17,19 @@ from nightrun_cli.display.output import coloured, json_option, moment, print_jso
 from nightrun_cli.display.text import printable
 
 
+def shown_of(reply: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: reply[key] for key in ("id", "accepted", "message", "code", "run", "order", "backfill") if key in reply
+    }
+
+
 def send(fields: Fields, options: dict[str, Any]) -> None:
     if options.get("what_if"):
         show_what_if(fields, exact=options["exact"], as_json=options["as_json"])
         return
     api = Api.current()
     reply = api.command(fields)
-    shown = {key: reply[key] for key in ("id", "accepted", "message", "code", "run", "order")}
+    shown = shown_of(reply)
     waits = (options.get("wait") or options.get("drain")) and reply["accepted"]
     if options["as_json"] and not waits:
         print_json(shown)
@@ -30,7 +37,9 @@ def send(fields: Fields, options: dict[str, Any]) -> None:
         raise Refused(reply["message"])
     if not options["as_json"]:
         for line in (
-            reply["message"].split("\n") if fields["command"] in ("each", "import-state") else [reply["message"]]
+            reply["message"].split("\n")
+            if fields["command"] in ("each", "import-state", "backfill")
+            else [reply["message"]]
         ):
             click.echo(printable(line))
     if options.get("drain"):
@@ -92,7 +101,7 @@ def _amounts(_context: click.Context, _option: click.Parameter, given: tuple[str
     return dict(_assignment(text if "=" in text else f"{text}=1") for text in given) or None
 
 
-def verb(name: str, description: str, *parameters: Any) -> click.Command:
+def verb(name: str, description: str, *parameters: Any, send: Callable[..., None] = send) -> click.Command:
     """A command whose arguments and options are its fields."""
 
     def fields(**given: Any) -> Fields:
@@ -123,6 +132,7 @@ defer = verb(
     click.argument("at", metavar="TIME"),
     click.argument("action", nargs=-1, required=True, metavar="COMMAND...", callback=_deferred_action),
 )
+defer.context_settings["ignore_unknown_options"] = True  # They are the deferred command's.
 about_option = click.option("--job", metavar="JOB", help="The job that it is about.", shell_complete=complete_job)
 
 
@@ -256,7 +266,9 @@ COMMANDS = [
     defer,
     deferred,
     verb("cancel-deferred", "Drop a deferred command.", click.argument("number", type=click.IntRange(1))),
-    verb("raise", "Raise an event. Each job with that on_event runs once for it.", click.argument("event")),
+    verb(
+        "raise", "Raise an event. Each job with that on_event runs once for it.", click.argument("event"), param_option
+    ),
     verb(
         "pause",
         "Stop all new starts but forced ones, until resume.",

@@ -3,9 +3,9 @@
 from nightrun import topics
 from nightrun.core import Core
 from nightrun.messages.base import Message
-from nightrun.messages.services import CheckDue, CheckStarts, Finished, Revised, Sync, Synced
+from nightrun.messages.services import CheckDates, CheckDue, CheckStarts, Finished, Revised, Sync, Synced
 from nightrun.messages.spans import WantSpans
-from nightrun_calendar.rules import calendars, schedules, spans, takeover
+from nightrun_calendar.rules import calendars, due_dates, schedules, spans, takeover
 from nightrun_calendar.rules.state import Calendar, DayHasPassed, TimeHasCome
 
 
@@ -19,6 +19,8 @@ def decide(state: Calendar, message: Message) -> None:
             schedules.finished(state, message)
         case CheckDue():
             schedules.check_due(state, message)
+        case CheckDates():
+            due_dates.check_dates(state, message)
         case CheckStarts():
             takeover.check_starts(state, message)
         case Revised():

@@ -24,6 +24,7 @@ from nightrun.messages.restores import CAUGHT_UP, Asking, Recalled, Recollection
 from nightrun.messages.services import (
     CalendarDays,
     CalendarRunsOut,
+    DatesChecked,
     DeferredRefused,
     Due,
     DueChecked,
@@ -34,6 +35,7 @@ from nightrun.messages.services import (
     StartsChecked,
     Synced,
 )
+from nightrun_dependencies.rules.backfills import commands as backfills
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import deferring, pausing, requests, start
 from nightrun_dependencies.rules.cutover import bridges, start_times
@@ -106,6 +108,8 @@ def decide(state: Night, message: Message) -> None:
             deadlines.date_begins(state, message)
         case DueChecked():
             due.checked(state, message)
+        case DatesChecked():
+            backfills.checked(state, message)
         case StartsChecked():
             start_times.checked(state, message)
         case Overdue():

@@ -17,6 +17,7 @@ from nightrun_gateway.api.errors import plainly
 from nightrun_gateway.api.routes import (
     audit,
     autosys,
+    backfills,
     calendars,
     capacity,
     channels,
@@ -51,6 +52,7 @@ from nightrun_queries.visibility.sight import Sights
 ROUTERS = [
     audit.router,
     autosys.router,
+    backfills.router,
     calendars.router,
     capacity.router,
     channels.router,

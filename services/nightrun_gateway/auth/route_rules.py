@@ -57,6 +57,8 @@ _OF_SITE = {
 _OF_API = {
     "GET /agents": STATUS,
     "GET /audit": NARROWED,
+    "GET /backfills": REPORT,
+    "GET /backfills/{number}": REPORT,
     "GET /calendar": REPORT,
     "GET /calendars": REPORT,
     "GET /calendars/uses": REPORT,

@@ -21,7 +21,7 @@ from nightrun.messages.services import Answer, DeferredRefused, Effects, Perform
 from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
 from nightrun.rights.changes import plan_for
-from nightrun.rights.commands import Subject, check_command, check_role
+from nightrun.rights.commands import Subject, check_command, check_role, own_listeners
 from nightrun_gateway.rules import access, listings, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id, is_deferred
@@ -172,7 +172,13 @@ def _forward(state: Gateway, message: Submit, action: Action) -> None:
         _audit(state, message)
         sender = Sender(**dict(message.rights), job=message.as_job, at=state.now) if isinstance(action, Defer) else None
         request = Perform(
-            id=message.id, by=message.by, as_run=message.as_run, expires=message.expires, action=action, sender=sender
+            id=message.id,
+            by=message.by,
+            as_run=message.as_run,
+            expires=message.expires,
+            action=action,
+            sender=sender,
+            own_listeners=own_listeners(message.rights, state.estate, action),
         )
         state.send(topics.DEPENDENCIES, request)
 

@@ -11,6 +11,7 @@ from nightrun.messages.events import AcknowledgedNotification, Notification
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import GlobalTest
 from nightrun.reports import (
+    backfills,
     calendars,
     capacity,
     channels,
@@ -41,6 +42,8 @@ _STATES = {
     "time": "waits for its time",
     "request": "waits to be started",
     "box": "waits for its box",
+    "backfill": "has a backfill",
+    "stopped_backfill": "has a backfill that has stopped",
     "booked": "has a start booked",
     "deferred": "has a command deferred",
     "override": "has an override",
@@ -204,6 +207,7 @@ VIEWS: dict[type, View] = {
     jobs.Reason: View(_job, "kind job depth", _reason),
     jobs.Depends: View(public="holds scheduled", mend=_depends),
     jobs.Tested: View(public=None, mend=_tested),
+    backfills.BackfillReport: _left_out(lambda row, sight: sight.reads.has("jobs", row.job)),
     history.HistoryPage: View(public="lines has_more"),
     history.HistoryLine: View(public=f"{_RUN.removeprefix('job ')} try_number agent has_failed"),
     history.Runbook: View(mend=_runbook),

@@ -22,7 +22,7 @@ from nightrun.model.roles import Role
 from nightrun.model.selection import MOST_JOBS_AT_ONCE, VerbForEach
 from nightrun.model.signals import signal_name
 from nightrun.model.status import CompletedStatus, SettableStatus, Status
-from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, StartTime, WindowOrExpression
+from nightrun.model.submission import BusinessDate, MinOpen, OverdueAction, PastDate, StartTime, WindowOrExpression
 from nightrun.model.values import AgentName, Duration, Frozen, GlobalName, Label, Name, Text, Zone
 
 
@@ -52,6 +52,8 @@ def _distinct_names(names: tuple[str, ...]) -> tuple[str, ...]:
         raise ValueError(f"must be names, and {pattern} is a pattern")
     return tuple(dict.fromkeys(names))
 
+
+MOST_BACKFILLED_DAYS = 1000
 
 RunNumber = Annotated[int, Field(ge=1, lt=2**63)]
 JobReference = Annotated[Text, _of_length(1000), AfterValidator(lambda name: name.removeprefix("/"))]
@@ -177,6 +179,38 @@ class Rerun(OnLatestRun):
     """The member to begin with."""
     date: BusinessDate | None = None
     """The business date of the run to reopen, if that is not the current run."""
+
+
+class StartBackfill(OnJob):
+    """Runs the earlier dates on which a job would have been due, oldest first, and stops at a failure."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    command: Literal["backfill"] = "backfill"
+    since: PastDate = Field(alias="from")
+    """The first business date, or `yesterday`."""
+    to: PastDate
+    """The last business date, or `yesterday`. The range has at most 1,000 days, and ends before the current date."""
+    every_day: bool = False
+    """Runs each date, whatever the schedule. `skip_on` still counts."""
+    params: Parameters = Field(default_factory=dict)
+    """Parameters for each run, by name."""
+    dry_run: bool = False
+    """Only lists the dates."""
+
+
+class ResumeBackfill(OnJob):
+    """Lets a job's backfill go on from the date at which it has stopped."""
+
+    command: Literal["resume-backfill"] = "resume-backfill"
+    skip_date: bool = False
+    """Passes over that date."""
+
+
+class CancelBackfill(OnJob):
+    """Ends a job's backfill. The date that is running ends by itself."""
+
+    command: Literal["cancel-backfill"] = "cancel-backfill"
 
 
 class Pause(HasWhatIf):
@@ -330,6 +364,8 @@ class RaiseEvent(HasWhatIf):
     command: Literal["raise"] = "raise"
     event: Name
     """The name of the event."""
+    params: Parameters = Field(default_factory=dict)
+    """Parameters for each run that it starts. Another team's job gets only those that its own `params` name."""
 
 
 class OnGlobal(HasWhatIf):
@@ -666,6 +702,9 @@ Action = (
     | CancelDeferred
     | RaiseEvent
     | Rerun
+    | StartBackfill
+    | ResumeBackfill
+    | CancelBackfill
     | Override
     | Pause
     | Resume

@@ -26,6 +26,8 @@ class Reply(Frozen):
     """The run that a start submitted."""
     order: int | None = None
     """The number of the order that was sent."""
+    backfill: int | None = Field(default=None, exclude_if=lambda number: number is None)
+    """The number of the backfill that the command is about."""
     subscription: Subscribed | None = None
 
     @model_validator(mode="before")

@@ -1,6 +1,6 @@
 """What dependencies says to the gateway and the calendar, and hears from them."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AwareDatetime, Field
@@ -61,6 +61,12 @@ class Served(Frozen):
     """The latest time after that, if it passed before the job had its schedule here."""
 
 
+class DueDates(Frozen):
+    dates: tuple[date, ...] = ()
+    holidays: dict[str, tuple[date, ...]] = Field(default_factory=dict)
+    """By calendar, those of `dates` that it has."""
+
+
 class Perform(Request):
     action: Annotated[Action, Field(discriminator="command")]
     as_run: int | None = None
@@ -71,6 +77,10 @@ class Perform(Request):
     """For `rerun --date`: the latest for that date that has the box. The receiver's shell reads it from history."""
     served: dict[str, Served] | None = None
     """For `import-state`, by scheduled job. Dependencies fills it in from the calendar's answers."""
+    due_dates: DueDates | None = None
+    """For `backfill`. Dependencies fills it in from the calendar's answer."""
+    own_listeners: tuple[str, ...] | None = None
+    """For a team's `raise` with parameters: those of the event's jobs that the sender could also start."""
 
 
 class Probe(Request):
@@ -164,6 +174,26 @@ class CheckStarts(Message):
 class StartsChecked(Message):
     request: str
     served: dict[str, Served]
+
+
+class CheckDates(Message):
+    """From dependencies to calendar, before a backfill: on which business dates were these jobs all due?"""
+
+    request: str
+    jobs: tuple[str, ...]
+    """A job and the boxes around it."""
+    first: date
+    last: date
+    zone: str
+    rollover: timedelta
+    every_day: bool
+    calendars: tuple[str, ...]
+    """Those that its members have as `skip_on`."""
+
+
+class DatesChecked(Message):
+    request: str
+    found: DueDates
 
 
 class Finished(Message):

@@ -1,10 +1,12 @@
 """Named values that a run is given, and the variables that they become."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator
 
+from nightrun.errors import Refused
 from nightrun.model.values import Label, Text
 
 MAX_PARAMETER_BYTES = 100_000
@@ -35,6 +37,12 @@ _ONLY_DEFINED = re.compile(
 def can_be_variable(name: str) -> bool:
     """False also for a name that decides which code a command runs: whoever may give a value may not do that."""
     return can_be_defined(name) and not _ONLY_DEFINED.fullmatch(name)
+
+
+def refuse_unless_variables(names: Iterable[str]) -> None:
+    for name in names:
+        if not can_be_variable(name):
+            raise Refused(f"a parameter cannot set {name}, which is no variable's name or a protected one")
 
 
 def can_be_defined(name: str) -> bool:

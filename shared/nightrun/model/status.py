@@ -102,6 +102,7 @@ class Cause(StrEnum):
     NOEXEC = "noexec"
     OFF_NOEXEC = "off-noexec"
     RERUN = "rerun"
+    BACKFILL = "backfill"
     RESUME = "resume"
     RESTORE = "restore"
     DATE = "date"

@@ -68,6 +68,13 @@ def _business_date(value: object) -> date:
 BusinessDate = Annotated[date, BeforeValidator(_business_date)]
 
 
+def _date_or_yesterday(value: object) -> date | str:
+    return "yesterday" if str(value).strip().lower() == "yesterday" else _business_date(value)
+
+
+PastDate = Annotated[date | Literal["yesterday"], BeforeValidator(_date_or_yesterday)]
+
+
 def _with_a_unit(value: object) -> object:
     if re.fullmatch(r"\s*[0-9.]*[1-9][0-9.]*\s*", str(value)):
         raise ValueError(f"{value} needs a unit, as RunMyJobs counts this in milliseconds: write {value}ms or {value}s")

@@ -28,6 +28,23 @@ AgentReport = TypedDict("AgentReport", {
     "read_only": "bool",
 })
 
+BackfillReport = TypedDict("BackfillReport", {
+    "number": "int",
+    "job": "str",
+    "status": "str",
+    "first": "str",
+    "last": "str",
+    "total": "int",
+    "done": "int",
+    "skipped": "int",
+    "date": "str | None",
+    "run": "int | None",
+    "message": "str | None",
+    "by": "str",
+    "start": "str",
+    "end": "str | None",
+})
+
 BookedStart = TypedDict("BookedStart", {
     "run": "int",
     "at": "str",

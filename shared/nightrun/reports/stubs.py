@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from nightrun.reports import calendars, capacity, deadlines, forecast, jobs, shift, windows
+from nightrun.reports import backfills, calendars, capacity, deadlines, forecast, jobs, shift, windows
 
 READ_BY_THE_CLI = (
+    backfills.BackfillReport,
     calendars.CalendarReport,
     calendars.MonthsReport,
     capacity.AgentReport,

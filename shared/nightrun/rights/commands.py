@@ -69,6 +69,15 @@ def check_command(rights: Rights, estate: Definitions, command: Command, looked_
             raise Forbidden(fault)
 
 
+def own_listeners(rights: Rights, estate: Definitions, command: Command) -> tuple[str, ...] | None:
+    """The jobs to which a team's `raise` may give any parameter, as `start` could. None where that is all of them."""
+    if not (isinstance(command, RaiseEvent) and command.params) or rights.everywhere("operator"):
+        return None
+    scope = Scope.of(rights, "operator", Ownership(estate.teams, estate.jobs))
+    listeners = (name for name, job in estate.jobs.items() if job.on_event == command.event)
+    return tuple(name for name in listeners if not any(_of_jobs(scope, estate, command, [name])))
+
+
 def subjects_of(command: Command) -> list[Subject]:
     """What it acts on, as far as it says so itself."""
     match command:

@@ -94,6 +94,13 @@ def commands(nightrun, jobs):
     yield do("alarm", jobs.second, text="look")
     yield do("defer", at="2099-01-01 00:00", action={"command": "hold", "job": jobs.rival})
     yield do("cancel-deferred", number=nightrun.get("deferred", job=jobs.rival)[0]["number"])
+    yield do("backfill", jobs.second, to="yesterday", every_day=True, **{"from": "yesterday"})
+    # It waits for its box, and only one that has stopped can be resumed.
+    assert not nightrun.http.post("commands", json={"command": "resume-backfill", "job": jobs.second}).json()[
+        "accepted"
+    ]
+    yield "resume-backfill"
+    yield do("cancel-backfill", jobs.second)
     # Only a run whose agent has been silent for long can be abandoned.
     assert not nightrun.http.post("commands", json={"command": "abandon", "job": jobs.second}).json()["accepted"]
     yield "abandon"

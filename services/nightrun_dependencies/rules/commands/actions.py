@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 from nightrun import topics
 from nightrun.errors import Refused, Unable, did_you_mean
-from nightrun.messages.commands import Complete, Remark, SendSignal, SetPriority
+from nightrun.messages.commands import Complete, RaiseEvent, Remark, SendSignal, SetPriority
 from nightrun.messages.locks import Reprioritize, SignalRuns
+from nightrun.model.parameters import refuse_unless_variables
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import RUNNING, Cause, Status
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.commands import bookings, marks
 from nightrun_dependencies.rules.commands.marks import is_running
-from nightrun_dependencies.rules.jobs import circles, dates, dropped, triggers
+from nightrun_dependencies.rules.jobs import dates, dropped, raises, triggers
 from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.jobs.events import record_notice
 from nightrun_dependencies.rules.jobs.obstacles import clock
@@ -29,6 +30,7 @@ class Done(NamedTuple):
     order: int | None = None
     left_alone: tuple[str, ...] = ()
     """Of several jobs, those that refused."""
+    backfill: int | None = None
 
 
 def runs_to_kill(state: Night, job: JobState, number: int | None = None) -> list[Run]:
@@ -179,9 +181,15 @@ def complete(state: Night, command: Complete, mark: Mark, caller: Run | None) ->
     return Done(completion.complete(state, run, command.status, mark), run.id)
 
 
-def raise_event(state: Night, event: str) -> Done:
-    if listeners := store_raise(state, event):
-        return Done(f"raised {event} for {', '.join(listeners[:20])}" + (" and more" if listeners[20:] else ""))
+def raise_event(state: Night, command: RaiseEvent, own: tuple[str, ...] | None) -> Done:
+    refuse_unless_variables(command.params)
+    event = command.event
+    if given := raises.store(state, event, command.params, own):
+        listeners, short = list(given), [name for name in given if given[name] != command.params]
+        message = f"raised {event} for {', '.join(listeners[:20])}" + (" and more" if listeners[20:] else "")
+        if short:
+            message += f"; another team's job gets only the parameters that its params name: {', '.join(short[:20])}"
+        return Done(message)
     known = [name for name, jobs in state.triggers.listeners.items() if jobs and name != event]
     return Done(f"raised {event}, which no job waits for{did_you_mean(event, known)}")
 
@@ -202,15 +210,3 @@ def unset_global(state: Night, name: str) -> Done:
         raise Refused(f"the global {name} is not set")
     state.globals.delete(name)
     return Done(f"unset {name}")
-
-
-def store_raise(state: Night, event: str) -> list[str]:
-    """Returns the jobs that stored the raise. One on ice discards it."""
-    listeners = [
-        name for name in state.in_order(state.triggers.listeners.get(event, set())) if not state.jobs[name].iced
-    ]
-    for name in listeners:
-        state.jobs.put(state.jobs[name]).raises += 1
-        circles.blame(state, state.jobs[name], state.agenda.caller)
-        state.agenda.jobs.setdefault(name, Cause.EVENT)
-    return listeners

@@ -21,6 +21,16 @@ def book(state: Night, booking: Booking) -> None:
     state.set_timer(_timer_of(booking), booking.at, BookedTimeCame(booking=booking.id))
 
 
+def overdue(state: Night, job: str) -> list[Booking]:
+    return [booking for booking in state.bookings.of_job(job) if booking.at <= state.now]
+
+
+def wake_overdue(state: Night, job: str) -> None:
+    """Those whose time came while a backfill had the job."""
+    for booking in overdue(state, job):
+        state.set_timer(_timer_of(booking), state.now, BookedTimeCame(booking=booking.id))
+
+
 def close(state: Night, booking: Booking) -> None:
     booking.ended_at = state.now
     state.bookings.archive(booking)

@@ -5,6 +5,7 @@ from typing import assert_never
 from nightrun import topics
 from nightrun.errors import Refused
 from nightrun.messages.commands import (
+    CancelBackfill,
     CancelDeferred,
     CancelOrder,
     Complete,
@@ -29,12 +30,14 @@ from nightrun.messages.commands import (
     Remark,
     Rerun,
     Resume,
+    ResumeBackfill,
     ResumeOrder,
     SendOrder,
     SendSignal,
     SetGlobal,
     SetPriority,
     SetStatus,
+    StartBackfill,
     StartJob,
     SuspendOrder,
     UnsetGlobal,
@@ -43,6 +46,7 @@ from nightrun.messages.commands import (
 from nightrun.messages.locks import Operate
 from nightrun.messages.services import Perform
 from nightrun.model.patterns import is_pattern, matching, no_such_job
+from nightrun_dependencies.rules.backfills import commands as backfills
 from nightrun_dependencies.rules.commands import (
     actions,
     deferring,
@@ -138,7 +142,7 @@ def perform(state: Night, request: Perform) -> Done:
         case Complete():
             return actions.complete(state, action, mark, caller)
         case RaiseEvent():
-            return actions.raise_event(state, action.event)
+            return actions.raise_event(state, action, request.own_listeners)
         case SetGlobal():
             return actions.set_global(state, action.name, action.value, mark)
         case UnsetGlobal():
@@ -152,6 +156,12 @@ def perform(state: Night, request: Perform) -> Done:
             return instances.take_statuses(state, action)
         case StartJob():
             return start.start(state, _job(state, action), action, caller, mark)
+        case StartBackfill():
+            return backfills.begin(state, _job(state, action), action, request.due_dates, mark)
+        case ResumeBackfill():
+            return backfills.resume(state, _job(state, action), skip=action.skip_date)
+        case CancelBackfill():
+            return backfills.cancel(state, _job(state, action), mark)
         case ForceStart():
             return start.force_start(state, _job(state, action), action)
         case Override():

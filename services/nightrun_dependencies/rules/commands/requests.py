@@ -9,8 +9,9 @@ from nightrun.messages.base import Undecidable
 from nightrun.messages.commands import ImportState, WaitingRuns
 from nightrun.messages.locks import Withdraw
 from nightrun.messages.replies import Reply
-from nightrun.messages.services import Answer, Effects, Perform, Probe, Propose, Request, Sync, Synced
+from nightrun.messages.services import Answer, DueDates, Effects, Perform, Probe, Propose, Request, Sync, Synced
 from nightrun.model.status import Cause
+from nightrun_dependencies.rules.backfills import commands as backfills
 from nightrun_dependencies.rules.commands import dispatch, permissions, previews
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.cutover import start_times
@@ -96,6 +97,10 @@ def _take_in_order(state: Night) -> None:
             start_times.ask(state, request.id, perform.action)
             _sync(state, request, [topics.CALENDAR])
             return
+        if perform.due_dates is None and backfills.ask(state, perform):
+            request.perform = perform.model_copy(update={"due_dates": DueDates()})
+            _sync(state, request, [topics.CALENDAR])
+            return
         in_line = dispatch.runs_in_line(state, perform) if _may_act(state, perform) else []
         only_listens = perform.action.waiting_runs() is WaitingRuns.CHECK
         if in_line and not (only_listens and request.synced):
@@ -123,7 +128,9 @@ def _decide(state: Night, request: OpenRequest, asked: Request, rule: Callable[[
         if asked.expires and _has_expired(state, asked):
             raise Expired(f"it expired at {clock(state, asked.expires)}, and nothing was done")
         done = rule()
-        reply = Reply(id=asked.id, accepted=True, message=done.message, run=done.run, order=done.order)
+        reply = Reply(
+            id=asked.id, accepted=True, message=done.message, run=done.run, order=done.order, backfill=done.backfill
+        )
     except Refused as refusal:
         reply = Reply.refusing(asked.id, refusal)
     if not state.undecided or not state.requests[state.undecided[0]].awaits:

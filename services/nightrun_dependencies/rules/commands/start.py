@@ -9,9 +9,10 @@ from nightrun.errors import Refused
 from nightrun.messages.commands import ForceStart, StartJob, Submits
 from nightrun.messages.locks import Promote
 from nightrun.model.job import Job
-from nightrun.model.parameters import can_be_variable
+from nightrun.model.parameters import refuse_unless_variables
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.backfills.lookup import backfill_of
 from nightrun_dependencies.rules.commands import bookings, marks
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs import circles, dates, starting
@@ -62,6 +63,8 @@ def start(state: Night, job: JobState, command: StartJob, caller: Run | None, ma
 
 
 def booked_time_came(state: Night, booking: Booking) -> None:
+    if (backfill := backfill_of(state, booking.job)) and backfill.run:
+        return  # The end of that run sets the timer again.
     job, parent = state.jobs[booking.job], booking.parent if booking.parent in state.runs else None
     given = Submission(params=booking.command.params, date=booking.date, backdated=booking.backdated)
     bookings.close(state, booking)
@@ -170,8 +173,8 @@ def _for_date(day: date | None, is_backdated: bool) -> str:
 def _dated(
     state: Night, job: JobState, command: Submits, definition: Job, parent: Run | None, at: datetime
 ) -> Submission:
-    if definition.dialect == "nightrun" and (unfit := [key for key in command.params if not can_be_variable(key)]):
-        raise Refused(f"a parameter cannot set {unfit[0]}, which is no variable's name or a protected one")
+    if definition.dialect == "nightrun":
+        refuse_unless_variables(command.params)
     if command.date is None and parent:
         return Submission(params=command.params, date=parent.date, backdated=is_backdated(state, parent))
     if command.date is None:

@@ -160,6 +160,7 @@ def _forget_served_starts(job: JobState, reported: ReportedJob, until: datetime 
     """The other scheduler had the same times, and its last start stands for all before it."""
     if job.iced:
         job.due, job.outage, job.raises, job.condition_came = [], None, 0, False
+        job.raised_with = []
     elif start := reported.start or reported.end:
         job.due = [time for time in job.due if time > (until or start)]
         if job.outage and job.outage.first <= (until or start):

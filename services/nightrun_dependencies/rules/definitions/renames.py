@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from nightrun_dependencies.rules.backfills.lookup import backfill_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Definition
 
@@ -17,6 +18,8 @@ def carry_over(state: Night, old: str, new: str) -> None:
     state.definitions.delete(old)
     for row in rows:
         state.index(state.definitions.put(_following(row, old, new)).name)
+    if backfill := backfill_of(state, new):
+        state.backfills.put(backfill).job = new
     for booking in state.bookings.of_job(old):
         state.bookings.unindex(booking)
         booking.job, booking.command = new, booking.command.model_copy(update={"job": new})

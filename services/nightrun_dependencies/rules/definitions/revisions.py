@@ -10,6 +10,7 @@ from nightrun.model.job import Job
 from nightrun.model.retry import Retry
 from nightrun.model.status import FINAL, Cause, Status
 from nightrun.schedules.timing import same_times
+from nightrun_dependencies.rules.backfills import progress as backfills
 from nightrun_dependencies.rules.boxes import moves, turns
 from nightrun_dependencies.rules.commands import bookings, deferring
 from nightrun_dependencies.rules.commands.actions import Done
@@ -47,6 +48,7 @@ def accept(state: Night, proposal: Propose) -> Done:
         dropped.forget_all(state, state.jobs[name], Cause.DELETED, "it has been deleted")
         for booking in state.bookings.of_job(name):
             bookings.drop(state, booking, Cause.DELETED, "the job has been deleted")
+        backfills.job_deleted(state, name)
         state.definitions.delete(name)
         state.jobs.delete(name)
     for row in redefined:

@@ -32,7 +32,7 @@ def forget_raises(state: Night, job: JobState, cause: Cause, reason: str) -> Non
     if job.raises:
         times = f" {job.raises:,} times" if job.raises > 1 else ""
         warn(state, job, cause, f"its event was raised{times}, but {reason}")
-        state.jobs.put(job).raises = 0
+        state.jobs.put(job).raises, job.raised_with = 0, []
 
 
 def forget_condition(state: Night, job: JobState, cause: Cause, reason: str) -> None:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from nightrun import topics
 from nightrun.messages.services import CheckDue, Due, DueChecked
 from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.backfills import lookup
 from nightrun_dependencies.rules.jobs import deadlines, dropped
 from nightrun_dependencies.rules.jobs.events import record_skip
 from nightrun_dependencies.rules.jobs.obstacles import clock
@@ -38,6 +39,11 @@ def time_came(state: Night, due: Due) -> None:
     ended_at = scheduled.row.ended_at
     if due.if_idle and (scheduled.unfinished or (ended_at and ended_at > due.times[-1] - _SHORTEST_PAUSE)):
         return  # The calendar has yet to hear of that end, and will count the pause from it.
+    if isinstance(job := scheduled.row, JobState):
+        is_delayed = bool(state.backfills.rows) and lookup.is_delayed(state, job.name)
+        if is_delayed and due.if_idle and job.due:
+            return  # It repeats after a pause, which counts from the end of the run that it still owes.
+        job.is_behind = not state.job(job.name).box and (is_delayed or _is_catching_up(state, job))
     more_follow = due.next is not None and due.next <= state.now
     for time in due.times:
         overtaken = more_follow or time != due.times[-1]
@@ -65,6 +71,16 @@ def time_came(state: Night, due: Due) -> None:
     _warn_of_outage(state, scheduled, "down")
     state.agenda.came_due.add(due.job)
     _look_at(state, due.kind, due.job)
+
+
+def _is_catching_up(state: Night, job: JobState) -> bool:
+    """A run that outlasts two of its times is too long by itself, and would never catch up."""
+    run = state.unfinished_run(job.name)
+    return job.is_behind and run is not None and not (job.due and job.due[-1] > run.submitted_at)
+
+
+def _keeps_each_time(row: JobState | Standing) -> bool:
+    return isinstance(row, JobState) and row.is_behind and len(row.due) < MAX_KEPT
 
 
 def reschedule(state: Night, kind: Literal["jobs", "orders"], row: JobState | Standing) -> None:
@@ -140,7 +156,7 @@ def _on_time(state: Night, scheduled: _Scheduled, time: datetime) -> None:
     overlaps = isinstance(scheduled.row, Standing) and scheduled.row.definition.overlap
     if scheduled.missed == "all" and (scheduled.unfinished or overlaps or len(due) > 1) and len(due) < MAX_KEPT:
         due.append(time)
-    elif scheduled.unfinished:
+    elif scheduled.unfinished and not _keeps_each_time(scheduled.row):
         message = f"it was due at {clock(state, time)}, but {scheduled.unfinished} is unfinished"
         scheduled.skip(Cause.SCHEDULE, message, alarm=True)
     else:
@@ -150,6 +166,9 @@ def _on_time(state: Night, scheduled: _Scheduled, time: datetime) -> None:
 def _remember(state: Night, scheduled: _Scheduled, time: datetime) -> None:
     """In place of the latest time that it still owes."""
     row = scheduled.row
+    if _keeps_each_time(row):
+        row.due.append(time)
+        return
     if row.due and isinstance(row, JobState):
         dropped.merge(state, row, Cause.SCHEDULE, dropped.was_due(state, row.due[-1:]))
     elif row.due:

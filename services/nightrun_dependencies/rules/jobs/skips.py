@@ -9,6 +9,7 @@ from nightrun.messages.services import CalendarDays
 from nightrun.model.job import Job
 from nightrun.model.times.window import Window
 from nightrun.windows.run_window import late_until, window_of
+from nightrun_dependencies.rules.backfills.lookup import borrower_of
 from nightrun_dependencies.rules.jobs.dates import boxes_it_belongs_to
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import SkippedDays
@@ -22,6 +23,10 @@ class Skip(NamedTuple):
 
 def reason_to_skip(state: Night, name: str) -> Skip | None:
     """In a rerun, or a run for an earlier date, the day is the box's."""
+    if (backfill := borrower_of(state, name)) and state.jobs[name].excused:
+        # It is never late, as a date that left a member out would pass for done.
+        day, calendar = backfill.dates[backfill.done], state.job(name).skip_on or ""
+        return Skip(f"{day} is in the calendar {calendar}") if day in backfill.holidays.get(calendar, ()) else None
     boxes = boxes_it_belongs_to(state, name) if state.jobs[name].excused else None
     if reason := _excluded(state, name, boxes[-1].date) if boxes else excluded_day(state, name, state.now):
         return Skip(reason)

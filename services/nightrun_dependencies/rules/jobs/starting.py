@@ -1,12 +1,13 @@
 """When a job starts, and how a run begins."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from nightrun.errors import Refused
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
-from nightrun_dependencies.rules.jobs import circles, dates, deadlines, triggers
+from nightrun_dependencies.rules.jobs import circles, dates, deadlines, raises, triggers
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
 from nightrun_dependencies.rules.jobs.overrides import store_override
 from nightrun_dependencies.rules.jobs.skips import reason_to_skip
@@ -51,19 +52,29 @@ def start_if_ready(
     if circles.is_stopped(state, job):
         return
     if needs_raise:
-        job.raises, cause = job.raises - 1, Cause.EVENT
+        raises.take(state, job)
+        cause = Cause.EVENT
     elif needs_time:
         cause = Cause.SCHEDULE
     elif job.condition_came and cause is Cause.SCHEDULE:
         cause = Cause.CONDITION
-    if job.excused in (None, Excused.TIMES) and (reason := reason_to_skip(state, name)):
+    # A time that a backfill has delayed was judged when it came.
+    is_judged = job.is_behind and needs_time
+    if job.excused in (None, Excused.TIMES) and not is_judged and (reason := reason_to_skip(state, name)):
         state.agenda.started.add(name)
         job.condition_came = False
         skip(state, job, reason)
     else:
         # Only a time that has just arrived can have been delayed by an outage, rather than by a hold or a condition.
         given = Submission(due_at=job.due[0] if name in state.agenda.came_due and job.due else None)
+        if definition.on_event and not job.ordinary and job.excused is not Excused.REOPENS:
+            given = replace(given, params=job.event_params)
         (instead or submit)(state, name, cause, given)
+
+
+def _params(state: Night, name: str, cause: Cause, given: Submission) -> dict[str, str]:
+    """A member that is backfilled alone has no part in its box's last run."""
+    return ({} if cause is Cause.BACKFILL else dates.inherited_params(state, name)) | given.params
 
 
 def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: Submission) -> Run:
@@ -79,6 +90,8 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
     due = job.due.pop(0) if uses_its_time else None
     if given.order is None and not job.ordinary:
         job.condition_came, job.merges_told_at = False, None
+        if cause in (Cause.START, Cause.FORCE_START):
+            job.event_params = {}
     if not reopens:
         scheduled_for = due if cause in (Cause.SCHEDULE, Cause.EVENT) else given.due_at
         inherited = boxes_around[-1].date if boxes_around else None
@@ -88,7 +101,7 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
         job.date, job.began_in = day, state.counted("event") + 1
         job.params = dict(given.params) if definition.is_box else {}
     box_run = state.jobs[definition.box].run if definition.box and state.boxes.is_running(definition.box) else None
-    params = dates.inherited_params(state, job.name) | given.params
+    params = _params(state, job.name, cause, given)
     # A job's runs are numbered in the order in which they began, so a booking that was overtaken gets a new number.
     booked = given.booking if (given.booking or 0) > (job.run or 0) else None
     number = job.run if reopens and job.run else booked or state.count("run")
@@ -104,7 +117,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
     if not given.backdated:
         state.jobs[name].sits_out = False
     job, definition, fault = state.jobs[name], effective_definition(state, name, given.overrides), None
-    context = expressions.context_of(state, definition, dates.inherited_params(state, name) | given.params)
+    context = expressions.context_of(state, definition, _params(state, name, cause, given))
     run = _new_run(state, job, definition, cause, given)
     try:
         run.definition = definition = expressions.resolved(definition, context)

@@ -3,6 +3,7 @@
 from nightrun import topics
 from nightrun.messages.services import Finished
 from nightrun.model.status import FINAL, IN_LINE, RUNNING, Cause, Status
+from nightrun_dependencies.rules.backfills.lookup import borrower_of
 from nightrun_dependencies.rules.jobs import deadlines, dropped
 from nightrun_dependencies.rules.jobs.dates import backdate, keep_for_a_rerun, make_ordinary
 from nightrun_dependencies.rules.jobs.events import is_backdated, record_skip, record_status
@@ -120,14 +121,20 @@ def _tell_those_who_wait(state: Night, run: Run, result: Ending | None) -> None:
         state.agenda.orders.ended_steps.append((run.order, result))
     elif run.definition.schedule and not state.jobs[run.job].ordinary:
         state.send(topics.CALENDAR, Finished(kind="jobs", job=run.job, at=state.now))
-    if result and result.status is Status.FAILURE and run.definition.stop_on_error:
+    if state.jobs[run.job].backfill:
+        state.agenda.backfilled.append(run)
+    # A hold would cost the job tonight's run, and a backfill stops by itself.
+    stops = run.definition.stop_on_error and run.cause is not Cause.BACKFILL and not borrower_of(state, run.job)
+    if result and result.status is Status.FAILURE and stops:
         state.agenda.stops[run.job] = None
 
 
 def skip(state: Night, job: JobState, why: Skip) -> None:
     """The job sits this turn out, with all that is inside it, and its last result releases nobody again."""
     reason = why.reason
-    record_skip(state, job.name, job.status, Cause.CALENDAR, reason, alarm=why.is_late)
+    # A skip for another date must call off none of tonight's deadlines.
+    cause = Cause.BACKFILL if borrower_of(state, job.name) else Cause.CALENDAR
+    record_skip(state, job.name, job.status, cause, reason, alarm=why.is_late)
     if not job.ordinary:
         keep_for_a_rerun(state, job)
         if why.is_late:

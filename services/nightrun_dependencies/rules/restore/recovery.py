@@ -5,6 +5,7 @@ from nightrun.messages.agent import Ended, Outcome, Started, generation_of, run_
 from nightrun.messages.locks import Release, Stop
 from nightrun.messages.restores import Adopt, Asking, Recalled, Recollection, Restored
 from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.backfills import progress as backfills
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
 from nightrun_dependencies.rules.runs import outcomes, retries, tries
@@ -18,6 +19,7 @@ def restored(state: Night) -> None:
         advance(state, run, Status.UNKNOWN, Cause.RESTORE)
         if run.stopping or run.unit_down:
             state.send(topics.LOCKS, Stop(run=run.id))  # What was on its way to agents has been dropped.
+    backfills.restored(state)
     state.send(topics.LOCKS, Restored())
 
 

@@ -3,7 +3,7 @@
 from nightrun.messages.locks import Overdue
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.boxes import results
-from nightrun_dependencies.rules.commands.actions import store_raise
+from nightrun_dependencies.rules.jobs import raises
 from nightrun_dependencies.rules.jobs.events import record_skip
 from nightrun_dependencies.rules.jobs.statuses import advance, change, finish
 from nightrun_dependencies.rules.runs import tries
@@ -19,7 +19,7 @@ def missed_window(state: Night, message: Overdue) -> None:
     job, definition = state.jobs[run.job], run.definition
     record_skip(state, run.job, job.status, Cause.OVERDUE, message.reason, alarm=True, kind="overdue")
     if definition.overdue_event:
-        store_raise(state, definition.overdue_event)
+        raises.store(state, definition.overdue_event)
     if stays_when_overdue(run):
         return
     state.runs.put(run).stage = Stage.PARKED

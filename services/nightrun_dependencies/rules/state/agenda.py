@@ -7,6 +7,7 @@ from typing import Protocol
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.state.rows import (
     Ending,
+    Run,
 )
 
 
@@ -45,6 +46,8 @@ class Agenda:
     """Jobs that have failed, and have `stop_on_error`."""
     parents: OrderedDict[int, None] = field(default_factory=OrderedDict)
     """Runs of which a child has ended."""
+    backfilled: deque[Run] = field(default_factory=deque)
+    """Runs that have ended, of jobs that have a backfill."""
 
     triggered: dict[str, str | None] = field(default_factory=dict)
     """Jobs for which a test has come true anew, each with the job that did it."""

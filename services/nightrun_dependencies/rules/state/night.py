@@ -16,6 +16,7 @@ from nightrun.model.chain import Chain
 from nightrun.model.job import Job
 from nightrun.tables import Table
 from nightrun_dependencies.rules.state.agenda import Agenda, Referee
+from nightrun_dependencies.rules.state.backfills import Backfill
 from nightrun_dependencies.rules.state.boxes import Boxes, in_order
 from nightrun_dependencies.rules.state.chains import Chains
 from nightrun_dependencies.rules.state.orders import Orders
@@ -71,6 +72,7 @@ class Night(State):
         self.runs = Runs()
         self.bookings = Bookings(self.runs)
         self.deferred: Table[int, Deferred] = Table("deferred", Deferred, "id")
+        self.backfills: Table[int, Backfill] = Table("backfills", Backfill, "id", loaded="ended_at IS NULL")
         self.triggers = Triggers()
         self.boxes = Boxes(self.definitions, self.jobs, self.runs)
         self.origins = Origins(self.definitions)

@@ -146,6 +146,14 @@ class JobState:
     """When the latest began, as many as `per_period` needs."""
     raises: int = 0
     """Of its event, that it has yet to serve."""
+    raised_with: list[dict[str, str]] = field(default_factory=list)
+    """The parameters of the latest of those, oldest first. Raises before them had none."""
+    event_params: dict[str, str] = field(default_factory=dict)
+    """Those of the raise that it served last, for a rerun."""
+    backfill: int | None = None
+    """Its unfinished one."""
+    is_behind: bool = False
+    """A backfill has made it late, so it keeps each time that comes until it has caught up."""
     date: Day | None = None
     """The business date of its latest run."""
     params: dict[str, str] = field(default_factory=dict)

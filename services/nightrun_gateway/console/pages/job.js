@@ -6,6 +6,7 @@ import { part } from "../lib/part.js";
 import { hasTeams } from "../lib/session.js";
 import { card } from "../lib/widgets.js";
 import { asTimePasses } from "./controls.js";
+import { BACKFILLS, backfills } from "./job-backfills.js";
 import { calendar } from "./job-calendar.js";
 import { chart } from "./job-chart.js";
 import { definition, REVISIONS, revisions } from "./job-definition.js";
@@ -31,7 +32,7 @@ export function open(root, { name: job = "" }, signal) {
   /** @type {<R extends Route>(path: R, query: Params<"get", R>) => Promise<Answer<"get", R>>} */
   const ask = (path, query) => get(path, query, signal);
   const [top, limits, left, right, source] = [h("div", {}), h("div", {}), h("div", {}), h("div", {}), h("div", {})];
-  const guide = h("div", {});
+  const [guide, ranges] = [h("div", {}), h("div", {})];
   let hasLog = true;
   const log = logViewer(job, signal, () => past.refresh());
   const past = jobHistory(job, signal, log.open, () => hasLog);
@@ -42,7 +43,7 @@ export function open(root, { name: job = "" }, signal) {
     revisions: part(() => ask("job/revisions", { job, limit: REVISIONS + 1 }), revisions, signal),
     calendar: part(() => ask("calendar", { name: job, months: 2 }), calendar, signal),
   };
-  root.append(top, guide, limits, h("div", { class: "columns" }, left, right));
+  root.append(top, guide, limits, ranges, h("div", { class: "columns" }, left, right));
   let defined = "";
 
   /** @param {Api["JobDetail"]} detail */
@@ -74,7 +75,8 @@ export function open(root, { name: job = "" }, signal) {
 
   asTimePasses(showHead, signal);
   return async () => {
-    const [detail, book] = await Promise.all([showHead(), ask("job/runbook", { job })]);
+    const [detail, book, filled] = await Promise.all([showHead(), ask("job/runbook", { job }), ask("backfills", { job, limit: BACKFILLS })]);
+    fill(ranges, backfills(filled));
     fill(guide, runbook(job, book));
     hasLog = !detail.withheld;
     if (detail.type !== "box" && hasLog) log.refresh(detail);
