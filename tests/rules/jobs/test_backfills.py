@@ -7,6 +7,7 @@ import pytest
 
 from nightrun.messages.restores import Restored
 from nightrun.topics import DEPENDENCIES
+from rules.definitions.test_jil_scripts import Jil
 from rules.simulator.foresight import Foresight
 from rules.support import Batch, daily, hourly, parse
 
@@ -188,7 +189,9 @@ def test_a_member_runs_alone_and_gives_way_to_its_box(batch):
 def test_it_follows_a_rename_and_ends_with_a_deletion(batch):
     batch.jobs(close=WEEKDAYS, gone=WEEKDAYS)
     batch.do("pause", f"backfill close {LAST_WEEK}", f"backfill gone {LAST_WEEK}", "delete gone")
-    batch.define("rename_job: close\nnew_name: shut")
+    jil = Jil(batch)
+    jil.running.estate = batch.world._estate
+    assert jil("rename_job: close new_name: shut") == [True]
     batch.do("resume")
     batch.at("01:00")
     assert days(batch, "shut") == [1, 2, 3, 4, 5]
