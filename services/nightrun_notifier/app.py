@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from nightrun import topics
@@ -31,7 +31,7 @@ with _empty_environment():
     from faust.types import TP
 
 _BACKLOG = 20
-_SECONDS_TO_STOP = 0.5
+_SECONDS_TO_STOP = 2.0
 
 
 class _App(faust.App):
@@ -81,13 +81,16 @@ async def run_app(app: faust.App) -> None:
         await app.start()
         await app.wait_until_stopped()
 
+    async def stop() -> None:
+        await asyncio.gather(*(agent.stop() for agent in app.agents.values()))
+        await app.stop()
+
     # Faust swallows a cancellation while it starts, which would keep a failed notifier alive and idle.
     try:
         await asyncio.shield(run())
     except asyncio.CancelledError:
         # An agent that has not been told to stop logs the end of the loop as a crash.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*(agent.stop() for agent in app.agents.values())), _SECONDS_TO_STOP)
+        await asyncio.wait([asyncio.create_task(stop())], timeout=_SECONDS_TO_STOP)
         raise
     raise RuntimeError(f"the Faust app stopped: {app.crash_reason!r}")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from nightrun.runtime.postgres.store import Store, load_tables
 from nightrun.tables import Table
 from nightrun_notifier import senders
 from nightrun_notifier.leads import LeadFinder
+from nightrun_notifier.rules import pacing
 from nightrun_notifier.rules.deliveries import Failure, seconds_to_next_try, settle
 from nightrun_notifier.rules.rows import Delivery, Health, Routing
 from nightrun_notifier.rules.state import Notifier
@@ -60,6 +62,7 @@ class Deliverer:
         self._routing = Routing()
         self._health: Table[str, Health] = Table("health", Health, "channel")
         self._working: dict[str, _Worker] = {}
+        self._delivered: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=pacing.REMEMBERED))
 
     async def resume(self, routing: Routing, decide: Decide) -> None:
         self._routing, self._decide = routing, decide
@@ -105,8 +108,10 @@ class Deliverer:
         whole = replace(delivery, notice=delivery.notice.model_copy(update={"leads": leads}))
         failure = await senders.send(channel, whole, Path(self._routing.folders.get(delivery.channel, ".")))
         await self._record(delivery, failure, channel)
-        if channel and (pause := senders.seconds_between_messages(channel)):
-            worker.paused_until = time.monotonic() + pause
+        if failure is None:
+            self._delivered[delivery.channel].append(time.monotonic())
+        if channel:
+            worker.paused_until = pacing.next_turn(channel.kind, time.monotonic(), self._delivered[delivery.channel])
         if failure is None or self._routing.channels.get(delivery.channel) != channel:
             return
         due = time.monotonic() + seconds_to_next_try(delivery, failure)

@@ -17,6 +17,7 @@ from nightrun_notifier.delivery import Decide
 from nightrun_notifier.leads import LeadFinder
 from nightrun_notifier.rules.deliveries import Failure
 from nightrun_notifier.rules.incidents import TrialClosed, TrialOpen, ending
+from nightrun_notifier.rules.pacing import seconds_between_messages
 from nightrun_notifier.rules.rows import TRIAL, Delivery, Notice
 
 # The notifier's own copy may be a moment older than the `apply` that the trial is meant to check.
@@ -75,7 +76,7 @@ class Trials:
             if not failure.may_have_arrived:
                 await self._tell(TrialClosed(incident=key))
             return failure
-        await asyncio.sleep(senders.seconds_between_messages(channel))
+        await asyncio.sleep(seconds_between_messages(channel.kind))
         resolve = replace(delivery, notice=ending(key, now, TRIAL, "", "The trial is over"))
         if failure := await senders.send(channel, resolve, folder):
             return Failure(f"the trial's incident was opened, but resolving it must be tried again: {failure.error}")

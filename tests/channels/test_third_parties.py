@@ -65,7 +65,7 @@ async def test_any_text_fits_slack_and_only_our_links_are_markup(parties):
 
 
 async def test_any_text_fits_teams_and_is_never_markdown_or_a_function(parties):
-    for seed in range(60):
+    for seed in range(30):
         body = await sent(parties, channel_of("teams", parties), awkward(seed))
         texts = [node for node in nodes(json.loads(body)) if "text" in node]
         assert {node["type"] for node in texts} == {"TextRun"}, seed

@@ -16,12 +16,6 @@ from nightrun_notifier.senders.access import Access
 
 _MAX_ERROR = 500
 _NOT_SENT = (ClientConnectorError, FileNotFoundError)
-_MESSAGES_A_SECOND = {"slack": 1, "teams": 4, "pagerduty": 2}
-"""What each service allows one URL or key."""
-
-
-def seconds_between_messages(channel: Channel) -> float:
-    return 1 / _MESSAGES_A_SECOND[channel.kind] if channel.kind in _MESSAGES_A_SECOND else 0
 
 
 async def send(channel: Channel | None, delivery: Delivery, folder: Path) -> Failure | None:

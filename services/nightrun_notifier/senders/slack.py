@@ -38,7 +38,8 @@ def _message(notice: Notice) -> dict[str, Any]:
         ]
     # With blocks, `text` is what a phone or a desktop shows as the notification.
     text = _plain(wording.title(notice))["text"]
-    return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False, "blocks": blocks}
+    inert = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
+    return {"text": text, "blocks": blocks, **inert}
 
 
 def _plain(text: str, most: int = _MAX_SECTION, *, keep_end: bool = False) -> dict[str, Any]:

@@ -16,7 +16,7 @@ _MAX_CARD = 13_500
 _MAX_TEXT = 4000
 _COLOURS = {NotificationType.ERROR: "attention", NotificationType.WARNING: "warning"}
 _OF_THE_MESSAGE = ("InvalidRequestContent", "TriggerInputSchemaMismatch")
-"""Any other 400 may be about the workflow, such as one that is turned off."""
+"""Any other 400 or 409 may be about the workflow, such as one that is turned off."""
 _INSIDE_A_FUNCTION = re.compile(r"(?<=\{)(?=\{\s*(?:DATE|TIME))", re.IGNORECASE)
 """Even a TextRun replaces {{DATE(...)}}, unless that is spread over two."""
 
@@ -28,7 +28,7 @@ async def send(chat: Chat, notice: Notice, access: Access) -> None:
     if refusal := await post(chat.url, body, access, chat.ca_file):
         found = re.search(r'"code":\s*"([A-Za-z]{1,60})"', refusal.text)
         code = found[1] if found else None
-        raise refusal.failure(code, is_of_set_up=refusal.status == 400 and code not in _OF_THE_MESSAGE)
+        raise refusal.failure(code, is_of_set_up=refusal.status in (400, 409) and code not in _OF_THE_MESSAGE)
 
 
 def _message(notice: Notice, most: int) -> dict[str, Any]:
