@@ -86,7 +86,7 @@ class _Check:
             yield self._problem("orders", name, "error", "bad-name", "an order is named CHAIN,ID")
             return
         yield from self._defined("orders", name, "chains", chain_name)
-        yield from self._steps_of("orders", name, chain_name, (order.step, order.end_step))
+        yield from self._steps_of("orders", name, chain_name, (order.step, order.end_step, *order.stop_at))
         chain = self.definitions.chains.get(chain_name)
         # One that is sent on request may be given the rest then.
         if chain and order.schedule and (fault := chain.fault_in(order.params)):

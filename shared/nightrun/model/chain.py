@@ -115,6 +115,8 @@ class Step(Frozen):
     attempt: Attempt | None = None
     again: Label | None = None
     """An `attempt` or `cycle` step, after which the order goes on once more. With no try left, this step fails."""
+    tries_of: Label | None = None
+    """The `attempt` step of which its formulas see `tryCount` and `maxTries`."""
     locks: dict[Name, Annotated[Count, Field(ge=1)] | Literal["all"]] = Field(default_factory=dict)
     within: Label | None = None
     """The step whose `locks` the order holds here."""
@@ -231,7 +233,7 @@ class Chain(Frozen):
         targets = [source.step for source in self.files]
         for step in self.steps.values():
             targets += [step.next, step.error, *(route.to for route in step.routes)]
-            targets += [step.otherwise, step.again, step.within, step.consume, step.release, *step.fork]
+            targets += [step.otherwise, step.again, step.tries_of, step.within, step.consume, step.release, *step.fork]
         for target in targets:
             if target is not None and target not in self.steps:
                 raise ValueError(f"its steps have none named {target}{did_you_mean(target, self.steps)}")
@@ -287,6 +289,8 @@ class StandingOrder(Frozen):
     step: Label | None = None
     end_step: Label | None = None
     """The order ends after this one."""
+    stop_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    """It ends when it comes to one of these steps, which it does not take."""
     window: WindowOrExpression | None = None
     """In place of its chain's."""
     priority: Priority | None = None

@@ -46,7 +46,7 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
     if standing:
         defined = standing.definition
         order.step, order.end_step, order.priority = defined.step or order.step, defined.end_step, defined.priority
-        order.standing_params = defined.params
+        order.standing_params, order.stop_at = defined.params, given.stop_at or defined.stop_at
     order.step, order.priority = given.step or order.step, given.priority or order.priority
     state.orders.index(state.orders.put(order))
     record_order(state, order, None, Cause.SCHEDULE if given.due_at else Cause.ORDER)

@@ -30,6 +30,8 @@ def serve(state: Night, name: str) -> None:
         state.agenda.orders.ended_steps.append((order.number, Ending(Status.SUCCESS, Cause.ICE)))
     else:
         step, definition = chain.steps[order.step], state.job(name)
+        if chain.dialect == "js7":
+            state.orders.put(order).executions = order.executions | {name: order.executions.get(name, 0) + 1}
         try:
             arguments, env, agent_env = inputs_of(state, order, step)
         except FormulaError as error:

@@ -17,6 +17,9 @@ _JS7_NAMES = {
     "JS7_WORKFLOW_POSITION": "js7WorkflowPosition",
     "JS7_LABEL": "js7Label",
     "JS7_JOB_NAME": "js7JobName",
+    "JS7_JOB_EXECUTION_COUNT": "js7JobExecutionCount",
+    "JS7_TRY_COUNT": "js7TryCount",
+    "JS7_MAX_TRIES": "js7MaxTries",
     "JS7_CONTROLLER_ID": "js7ControllerId",
 }
 _JS7_TIMES = {"SCHEDULED": "scheduledOrEmpty", "JOBSTART": "now"}
@@ -38,7 +41,14 @@ def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
     for name, declared in chain.declare.items():
         if declared.type in ("list", "object") and name in variables:
             variables[name] = Json(variables[name])
-    return variables | _built_in(state, order, step.job)
+    return variables | _built_in(state, order, step.job) | _tries(state, order, step)
+
+
+def _tries(state: Night, order: Order, step: Step | None) -> dict[str, str]:
+    if not (step and (name := step.tries_of) and (attempt := state.chain(order.chain).steps[name].attempt)):
+        return {"js7TryCount": "0", "js7MaxTries": "0"}
+    made = max(each.tries.get(name, 1) for each in state.orders.lineage(order))
+    return {"js7TryCount": str(made), "js7MaxTries": str(attempt.tries or "")}
 
 
 def _built_in(state: Night, order: Order, job: str | None) -> dict[str, str]:
@@ -49,6 +59,8 @@ def _built_in(state: Night, order: Order, job: str | None) -> dict[str, str]:
         "returnCode": str(order.exit_code),
         "js7OrderId": dated if chain.dialect == "js7" and sent.scheduled_for else sent.id,
         "js7DatedOrderId": dated,
+        "js7OrderDate": str(sent.date),
+        "js7JobExecutionCount": str(order.executions.get(job or "", 0)),
         "js7WorkflowPath": order.chain,
         "js7WorkflowPosition": f"{order.chain}:{order.step}",
         "js7ControllerId": "nightrun",
@@ -68,14 +80,14 @@ def _defaults(state: Night, order: Order) -> dict[str, str]:
     )
     clock = clock_variables(sent.submitted_at, sent.scheduled_for, chain.zone or state.zone)
     wanted = {name: formula for name, formula in formulas.items() if name not in given}
-    values = _values(wanted, given | _built_in(state, sent, None) | clock)
+    values = _values(wanted, {**given, **_built_in(state, sent, None), **clock})
     return {name: as_text(value) for name, value in values.items()}
 
 
 def js7_env(state: Night, order: Order, job: str) -> dict[str, str]:
     if state.chain(order.chain).dialect != "js7":
         return {}
-    variables = _built_in(state, order, job)
+    variables = _built_in(state, order, job) | _tries(state, order, state.chain(order.chain).steps.get(order.step))
     env = {name: variables[variable] for name, variable in _JS7_NAMES.items()}
     for prefix, function in _JS7_TIMES.items():
         env[f"JS7_{prefix}_DATE"] = text = time_of(function, variables, "yyyy-MM-dd HH:mm:ssZ", "")

@@ -590,6 +590,8 @@ class Order:
     """What its jobs wrote in vain, as its chain has `params_win`."""
     told: bool = False
     """Whether an ERROR has told of its failure, so that its own end needs none."""
+    executions: dict[str, int] = field(default_factory=dict)
+    """How often it has come to each job, in a chain of JS7's dialect."""
     wait: Wait | None = None
     passes: dict[str, Passes] = field(default_factory=dict)
     """By `cycle` step."""

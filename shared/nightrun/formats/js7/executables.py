@@ -38,7 +38,7 @@ def command_of(executable: Node, reasons: list[str]) -> Command | None:
 
 def _command_line(executable: Node) -> Command:
     """No shell reads it in JS7, so a variable's value stays one word, and `;` or `*` is text."""
-    words, formulas = [], dict[str, str]()
+    words, formulas = list[str](), dict[str, str]()
     for word in _WORD.findall(executable.need(str, "command")):
         if word in ("'", '"', "\\"):
             raise executable.fault(f"in its command, a {word} is not closed")

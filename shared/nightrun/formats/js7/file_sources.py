@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from nightrun.formats.common.microsoft import is_windows_path
 from nightrun.formats.js7.jobs import constant, formula_of
 from nightrun.formats.js7.tree import Node
 
@@ -12,8 +11,8 @@ def source_of(root: Node, reasons: list[str]) -> dict[str, Any]:
         folder = constant(formula_of(root, "directoryExpr", reasons, is_value=True))
     else:
         folder = root.need(str, "directory")
-    if not reasons and (not folder or is_windows_path(folder)):
-        reasons.append("a folder that is on Windows, or is named with a variable, is not supported")
+    if not reasons and not (folder or "").startswith("/"):
+        reasons.append("a folder that is no fixed path beginning with / is not supported")
     pattern = root.get(str, "pattern") or "[^.].*"
     flag = "(?i)" if pattern.startswith("(?i)") else ""
     return {"folder": folder, "regex": rf"{flag}\A(?:{pattern.removeprefix(flag)})\Z", "param": "file"}

@@ -22,6 +22,8 @@ class _Scope:
     catch: str | None = None
     attempt: str | None = None
     """The Try in whose catch it is."""
+    tries_of: str | None = None
+    """The Try in either of whose blocks it is."""
     within: str | None = None
     held: frozenset[str] = frozenset()
     stops: bool = False
@@ -73,7 +75,7 @@ class Compiler:
         on_error = {"on_error": "catch", "error": scope.catch} if scope.catch else scope.uncaught
         if scope.stops:
             on_error = {"on_error": "suspend"}
-        self.steps[name] = {"next": after, "within": scope.within, **on_error}
+        self.steps[name] = {"next": after, "within": scope.within, "tries_of": scope.tries_of, **on_error}
         return self.steps[name]
 
     def _instruction(self, node: Node, name: str, after: str, scope: _Scope) -> None:
@@ -225,8 +227,8 @@ class Compiler:
 
     def _try(self, node: Node, name: str, after: str, scope: _Scope) -> _Step:
         attempt = {"tries": node.get(int, "maxTries"), "delays": node.get(list, "retryDelays") or []}
-        catch = self._block(node.child("catch"), after, replace(scope, attempt=name))
-        first = self._block(node.need(Node, "try"), after, replace(scope, catch=catch, attempt=None))
+        catch = self._block(node.child("catch"), after, replace(scope, attempt=name, tries_of=name))
+        first = self._block(node.need(Node, "try"), after, replace(scope, catch=catch, attempt=None, tries_of=name))
         if name not in self._retried and any(attempt.values()):
             raise node.fault("maxTries and retryDelays need a Retry in the catch")
         return {"attempt": attempt, "next": first}

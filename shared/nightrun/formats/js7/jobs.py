@@ -14,10 +14,10 @@ from nightrun.model.formulas.parser import parse, substituted
 from nightrun.model.formulas.values import ENV_IS_LATE
 
 _CHANGE_NOTHING = ("documentationName", "documentationPath", "jobTemplate", "isNotRestartable", "logLevel", "hash")
-_NOT_HONOURED = ("subagentClusterIdExpr", "subagentBundleIdExpr", "login")
+_SUBAGENTS = ("subagentClusterIdExpr", "subagentBundleIdExpr")
 _MEANT_AS_FORMULA = re.compile(
     r"""^\s*[$'"(]|\b[a-z][A-Za-z]*\(|JobResource:"""
-    r"|^\s*(catchCount|tryCount|maxTries|timedOut|controllerId|workflowPosition|job\.\w+)\s*$"
+    r"|^\s*(catchCount|timedOut|job\.\w+)\s*$"
 )
 _TAKES_TEXT_APART = {"replaceAll", "match", "substring"}
 
@@ -117,10 +117,15 @@ def read_job(node: Node, zone: str) -> JobDraft:
     }
     if node.get(bool, "skipIfNoAdmissionForOrderDay", "skipIfNoAdmissionStartForOrderDay"):
         job.only_on = list(opening_days(node.child("admissionTimeScheme")))
+    for key in _SUBAGENTS:
+        if node.raw(key):
+            if needs_order(formula_of(node, key, reasons, is_value=True)):
+                reasons.append(f"a {key} that depends on the order is not supported")
+            job.ignored.append(key)
     node.raw(*_CHANGE_NOTHING)
     job.is_v1_compatible = executable.raw("v1Compatible") is True
     for key in (*node.unread(), *(executable.unread() if command else ())):
-        if key in _NOT_HONOURED:
+        if key == "login":
             reasons.append(f"{key} is not supported")
         else:
             job.ignored.append(key)

@@ -125,7 +125,7 @@ def _unquoted(text: str) -> str:
 
 def _with_variables(formula: str, variables: Mapping[str, str], *, as_fallback: bool = False) -> str:
     def formula_for(found: Reference) -> str | None:
-        if found.resource or found.name not in variables:
+        if found.resource or found.name is None or found.name not in variables:
             return None
         return f"$`{found.name}` orElse ({variables[found.name]})" if as_fallback else variables[found.name]
 
@@ -134,6 +134,8 @@ def _with_variables(formula: str, variables: Mapping[str, str], *, as_fallback: 
     except FormulaError:
         with suppress(FormulaError):
             # The fault is in one of the variables, so that is the text to be named.
-            faulty = [variables[each.name] for each in parse(formula).references if each.name in variables]
+            faulty = [
+                variables[each.name] for each in parse(formula).references if each.name and each.name in variables
+            ]
             return " ++ ".join(f"({each})" for each in faulty)
         return formula

@@ -13,6 +13,7 @@ from nightrun.formats.common.findings import Findings
 from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.common.validation import KeyPath, define, is_valid_name
 from nightrun.formats.js7 import schedules
+from nightrun.formats.js7.boards import board_of
 from nightrun.formats.js7.calendars import calendar_of, with_plain_dates
 from nightrun.formats.js7.file_sources import source_of
 from nightrun.formats.js7.instructions import Compiler
@@ -22,6 +23,7 @@ from nightrun.formats.js7.preparation import parameters_of
 from nightrun.formats.js7.tree import MAX_CHARACTERS, Node, from_yaml, last_part, root_of
 from nightrun.formats.yaml.tree import documents
 from nightrun.model.chain import order_name
+from nightrun.model.times.schedule import parse_time_of_day
 
 _YAML = (".workflow.yaml", ".workflow.yml")
 _KINDS = {
@@ -29,6 +31,7 @@ _KINDS = {
     **{f".{kind}.json": kind for kind in ("jobresource", "fileordersource", "script")},
     **dict.fromkeys((".workingdayscalendar.json", ".nonworkingdayscalendar.json"), "calendar"),
     ".includescript.json": "script",
+    ".board.json": "noticeboard",
 }
 _PART_NOUNS = {"jobresource": "job resource", "script": "include script", "fileordersource": "file order source"}
 PARTS = tuple(suffix for suffix, kind in _KINDS.items() if kind in _PART_NOUNS)
@@ -91,6 +94,7 @@ class Js7Reader:
             "fileordersource": self._file_source,
             "lock": self._lock,
             "calendar": self._calendar,
+            "noticeboard": self._board,
             "workflow": self._workflow,
             "schedule": self._schedule,
         }
@@ -150,13 +154,22 @@ class Js7Reader:
         self._define("locks", name, lock, place)
 
     def _calendar(self, name: str, place: Place, root: Node) -> None:
-        self._define("calendars", name, with_plain_dates(calendar_of(root)), place)
+        # A controller's calendar only says how an order's id holds its date.
+        if not root.raw("orderIdPattern", "orderIdToDatePattern"):
+            self._define("calendars", name, with_plain_dates(calendar_of(root)), place)
+
+    def _board(self, name: str, place: Place, root: Node) -> None:
+        self._define("boards", name, board_of(root), place)
 
     def _workflow(self, name: str, place: Place, root: Node) -> None:
         zone, listed, source = root.get(str, "timeZone") or "UTC", root.child("jobs"), place.source
         root.need(list, "instructions")
         lacks = Parts(partial(self._part, place), partial(formulas_of, for_job=True)).put_into(root)
         compiler = Compiler(name, zone, {job: read_job(listed.need(Node, job), zone) for job in listed.values})
+        try:
+            compiler.day_offset = parse_time_of_day(root.get(str, "dayOffset") or "00:00")
+        except ValueError as error:
+            raise root.fault(f"dayOffset: {error}") from None
         compiler.compile(root)
         parameters = parameters_of(root.child("orderPreparation", "orderRequirements"), compiler.reasons)
         for at, _ in (watched := self._sources.get(name, [])):

@@ -98,12 +98,12 @@ def orders_of(name: str, root: Node) -> Iterator[tuple[str, Node, _Data]]:
 def route_of(order: Node, workflow: Compiler | None) -> _Data:
     """Where the order begins and ends in the workflow."""
     positions, reasons = order.child("positions"), []
-    start = positions.raw("startPosition")
-    if positions.raw("endPositions") or positions.raw("blockPosition"):
-        reasons.append("endPositions and blockPosition in a schedule are not supported")
-    if start not in (None, [], [0]) and not isinstance(start, str):
-        reasons.append("a startPosition that is no label is not supported")
+    start, ends = positions.raw("startPosition"), positions.get(list, "endPositions") or []
+    start = None if start == [0] else start
+    if positions.raw("blockPosition") or not all(isinstance(each, str) for each in (start or "", *ends)):
+        reasons.append("a blockPosition, or a position that is no label, is not supported")
+        start, ends = None, []
     has_windows = workflow is None or any("window" in job.data for job in workflow.jobs.values())
     if order.get(bool, "forceJobAdmission") and has_windows:
         reasons.append("forceJobAdmission is not supported")
-    return {"step": (start or None) if isinstance(start, str) else None, "unsupported": reasons}
+    return {"step": start or None, "stop_at": ends, "unsupported": reasons}

@@ -30,7 +30,7 @@ class Node:
 
     def get(self, kind: type[T], *spellings: str) -> T | None:
         value: T | None = self.raw(*spellings)
-        if value is not None and type(value) is not kind:
+        if value is not None and not (isinstance(value, Node) if kind is Node else type(value) is kind):
             key = next(key for key in spellings if key in self.values)
             raise self.fault(f"{key} must be {_WORDS.get(kind, 'an object')}")
         return value

@@ -27,7 +27,10 @@ _LEVELS = (
     *(("++", "+", "-"), ("*", "/"), ("orElse", "?")),
 )
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "missing": None}
-_SYMBOLS = {"orderId": "js7OrderId", "workflowPath": "js7WorkflowPath", "label": "js7Label"}
+_SYMBOLS = {
+    name: f"js7{name[0].upper()}{name[1:]}"
+    for name in ("orderId", "workflowPath", "workflowPosition", "controllerId", "label", "tryCount", "maxTries")
+}
 _METHODS = ("toNumber", "toBoolean", "toString", "stripMargin", "mkString")
 _PARAMETERS = {
     **dict.fromkeys((*_METHODS, "error"), "value"),
@@ -210,7 +213,7 @@ class _Parser:
         if token in _CONSTANTS:
             return _literal(_CONSTANTS[self._pop()])
         if token in _SYMBOLS:
-            return Node("variable", (_literal(_SYMBOLS[self._pop()]),))
+            return self._variable(start, "$" + _SYMBOLS[self._pop()])
         if is_number(token):
             return _literal(Decimal(self._pop()))
         if token.startswith("JobResource:"):

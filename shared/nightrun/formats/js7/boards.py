@@ -1,0 +1,57 @@
+"""A notice board."""
+
+from datetime import timedelta
+from typing import Any
+
+from nightrun.formats.js7.jobs import formula_of
+from nightrun.formats.js7.tree import Node
+from nightrun.model.formulas import FormulaError, evaluate
+from nightrun.model.formulas.parser import parse
+from nightrun.model.formulas.values import as_number
+from nightrun.model.values import MAX_DURATION
+
+_IDS = {
+    "post_id": ("postOrderToNoticeId", "postOrderToNoticeKey", "toNotice"),
+    "expect_id": ("expectOrderToNoticeId", "expectOrderToNoticeKey", "expectingOrderToNoticeId"),
+}
+_TWO_MOMENTS = (10**12, 2 * 10**12 + 1000)
+
+
+def board_of(root: Node) -> dict[str, Any]:
+    reasons: list[str] = []
+    board: dict[str, Any] = {"description": root.get(str, "title"), "unsupported": reasons}
+    is_by_plan = any("plannable" in (root.get(str, key) or "").lower() for key in ("boardType", "TYPE"))
+    for key, spellings in _IDS.items():
+        if spelling := next((each for each in spellings if root.values.get(each)), None):
+            formula = formula_of(root, spelling, reasons)
+            if is_by_plan:
+                board[key] = f"$js7OrderDate ++ '/' ++ ({formula})" if formula.strip("'\" ") else None
+            elif not _gives_the_date(formula):
+                board[key] = formula
+    if root.raw("endOfLife") and (lifetime := _lifetime(formula_of(root, "endOfLife", reasons), reasons)):
+        board["lifetime"] = lifetime
+    return board
+
+
+def _gives_the_date(formula: str) -> bool:
+    """As JOC's usual one does, which is Nightrun's default."""
+    try:
+        return evaluate(formula, {"js7DatedOrderId": "#2030-12-31#P00000000001-a"}) == "2030-12-31" and all(
+            each.name == "js7DatedOrderId" for each in parse(formula).references
+        )
+    except FormulaError:
+        return False
+
+
+def _lifetime(formula: str, reasons: list[str]) -> timedelta | None:
+    try:
+        left = {
+            as_number(evaluate(formula, dict.fromkeys(("js7EpochMilli", "epochMilli"), str(now)))) - now
+            for now in _TWO_MOMENTS
+        }
+    except FormulaError:
+        left = set()
+    if len(left) != 1:
+        reasons.append("an endOfLife that is not $js7EpochMilli plus a fixed time is not supported")
+        return None
+    return timedelta(seconds=min(max(float(left.pop()) / 1000, 1), MAX_DURATION.total_seconds()))

@@ -1,0 +1,37 @@
+"""A JS7 export in a hot folder."""
+
+import pytest
+
+from formats.js7 import shell, workflow, zipped
+from gateway.test_hot_folder_steps import Folder
+
+WORKFLOW, SCRIPT = workflow(a=shell("##!include s")), '{"script": "old"}'
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
+
+
+def test_an_archive_that_is_half_copied_changes_nothing(folder):
+    packed = zipped({"w.workflow.json": WORKFLOW, "s.script.json": SCRIPT})
+    (folder.path / "x.zip").write_bytes(packed)
+    assert folder.load() == []
+    (folder.path / "x.zip").write_bytes(packed[:200])
+    assert folder.load() == [("x.zip", "bad-archive")]
+    assert folder.commands["w/a"] == "old"
+
+
+def test_a_workflow_waits_for_a_part_that_is_being_replaced(folder):
+    folder.load({"w.workflow.json": WORKFLOW, "s.script.json": SCRIPT})
+    folder.load({"s.script.json": None}, moving=["s.script.json"])
+    assert folder.commands["w/a"] == "old"
+    folder.load({"s.script.json": '{"script": "new"}'})
+    assert folder.commands["w/a"] == "new"
+
+
+def test_no_team_can_give_a_part_to_anothers_workflow(folder):
+    (folder.path / "hr").mkdir()
+    folder.load({"teams.yaml": f"teams: {{hr: {{folders: [{folder.path}/hr]}}}}"})
+    assert ("w.workflow.json", "forbidden") in folder.load({"w.workflow.json": WORKFLOW, "hr/s.script.json": SCRIPT})
+    assert not folder.estate.jobs
