@@ -16,6 +16,7 @@ SEATS, READERS, QUEUE_LIMIT = 3, 2, 2
 STEPS = ["step0", "step1", "step2"]
 ROUNDS, INNER, MEMBERS = ["east", "west"], "east_wing", ["m0", "m1", "m2"]
 TICKS = [60, 120]
+LAPS = 2
 
 Spans = list[tuple[int, int]]
 
@@ -56,6 +57,26 @@ class Estate:
             queues={"q": {"limit": 1, "window": random.choice([None, "b"])}, "line": {"limit": QUEUE_LIMIT}},
             windows={name: self._a_window(name) for name in self.spans},
         )
+
+    def add_relays(self) -> None:
+        """Whatever their jobs do, their orders come to an end."""
+        self.jobs |= {name: self._placed({"command": "work"}) for name in ("lap", "carry")}
+        relay = {
+            "nap": {"sleep": "3s"},
+            "ask": {"prompt": "$MARK"},
+            "send": {"order": {"chain": "leg", "params": {"MARK": "$MARK"}}},
+            "loop": {"cycle": {"repeat": {"pause": 2, "limit": LAPS}}, "otherwise": "tell"},
+            "lap": {"job": "lap", "on_error": "catch", "error": "back"},
+            "back": {"again": "loop"},
+            "tell": {"post": "baton"},
+        }
+        leg = {"wait": {"expect": "baton"}, "carry": {"job": "carry"}, "eat": {"consume": "wait"}}
+        more = {
+            "jobs": self.jobs,
+            "chains": self.first.chains | {"relay": {"steps": relay}, "leg": {"steps": leg}},
+            "boards": {"baton": {"post_id": "$MARK", "expect_id": "$MARK"}},
+        }
+        self.first = Definitions(**dict(self.first) | more)
 
     def a_change(self) -> Definitions:
         if self._random.random() < 0.3:

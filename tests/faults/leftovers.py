@@ -23,6 +23,7 @@ def check_leftovers(night: Night, ledger: LocksState) -> None:
             awaits_operator = night.jobs[run.job].held or run.status is Status.OVERDUE
             assert run.stage is Stage.PARKED and awaits_operator, f"run {run.id} is stranded"
     for order in night.orders.values():
+        assert not order.wait, f"order {order.id} of {order.chain} still {order.wait.text}"
         if order.awaits:
             is_taken = night.jobs[order.awaits].held or night.unfinished_run(order.awaits)
             assert is_taken, f"an order waits for {order.awaits}, which is free"

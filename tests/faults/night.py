@@ -19,8 +19,10 @@ from faults.leftovers import check_leftovers
 from faults.network import Network
 from faults.operators import Operators
 from faults.oracle import Oracle
+from faults.relays import judge_relays
 from faults.services import CORES, NOTIFIER, Services
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
+from nightrun_dependencies.rules.state.rows import NoticeExpires
 
 _PATIENCE = 1800
 """Seconds for all work to end, once the faults have."""
@@ -51,7 +53,7 @@ async def _play(seed: int, folder: Path) -> Result:
         lambda _, about: failures.extend(filter(None, [about.get("exception")]))
     )
     try:
-        await Night(fate, folder).run()
+        await Night(fate, folder, with_relays=seed % 2 == 1).run()
     except Exception as failure:
         failures.append(failure)
     while failures and isinstance(failures[0], ExceptionGroup):
@@ -60,8 +62,10 @@ async def _play(seed: int, folder: Path) -> Result:
 
 
 class Night:
-    def __init__(self, fate: Fate, folder: Path) -> None:
+    def __init__(self, fate: Fate, folder: Path, *, with_relays: bool) -> None:
         self._fate, self._estate = fate, Estate(fate)
+        if with_relays:
+            self._estate.add_relays()
         self._database, self._network = Database(fate), Network(fate)
         self._services = Services(fate, self._database, self._network)
         self._hosts = [Host(name, fate.choice([1, 2, 4]), fate, self._network, folder) for name in AGENTS]
@@ -102,7 +106,8 @@ class Night:
         return (
             all(host.is_idle for host in self._hosts)
             and not any(link.kept for links in self._services.links.values() for link in links.by_peer.values())
-            and not (night.timers or night.silent_agents)
+            and all(isinstance(timer.message, NoticeExpires) for timer in night.timers.values())
+            and not night.silent_agents
             and notifier.last_event == night.counted("event")
             and not any(table.written for each in self._services.deciders.values() for table in each.tables())
         )
@@ -120,6 +125,7 @@ class Night:
         oracle.judge()
         judge_boxes(oracle)
         judge_starts(oracle)
+        judge_relays(oracle, self._database.rows("dependencies.notices"))
         check_leftovers(*(self._services.deciders[name].state for name in (DEPENDENCIES, LOCKS)))
         for name in CORES:
             await self._services.check_stored(name)

@@ -57,6 +57,8 @@ class Operators:
             for name in self._estate.due:
                 tasks.create_task(self._meddle_with(name))
             tasks.create_task(self._make_rounds(tasks))
+            for number in range(3 * ("relay" in self._estate.first.chains)):
+                tasks.create_task(self._run_relay(f"r{number}"))
             tasks.create_task(self._backfill())
             while fate.now() < STORM:
                 await fate.pause(0.01, 1, 3, 6)
@@ -120,6 +122,16 @@ class Operators:
                     tasks.create_task(self._say("kill", job=box))
                 case "move":
                     tasks.create_task(self.apply(self._estate.a_move()))
+
+    async def _run_relay(self, mark: str) -> None:
+        fate, order = self._fate, {"chain": "relay", "order": mark}
+        await fate.pause(STORM / 2)
+        assert (await self._say("order", **order, params={"MARK": mark})).accepted
+        while not (await self._say("confirm-order", **order)).accepted:
+            await fate.pause(5)
+        for verb in fate.choice([(), ("confirm-order",), ("suspend-order", "resume-order")]):
+            await fate.pause(1, 10)
+            await self._say(verb, **order)
 
     async def _meddle_with(self, name: str) -> None:
         """After its time has come, and mostly while a hold keeps it back."""

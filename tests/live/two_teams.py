@@ -18,6 +18,7 @@ teams:
     description: MARK
     jobs: '@TEAM_*'
     chains: '@TEAM_*'
+    boards: '@TEAM_*'
     agents: [localhost, '@TEAM_*']
     globals: '@TEAM_*'
     events: '@TEAM_*'
@@ -28,6 +29,7 @@ teams:
     windows: '@TEAM_*'
     channels: '@TEAM_*'
 agents: {@TEAM_agent: {slots: 1}}
+boards: {@TEAM_board: {description: MARK}}
 queues: {@TEAM_queue: {description: MARK}}
 locks: {@TEAM_lock: {description: MARK}}
 resources: {@TEAM_drives: {description: MARK, units: [@TEAM_drive]}}
@@ -85,6 +87,7 @@ class Team:
 
         do("set", name=self.rate, value=self.mark)
         do("hold", self.held)
+        do("post-notice", board=self.board, notice=self.mark)
         do("override", self.timed, keys={"command": f"echo {self.mark} again"})
         do("defer", at=FAR, action={"command": "alarm", "job": self.held, "text": self.mark})
         do("defer", at=FAR, action={"command": "set", "name": self.rate, "value": self.mark, "comment": self.mark})

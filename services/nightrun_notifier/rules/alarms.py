@@ -37,6 +37,8 @@ def order_changed(state: Notifier, event: Event) -> None:
     order, subject = f"Order {event.order} of {event.chain}", subject_of(event)
     if event.cause is Cause.PROMPT:
         warn(state, event, "prompt", f"{order} waits for confirm-order at step {event.step}, and {event.message}")
+    elif event.cause is Cause.MISSED:
+        warn(state, event, "skipped", f"{order} made no pass at step {event.step}{_detail(event)}")
     elif event.alarm and event.status is Status.CANCELED:
         warn(state, event, "skipped", f"{order} did not start{_detail(event)}")
     elif event.alarm and event.status is OrderStatus.SUSPENDED:

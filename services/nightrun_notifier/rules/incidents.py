@@ -63,7 +63,7 @@ def warned(state: Notifier, event: Event, notice: Notice, audiences: list[Audien
     is_last = event.type == "order" or (event.status is Status.SUCCESS and (event.order or "").startswith("#"))
     if notice.incident and reason == "agent_silent":
         keep_open(state, f"{_OF_AGENT}{event.agent}", notice.incident, audiences)
-    elif notice.incident and event.job and reason != "bridge_stale" and not is_last:
+    elif notice.incident and event.job and reason != "bridge_stale" and (reason == "prompt" or not is_last):
         keep_open(state, _of_job(event), notice.incident, audiences)
 
 
@@ -79,6 +79,8 @@ def consider(state: Notifier, event: Event) -> None:
     """After the event has raised its own warnings, which its success does not end."""
     if event.cause is Cause.AGENT_BACK and event.agent:
         agent_heard(state, event.agent)
+    if event.type == "order" and (event.cause in (Cause.CONFIRM_ORDER, Cause.ORDER) or event.ended_at):
+        _resolve_all(state, _of_job(event), event.job, "The order asks no longer")
     if event.status is Status.SUCCESS and (event.run or event.cause in (Cause.SET_STATUS, Cause.MEMBERS)):
         _resolve_all(state, _of_job(event), event.job, "Job succeeded", spare=event.id)
 

@@ -64,6 +64,12 @@ def next_pass(cycle: Cycle, zone: ZoneInfo, day: date, made: Passes, ended_at: d
     return min(found, default=None)
 
 
+def has_passes(cycle: Cycle, zone: ZoneInfo, day: date) -> bool:
+    """For an order that comes in time."""
+    midnight = instant(datetime.combine(day, time()), zone)
+    return next_pass(cycle, zone, day, Passes(), midnight, midnight) is not None
+
+
 def _times(repeat: Repeat, zone: ZoneInfo, span: Span, now: datetime) -> Iterator[datetime]:
     """In order and without end, from some time before `now`."""
     assert repeat.every

@@ -24,7 +24,7 @@ teams:
     secrets: PAY_*
     folders: /srv/pay
     <<: {globals: PAY_*, events: PAY_*, chains: PAY_*, queues: PAY_*, locks: PAY_*, resources: PAY_*,
-              calendars: PAY_*, channels: PAY_*}
+              calendars: PAY_*, channels: PAY_*, boards: PAY_*}
   hr:
     jobs: [HR_*, BOTH_*]
     application: people
@@ -32,7 +32,7 @@ teams:
     owners: hrrun
     secrets: [HR_*, /etc/hr/*]
     <<: {globals: HR_*, events: HR_*, chains: HR_*, queues: HR_*, locks: HR_*, resources: HR_*, calendars: HR_*,
-         channels: HR_*}
+         channels: HR_*, boards: HR_*}
 agents: {both: {slots: 4}, pay1: {}}
 queues:
   HR_Q: {providers: {hr1: {}}}

@@ -40,6 +40,9 @@ jobs:
   @step: {command: "@GATE"}
 chains:
   @flow: {steps: {only: {job: @step}}}
+  @asking: {steps: {ask: {prompt: "'Go?'"}, wait: {expect: @board}}}
+boards:
+  @board: {expect_id: "'awaited'"}
 """
 
 
@@ -124,6 +127,10 @@ def commands(nightrun, jobs):
     for verb in ("order", "suspend-order", "resume-order"):
         yield do(verb, **order)
     yield do("cancel-order", **order, kill=True)
+    yield do("order", chain=jobs.asking, order="one")
+    yield do("confirm-order", chain=jobs.asking, order="one")
+    for verb in ("post-notice", "delete-notice"):
+        yield do(verb, board=jobs.board, notice="awaited")
     yield do("resource", unit=jobs.drive, state="down")
     [agent, *_] = (each["agent"] for each in nightrun.get("agents") if each["state"] == "online")
     try:

@@ -137,6 +137,14 @@ def test_missed_passes_are_made_up_once_and_never_outside_the_period(batch, stop
     assert (starts(batch)[0], status(batch)) == (["02:00", *later], "SUCCESS")
 
 
+@pytest.mark.parametrize(("day", "warnings"), [(0, ["skipped"]), (1, [])])
+def test_an_order_that_comes_after_the_last_period_of_its_day_warns(batch, day, warnings):
+    period = {"periods": [{"TYPE": "WeekdayPeriod", "secondOfWeek": day * 86400, "duration": 3600}]}
+    load(batch, cycle(ticking(10), run("a"), periods=[period]), run("b"))
+    batch.at("04:00", "order w --id o")
+    assert (starts(batch)[:2], [each.reason for each in batch.world.notifications]) == ([[], ["04:00"]], warnings)
+
+
 def test_a_cycle_that_runs_no_process_is_no_circle(batch):
     load(batch, cycle({"TYPE": "Continuous", "pause": 0, "limit": 300}), run("a"))
     batch.at("02:00", "order w --id o")

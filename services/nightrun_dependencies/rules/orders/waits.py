@@ -1,13 +1,13 @@
 """The steps at which an order waits for a time or for an operator."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from nightrun.model.chain import Chain, Step, is_duration
 from nightrun.model.formulas import FormulaError, as_text, evaluate, is_number
 from nightrun.model.status import Cause, OrderStatus
 from nightrun.model.values import parse_duration
-from nightrun.windows.cycles import YEARS_AHEAD, Passes, next_opening, next_pass
+from nightrun.windows.cycles import YEARS_AHEAD, Passes, has_passes, next_opening, next_pass
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.orders import progress, step_results
 from nightrun_dependencies.rules.orders.business_date import date_of
@@ -67,6 +67,8 @@ def cycle(state: Night, order: Order, name: str) -> None:
     coming = next_pass(step.cycle, _zone(state, order), day, made, ended_at, state.now)
     if coming is None:
         del order.passes[name]
+        if not made.by_period and has_passes(step.cycle, _zone(state, order), day):
+            _warn_of_missed_cycle(state, order, day)
         progress.move_on(state, order, step.otherwise)
     elif coming.at > state.now or (is_back and not order.wait):
         # Each pass begins with a message of its own, so passes that run no process are not taken for a circle.
@@ -76,6 +78,11 @@ def cycle(state: Night, order: Order, name: str) -> None:
     else:
         made.latest, made.by_period[coming.period] = coming.at, made.by_period.get(coming.period, 0) + 1
         progress.move_on(state, order, chain.after(name))
+
+
+def _warn_of_missed_cycle(state: Night, order: Order, day: date) -> None:
+    state.orders.set_wait(order, Wait(order.step, f"the periods of its cycle on {day} are over", state.now))
+    progress.change(state, order, OrderStatus.WAITING, Cause.MISSED, is_news=True)
 
 
 def _zone(state: Night, order: Order) -> ZoneInfo:
