@@ -117,3 +117,10 @@ def test_a_trial_that_does_not_close_its_incident_has_that_done_for_it():
     pager.tell(timer.message)
     [notice] = [each.notice for each in pager.state.deliveries.written.values()]
     assert (notice.incident, notice.notification.type, pager.state.notifications.written) == ("left", "RECOVERED", {})
+
+
+@pytest.mark.parametrize("end", [{"cause": "confirm-order"}, {"cause": "cancel-order", "ended_at": NOW}])
+def test_a_question_is_an_incident_until_it_is_answered(end):
+    pager, order = Pager(), {"type": "order", "job": "flow,a", "chain": "flow", "order": "a", "status": "WAITING"}
+    assert pager.hears(order | {"cause": "prompt"}, order | {"cause": "resume-order"}) == 1
+    assert pager.hears(order | end) == 0

@@ -61,7 +61,7 @@ def test_a_question_blocks_a_deadline_as_a_hold_does(batch):
     batch.at("05:01")
     assert first(foresight) == ("at_risk", "06:01", "05:00", "price")
     assert explain(batch.world.snapshot(), "price").root.cure == "nightrun confirm-order value o"
-    assert {run.job for run in foresight.what_if("confirm-order value o").runs} >= {"price"}
+    assert foresight.what_if("confirm-order value o").starts == ("price",)
 
 
 def test_a_hold_in_the_chain_that_posts_blocks_the_chain_that_waits(batch):

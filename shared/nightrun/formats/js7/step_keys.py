@@ -1,17 +1,14 @@
 """Turns the fields of single instructions into the keys of steps."""
 
-import json
-import re
 from typing import Any
 
 from nightrun.formats.js7.admission import periods_of
-from nightrun.formats.js7.jobs import constant, formula_of
+from nightrun.formats.js7.jobs import constant, formula_of, formulas_of, text_of
 from nightrun.formats.js7.tree import Node
 from nightrun.model.boards import with_names
 from nightrun.model.formulas import literal
 
 _DAY = 86_400
-_LOOKS_WORKED_OUT = re.compile(r"\$[\w{`(]|\w\(")
 _BOARDS = ("noticeBoardNames", "boardPaths", "noticeBoardName", "boardPath")
 
 
@@ -19,25 +16,15 @@ def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Node):
-        return {key: _plain(each) for key, each in value.values.items()}
-    return [_plain(each) for each in value] if isinstance(value, list) else value
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(_plain(value), ensure_ascii=False)
-
-
 def formula_or_text(node: Node, key: str) -> str:
-    """For a message, a question or an argument. As in JOC, one that is no formula is taken as it stands."""
+    """For a message or a question. It decides nothing, so one that is no formula is taken as it stands."""
     text, flaws = node.get(str, key) or "", list[str]()
     formula = formula_of(node, key, flaws) if text else "''"
     return literal(text) if flaws else formula
 
 
 def named_values(node: Node) -> dict[str, str]:
-    return {key: _text(value) for key, value in node.child("namedValues").values.items()}
+    return {key: text_of(value) for key, value in node.child("namedValues").values.items()}
 
 
 def sleep(node: Node, reasons: list[str]) -> str:
@@ -55,14 +42,7 @@ def new_order(node: Node, reasons: list[str]) -> dict[str, Any]:
     for key in ("forceJobAdmission", "blockPosition", "innerBlock", "planId"):
         if node.raw(key):
             reasons.append(f"{key}, in the AddOrder on line {node.line}, is not supported")
-    arguments = node.child("arguments")
-    params = {
-        key: formula_or_text(arguments, key) if isinstance(value, str) else literal(_text(value))
-        for key, value in arguments.values.items()
-    }
-    for key, formula in params.items():
-        if isinstance(text := arguments.raw(key), str) and formula != text and _LOOKS_WORKED_OUT.search(text):
-            formula_of(arguments, key, reasons)  # JS7 may understand it, and would not take it for text.
+    params = formulas_of(node.child("arguments"), reasons)
     chain, order_id = _name(node.need(str, "workflowName", "workflowPath")), None
     if node.raw("orderId") and (order_id := constant(formula_of(node, "orderId", []))):
         order_id = None if order_id.startswith("#") else literal(order_id)
