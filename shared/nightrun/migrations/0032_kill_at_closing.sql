@@ -1,0 +1,1 @@
+ALTER TABLE locks.claims ADD kill_at timestamptz;
