@@ -26,7 +26,9 @@ _LEAVE_ALONE = 30.0
 _ABOUT = """
     SELECT runbook, id, agent, start
     FROM (SELECT) one LEFT JOIN dependencies.runbooks_view book ON book.job = $1
-    LEFT JOIN dependencies.tries_view tried ON tried.job = $1 AND run = $2 ORDER BY try DESC LIMIT 1
+    LEFT JOIN dependencies.tries_view tried ON tried.job = $1 AND run = coalesce((
+        SELECT min(run) FROM dependencies.all_runs_view WHERE whole = $2 AND status = 'FAILURE'
+    ), $2) ORDER BY try DESC LIMIT 1
 """
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)?|[ -/]*[0-~])")
 

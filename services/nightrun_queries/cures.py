@@ -10,9 +10,11 @@ from heapq import nsmallest
 
 from nightrun.closure import closure
 from nightrun.errors import Refused
+from nightrun.messages.commands import Rerun
 from nightrun.model.chain import order_name
 from nightrun.model.status import FAILED, FINAL, Status
 from nightrun.reports.jobs import Reason
+from nightrun_dependencies.rules.commands import failed_items
 from nightrun_dependencies.rules.commands.allowed import job_checks
 from nightrun_dependencies.rules.commands.order_commands import check_resume_in_place
 from nightrun_dependencies.rules.commands.reruns import box_to_rerun, check_rerun
@@ -73,6 +75,8 @@ class Cures:
                     check_resume_in_place(night, night.orders[night.orders.by_name[order_name(chain, order)]])
                 case ("start" | "force-start", name) if name in night.chains.by_job:
                     return False  # The run would be outside its order, which would run the job again.
+                case ("rerun", name, "--failed-items"):
+                    failed_items.check(night, night.jobs[name], Rerun(job=name, failed_items=True), None)
                 case ("rerun", _, "--from", first, *_) if orders_bound_for(night, first):
                     return False
                 case ("rerun", name, "--from", first, *_):
@@ -165,6 +169,8 @@ def _again(night: Night, name: str) -> tuple[str, ...]:
         if (first := next(left, None)) is None:
             return ()
         name = first
+    if night.jobs[name].leftover and night.job(name).for_each and not night.jobs[name].ordinary:
+        return "rerun", name, "--failed-items"
     if (box := box_to_rerun(night, name)) is None:
         return "force-start", name
     return "rerun", box.name, "--from", name, *(("--date", str(box.date)) if box.ordinary else ())

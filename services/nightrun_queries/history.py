@@ -8,21 +8,22 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.jobs import unknown_job
 from nightrun_queries.sql import one_of
 
-_FITS = "job = $1 AND ($2::date IS NULL OR date = $2) AND ($3::bigint IS NULL OR run = $3)"
+_FITS = "job = $1 AND ($2::date IS NULL OR date = $2) AND ($3::bigint IS NULL OR $3 IN (run, whole))"
 _OF_RUN = 'run, date, status, start, "end", exit_code, message'
-_CURSOR = """coalesce((SELECT "end" FROM dependencies.runs_view WHERE run = $4), 'infinity')"""
+_CURSOR = """coalesce((SELECT "end" FROM dependencies.all_runs_view WHERE run = $4), 'infinity')"""
 # In two halves, as each has its index. The run at the cursor may have no try left, hence one more.
 _PAGE = f"""
     SELECT *, status IN {one_of(FAILURES)} AS has_failed FROM (
-        SELECT run, try, r.date, coalesce(t.status, r.status) AS status, agent, t.start IS NOT NULL AS has_log,
+        SELECT run, try, r.date, coalesce(t.status, r.status) AS status, agent, item, item_number,
+               t.start IS NOT NULL AND agent IS NOT NULL AS has_log,
                CASE WHEN try IS NULL THEN r.start ELSE t.start END AS start,
                CASE WHEN try IS NULL THEN r."end" ELSE t."end" END AS "end",
                CASE WHEN try IS NULL THEN r.exit_code ELSE t.exit_code END AS exit_code,
                CASE WHEN try IS NULL THEN r.message ELSE t.message END AS message
         FROM (
-            SELECT {_OF_RUN} FROM dependencies.runs_view WHERE {_FITS} AND "end" IS NULL
+            SELECT {_OF_RUN} FROM dependencies.all_runs_view WHERE {_FITS} AND "end" IS NULL
             UNION ALL (
-                SELECT {_OF_RUN} FROM dependencies.runs_view
+                SELECT {_OF_RUN} FROM dependencies.all_runs_view
                 WHERE {_FITS} AND "end" <= {_CURSOR} AND ("end", run) <= ({_CURSOR}, $4)
                 ORDER BY "end" DESC, run DESC LIMIT $6 + 1
             )

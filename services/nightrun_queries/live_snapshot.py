@@ -67,12 +67,12 @@ class LiveSnapshot:
 
 def _follow(night: Night, changes: Changes) -> None:
     """Keeps the indexes true, without a pass over all jobs or runs."""
-    jobs, runs, bookings = (changes.get(name, []) for name in ("jobs", "runs", "bookings"))
+    jobs, runs, bookings, items = (changes.get(name, []) for name in ("jobs", "runs", "bookings", "items"))
     redefined = {change.row.name for change in changes.get("definitions", ())}
     redefined.update(new.name for old, new in jobs if old and new and old.override != new.override)
     for name in redefined & night.definitions.rows.keys():
         night.unindex(name)
-    for table, rows in ((night.runs, runs), (night.bookings, bookings)):
+    for table, rows in ((night.runs, runs), (night.bookings, bookings), (night.items, items)):
         for old in (change.old for change in rows if change.old):
             table.unindex(old)
     mirror.take_over(night, changes)
@@ -85,6 +85,8 @@ def _follow(night: Night, changes: Changes) -> None:
         night.runs.index(run)
     for booking in (change.new for change in bookings if change.new):
         night.bookings.index(booking)
+    for item in (change.new for change in items if change.new):
+        night.items.index(item)
     for name in {*(change.row.name for change in jobs), *(change.row.job for change in runs)} & night.jobs.rows.keys():
         night.boxes.tally(night.jobs[name])
         night.note_withdrawn(name)

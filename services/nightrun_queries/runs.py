@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from nightrun.errors import Refused
+from nightrun.model.lists import quoted
 from nightrun.model.patterns import is_pattern
 from nightrun.reports.jobs import MemberRun, RunReport, RunWithTries, TryReport
 from nightrun.runtime.postgres.database import Connection, Pool
@@ -16,7 +17,8 @@ from nightrun_queries.jobs import read_jobs
 from nightrun_queries.sql import names_for
 
 _TRIES = """
-    SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date
+    SELECT job, run, try, agent, start, "end", exit_code, status, cause, message, again, date,
+           whole, item, item_number
     FROM dependencies.tries_view
 """
 _PAGE = f"""
@@ -28,12 +30,19 @@ _PAGE = f"""
     ) latest ORDER BY coalesce(start, "end"), run, try
 """
 _LAST_TRY = """
-    SELECT id, agent, run, try, start, message FROM dependencies.tries_view
+    SELECT id, agent, run, try, start, message, whole FROM dependencies.tries_view
     WHERE job = $1 AND run = coalesce($2, run) AND try = coalesce($3, try) ORDER BY run DESC, try DESC LIMIT 1
+"""
+# Of items that read alike, one that has not succeeded comes first. Items' runs have higher numbers than their job's.
+_TRY_OF_ITEM = """
+    SELECT id, agent, run, try, start, message, item, item_number FROM dependencies.tries_view
+    WHERE job = $1 AND run >= coalesce($2::bigint, 0) AND coalesce($2, run) IN (run, whole) AND try = coalesce($3, try)
+    AND whole IS NOT NULL AND item = coalesce($4, item) AND item_number = coalesce($5, item_number)
+    ORDER BY whole DESC, bool_or(status = 'SUCCESS') OVER (PARTITION BY run), run DESC, try DESC LIMIT 1
 """
 # A booking's number leads to the run that it made, which may have another.
 _RUN = """
-    SELECT * FROM dependencies.runs_view
+    SELECT job, run, status, start, "end", exit_code, message, parent, date, params FROM dependencies.all_runs_view
     WHERE run = coalesce((SELECT became FROM dependencies.bookings_view WHERE run = $1), $1)
     UNION ALL SELECT job, run, status, NULL, "end", NULL, message, parent, date, params
     FROM dependencies.bookings_view WHERE run = $1 AND became IS NULL
@@ -72,6 +81,7 @@ _SAMPLES = """
             (
                 SELECT run, start, date, date_part('epoch', "end" - start) AS seconds FROM dependencies.tries_view t
                 WHERE t.job = asked.job AND status = 'SUCCESS' AND cause IN ('exit', 'complete') AND "end" >= start
+                AND whole IS NULL
                 ORDER BY run DESC LIMIT 100
             ) UNION ALL (
                 SELECT 0, start, date, seconds FROM dependencies.imported_durations_view i
@@ -88,6 +98,7 @@ class StartedTry(NamedTuple):
     agent: str
     run: int
     number: int
+    item_number: int | None = None
 
 
 async def read_tries(
@@ -137,12 +148,22 @@ async def read_parent(pool: Pool, number: int) -> int | None:
     return parent
 
 
-async def read_started_try(pool: Pool, job: str, run: int | None, number: int | None) -> StartedTry:
+async def read_started_try(
+    pool: Pool, job: str, run: int | None, number: int | None, item: str | None = None, item_number: int | None = None
+) -> StartedTry:
     """The latest that fits. If it has no output to show, the refusal says why."""
-    if row := await pool.fetchrow(_LAST_TRY, job, run, number):
-        if row["start"] is None:
+    if item is not None or item_number:
+        if (row := await pool.fetchrow(_TRY_OF_ITEM, job, run, number, item, item_number)) is None:
+            which = f"number {item_number}" if item is None else quoted(item)
+            raise Refused(f"{job} has not started a process for an item {which}: see `nightrun runs {job}`")
+    elif (row := await pool.fetchrow(_LAST_TRY, job, run, number)) is None or row["agent"] is None:
+        row = (run and await pool.fetchrow(_TRY_OF_ITEM, job, run, number, None, None)) or row
+    elif row["whole"]:
+        row = await pool.fetchrow(_TRY_OF_ITEM, job, run or row["whole"], number, None, None)
+    if row:
+        if row["start"] is None or row["agent"] is None:
             raise Refused(f"run {row['run']} of {job} started no process: {row['message']}")
-        return StartedTry(row["id"], row["agent"], row["run"], row["try"])
+        return StartedTry(row["id"], row["agent"], row["run"], row["try"], row.get("item_number"))
     [defined] = (await read_jobs(pool, job))[0] if not is_pattern(job) else [None]
     if defined and defined.type == "box":
         raise Refused(f"{job} is a box, and only its members have output")

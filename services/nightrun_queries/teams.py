@@ -42,7 +42,7 @@ async def look_up(pool: Pool, command: Command) -> list[Subject]:
     if isinstance(command, Defer):
         return await look_up(pool, command.action)
     if isinstance(command, Complete) and command.run:
-        job = await pool.fetchval("SELECT job FROM dependencies.runs_view WHERE run = $1", command.run)
+        job = await pool.fetchval("SELECT job FROM dependencies.all_runs_view WHERE run = $1", command.run)
         return [("jobs", job) if job else (MISSING, f"there is no run {command.run}")]
     if isinstance(command, CancelDeferred):
         query = "SELECT action FROM dependencies.deferred_view WHERE number = $1"

@@ -90,7 +90,8 @@ _VITALS = f"""
         {_rows(_SERVICES)} AS services, {_rows(_LINKS)} AS links, {_rows(_AGENTS)} AS agents,
         {_rows(_AWAITED)} AS awaited, {_rows(_CHANNELS)} AS channels,
         (SELECT coalesce(jsonb_object_agg(status, runs), '{{}}') FROM (
-            SELECT status, count(*) AS runs FROM dependencies.unfinished_view WHERE stage <> 'open' GROUP BY status
+            SELECT status, count(*) AS runs FROM dependencies.unfinished_view
+            WHERE stage NOT IN ('open', 'items') GROUP BY status
         ) counted) AS runs,
         (SELECT percentile_disc(ARRAY[0, 0.5, 0.95, 1]) WITHIN GROUP (ORDER BY delay)
          FROM ({_DELAYS}) delays) AS start_delay,

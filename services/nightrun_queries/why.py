@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from nightrun.calendars.calendar_set import built_on
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
+from nightrun.model.lists import quoted
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import FAILED, FINAL, OrderStatus, Status
 from nightrun.model.values import format_duration
@@ -20,6 +21,7 @@ from nightrun_dependencies.rules.jobs.conditions import unmet
 from nightrun_dependencies.rules.jobs.obstacles import clock, foreign_fact, obstacles, unmet_reasons
 from nightrun_dependencies.rules.jobs.statuses import timer_of
 from nightrun_dependencies.rules.orders.ahead import jobs_before, orders_bound_for, stopped_part, waiting_parts
+from nightrun_dependencies.rules.runs.lists import failures
 from nightrun_dependencies.rules.runs.tries import next_try_allowed_at
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Order, Run, Stage, Wait
@@ -211,6 +213,8 @@ def _of_run(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
     night, name = snapshot.night, run.job
     if run.stage is Stage.OPEN:
         yield from _of_box(snapshot, run)
+    elif run.stage is Stage.ITEMS:
+        yield from _of_items(snapshot, run)
     elif run.stage is Stage.RESTING:
         timer = night.timers.get(timer_of(run))
         when = f"at {clock(night, timer.at)}" if timer else "on resume"
@@ -230,6 +234,21 @@ def _of_run(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
     elif (claim := snapshot.locks.claims.get(run.id)) and not claim.granted:
         yield from _of_windows(snapshot, claim)
         yield from of_claim(snapshot.locks, claim)
+
+
+def _of_items(snapshot: Snapshot, run: Run) -> Iterator[Reason]:
+    night, name = snapshot.night, run.job
+    tally = night.items.tally(run.id)
+    progress = f"{len(tally.begun):,} under way, {len(tally.waiting):,} yet to begin"
+    message = f"{name} has done {tally.succeeded:,} of its {tally.total:,} items, with {progress}"
+    yield Reason(job=name, kind="items", message=message + ", and is being killed" * bool(run.stopping))
+    if tally.failed:
+        yield Reason(job=name, kind="items", message=f"so far, {failures(night, tally)}")
+    for each in sorted(night.at_work([run]), key=lambda each: each.status is Status.RUNNING)[:_MEMBERS_NAMED]:
+        item = night.items[each.id]
+        for reason in _of_run(snapshot, each):
+            message = f"item {item.number}, {quoted(item.text)} (run {each.id}): {reason.message}"
+            yield reason.model_copy(update={"message": message})
 
 
 def _of_parked(snapshot: Snapshot, run: Run) -> Iterator[Reason]:

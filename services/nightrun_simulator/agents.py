@@ -15,6 +15,7 @@ from nightrun.messages.agent import Ended, Hello, Kill, Outcome, Signal, Specifi
 from nightrun.messages.base import Message
 from nightrun.model.estate import Definitions
 from nightrun.model.job import DEFAULT_AGENT, Job
+from nightrun.model.parameters import Parameters
 from nightrun.model.values import Duration, Frozen
 from nightrun.version import VERSION
 from nightrun_queries.durations import UNKNOWN, estimate
@@ -29,6 +30,8 @@ class Behaviour(Frozen):
     takes: Duration | None = None
     """Without it, as long as the job is expected to take."""
     exit: int = Field(default=0, ge=-(2**31), lt=2**31)
+    writes: Parameters = Field(default_factory=dict)
+    """What it leaves in `$NIGHTRUN_OUTPUT`."""
 
 
 @dataclass
@@ -52,6 +55,8 @@ class Agents:
         self._connected: set[str] = set()
         self._pools: set[str] = set()
         self._running: dict[str, Execution] = {}
+        self._writes: dict[int, dict[str, str]] = {}
+        """By run."""
         self._ends: list[tuple[datetime, Any, str, Outcome, int]] = []
 
     def connect_those_named(self, definitions: Definitions) -> Reports:
@@ -87,6 +92,8 @@ class Agents:
         script = self._behaviour.get(spec.job) or [Behaviour()]
         behaviour = script[min(self._times_run[spec.job], len(script) - 1)]
         self._times_run[spec.job] += 1
+        if behaviour.writes:
+            self._writes[spec.run] = behaviour.writes
         if (takes := behaviour.takes) is None:
             takes = estimate(job, None, None).usual if (job := self._jobs.get(spec.job)) else UNKNOWN
         return takes, behaviour.exit
@@ -109,4 +116,6 @@ class Agents:
         ended = Ended(
             agent=execution.agent, try_id=try_id, outcome=outcome, started_at=execution.start, at=at, exit_code=code
         )
+        if (values := self._writes.pop(int(execution.run), None)) and outcome is Outcome.EXITED:
+            ended = ended.model_copy(update={"values": values})
         return [(topics.DEPENDENCIES, ended)]

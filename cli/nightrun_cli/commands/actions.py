@@ -196,7 +196,12 @@ COMMANDS = [
         "rerun",
         "Reopen a box's last run, and run a member and what follows it again.",
         click.argument("job", metavar="BOX", shell_complete=complete_job),
-        click.option("--from", "from", required=True, metavar="JOB", shell_complete=complete_job),
+        click.option("--from", "from", metavar="JOB", shell_complete=complete_job, help="The member to begin with."),
+        click.option(
+            "--failed-items",
+            is_flag=True,
+            help="Repeat only the items of a list that did not succeed. BOX may then be the job itself.",
+        ),
         click.option("--date", metavar="DAY", help="Reopen the run for this business date, not the current one."),
         latest_run_option,
         wait_option,

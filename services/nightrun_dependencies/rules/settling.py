@@ -5,7 +5,7 @@ from nightrun_dependencies.rules.boxes import results, turns
 from nightrun_dependencies.rules.commands import marks
 from nightrun_dependencies.rules.jobs import earlier_dates, starting
 from nightrun_dependencies.rules.orders import progress, steering, step_results, step_runs
-from nightrun_dependencies.rules.runs import completion
+from nightrun_dependencies.rules.runs import completion, lists
 from nightrun_dependencies.rules.state.night import Night
 
 
@@ -34,6 +34,8 @@ def settle(state: Night) -> list[str]:
             marks.stop_on_error(state, state.jobs[agenda.stops.popitem(last=False)[0]])
         elif agenda.boxes.turns:
             turns.review(state, agenda.boxes.turns.popitem(last=False)[0])
+        elif agenda.lists:
+            lists.review(state, agenda.lists.popitem(last=False)[0])
         elif agenda.parents:
             completion.end_if_complete(state, agenda.parents.popitem(last=False)[0])
         elif agenda.orders.ended_steps:

@@ -92,7 +92,7 @@ class Actors:
                 UNION SELECT json_array_elements_text(common.body -> 'commands')
                 FROM gateway.definitions common WHERE common.kind = 'installation' AND common.name = 'grants'
             ) AS grants
-            FROM dependencies.runs_view LEFT JOIN gateway.definitions ON kind = 'jobs' AND name = job WHERE run = $1
+            FROM dependencies.all_runs_view LEFT JOIN gateway.definitions ON kind = 'jobs' AND name = job WHERE run = $1
         """
         if (row := await self._pool.fetchrow(query, run)) is None:
             return None

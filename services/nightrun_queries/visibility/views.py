@@ -198,7 +198,7 @@ VIEWS: dict[type, View] = {
     # Jobs and their runs.
     jobs.JobReport: View(_job, _JOB),
     jobs.BookedStart: _all("run at"),
-    jobs.TryReport: View(_job, f"{_RUN} try_number agent cause again"),
+    jobs.TryReport: View(_job, f"{_RUN} try_number agent cause again whole item_number"),
     jobs.RunReport: View(_job, f"{_RUN} parent"),
     jobs.RunWithTries: _all("run tries"),
     jobs.MemberRun: _all("run tries depth box"),
@@ -209,7 +209,7 @@ VIEWS: dict[type, View] = {
     jobs.Tested: View(public=None, mend=_tested),
     backfills.BackfillReport: _left_out(lambda row, sight: sight.reads.has("jobs", row.job)),
     history.HistoryPage: View(public="lines has_more"),
-    history.HistoryLine: View(public=f"{_RUN.removeprefix('job ')} try_number agent has_failed"),
+    history.HistoryLine: View(public=f"{_RUN.removeprefix('job ')} try_number agent has_failed item_number"),
     history.Runbook: View(mend=_runbook),
     tonight.Tonight: _all("counts jobs stopped_orders"),
     tonight.JobLine: View(_job, _LINE, may_act=_acts_on_job),

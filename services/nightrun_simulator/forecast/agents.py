@@ -3,11 +3,13 @@
 import heapq
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from math import ceil
 from typing import Any, Literal, NamedTuple
 
 from nightrun.messages.agent import Outcome, Specification
 from nightrun.model.job import Job
 from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Run
 from nightrun_queries.durations import Estimate, History, estimate
 from nightrun_simulator.agents import Agents, Execution
 
@@ -50,8 +52,11 @@ class UsualAgents(Agents):
     def __init__(self, night: Night, histories: Mapping[str, History]) -> None:
         super().__init__({})
         self._night, self._histories, self._since = night, histories, night.now
+        night.is_forecast = True
         self.courses: dict[int, Course] = {}
         """Of each run's latest try."""
+        self._means = {run: tally.took / tally.timed for run, tally in night.items.tallies.items() if tally.timed}
+        """How long the items of each unfinished list have really taken."""
 
     def is_guess(self, name: str, job: Job) -> bool:
         return not (job.is_box or job.expected_duration or name in self._histories)
@@ -69,10 +74,22 @@ class UsualAgents(Agents):
         run = self._night.runs.rows.get(spec.run)
         job = run.definition if run else self._night.job(spec.job)
         expected = estimate(self._night.job(spec.job), self._histories.get(spec.job), run.date if run else None)
+        if run and run.whole:
+            expected = self._of_item(self._night.runs.rows[run.whole], expected)
         # A try that was out of sight on a silent agent may have ended long ago.
         now = began if run and run.agent in self._night.silent_agents else max(began, self._since)
         course = self.courses[spec.run] = course_of(expected, began, now, is_guess=self.is_guess(spec.job, job))
         return course.takes, next((code for code in range(256) if job.succeeds_with(code)), 0)
+
+    def _of_item(self, whole: Run, expected: Estimate) -> Estimate:
+        """A job's history is of whole lists. Its `expected_duration` is of one try, and so of one item."""
+        assert whole.definition.for_each
+        if mean := self._means.get(whole.id):
+            return Estimate(mean, mean * (expected.pessimistic / max(expected.usual, _INSTANT)))
+        if whole.job not in self._histories:
+            return expected
+        rounds = ceil(self._night.items.tally(whole.id).total / whole.definition.for_each.parallel)
+        return Estimate(expected.usual / rounds, expected.pessimistic / rounds)
 
     def _place_of_end(self, execution: Execution, at: datetime) -> tuple[datetime, Any]:
         """A try that runs now must still be running for an action. The rank depends on no other job."""

@@ -203,4 +203,6 @@ def found_by(searches: Iterable[Search]) -> list[Blocker]:
 def failure(night: Night, name: str) -> Blocker:
     box = box_to_rerun(night, name)
     cure = Rerun.model_validate({"job": box.name, "from": name}) if box else ForceStart(job=name)
+    if night.jobs[name].leftover and night.job(name).for_each:
+        cure = Rerun(job=name, failed_items=True)
     return Blocker(name, f"has ended as {night.jobs[name].phase}", cure)

@@ -25,7 +25,7 @@ _BOOKKEEPING = {
     "questions",
 }
 """These follow from other rows, or from the time."""
-_PROGRESS = {"runs", "claims", "schedules", "orders", "standing_orders", "ordered_files", "deadlines"}
+_PROGRESS = {"runs", "items", "claims", "schedules", "orders", "standing_orders", "ordered_files", "deadlines"}
 _SURPRISES = FAILED | MARKED | {Status.RESTART, Status.UNKNOWN, Status.OVERDUE}
 
 

@@ -89,7 +89,7 @@ class Play(Resumed):
             self._queue += self.locks.take_outgoing()
         self.begin()
         for number, course in self.agents.courses.items():
-            if planned := self._open.get(number):
+            if planned := self._planned(number):
                 self._expire(planned.job, course.review_at)
         while self.now < self._until and self._count < MAX_RUNS:
             self.advance_to(min(self.now + _STRIDE, self._until))
@@ -98,6 +98,11 @@ class Play(Resumed):
         self._uses.finish()
         self._hand_out()
         return self._plans
+
+    def _planned(self, number: int) -> PlannedRun | None:
+        """An item is planned as part of its job's run."""
+        item = self.night.items.get(number)
+        return self._open.get(item.whole if item else number)
 
     def _expect(self, number: int, signal: Signal) -> None:
         if signal.rank[0] == 0:
@@ -112,7 +117,7 @@ class Play(Resumed):
         self._rank = (0, *rank)
         if name.startswith("signal"):
             self.post(topics.DEPENDENCIES, Signalled(number=int(name.split()[1])))
-        elif (planned := self._open.get(number := run_number(name))) and planned.begun:
+        elif (planned := self._planned(number := run_number(name))) and planned.begun:
             takes, spread, basis, _ = self.agents.courses[number]
             worst = max(planned.begun.worst, Delay(basis == "overrun", takes, planned.job, "", basis == "guess"))
             variance = planned.begun.variance + spread.total_seconds() ** 2
@@ -188,6 +193,8 @@ class Play(Resumed):
             deadlines.mark_stored()
 
     def _follow(self, run: Run) -> None:
+        if run.whole:
+            return
         planned = self._open.get(run.id) or self._submit(run)
         if planned.start is None and run.started_at:
             planned.start, planned.begun, planned.is_bypassed = run.started_at, self._trail, not has_begun(run)
@@ -235,7 +242,7 @@ class Play(Resumed):
 
     def _observe(self, claim: Claim, found: Assessment) -> None:
         self._uses.note(claim, found)
-        if (planned := self._open.get(claim.run)) is None:
+        if (planned := self._planned(claim.run)) is None or (planned.start and claim.run not in self._open):
             return
         if found.route:
             planned.agent = None if found.route.was_chosen else found.route.agent

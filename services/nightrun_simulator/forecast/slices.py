@@ -22,7 +22,7 @@ from nightrun_simulator.forecast.parts import Parts
 OWNERS = {
     topics.DEPENDENCIES: {
         **dict.fromkeys(("definitions", "jobs", "chains", "standing_orders", "foreign_jobs"), "name"),
-        **dict.fromkeys(("runs", "bookings", "backfills", "deferred"), "job"),
+        **dict.fromkeys(("runs", "items", "bookings", "backfills", "deferred"), "job"),
         **dict.fromkeys(("orders", "ordered_files"), "chain"),
     },
     topics.LOCKS: {"claims": "job"},

@@ -53,7 +53,7 @@ def at_once(outlook: Outlook, forecast: Forecast | None, action: Action, by: str
     night.previews = previews
     if not (reply := world.perform(action)).accepted:
         return AtOnce(action, by, WhatIf(accepted=False, message=reply.message, until=world.now), set())
-    runs = [run for _, run in sorted(night.runs.written.items())]
+    runs = [run for _, run in sorted(night.runs.written.items()) if not run.whole]
     starts = dict.fromkeys(run.job for run in runs if has_begun(run) and (run.id, run.try_number) not in begun)
     ends = dict.fromkeys(run.job for run in runs if run.id in running and run.ended_at)
     queued = dict.fromkeys(run.job for run in runs if run.stage is Stage.IN_LINE and run.id not in in_line)

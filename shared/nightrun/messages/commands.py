@@ -170,15 +170,26 @@ class ForceStart(Submits):
 
 
 class Rerun(OnLatestRun):
-    """Reopens the run of the box `job`, and runs one member and what follows it again."""
+    """Reopens the run of the box `job`, and runs one member and what follows it again.
+
+    With `failed_items`, `job` may also be a job that has `for_each`.
+    """
 
     model_config = ConfigDict(serialize_by_alias=True)
 
     command: Literal["rerun"] = "rerun"
-    first: JobReference = Field(alias="from")
-    """The member to begin with."""
+    first: JobReference | None = Field(default=None, alias="from")
+    """The member to begin with. It is required, unless `failed_items` is given."""
+    failed_items: bool = False
+    """Of a list, repeat only the items that failed or never ran."""
     date: BusinessDate | None = None
     """The business date of the run to reopen, if that is not the current run."""
+
+    @model_validator(mode="after")
+    def _says_what(self) -> Self:
+        if not (self.first or self.failed_items):
+            raise ValueError("say what to run again, with --from JOB or --failed-items")
+        return self
 
 
 class StartBackfill(OnJob):

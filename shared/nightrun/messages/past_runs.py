@@ -1,10 +1,27 @@
 """What is kept of a box's run once the box has gone on to another date, so that `rerun --date` can reopen it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date as Day
 from datetime import datetime
 
 from nightrun.model.status import Status
+
+
+@dataclass(frozen=True, slots=True)
+class Leftover:
+    """What `rerun --failed-items` needs of a run through a list that did not succeed."""
+
+    items: tuple[str | None, ...]
+    """None for one that has succeeded."""
+    values: dict[int, dict[str, str]]
+    """What those wrote, by their numbers."""
+    params: dict[str, str]
+    is_wanted: bool = False
+    """A rerun has given the job a turn in its box, for these items."""
+
+    @property
+    def count(self) -> int:
+        return len(self.items) - self.items.count(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +40,7 @@ class Result:
     date: Day | None
     params: dict[str, str]
     sits_out: bool
+    leftover: Leftover | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from nightrun.model.conditions import Test, tests
 from nightrun.model.formulas import Formula
 from nightrun.model.grants import Grant
 from nightrun.model.kept import Kept
+from nightrun.model.lists import ForEach
 from nightrun.model.parameters import Parameters, can_be_defined
 from nightrun.model.process_limits import Limits
 from nightrun.model.retry import Retry
@@ -134,6 +135,8 @@ class Job(Frozen):
     """Kilobytes that must be free on the disk of each path, or the try fails before its command."""
     ulimit: Annotated[Limits | None, NO_BOX_DEFAULT] = None
     params: Parameters = Field(default_factory=dict)
+    for_each: Annotated[ForEach | None, NO_BOX_DEFAULT] = None
+    """It runs once for each item of a list."""
     secrets: Annotated[dict[VariableName, Secret], NO_BOX_DEFAULT] = Field(default_factory=dict)
     dialect: Annotated[Literal["nightrun", "jobscheduler"], NO_BOX_DEFAULT] = "nightrun"
     """JobScheduler's scripts know no globals, and look for a parameter in `SCHEDULER_PARAM_NAME`."""
@@ -200,6 +203,10 @@ class Job(Frozen):
             raise ValueError("a job with a command, or a box, has no watch")
         if not (self.is_box or self.watch or (self.command or "").strip() or self.unsupported):
             raise ValueError("a job needs a command, unless it is a box or a file watcher")
+        if self.for_each and self.is_box:
+            raise ValueError("a box has no for_each: give it to its members, or use a chain")
+        if self.for_each and self.for_each.variable in {*self.env, *self.secrets}:
+            raise ValueError(f"for_each sets {self.for_each.variable}, so env and secrets cannot")
         if self.warn and not self.schedule and self.warn.counts_from_due:
             raise ValueError(
                 "a must_start or must_complete that is a duration counts from a due time, so with this warn it needs a "
@@ -227,6 +234,11 @@ class Job(Frozen):
     @property
     def is_box(self) -> bool:
         return self.type == "box"
+
+    @property
+    def has_process(self) -> bool:
+        """Whether its run has one itself, as against its members or its items."""
+        return self.type != "box" and self.for_each is None
 
     @property
     def application(self) -> str | None:

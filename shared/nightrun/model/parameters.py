@@ -1,15 +1,18 @@
 """Named values that a run is given, and the variables that they become."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from nightrun.errors import Refused
-from nightrun.model.values import Label, Text
+from nightrun.model.values import MAX_TEXT, Label, checked_text
 
 MAX_PARAMETER_BYTES = 100_000
+_LIST_FACTOR = 10
+"""A list may be so much longer than other values, as its items are passed one by one."""
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PROTECTED = re.compile(
@@ -54,14 +57,37 @@ def prefixed(name: str) -> str:
     return "SCHEDULER_PARAM_" + re.sub(r"[^A-Z0-9_]", "_", name.upper())
 
 
+def _allowance(value: str) -> int:
+    return _LIST_FACTOR if value.startswith("[") and value.rstrip().endswith("]") else 1
+
+
 def size_of(parameters: dict[str, str]) -> int:
-    return sum(len(name.encode()) + len(value.encode()) for name, value in parameters.items())
+    """As it counts towards the limit."""
+    return sum(len(name.encode()) + len(value.encode()) // _allowance(value) for name, value in parameters.items())
+
+
+def without_long_lists(parameters: dict[str, str]) -> dict[str, str]:
+    """Those that a process can have as variables."""
+    return {name: value for name, value in parameters.items() if len(value.encode()) <= MAX_TEXT}
+
+
+def as_list(items: object) -> str:
+    return json.dumps(items, ensure_ascii=False, separators=(",", ":"))
 
 
 def _within_limit(parameters: dict[str, str]) -> dict[str, str]:
     if size_of(parameters) > MAX_PARAMETER_BYTES:
-        raise ValueError(f"parameters have at most {MAX_PARAMETER_BYTES:,} bytes together")
+        raise ValueError(
+            f"parameters have at most {MAX_PARAMETER_BYTES:,} bytes together, of which a JSON list counts a tenth"
+        )
     return parameters
 
 
-Parameters = Annotated[dict[Label, Text], AfterValidator(_within_limit)]
+_Value = Annotated[
+    str,
+    BeforeValidator(
+        lambda value: as_list(value) if isinstance(value, list) else value, json_schema_input_type=str | list[object]
+    ),
+    AfterValidator(lambda value: checked_text(value, MAX_TEXT * _allowance(value))),
+]
+Parameters = Annotated[dict[Label, _Value], AfterValidator(_within_limit)]

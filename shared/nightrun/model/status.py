@@ -61,6 +61,7 @@ class Cause(StrEnum):
     CONDITION = "condition"
     BOX = "box"
     MEMBERS = "members"
+    ITEMS = "items"
     DELETED = "deleted"
     DEFINED = "defined"
     WAITS = "waits"

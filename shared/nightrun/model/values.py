@@ -30,11 +30,11 @@ class Frozen(BaseModel):
         vars(self).update({key: _EMPTY for key, value in vars(self).items() if type(value) is dict and not value})
 
 
-def _text(value: str) -> str:
+def checked_text(value: str, most: int = MAX_TEXT) -> str:
     if "\0" in value:
         raise ValueError("holds a NUL character")
-    if len(value.encode()) > MAX_TEXT:
-        raise ValueError(f"is longer than {MAX_TEXT:,} bytes")
+    if len(value.encode()) > most:
+        raise ValueError(f"is longer than {most:,} bytes")
     return value
 
 
@@ -51,7 +51,7 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Text = Annotated[str, AfterValidator(_text)]
+Text = Annotated[str, AfterValidator(checked_text)]
 Name = Annotated[
     str,
     _matching(

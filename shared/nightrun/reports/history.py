@@ -25,6 +25,8 @@ class HistoryLine(Frozen):
     has_log: bool
     """Whether it started a process."""
     has_failed: bool
+    item: str | None = None
+    item_number: int | None = None
 
 
 class HistoryPage(Frozen):

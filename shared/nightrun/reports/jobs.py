@@ -50,6 +50,11 @@ class TryReport(Frozen):
     again: Literal["retry", "requeue"] | None
     """How it followed the try before."""
     date: Day | None
+    whole: int | None = None
+    """If the try is of an item of a list, and `run` is that item's own: the job's run."""
+    item: str | None = None
+    item_number: int | None = None
+    """Its place in the list, from 1."""
 
 
 class RunReport(Frozen):

@@ -24,6 +24,7 @@ from nightrun.messages.commands import (
     Pause,
     RaiseEvent,
     Remark,
+    Rerun,
     Resume,
     Rollback,
     SetPriority,
@@ -34,7 +35,7 @@ from nightrun.messages.commands import (
 )
 from nightrun.model.capacity import Resource
 from nightrun.model.estate import Definitions
-from nightrun.model.nesting import members_by_box, with_contents
+from nightrun.model.nesting import boxes_around, members_by_box, with_contents
 from nightrun.model.patterns import is_pattern, matching, no_such_job
 from nightrun.model.rights import Rights
 from nightrun.model.roles import holders_of
@@ -63,7 +64,7 @@ def check_command(rights: Rights, estate: Definitions, command: Command, looked_
     scope = Scope.of(rights, verb.needs_role, Ownership(estate.teams, estate.jobs))
     if not scope.is_everything:
         for fault in (
-            *_of_subjects(scope, estate, verb, [*subjects_of(verb), *looked_up]),
+            *_of_subjects(scope, estate, verb, [*subjects_of(verb), *looked_up, *_reopened_by(verb, estate)]),
             *_of_keys(scope, estate, verb),
         ):
             raise Forbidden(fault)
@@ -109,6 +110,12 @@ def subjects_of(command: Command) -> list[Subject]:
             return []
         case _:
             assert_never(command)  # If mypy stops here, say above what the verb that it names acts on.
+
+
+def _reopened_by(verb: Command, estate: Definitions) -> list[Subject]:
+    """`rerun MEMBER --failed-items` reopens the boxes around it."""
+    job = estate.jobs.get(verb.job) if isinstance(verb, Rerun) else None
+    return [("jobs", box) for box in boxes_around(job, estate.jobs.get)] if job and not job.is_box else []
 
 
 def _of_subjects(scope: Scope, estate: Definitions, verb: Command, subjects: list[Subject]) -> Iterator[str]:

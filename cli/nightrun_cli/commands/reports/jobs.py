@@ -85,10 +85,12 @@ def runs(pattern: str | None, last: int | None, date: str | None, as_json: bool)
     elif not rows:
         click.echo("No process has run yet." if pattern is None else f"No job matching {pattern} has run a process.")
     else:
+        has_items = any(r.get("item_number") for r in rows)
         lines = (
             [
                 r["job"],
                 r["run"],
+                *[_item(r)] * has_items,
                 f"{r['try']} ({r['again']})" if r["again"] else r["try"],
                 r["date"],
                 r["agent"],
@@ -100,7 +102,14 @@ def runs(pattern: str | None, last: int | None, date: str | None, as_json: bool)
             ]
             for r in rows
         )
-        print_table(["job", "run", "try", "date", "agent", "start", "took", "exit", "status", "cause"], lines)
+        print_table(
+            ["job", "run", *["item"] * has_items, "try", "date", "agent", "start", "took", "exit", "status", "cause"],
+            lines,
+        )
+
+
+def _item(row: TryReport) -> str | None:
+    return f"{row['item_number']}: {(row['item'] or '')[:40]}" if row["item_number"] else None
 
 
 def _cause(row: TryReport) -> str | None:

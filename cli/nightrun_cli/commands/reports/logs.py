@@ -21,19 +21,27 @@ _FOLLOW_EVERY = 0.25
 @click.argument("job", shell_complete=complete_job)
 @click.option("--run", type=click.IntRange(1), metavar="ID", help="An earlier run.  [default: the latest]")
 @click.option("--try", "try_number", type=click.IntRange(1), metavar="N", help="An earlier try.  [default: the last]")
+@click.option("--item", metavar="TEXT", help="An item of the job's list.  [default: one that has not succeeded]")
+@click.option("--item-number", type=click.IntRange(1), metavar="N", help="An item by its place in the list.")
 @click.option("--stderr", is_flag=True, help="Standard error instead of standard output.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing until the try ends.")
 @click.option("--offset", type=click.IntRange(0), default=0, metavar="BYTES", help="Skip this much of it.")
-def logs(job: str, run: int | None, try_number: int | None, stderr: bool, follow: bool, offset: int) -> None:
+def logs(
+    job: str, run: int | None, try_number: int | None, stderr: bool, follow: bool, offset: int, **item: str | int | None
+) -> None:
     """Print a job's output, byte for byte, up to 1 GiB at a time."""
     api = Api.current()
     status, shown = _await_process(api, job, follow) if run is None else (None, None)
     query: dict[str, Any] = {"job": job, "run": run, "try": try_number, "stream": "stderr" if stderr else "stdout"}
+    query |= item
     left, size = MAX_LOG_BYTES, None
     while left > 0:
         data, headers = api.get_bytes("logs", offset=offset, **query)
         query |= {"run": headers["Nightrun-Run"], "try": headers["Nightrun-Try"]}
-        if size is None and (note := _whose(job, int(query["run"]), status, shown)):
+        if size is None and "Nightrun-Item" in headers:
+            if all(each is None for each in item.values()):
+                click.echo(f"This is item number {headers['Nightrun-Item']}. Choose another with --item.", err=True)
+        elif size is None and (note := _whose(job, int(query["run"]), status, shown)):
             click.echo(note, err=True)
         if size is None or follow:
             size = int(headers["Nightrun-Size"])

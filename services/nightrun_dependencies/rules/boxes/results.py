@@ -11,7 +11,7 @@ from nightrun_dependencies.rules.boxes import turns
 from nightrun_dependencies.rules.jobs import dropped
 from nightrun_dependencies.rules.jobs.conditions import is_true
 from nightrun_dependencies.rules.jobs.statuses import advance, change, conclude, finish, timer_of
-from nightrun_dependencies.rules.runs import tries
+from nightrun_dependencies.rules.runs import lists, tries
 from nightrun_dependencies.rules.runs.specification import time_limit
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, BoxRanTooLong, Ending, Excused, RetryIsDue, Run, Stage
@@ -36,6 +36,8 @@ def granted(state: Night, message: BoxGranted) -> None:
     if run.leaving:
         tries.park(state, run)
         drop_member_run(state, run)
+    elif run.definition.for_each:
+        lists.open_list(state, run)
     else:
         open_box(state, run)
 

@@ -34,6 +34,8 @@ def activate(state: Night, name: str, cause: Cause = Cause.BOX) -> None:
     job, definition = state.jobs[name], state.job(name)
     job.owed_by, job.sits_out = None, False
     follow_box(state, name)
+    if cause is not Cause.RERUN:
+        job.leftover = None
     # Tonight's times and events are not for an earlier date to wait for, or to use up.
     job.exit_code, job.message, job.excused = None, None, Excused.TIMES if job.ordinary else None
     if state.boxes.is_running(definition.box) and not job.iced:

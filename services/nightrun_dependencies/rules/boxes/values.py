@@ -12,7 +12,9 @@ from nightrun_dependencies.rules.state.rows import Ending, Run
 def hand_on(state: Night, run: Run, ending: Ending) -> Ending:
     """Returns the ending, which is a failure if the values do not fit: successors must not run without them."""
     values = dict(ending.values)
-    boxes = [box for box in boxes_it_belongs_to(state, run.job) if box.date == run.date] if values else []
+    boxes = (
+        [box for box in boxes_it_belongs_to(state, run.job) if box.date == run.date] if values and not run.whole else []
+    )
     if any(size_of(box.params | values) > MAX_PARAMETER_BYTES for box in boxes):
         reason = f"with its values, the parameters of its box would pass {MAX_PARAMETER_BYTES:,} bytes"
         return replace(ending, status=Status.FAILURE, cause=Cause.BAD_OUTPUT, message=reason)

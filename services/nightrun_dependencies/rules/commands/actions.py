@@ -34,7 +34,7 @@ class Done(NamedTuple):
 
 
 def runs_to_kill(state: Night, job: JobState, number: int | None = None) -> list[Run]:
-    if not (runs := [run for run in _unfinished(state, job, number) if run.stage not in _NOT_STARTED]):
+    if not (runs := [run for run in _unfinished(state, job, number) if run.whole or run.stage not in _NOT_STARTED]):
         raise Refused(f"{job.name} is {job.status} and has not started: use cancel")
     return runs
 
@@ -47,7 +47,7 @@ def kill(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
 
 
 def runs_to_cancel(state: Night, job: JobState, number: int | None = None) -> list[Run]:
-    if not (runs := [run for run in _unfinished(state, job, number) if run.stage in _NOT_STARTED]):
+    if not (runs := [run for run in _unfinished(state, job, number) if run.stage in _NOT_STARTED and not run.whole]):
         raise Refused(f"{is_running(job.name, job.status)}: use kill")
     return runs
 
@@ -68,7 +68,7 @@ def cancel(state: Night, job: JobState, number: int | None, mark: Mark) -> Done:
 
 
 def runs_to_abandon(state: Night, job: JobState, number: int | None = None) -> list[Run]:
-    if not (runs := [run for run in _unfinished(state, job, number) if run.status is Status.UNKNOWN]):
+    if not (runs := [run for run in _at_work(state, job, number) if run.status is Status.UNKNOWN]):
         raise Refused(f"{job.name} is {job.status}: only an UNKNOWN run can be abandoned")
     return runs
 
@@ -82,7 +82,15 @@ def abandon(state: Night, job: JobState, number: int | None, mark: Mark) -> Done
     return _ended("abandoned", runs)
 
 
+def _at_work(state: Night, job: JobState, number: int | None) -> list[Run]:
+    """With the runs of its items in place of one that goes through a list."""
+    return state.at_work(_unfinished(state, job, number))
+
+
 def _unfinished(state: Night, job: JobState, number: int | None) -> list[Run]:
+    """An item's run is among them only if it is named."""
+    if (item := state.runs.get(number or 0)) and item.whole and item.job == job.name:
+        return [item]
     if not (runs := [run for run in state.runs.of_job(job.name) if number in (None, run.id)]):
         booked = "; `cancel` drops a booked start" if state.bookings.by_job.get(job.name) else ""
         raise Refused(f"{job.name} is {job.status}, and has no unfinished run{f' {number}' if number else ''}{booked}")
@@ -95,7 +103,8 @@ def _ended(verb: str, runs: list[Run]) -> Done:
 
 
 def set_priority(state: Night, job: JobState, command: SetPriority) -> Done:
-    if not (runs := [run for run in _unfinished(state, job, command.run) if run.stage in _NOT_STARTED]):
+    lists = [run for run in _unfinished(state, job, command.run) if run.stage is Stage.ITEMS]
+    if not (runs := lists + [run for run in _at_work(state, job, command.run) if run.stage in _NOT_STARTED]):
         raise Refused(f"{job.name} is {job.status}, and waits in no line")
     if command.priority > (most := min(run.definition.highest_priority for run in runs)):
         raise Refused(f"priority {command.priority} is above the maximum of {job.name}, {most}")
@@ -109,7 +118,7 @@ def set_priority(state: Night, job: JobState, command: SetPriority) -> Done:
 def send_signal(state: Night, job: JobState, command: SendSignal, request_id: str) -> Done:
     if state.job(job.name).is_box:
         raise Refused(f"{job.name} is a box, and only its members have processes")
-    runs = [run for run in _unfinished(state, job, command.run) if run.stage is Stage.GRANTED]
+    runs = [run for run in _at_work(state, job, command.run) if run.stage is Stage.GRANTED]
     if any(run.status is Status.UNKNOWN for run in runs):
         raise Unable(f"{job.name} is UNKNOWN, as its agent is silent, so no signal was sent")
     if not runs:

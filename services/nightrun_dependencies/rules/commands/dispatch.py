@@ -50,6 +50,7 @@ from nightrun_dependencies.rules.backfills import commands as backfills
 from nightrun_dependencies.rules.commands import (
     actions,
     deferring,
+    failed_items,
     marks,
     notice_commands,
     order_commands,
@@ -85,7 +86,7 @@ def runs_in_line(state: Night, request: Perform) -> list[Run]:
         return [run for run in served if run.stage is Stage.IN_LINE]
     if isinstance(action, Complete):
         named = filter(None, [state.runs.get(action.run or request.as_run or 0)])
-        runs = state.runs.of_job(action.job) if action.job else named
+        runs = state.at_work(state.runs.of_job(action.job)) if action.job else named
         return [run for run in runs if run.stage is Stage.IN_LINE]
     if isinstance(action, OnOrder):
         return [run for run in order_commands.runs_of_order(state, action) if run.stage is Stage.IN_LINE]
@@ -167,6 +168,8 @@ def perform(state: Night, request: Perform) -> Done:
         case Override():
             keys = {str(key): value for key, value in action.keys.items()}
             return Done(set_override(state, _job(state, action), keys))
+        case Rerun(failed_items=True):
+            return failed_items.rerun(state, _job(state, action), action, request.past_run)
         case Rerun():
             return reruns.rerun(state, _job(state, action), action, request.past_run)
         case EndRun():

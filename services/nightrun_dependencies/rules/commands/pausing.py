@@ -70,7 +70,7 @@ def resume(state: Night, skip: tuple[str, ...], code: str | None) -> Done:
 def runs_to_skip(state: Night, skip: tuple[str, ...]) -> list[Run]:
     """Those that a condition submitted during the pause or, after a restore, all that wait and are not held.
 
-    A member is not among them: its box would count it as done. Nor is an order's step.
+    A member is not among them: its box would count it as done. Nor is an order's step, or an item.
     """
     if not skip or (mark := state.pause) is None:
         return []
@@ -80,7 +80,7 @@ def runs_to_skip(state: Night, skip: tuple[str, ...]) -> list[Run]:
         for run in state.runs.values()
         if (run.cause is Cause.CONDITION and run.submitted_at >= mark.at)
         or (state.restore and not run.order and not state.jobs[run.job].held)
-        if run.stage in (Stage.IN_LINE, Stage.PARKED) and not run.definition.box and is_skipped(run.job)
+        if run.stage in (Stage.IN_LINE, Stage.PARKED) and not (run.definition.box or run.whole) and is_skipped(run.job)
     ]
 
 

@@ -75,7 +75,7 @@ def _subjects(state: Night, action: Action) -> Iterator[str]:
         yield f"an order would still run {action.job}"
     names: list[str | None] = list(action.jobs) if isinstance(action, Each) else []
     if isinstance(action, OnJob | Complete):
-        names = [action.first if isinstance(action, Rerun) else action.job]
+        names = [(action.first if isinstance(action, Rerun) else None) or action.job]
     for job in (state.jobs[name] for name in names if name and name in state.jobs):
         if numbers := state.runs.by_job.get(job.name):
             yield f"{job.name} is in run {', '.join(map(str, list(numbers)[:_NAMED]))}"
@@ -93,6 +93,8 @@ def _effects(state: Night, draft: Night) -> Iterator[str]:
     """A new run is not named by its number, which any other job may take first."""
     for run in draft.runs.written.values():
         before = state.runs.get(run.id)
+        if run.whole:
+            continue  # Items come and go, and their job speaks for them.
         if before is None:
             yield f"it starts {run.job} for {run.date}"
         elif run.stage is Stage.OVER:

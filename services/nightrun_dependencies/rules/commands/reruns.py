@@ -1,6 +1,7 @@
 """`rerun BOX --from JOB`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 
 from nightrun.errors import Refused
@@ -24,23 +25,31 @@ def box_to_rerun(state: Night, name: str) -> JobState | None:
 
 
 def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> Done:
-    first = command.first
-    _refuse_unless_member(state, box, first)
-    if past := _run_to_bring_back(state, box, command, past):
+    assert command.first
+    refuse_unless_member(state, box, command.first)
+    return reopen(state, box, [command.first], run_to_bring_back(state, box, command, past))
+
+
+def reopen(state: Night, box: JobState, firsts: list[str], past: PastRun | None, *, failed_items: bool = False) -> Done:
+    if past:
         earlier_dates.reopen(state, past)
     else:
         _refuse_unless_it_has_run(box)
-    again = _downstream(state, box.name, first)
+    again = _downstream(state, box.name, firsts)
     around = _boxes_between(state, box.name, again) - again
     _refuse_if_busy(state, box, again, around)
-    had_run = state.jobs[first].phase in FINAL
+    # One that follows another waits for it again.
+    followers = _downstream(state, box.name, firsts, with_firsts=False) if firsts[1:] else set()
+    leaders = {name for name in firsts if name not in followers and state.jobs[name].phase in FINAL}
     turns = list(_turns(state, box.name, again, around))
     if not state.boxes.is_running(box.name):
         box.excused = Excused.REOPENS
         starting.submit(state, box.name, Cause.RERUN)
     for job, excused in turns:
         activate(state, job.name, Cause.RERUN)
-        job.excused = Excused.CONDITION if job.name == first and had_run else excused or job.excused
+        job.excused = Excused.CONDITION if job.name in leaders else excused or job.excused
+        if job.leftover:
+            job.leftover = replace(job.leftover, is_wanted=failed_items and job.name in firsts)
         if excused is Excused.TIMES:
             job.ended_in = 0  # So that a look-back of 0 sees what its last run saw.
     first_turns = [job.name for job, _ in turns if job.name not in again and job.name not in around]
@@ -49,10 +58,10 @@ def rerun(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> 
 
 def check_rerun(state: Night, box: JobState, first: str, day: date | None = None) -> None:
     """For the box's current run. `rerun` makes the same checks, and may bring back an earlier run between them."""
-    _refuse_unless_member(state, box, first)
-    _run_to_bring_back(state, box, Rerun.model_validate({"job": box.name, "from": first, "date": day}), None)
+    refuse_unless_member(state, box, first)
+    run_to_bring_back(state, box, Rerun.model_validate({"job": box.name, "from": first, "date": day}), None)
     _refuse_unless_it_has_run(box)
-    again = _downstream(state, box.name, first)
+    again = _downstream(state, box.name, [first])
     _refuse_if_busy(state, box, again, _boxes_between(state, box.name, again) - again)
 
 
@@ -72,9 +81,10 @@ def _refuse_if_busy(state: Night, box: JobState, again: set[str], around: set[st
             raise Refused(f"box {name} has a run that has not started: it is {state.jobs[name].status}")
 
 
-def _refuse_unless_member(state: Night, box: JobState, first: str) -> None:
+def refuse_unless_member(state: Night, box: JobState, first: str) -> None:
     if not state.job(box.name).is_box:
-        raise Refused(f"{box.name} is not a box: use force-start")
+        how = "`rerun --failed-items` without --from, or " if state.job(box.name).for_each else ""
+        raise Refused(f"{box.name} is not a box: use {how}force-start")
     if first not in state.jobs:
         raise no_such_job(first, state.jobs)
     if box.name not in state.boxes.around(first):
@@ -83,7 +93,7 @@ def _refuse_unless_member(state: Night, box: JobState, first: str) -> None:
         raise Refused(f"box {box.name} is {box.status}")
 
 
-def _run_to_bring_back(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> PastRun | None:
+def run_to_bring_back(state: Night, box: JobState, command: Rerun, past: PastRun | None) -> PastRun | None:
     """None if the box has the run that is meant."""
     day, inside = command.date, [state.jobs[name] for name in (box.name, *state.boxes.contents(box.name))]
     if box.ordinary and day == box.date:
@@ -96,18 +106,19 @@ def _run_to_bring_back(state: Night, box: JobState, command: Rerun, past: PastRu
     if past is None:
         raise Refused(f"no run of {box.name} for {day} is on record: `start {box.name} --date {day}` makes one")
     if past.box != box.name:
-        raise Refused(f"{box.name} ran in {past.box}: use `rerun {past.box} --from {command.first} --date {day}`")
+        what = f"--from {command.first or box.name}{' --failed-items' * command.failed_items}"
+        raise Refused(f"{box.name} ran in {past.box}: use `rerun {past.box} {what} --date {day}`")
     for job in (*inside, *(state.jobs[name] for name in state.boxes.around(box.name))):
         if run := state.unfinished_run(job.name):
             raise Refused(f"{job.name} has an unfinished run for {run.date}: let it end before you rerun {day}")
     return past
 
 
-def _downstream(state: Night, box: str, first: str) -> set[str]:
-    """The job, what waits for it or for a box around it, and so on. `n` only keeps jobs apart, and is not followed."""
+def _downstream(state: Night, box: str, firsts: list[str], *, with_firsts: bool = True) -> set[str]:
+    """The jobs, what waits for one or for a box around it, and so on. `n` only keeps jobs apart, so is left out."""
     inside = set(state.boxes.contents(box))
     again: set[str] = set()
-    followed, pending = set(), [first]
+    followed, pending, reached = set(), list(firsts), set()
     while pending:
         if (name := pending.pop()) in again:
             continue
@@ -119,7 +130,8 @@ def _downstream(state: Night, box: str, first: str) -> set[str]:
                 for dependant, tests in state.triggers.job_tests.get(changed, {}).items():
                     if dependant in inside and any(test.kind != "n" for test in tests):
                         pending.append(dependant)
-    return again
+                        reached.update((dependant, *state.boxes.contents(dependant)) if not with_firsts else ())
+    return again if with_firsts else reached
 
 
 def _boxes_between(state: Night, box: str, names: set[str]) -> set[str]:

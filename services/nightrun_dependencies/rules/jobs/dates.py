@@ -64,7 +64,9 @@ def backdate(state: Night, name: str, scope: str) -> None:
 
 def keep_for_a_rerun(state: Night, box: JobState) -> None:
     """Before the results of its last run give way to those of another date."""
-    if box.run and box.date and box.phase in FINAL and box.started_at and state.job(box.name).is_box:
+    definition = state.job(box.name)
+    can_be_rerun = box.started_at if definition.is_box else definition.for_each and not definition.box
+    if can_be_rerun and box.run and box.date and box.phase in FINAL:
         results = {
             name: _result_so_far(state, state.jobs[name]) for name in (box.name, *state.boxes.contents(box.name))
         }

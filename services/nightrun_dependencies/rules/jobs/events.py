@@ -12,6 +12,7 @@ from nightrun.model.conditions import foreign_name
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.warnings import DeadlineKind, DeadlineTime, Warn
+from nightrun_dependencies.rules.runs.items import run_to_warn_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState, Order, Run
 
@@ -159,6 +160,7 @@ def record_order(
 
 def record_missed_agent(state: Night, missed: AgentMissed) -> None:
     run = state.runs.of_try(missed.try_id) if missed.try_id else None
+    run = run and run_to_warn_of(state, run, f"agent {missed.agent}")
     if missed.try_id and run is None:
         return
     event = Event(
@@ -182,6 +184,8 @@ def record_missing_output(state: Night, missing: OutputMissing) -> None:
     """What a try left in the background may print after its run has ended. Only the agent then says whose it is."""
     run = state.runs.of_try(missing.try_id)
     run = run if run and run.agent in (None, missing.agent) else None
+    if run and (run := run_to_warn_of(state, run, "output")) is None:
+        return
     whose = "Output" if run else f"On agent {missing.agent}, output of what {missing.job} left running"
     event = Event(
         id=state.count("event"),

@@ -13,7 +13,7 @@ from nightrun_dependencies.rules.jobs.overrides import store_override
 from nightrun_dependencies.rules.jobs.skips import reason_to_skip
 from nightrun_dependencies.rules.jobs.statuses import change, finish, skip
 from nightrun_dependencies.rules.orders.variables import missing_order
-from nightrun_dependencies.rules.runs import expressions, tries
+from nightrun_dependencies.rules.runs import expressions, items, lists, tries
 from nightrun_dependencies.rules.runs.specification import effective_definition
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Excused, JobState, Mark, Run, Submission
@@ -118,7 +118,9 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         state.jobs[name].sits_out = False
     job, definition, fault = state.jobs[name], effective_definition(state, name, given.overrides), None
     context = expressions.context_of(state, definition, _params(state, name, cause, given))
-    run = _new_run(state, job, definition, cause, given)
+    is_its_turn = job.phase is Status.ACTIVATED and not (given.params or given.date or given.order)
+    leftover = job.leftover if job.leftover and job.leftover.is_wanted and is_its_turn else given.leftover
+    run = _new_run(state, job, definition, cause, replace(given, params=leftover.params) if leftover else given)
     try:
         run.definition = definition = expressions.resolved(definition, context)
         run.gate = expressions.window_of(given.gate, context)
@@ -129,7 +131,7 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         store_override(state, job, {})
     state.agenda.started.add(name)
     state.agenda.submitted.append(name)
-    job.run, job.ended_at, job.exit_code, job.message = run.id, None, None, None
+    job.run, job.ended_at, job.exit_code, job.message, job.leftover = run.id, None, None, None, None
     if cause in (Cause.START, Cause.FORCE_START):
         deadlines.started_by_hand(state, name)
     is_paused = state.pause is not None and cause is not Cause.FORCE_START
@@ -140,7 +142,10 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         results.open_box(state, run)
     elif definition.unsupported:
         tries.fail_to_start(state, run, Cause.UNSUPPORTED, "unsupported: " + "; ".join(definition.unsupported))
-    elif fault or (fault := _missing_calendar(state, run) or missing_order(state, run)):
+    elif fault := (
+        # The list comes first, so that a rerun's items are kept whatever else is wrong.
+        items.load(state, run, leftover) or fault or _missing_calendar(state, run) or missing_order(state, run)
+    ):
         tries.fail_to_start(state, run, Cause.NOT_STARTED, fault)
     elif definition.hold_on_run and cause is not Cause.FORCE_START and not run.reopened:
         job.held, run.due_at = Mark("hold_on_run", state.now, with_run=True), None
@@ -148,6 +153,8 @@ def submit(state: Night, name: str, cause: Cause, given: Submission | None = Non
         change(state, job, Status.QUE_WAIT, Cause.HOLD_ON_RUN, run=run)
     elif definition.is_box and not (definition.needs_capacity or is_paused):
         results.open_box(state, run)
+    elif definition.for_each and not (definition.window or definition.run_window or run.gate or is_paused):
+        lists.open_list(state, run)
     else:
         tries.join_line(state, run, cause)
     return run

@@ -9,6 +9,7 @@ from nightrun_dependencies.rules.jobs.dates import backdate, keep_for_a_rerun, m
 from nightrun_dependencies.rules.jobs.events import is_backdated, record_skip, record_status
 from nightrun_dependencies.rules.jobs.skips import Skip
 from nightrun_dependencies.rules.jobs.triggers import wake_dependants
+from nightrun_dependencies.rules.runs import items
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, JobState, Run, Stage
 
@@ -53,8 +54,11 @@ def change(
 
 def advance(state: Night, run: Run, status: Status, cause: Cause, message: str | None = None) -> None:
     """A change in a run that goes on."""
-    job, previous = state.jobs.put(state.jobs[run.job]), run.status
-    state.runs.put(run).status = status
+    previous, state.runs.put(run).status = run.status, status
+    if run.whole:
+        items.advanced(state, run)
+        return
+    job = state.jobs.put(state.jobs[run.job])
     if len(state.runs.by_job[run.job]) > 1:
         if status is not previous or cause is Cause.ORDER:
             record_status(state, job.name, status, previous, cause, message, run)
@@ -81,6 +85,11 @@ def finish(state: Night, run: Run, ending: Ending, *, phase: Status | None = Non
     state.runs.archive(run)
     state.runs.unindex(run)
     state.timers.delete(timer_of(run))
+    if run.whole:
+        items.ended(state, run, ending)
+        return
+    if run.definition.for_each:
+        job.leftover = items.leftover_of(state, run)
     _tell_those_who_wait(state, run, ending if phase is None else None)
     if state.runs.by_job[run.job]:
         record_status(state, job.name, run.status, previous, ending.cause, ending.message, run)

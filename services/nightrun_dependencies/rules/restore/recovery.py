@@ -64,7 +64,7 @@ def confirm(state: Night, restore: Restore) -> None:
     state.restores.delete(restore.name)
     for try_id in list(state.recollections):
         state.recollections.delete(try_id)
-    for run in [run for run in state.runs.values() if run.generation < state.generation and not run.definition.is_box]:
+    for run in [run for run in state.runs.values() if run.generation < state.generation and run.definition.has_process]:
         if run.stage is Stage.IN_LINE and not run.leaving:
             tries.join_line(state, run, Cause.RESTORE)
         elif run.stage is Stage.RESTING and run.again is Again.RETRY:
@@ -86,7 +86,7 @@ def _ended_in_backup(state: Night, restore: Restore, told: Recollection) -> bool
 
 
 def _is_news(state: Night, run: Run, told: Recollection) -> bool:
-    if run.definition.is_box:
+    if not run.definition.has_process:
         return False
     if try_id_of(run) == told.try_id:
         return run.stage in (Stage.IN_LINE, Stage.GRANTED) and run.agent in (None, told.agent)

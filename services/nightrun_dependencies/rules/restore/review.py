@@ -96,7 +96,11 @@ def _runs(state: Night, restore: Restore, skipped: set[int]) -> Iterator[_Item]:
     ran = {row.job for row in state.recollections.values()}
     for run in state.runs.values():
         name = f"{run.job} (run {run.id})"
-        if run.status is Status.UNKNOWN:
+        if run.stage is Stage.ITEMS:
+            if left := len(state.items.tally(run.id).waiting):
+                line = f"{name}, with {left:,} more of its items; `kill` ends it"
+                yield _Item(_WAITING, f"waits {run.id}", line + f"; the job {_AGAIN}" * (run.job in ran))
+        elif run.status is Status.UNKNOWN:
             yield _Item(_UNKNOWN, f"unknown {run.id}", f"{name}, sent to agent {run.agent}; `abandon` ends it")
         elif run.stage is Stage.WAITING:
             yield _Item(_UNKNOWN, f"awaited {run.id}", f"{name}, whose `complete` may have come since the backup")

@@ -62,7 +62,7 @@ def run_meant(state: Night, command: Complete, caller: Run | None) -> Run:
         return run
     if command.job is None:
         raise Refused("name the job to complete, or give --run: only a job's own token may leave both out")
-    if not (runs := state.runs.of_job(command.job)):
+    if not (runs := state.at_work(state.runs.of_job(command.job))):
         raise Refused(f"{command.job} is {state.jobs[command.job].status}, and has no unfinished run")
     if len(begun := [run for run in runs if run.stage in _CAN_BE_ANSWERED and not run.completion]) > 1:
         numbers = ", ".join(str(run.id) for run in begun[:10])

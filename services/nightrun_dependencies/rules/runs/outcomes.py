@@ -31,7 +31,9 @@ def withdrawn(state: Night, message: Withdrawn) -> None:
         state.runs.put(run).stage = Stage.PARKED
         if run.leaving:
             results.drop_member_run(state, run)
-        elif state.undecided:
+        elif run.whole and run.stopping:
+            tries.end_run(state, run, Ending(Status.TERMINATED, run.stopping, run.message))
+        elif state.undecided and not run.whole:
             state.runs.withdrawn.add(run.id)
         else:
             tries.may_join_line(state, run)

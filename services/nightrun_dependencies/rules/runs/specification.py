@@ -10,12 +10,15 @@ from nightrun.messages.agent import Specification
 from nightrun.messages.locks import Needs
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.job import INHERITED, Job, keys_with
-from nightrun.model.parameters import can_be_defined, can_be_variable, prefixed
+from nightrun.model.parameters import can_be_defined, can_be_variable, prefixed, without_long_lists
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.jobs.skips import as_window
 from nightrun_dependencies.rules.orders.variables import js7_env
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Again, Run
+
+_NEEDS_OF_A_LIST = ("priority", "forced", "zone", "window", "min_open", "stays_when_overdue", "gate")
+"""The job waits for its time, and each item for all the rest."""
 
 
 def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> Job:
@@ -42,7 +45,7 @@ def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> 
 def needs_of(state: Night, run: Run) -> Needs:
     job, policy = run.definition, run.definition.retry
     boxes = list(state.boxes.around(run.job))
-    return Needs(
+    needs = Needs(
         agents=(job.agent,) if job.agent else job.agents,
         queue=job.queue,
         priority=min(job.priority or DEFAULT_PRIORITY, job.highest_priority),
@@ -65,6 +68,7 @@ def needs_of(state: Night, run: Run) -> Needs:
         stays_when_overdue=stays_when_overdue(run),
         gate=run.gate,
     )
+    return Needs(**{key: getattr(needs, key) for key in _NEEDS_OF_A_LIST}) if job.for_each else needs
 
 
 def stays_when_overdue(run: Run) -> bool:
@@ -74,7 +78,7 @@ def stays_when_overdue(run: Run) -> bool:
 def _ancestors(state: Night, run: Run) -> Iterator[int]:
     """Its parents, their boxes, and its order's claim on locks."""
     yield from _claims_of_order(state, run)
-    yield from claims_above(state, run.parent)
+    yield from claims_above(state, run.whole or run.parent)
 
 
 def claims_above(state: Night, number: int | None) -> Iterator[int]:
@@ -93,6 +97,9 @@ def specification_of(state: Night, run: Run) -> Specification:
     job = run.definition
     order = state.orders.lineage(state.orders[run.order])[-1] if run.order else None
     defined, given = job.params, run.params
+    if defined or given:
+        fit = without_long_lists(defined | given)
+        defined, given = ({name: fit[name] for name in each if name in fit} for each in (defined, given))
     if job.dialect == "jobscheduler":
         env = {"SCHEDULER_JOB_NAME": run.job.rpartition("/")[2], "SCHEDULER_TASK_ID": str(run.id)}
         if order:
@@ -107,6 +114,8 @@ def specification_of(state: Night, run: Run) -> Specification:
         env |= {"NIGHTRUN_CHAIN": order.chain, "NIGHTRUN_ORDER": order.id}
     if run.order:
         env |= js7_env(state, state.orders[run.order], run.job)
+    if run.whole:
+        env["NIGHTRUN_ITEM"] = str(state.items[run.id].number)
     return Specification(
         job=run.job,
         run=run.id,

@@ -1,14 +1,16 @@
 """Sends a run's tries to the locks service, and ends them."""
 
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from nightrun import topics
 from nightrun.messages.locks import Amend, NextTry, Ready, Release, Stop, Withdraw
 from nightrun.model.job import Job
+from nightrun.model.parameters import without_long_lists
 from nightrun.model.retry import DEFAULT_PERIOD
 from nightrun.model.status import Cause, Status
-from nightrun.model.values import format_duration
+from nightrun.model.values import MAX_TEXT, format_duration
 from nightrun_dependencies.rules.boxes.values import hand_on
 from nightrun_dependencies.rules.jobs.statuses import advance, finish, timer_of
 from nightrun_dependencies.rules.runs.specification import needs_of, specification_of, time_limit
@@ -40,7 +42,7 @@ def ready(state: Night, run: Run) -> Ready:
         run=run.id,
         job=run.job,
         try_id=try_id_of(run),
-        specification=None if run.definition.is_box else specification_of(state, run),
+        specification=specification_of(state, run) if run.definition.has_process else None,
         needs=needs_of(state, run),
         arrival=run.arrival,
         due_at=run.due_at,
@@ -48,7 +50,7 @@ def ready(state: Night, run: Run) -> Ready:
 
 
 def may_join_line(state: Night, run: Run) -> None:
-    if run.stage is Stage.PARKED and not state.jobs[run.job].held:
+    if run.stage is Stage.PARKED and (run.whole or not state.jobs[run.job].held):
         join_line(state, run, Cause.WAITS)
 
 
@@ -75,7 +77,7 @@ def send_again(state: Night, run: Run) -> None:
 
 def amend(state: Night, run: Run) -> None:
     """A try gets the values that globals have when it is granted, however long it waited."""
-    if run.definition.is_box or _unset_globals(state, run):
+    if not run.definition.has_process or _unset_globals(state, run):
         return
     if _fault_in_globals(state, run):
         state.send(topics.LOCKS, Withdraw(run=run.id))  # It fails as it joins the line again.
@@ -88,7 +90,7 @@ def _next_submission(state: Night, run: Run) -> bool:
     run.submissions += 1
     run.generation = run.known_in = state.generation
     run.try_started_at = run.try_ended_at = run.stderr = run.completion = None
-    if fault := _fault_in_globals(state, run):
+    if fault := _fault_in_globals(state, run) or _overlong_list(run):
         fail_to_start(state, run, Cause.NOT_STARTED, fault)
     return not fault
 
@@ -101,6 +103,15 @@ def _fault_in_globals(state: Night, run: Run) -> str | None:
         size += len(state.globals[name].value.encode())
     if size > MAX_GLOBALS_BYTES:
         return f"its globals have {size:,} bytes together, and a job may have {MAX_GLOBALS_BYTES:,}: use a file"
+    return None
+
+
+def _overlong_list(run: Run) -> str | None:
+    """Such a list is no variable, and a command that reads it would take it for empty."""
+    params = run.definition.params | run.params
+    for name in sorted(params.keys() - without_long_lists(params).keys()) if params else ():
+        if re.search(rf"\$\{{?{re.escape(name)}\b", run.definition.command or ""):
+            return f"the list {name} is too long for a variable, which has at most {MAX_TEXT:,} bytes: use for_each"
     return None
 
 
@@ -144,8 +155,14 @@ def stop(state: Night, run: Run, cause: Cause, message: str) -> None:
     """The status changes when the agent reports that the processes are gone."""
     if run.stage is Stage.WAITING:
         end_wait(state, run, Ending(Status.TERMINATED, cause, message))
-    elif run.stage is Stage.RESTING:
+    elif run.stage is Stage.RESTING or (run.whole and run.stage is Stage.PARKED):
         end_run(state, run, Ending(Status.TERMINATED, cause, message))
+    elif run.stage is Stage.ITEMS:
+        state.runs.put(run).stopping, run.message = cause, message
+        state.agenda.lists[run.id] = None
+        # Those in line first, or they would be granted what the others give back.
+        for item in sorted(state.at_work([run]), key=lambda item: item.stage is not Stage.IN_LINE):
+            stop(state, item, cause, message)
     else:
         state.runs.put(run)
         run.stopping, run.message = cause, message
@@ -155,6 +172,8 @@ def stop(state: Night, run: Run, cause: Cause, message: str) -> None:
 def record_try(state: Night, run: Run, ending: Ending | None = None) -> None:
     row = Try(try_id_of(run), run.job, run.id, run.try_number, run.agent, run.try_started_at, run.status, run.again)
     row.date = run.date
+    if run.whole:
+        row.whole, row.item, row.item_number = run.whole, state.items[run.id].text, state.items[run.id].number
     if ending:
         row.status, row.cause, row.message = ending.status, ending.cause, ending.message
         row.ended_at, row.exit_code = ending.at or state.now, ending.exit_code

@@ -48,6 +48,8 @@ class Agenda:
     """Runs of which a child has ended."""
     backfilled: deque[Run] = field(default_factory=deque)
     """Runs that have ended, of jobs that have a backfill."""
+    lists: OrderedDict[int, None] = field(default_factory=OrderedDict)
+    """Runs whose items have changed."""
 
     triggered: dict[str, str | None] = field(default_factory=dict)
     """Jobs for which a test has come true anew, each with the job that did it."""

@@ -19,6 +19,7 @@ from nightrun_dependencies.rules.state.agenda import Agenda, Referee
 from nightrun_dependencies.rules.state.backfills import Backfill
 from nightrun_dependencies.rules.state.boxes import Boxes, in_order
 from nightrun_dependencies.rules.state.chains import Chains
+from nightrun_dependencies.rules.state.items import Items
 from nightrun_dependencies.rules.state.orders import Orders
 from nightrun_dependencies.rules.state.origins import Origins
 from nightrun_dependencies.rules.state.rows import (
@@ -70,6 +71,7 @@ class Night(State):
         self.foreign_jobs: Table[str, ForeignJob] = Table("foreign_jobs", ForeignJob, "name")
         self.bridges: Table[str, Bridge] = Table("bridges", Bridge, "name")
         self.runs = Runs()
+        self.items = Items()
         self.bookings = Bookings(self.runs)
         self.deferred: Table[int, Deferred] = Table("deferred", Deferred, "id")
         self.backfills: Table[int, Backfill] = Table("backfills", Backfill, "id", loaded="ended_at IS NULL")
@@ -104,6 +106,8 @@ class Night(State):
         self.previews: list[Preview] | None = None
         """A what-if puts a list here, to be told what each command is about to do."""
         self.referee: Referee | None = None
+        self.is_forecast = False
+        """Its jobs write no values, so a list that an earlier job has yet to write is taken to have one item."""
 
     @property
     def pause(self) -> Mark | None:
@@ -123,6 +127,8 @@ class Night(State):
             self.index(definition.name)
         for run in self.runs.values():
             self.runs.index(run)
+        for item in self.items.values():
+            self.items.index(item)
         for name in self.runs.by_job:
             self.note_withdrawn(name)
         for booking in self.bookings.values():
@@ -176,6 +182,14 @@ class Night(State):
     def unfinished_run(self, name: str) -> Run | None:
         run = self.jobs[name].run
         return None if run is None else self.runs.get(run)
+
+    def at_work(self, runs: Iterable[Run]) -> list[Run]:
+        """These, but in place of one that goes through a list, the runs of its items."""
+        return [
+            self.runs[number]
+            for run in runs
+            for number in (sorted(self.items.tally(run.id).begun) if run.stage is Stage.ITEMS else [run.id])
+        ]
 
     def call_orders(self, job: str) -> None:
         if self.orders.at_job.get(job):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Deferrable, StartJob
-from nightrun.messages.past_runs import Result
+from nightrun.messages.past_runs import Leftover, Result
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Perform, Sender
 from nightrun.model.boards import Board
@@ -177,6 +177,7 @@ class JobState:
     """The event with which `import-state` last gave it another scheduler's run."""
     watches_since: datetime | None = None
     """When its condition came to name another instance's job. A result from before then does not start it."""
+    leftover: Leftover | None = None
 
     @property
     def is_imported(self) -> bool:
@@ -213,6 +214,8 @@ class Stage(StrEnum):
     """Its process has ended well, and someone else gives the result."""
     OPEN = "open"
     """A running box."""
+    ITEMS = "items"
+    """It goes through its list. Each item has a run of its own."""
     OVER = "over"
 
 
@@ -246,6 +249,7 @@ class Submission:
     date: Day | None = None
     backdated: bool = False
     booking: int | None = None
+    leftover: Leftover | None = None
 
 
 @dataclass(slots=True)
@@ -317,6 +321,30 @@ class Run:
     ended_at: datetime | None = None
     exit_code: int | None = None
     message: str | None = None
+    whole: int | None = None
+    """The job's run, if this is that of one of its items."""
+
+
+@dataclass(slots=True)
+class Item:
+    """One of a list's, for as long as the job's run is unfinished."""
+
+    id: int
+    """Its run's number. It is fixed beforehand, so that it means the same item after a restore."""
+    whole: int
+    job: str
+    number: int
+    text: str
+    status: Status = Status.INACTIVE
+    """RUNNING, or UNKNOWN, for as long as it has a run."""
+    cause: Cause | None = None
+    message: str | None = None
+    exit_code: int | None = None
+    stderr: int | None = None
+    seconds: float | None = None
+    values: dict[str, str] = field(default_factory=dict)
+    warned: tuple[str, ...] = ()
+    """In the first: the kinds of alarm that any item has raised, so that the others raise them no more."""
 
 
 @dataclass(slots=True)
@@ -334,6 +362,9 @@ class Try:
     cause: Cause | None = None
     message: str | None = None
     date: Day | None = None
+    whole: int | None = None
+    item: str | None = None
+    item_number: int | None = None
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ class Runs(Table[int, Run]):
     def __init__(self) -> None:
         super().__init__("runs", Run, "id", loaded="ended_at IS NULL")
         self.by_job: defaultdict[str, dict[int, None]] = defaultdict(dict)
-        """Only orders give a job more than one."""
+        """Only orders give a job more than one. Those of items are not among them."""
         self.by_global: defaultdict[str, set[int]] = defaultdict(set)
         """By the globals that their commands name."""
         self.children: defaultdict[int, set[int]] = defaultdict(set)
@@ -24,13 +24,15 @@ class Runs(Table[int, Run]):
         """Those taken out of line for the command that is being decided."""
 
     def index(self, run: Run) -> None:
-        self.by_job[run.job][run.id] = None
+        if not run.whole:
+            self.by_job[run.job][run.id] = None
         self.add_child(run.parent, run.id)
         for name in run.definition.globals_used():
             self.by_global[name].add(run.id)
 
     def unindex(self, run: Run) -> None:
-        del self.by_job[run.job][run.id]
+        if not run.whole:
+            del self.by_job[run.job][run.id]
         self.withdrawn.discard(run.id)
         self.remove_child(run.parent, run.id)
         for name in run.definition.globals_used():

@@ -1,0 +1,87 @@
+"""Keeps the items of a run: from its list, through their own runs, to what a rerun needs of them."""
+
+from dataclasses import replace
+
+from nightrun.errors import did_you_mean
+from nightrun.messages.past_runs import Leftover
+from nightrun.model.lists import items_of
+from nightrun.model.parameters import without_long_lists
+from nightrun.model.status import Status
+from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.rows import Ending, Item, Run
+
+
+def load(state: Night, run: Run, leftover: Leftover | None) -> str | None:
+    """Returns what is wrong with the list, if anything."""
+    if (for_each := run.definition.for_each) is None:
+        return None
+    params, name = run.definition.params | run.params, for_each.source
+    if leftover:
+        run.reopened = True
+        _add(state, run, leftover.items, leftover.values)
+    elif name in params:
+        try:
+            texts = items_of(params[name])
+        except ValueError as error:
+            return f"for_each: the parameter {name} {error}"
+        _add(state, run, tuple(texts), {})
+    elif state.is_forecast and (run.box_run or run.order):
+        _add(state, run, ("",), {})
+    else:
+        ways = "in params or with --param, or let an earlier job write it to $NIGHTRUN_OUTPUT"
+        return f"for_each: the parameter {name} is not set{did_you_mean(name, params) or f': give it {ways}'}"
+    return None
+
+
+def _add(state: Night, run: Run, texts: tuple[str | None, ...], values: dict[int, dict[str, str]]) -> None:
+    for number, text in enumerate(texts, 1):
+        status = Status.SUCCESS if text is None else Status.INACTIVE
+        item = Item(state.count("run"), run.id, run.job, number, text or "", status, values=values.get(number, {}))
+        state.items.index(state.items.put(item))
+
+
+def shared_params(run: Run, params: dict[str, str]) -> dict[str, str]:
+    """Those that each item gets. The list is not among them, as its copies would grow with its square."""
+    assert run.definition.for_each
+    return without_long_lists({name: value for name, value in params.items() if name != run.definition.for_each.source})
+
+
+def advanced(state: Night, run: Run) -> None:
+    item = state.items[run.id]
+    status = Status.UNKNOWN if run.status is Status.UNKNOWN else Status.RUNNING
+    if status is not item.status:
+        state.items.replace(replace(item, status=status))
+        state.agenda.lists[item.whole] = None
+    if (whole := state.runs[item.whole]).started_at is None and run.started_at:
+        state.runs.put(whole).started_at = whole.try_started_at = run.started_at
+        state.agenda.lists[item.whole] = None
+
+
+def ended(state: Night, run: Run, ending: Ending) -> None:
+    item = replace(state.items[run.id], status=ending.status, cause=ending.cause, message=ending.message)
+    item.exit_code, item.stderr = ending.exit_code, run.stderr
+    if ending.status is Status.SUCCESS:
+        item.values = dict(ending.values) if run.order or run.definition.box else {}
+        if run.ended_at and run.started_at:
+            item.seconds = max((run.ended_at - run.started_at).total_seconds(), 0)
+    state.items.replace(item)
+    state.agenda.lists[item.whole] = None
+
+
+def leftover_of(state: Night, run: Run) -> Leftover | None:
+    """Takes the items of a run that has ended. An order goes through its list anew, so its run leaves nothing."""
+    items = state.items.take_all(run.id)
+    texts = tuple(None if item.status is Status.SUCCESS else item.text for item in items)
+    if run.order or run.status is Status.SUCCESS or texts.count(None) == len(texts):
+        return None
+    return Leftover(texts, {item.number: item.values for item in items if item.values}, shared_params(run, run.params))
+
+
+def run_to_warn_of(state: Night, run: Run, kind: str) -> Run | None:
+    """An item's trouble is its job's, and None if another item has had the same."""
+    if not run.whole:
+        return run
+    if kind in (first := state.items[state.items.tally(run.whole).first]).warned:
+        return None
+    state.items.put(first).warned += (kind,)
+    return state.runs[run.whole]
