@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -71,7 +71,7 @@ def without_long_lists(parameters: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in parameters.items() if len(value.encode()) <= MAX_TEXT}
 
 
-def as_list(items: object) -> str:
+def as_json_list(items: list[Any]) -> str:
     return json.dumps(items, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -83,11 +83,8 @@ def _within_limit(parameters: dict[str, str]) -> dict[str, str]:
     return parameters
 
 
-_Value = Annotated[
-    str,
-    BeforeValidator(
-        lambda value: as_list(value) if isinstance(value, list) else value, json_schema_input_type=str | list[object]
-    ),
-    AfterValidator(lambda value: checked_text(value, MAX_TEXT * _allowance(value))),
-]
+LIST_AS_JSON = BeforeValidator(
+    lambda value: as_json_list(value) if isinstance(value, list) else value, json_schema_input_type=str | list[object]
+)
+_Value = Annotated[str, LIST_AS_JSON, AfterValidator(lambda value: checked_text(value, MAX_TEXT * _allowance(value)))]
 Parameters = Annotated[dict[Label, _Value], AfterValidator(_within_limit)]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from nightrun.model.lists import quoted
-from nightrun.model.parameters import MAX_PARAMETER_BYTES, as_list
+from nightrun.model.parameters import MAX_PARAMETER_BYTES, as_json_list
 from nightrun.model.status import FAILED, Cause, Status
 from nightrun_dependencies.rules.jobs.statuses import advance
 from nightrun_dependencies.rules.runs import items, tries
@@ -96,7 +96,7 @@ def _gathered(ended: list[Item]) -> tuple[tuple[str, str], ...]:
     for item in ended:
         for name, value in item.values.items():
             written[name].append(value)
-    return tuple((name, as_list(values)) for name, values in written.items())
+    return tuple((name, as_json_list(values)) for name, values in written.items())
 
 
 def failures(state: Night, tally: Tally) -> str:

@@ -21,6 +21,7 @@ from nightrun.formats.yaml.reader import ANCHORS
 from nightrun.model.channels import Rules
 from nightrun.model.estate import SETTINGS, Definitions
 from nightrun.model.job import Job
+from nightrun.model.parameters import LIST_AS_JSON
 
 Schema = dict[str, Any]
 
@@ -65,6 +66,8 @@ class _Writer:
         if any(isinstance(mark, PlainValidator) for mark in marks):
             has_table = any(get_origin(each) is dict for each in arguments)
             return {"type": _SCALAR + ["object"] * has_table, "additionalProperties": {"type": _SCALAR}}
+        if LIST_AS_JSON in marks:
+            return {"type": [*_SCALAR, "array"]}
         if origin in (Union, UnionType):
             options = [
                 self.of(each, marks, takes_defaults=takes_defaults) for each in arguments if each is not NoneType
