@@ -490,7 +490,7 @@ components:
       type: object
     Cause:
       description: Why a status changed. An operator's action has the name of its command.
-      enum: [schedule, missed, outage, condition, box, members, deleted, defined, waits, granted, started, exit, timeout,
+      enum: [schedule, missed, outage, condition, box, members, items, deleted, defined, waits, granted, started, exit, timeout,
         term_run_time, terminator, lost, not_started, bad_output, unsupported, handed_back, unit_down, per_period, start_time,
         window, calendar, overdue, hold_on_run, event, complete, order, stop_on_error, circle, agent_silent, agent_back, start,
         force-start, kill, cancel, abandon, hold, off-hold, ice, off-ice, noexec, off-noexec, rerun, backfill, resume, restore,
@@ -1000,7 +1000,11 @@ components:
           default: null
           description: The run's business date. A run for an earlier date releases nothing outside the job.
         params:
-          additionalProperties: {type: string}
+          additionalProperties:
+            anyOf:
+            - {type: string}
+            - items: {}
+              type: array
           description: Parameters for the run, by name.
           type: object
         command: {const: force-start, default: force-start, type: string}
@@ -1596,7 +1600,10 @@ components:
       type: object
     Rerun:
       additionalProperties: false
-      description: Reopens the run of the box `job`, and runs one member and what follows it again.
+      description: 'Reopens the run of the box `job`, and runs one member and what follows it again.
+
+
+        With `failed_items`, `job` may also be a job that has `for_each`.'
       properties:
         id: {description: Chosen by the sender. A command that is sent again with the same id acts only once., type: string}
         expires:
@@ -1631,14 +1638,20 @@ components:
           default: null
           description: The command is refused unless this is the job's latest run.
         command: {const: rerun, default: rerun, type: string}
-        from: {description: The member to begin with., type: string}
+        from:
+          anyOf:
+          - {type: string}
+          - {type: 'null'}
+          default: null
+          description: The member to begin with. It is required, unless `failed_items` is given.
+        failed_items: {default: false, description: 'Of a list, repeat only the items that failed or never ran.', type: boolean}
         date:
           anyOf:
           - {format: date, type: string}
           - {type: 'null'}
           default: null
           description: The business date of the run to reopen, if that is not the current run.
-      required: [command, from, id, job]
+      required: [command, id, job]
       title: Rerun
       type: object
     Resume:
@@ -1850,7 +1863,11 @@ components:
           description: The order's id, which the CLI calls `--id`. A defined order's id brings its parameters. By default,
             a new id.
         params:
-          additionalProperties: {type: string}
+          additionalProperties:
+            anyOf:
+            - {type: string}
+            - items: {}
+              type: array
           description: Parameters for the order's steps, by name.
           type: object
         step:
@@ -2134,7 +2151,11 @@ components:
           default: null
           description: The run's business date. A run for an earlier date releases nothing outside the job.
         params:
-          additionalProperties: {type: string}
+          additionalProperties:
+            anyOf:
+            - {type: string}
+            - items: {}
+              type: array
           description: Parameters for the run, by name.
           type: object
         command: {const: start, default: start, type: string}

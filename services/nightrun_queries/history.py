@@ -14,7 +14,7 @@ _CURSOR = """coalesce((SELECT "end" FROM dependencies.all_runs_view WHERE run = 
 # In two halves, as each has its index. The run at the cursor may have no try left, hence one more.
 _PAGE = f"""
     SELECT *, status IN {one_of(FAILURES)} AS has_failed FROM (
-        SELECT run, try, r.date, coalesce(t.status, r.status) AS status, agent, item, item_number,
+        SELECT run, try, r.date, coalesce(t.status, r.status) AS status, agent, whole, item, item_number,
                t.start IS NOT NULL AND agent IS NOT NULL AS has_log,
                CASE WHEN try IS NULL THEN r.start ELSE t.start END AS start,
                CASE WHEN try IS NULL THEN r."end" ELSE t."end" END AS "end",

@@ -209,7 +209,7 @@ VIEWS: dict[type, View] = {
     jobs.Tested: View(public=None, mend=_tested),
     backfills.BackfillReport: _left_out(lambda row, sight: sight.reads.has("jobs", row.job)),
     history.HistoryPage: View(public="lines has_more"),
-    history.HistoryLine: View(public=f"{_RUN.removeprefix('job ')} try_number agent has_failed item_number"),
+    history.HistoryLine: View(public=f"{_RUN.removeprefix('job ')} try_number agent has_failed whole item_number"),
     history.Runbook: View(mend=_runbook),
     tonight.Tonight: _all("counts jobs stopped_orders"),
     tonight.JobLine: View(_job, _LINE, may_act=_acts_on_job),

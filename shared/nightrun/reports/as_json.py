@@ -339,6 +339,9 @@ TryReport = TypedDict("TryReport", {
     "message": "str | None",
     "again": "str | None",
     "date": "str | None",
+    "whole": "int | None",
+    "item": "str | None",
+    "item_number": "int | None",
 })
 
 Use = TypedDict("Use", {

@@ -25,6 +25,8 @@ class HistoryLine(Frozen):
     has_log: bool
     """Whether it started a process."""
     has_failed: bool
+    whole: int | None = None
+    """If the try is of an item of a list: the job's run."""
     item: str | None = None
     item_number: int | None = None
 

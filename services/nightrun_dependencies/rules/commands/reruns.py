@@ -118,7 +118,7 @@ def _downstream(state: Night, box: str, firsts: list[str], *, with_firsts: bool 
     """The jobs, what waits for one or for a box around it, and so on. `n` only keeps jobs apart, so is left out."""
     inside = set(state.boxes.contents(box))
     again: set[str] = set()
-    followed, pending, reached = set(), list(firsts), set()
+    followed, pending, reached = set(), list(firsts), set[str]()
     while pending:
         if (name := pending.pop()) in again:
             continue

@@ -75,9 +75,9 @@ def _end(state: Night, run: Run, tally: Tally) -> None:
     ended = state.items.of_run(run.id)
     run.stderr = sum(item.stderr or 0 for item in ended) or None
     if tally.succeeded == tally.total:
-        code = max((item.exit_code or 0 for item in ended), key=abs)
-        ending = Ending(Status.SUCCESS, Cause.ITEMS if run.reopened else Cause.EXIT, exit_code=code)
-        ending = replace(ending, values=_gathered(ended))
+        highest = max((item.exit_code or 0 for item in ended), key=abs)
+        # Only a run through the whole list is a measure of how long the job takes.
+        ending = Ending(Status.SUCCESS, Cause.ITEMS if run.reopened else Cause.EXIT, None, highest, values=_gathered(ended))
     elif run.stopping:
         status = Status.FAILURE if run.stopping is Cause.BAD_OUTPUT else Status.TERMINATED
         ending = Ending(status, run.stopping, f"{run.message}; {tally.succeeded:,} of {tally.total:,} items succeeded")

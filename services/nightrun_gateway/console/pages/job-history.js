@@ -46,6 +46,7 @@ export function jobHistory(job, signal, openLog, hasLog) {
     /** @type {Columns<Api["HistoryLine"]>} */
     const columns = {
       Log: link,
+      ...(lines.some((line) => line.item_number) && { Item: (line) => line.item_number && `${line.item_number}: ${(line.item ?? "").slice(0, 60)}` }),
       Status: (line) => badge(line.status),
       Date: (line) => h("time", {}, line.date),
       Started: (line) => when(line.start),

@@ -174,11 +174,13 @@ export function logViewer(job, pageSignal, onChoice) {
     const back = h("a", { href: href("job", { name: job }) }, "Show the latest");
     if (!line && asked) return notice("alert", "Not found.", `This job's history has no such try of run ${asked}. `, back);
     if (!line) return h("p", { class: "empty" }, `It is ${status}, and has no current run. Any earlier runs are in its history.`);
-    const name = h("strong", {}, `Run ${line.run}`, line.try && `, try ${line.try}`);
+    const name = h("strong", {}, `Run ${line.run}`, line.item_number && `, item ${line.item_number} (${(line.item ?? "").slice(0, 60)})`, line.try && `, try ${line.try}`);
+    const isList = !line.has_log && line.try && line.start;
     return [
-      line.run !== latest && notice("marked", "Not the current run.", back),
+      (line.whole ?? line.run) !== latest && notice("marked", "Not the current run.", back),
       h("p", { class: "log-title" }, name, badge(line.status), line.date && h("span", {}, `for ${line.date}`), line.start && h("span", {}, "started ", when(line.start))),
-      !line.has_log && h("p", { class: "empty" }, `It ${line.end ? "started no process" : "has started no process yet"}`, line.message ? `: ${line.message}` : "."),
+      isList && h("p", { class: "empty" }, "Each item has its own output, in the history. ", line.message),
+      !line.has_log && !isList && h("p", { class: "empty" }, `It ${line.end ? "started no process" : "has started no process yet"}`, line.message ? `: ${line.message}` : "."),
     ];
   }
 
