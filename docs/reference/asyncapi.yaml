@@ -1445,7 +1445,11 @@ components:
         command: {const: raise, default: raise, type: string}
         event: {description: The name of the event., type: string}
         params:
-          additionalProperties: {type: string}
+          additionalProperties:
+            anyOf:
+            - {type: string}
+            - items: {}
+              type: array
           description: Parameters for each run that it starts. Another team's job gets only those that its own `params` name.
           type: object
       required: [command, event, id]
@@ -2101,7 +2105,11 @@ components:
             date.
         every_day: {default: false, description: 'Runs each date, whatever the schedule. `skip_on` still counts.', type: boolean}
         params:
-          additionalProperties: {type: string}
+          additionalProperties:
+            anyOf:
+            - {type: string}
+            - items: {}
+              type: array
           description: Parameters for each run, by name.
           type: object
         dry_run: {default: false, description: Only lists the dates., type: boolean}

@@ -77,7 +77,9 @@ def _end(state: Night, run: Run, tally: Tally) -> None:
     if tally.succeeded == tally.total:
         highest = max((item.exit_code or 0 for item in ended), key=abs)
         # Only a run through the whole list is a measure of how long the job takes.
-        ending = Ending(Status.SUCCESS, Cause.ITEMS if run.reopened else Cause.EXIT, None, highest, values=_gathered(ended))
+        ending = Ending(
+            Status.SUCCESS, Cause.ITEMS if run.reopened else Cause.EXIT, None, highest, values=_gathered(ended)
+        )
     elif run.stopping:
         status = Status.FAILURE if run.stopping is Cause.BAD_OUTPUT else Status.TERMINATED
         ending = Ending(status, run.stopping, f"{run.message}; {tally.succeeded:,} of {tally.total:,} items succeeded")
