@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from formats.js7 import WEEKDAYS, assigned, run, schedule, shell, workflow, zipped
+from formats.js7 import WEEKDAYS, assigned, attempt, run, schedule, shell, workflow, zipped
 
 MORNINGS = {"periods": [{"TYPE": "DailyPeriod", "secondOfDay": 6 * 3600, "duration": 3600}]}
 
@@ -94,3 +94,21 @@ def test_a_job_is_killed_at_the_end_of_its_period(batch):
     batch.at("12:00")
     assert (batch.ends("w/a"), batch.starts("w/b")) == (["07:00"], [])
     assert "window closed" in next(iter(batch.world.night.orders.values())).message
+
+
+@pytest.mark.parametrize(("start", "end"), [([1], [2]), ("b", "c")])
+def test_a_schedule_may_begin_and_end_its_orders_inside_the_workflow(batch, start, end):
+    orders = [{"positions": {"startPosition": start, "endPositions": [end]}}]
+    times = schedule("w", assigned("days", "06:00"), orderParameterisations=orders)
+    load(batch, run("a"), run("b"), run("c"), times=times)
+    batch.at("07:00")
+    assert [batch.starts(f"w/{job}") for job in "abc"] == [[], ["06:00"], []]
+
+
+def test_a_job_knows_its_try_and_its_arguments(batch):
+    env = {"SEEN": "tryCount ++ maxTries ++ $js7JobExecutionCount ++ argument('x') ++ argument('y', default='-')"}
+    load(batch, run("a"), attempt(run("a"), {"TYPE": "Retry"}, maxTries=5), a=shell(executable={"env": env}))
+    batch.behave("w/a", "1m", "1m 1")
+    batch.at("01:00", "order w --param x=X")
+    batch.at("01:02:30")
+    assert running_env(batch)["SEEN"] == "253X-"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, Value, as_text, evaluate
 from nightrun.model.formulas.clock import clock_variables, time_of
+from nightrun.model.formulas.parser import ARGUMENT
 from nightrun.model.formulas.values import AgentText, Json
 from nightrun.model.parameters import MAX_PARAMETER_BYTES, prefixed, size_of
 from nightrun_dependencies.rules.state.night import Night
@@ -37,7 +38,9 @@ class Inputs(NamedTuple):
 def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
     """Raises FormulaError if one of the chain's defaults cannot be worked out."""
     chain = state.chain(order.chain)
-    variables = chain.params | _defaults(state, order) | order.standing_params | step.params | order.params
+    defined = chain.params | _defaults(state, order) | order.standing_params
+    arguments = defined | {name: order.params[name] for name in order.given if name in order.params}
+    variables = defined | step.params | order.params | {ARGUMENT + name: value for name, value in arguments.items()}
     for name, declared in chain.declare.items():
         if declared.type in ("list", "object") and name in variables:
             variables[name] = Json(variables[name])

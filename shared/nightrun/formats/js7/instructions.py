@@ -41,6 +41,8 @@ class Compiler:
         self.steps: dict[str, _Step] = {}
         self.lines: dict[str, int] = {}
         self.reasons: list[str] = []
+        self.outermost: list[str] = []
+        """The steps of the instructions that stand in no other, and the end."""
         self._uses: Counter[str] = Counter()
         self._retried: set[str] = set()
         self._inner_locks: list[str] = []
@@ -67,6 +69,7 @@ class Compiler:
             node.get(str, "label") or node.get(str, "jobName") or node.need(str, "TYPE").lower() for node in nodes
         )
         names = [*(self._name(wish, node.line) for wish, node in zip(wishes, nodes, strict=True)), after]
+        self.outermost = self.outermost or names
         for node, name, following in zip(nodes, names, names[1:], strict=False):
             self._instruction(node, name, following, scope)
         return names[0]

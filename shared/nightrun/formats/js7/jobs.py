@@ -69,7 +69,7 @@ def text_of(value: Any) -> str:
 def needs_order(formula: str) -> bool:
     """One with a fallback has a value without an order too, but perhaps another with one."""
     parsed = parse(formula)
-    is_open = parsed.references or parsed.calls & {"variable", "now", "scheduledOrEmpty"}
+    is_open = parsed.references or parsed.calls & {"variable", "argument", "now", "scheduledOrEmpty"}
     return bool(is_open) or constant(formula) is None
 
 

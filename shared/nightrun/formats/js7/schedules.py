@@ -98,10 +98,16 @@ def orders_of(name: str, root: Node) -> Iterator[tuple[str, Node, _Data]]:
 def route_of(order: Node, workflow: Compiler | None) -> _Data:
     """Where the order begins and ends in the workflow."""
     positions, reasons = order.child("positions"), []
-    start, ends = positions.raw("startPosition"), positions.get(list, "endPositions") or []
-    start = None if start == [0] else start
+    steps = workflow.outermost if workflow else [""]
+
+    def label_of(position: Any) -> Any:
+        return next((step for number, step in enumerate(steps) if position == [number]), position)
+
+    start, *ends = map(label_of, [positions.raw("startPosition"), *(positions.get(list, "endPositions") or [])])
     if positions.raw("blockPosition") or not all(isinstance(each, str) for each in (start or "", *ends)):
-        reasons.append("a blockPosition, or a position that is no label, is not supported")
+        reasons.append(
+            "a blockPosition, or a position inside an instruction that is given in numbers, is not supported"
+        )
         start, ends = None, []
     has_windows = workflow is None or any("window" in job.data for job in workflow.jobs.values())
     if order.get(bool, "forceJobAdmission") and has_windows:

@@ -4,16 +4,12 @@ from typing import Any
 
 from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.jobs import constant, formula_of, formulas_of, text_of
-from nightrun.formats.js7.tree import Node
+from nightrun.formats.js7.tree import Node, last_part
 from nightrun.model.boards import with_names
 from nightrun.model.formulas import literal
 
 _DAY = 86_400
 _BOARDS = ("noticeBoardNames", "boardPaths", "noticeBoardName", "boardPath")
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
 
 
 def formula_or_text(node: Node, key: str) -> str:
@@ -43,7 +39,7 @@ def new_order(node: Node, reasons: list[str]) -> dict[str, Any]:
         if node.raw(key):
             reasons.append(f"{key}, in the AddOrder on line {node.line}, is not supported")
     params = formulas_of(node.child("arguments"), reasons)
-    chain, order_id = _name(node.need(str, "workflowName", "workflowPath")), None
+    chain, order_id = last_part(node.need(str, "workflowName", "workflowPath")), None
     if node.raw("orderId") and (order_id := constant(formula_of(node, "orderId", []))):
         order_id = None if order_id.startswith("#") else literal(order_id)
     return {
@@ -61,15 +57,15 @@ def boards(node: Node) -> list[str]:
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise node.fault(f"{_BOARDS[0]} must be a list of names")
-    return list(dict.fromkeys(map(_name, names)))
+    return list(dict.fromkeys(map(last_part, names)))
 
 
 def expectation(node: Node, reasons: list[str]) -> str:
     if (otherwise := node.get(str, "whenNotAnnounced") or "Wait") != "Wait":
         reasons.append(f"whenNotAnnounced {otherwise[:50]} on line {node.line} is not supported")
     if single := node.get(str, *_BOARDS[2:]):
-        return f'"{_name(single)}"'
-    return with_names(node.need(str, *_BOARDS[:2]), _name)
+        return f'"{last_part(single)}"'
+    return with_names(node.need(str, *_BOARDS[:2]), last_part)
 
 
 def has_long_period(scheme: Node) -> bool:

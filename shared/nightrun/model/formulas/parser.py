@@ -13,6 +13,8 @@ from nightrun.model.formulas.values import ENV_IS_LATE, MAX_DEPTH, FormulaError,
 from nightrun.model.values import MAX_TEXT
 
 MAX_TOKENS = 500
+ARGUMENT = "argument "
+"""Before a name, it makes the variable that `argument()` reads."""
 
 _NAME = r"[^\W\d]\w*|`[^`]+`"
 _VARIABLE = rf"\$(?:{_NAME}|[0-9]+|\{{(?:[\w.-]+|`[^`]+`)\}})"
@@ -37,7 +39,7 @@ _PARAMETERS = {
     **dict.fromkeys(("now", "scheduledOrEmpty"), "format timezone?"),
     **dict.fromkeys(("replaceAll", "match"), "text pattern replacement"),
     **dict.fromkeys(("min", "max"), "a b"),
-    "variable": "key default?",
+    **dict.fromkeys(("variable", "argument"), "key default?"),
     "env": "name default?",
     "substring": "text start end?",
     "jobResourceVariable": "resource name",
@@ -272,8 +274,10 @@ class _Parser:
             compiled(texts["pattern"])
         if "format" in texts:
             written(datetime(2000, 1, 1, tzinfo=UTC), texts["format"], texts.get("timezone", ""))
-        if function == "variable" and "default" in given:
-            return Node("orElse", (Node(function, (given["key"],)), given["default"]))
+        if function in ("variable", "argument"):
+            key = given["key"] if function == "variable" else Node("++", (_literal(ARGUMENT), given["key"]))
+            node = Node("variable", (key,))
+            return Node("orElse", (node, given["default"])) if "default" in given else node
         return Node(function, tuple(given[name] for name in names if name in given))
 
     def _quoted(self) -> Node:
