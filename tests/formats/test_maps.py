@@ -38,6 +38,7 @@ NO_NAMES = {
     "Chain": "steps declare",
     "Step": "tries_of next error arguments when otherwise fork again within fail "
     "values sleep prompt consume release result",
+    "ExitOrder": "id step defaults",
     "NewOrder": "id step stop_at",
     "Board": "post_id expect_id",
     "Route": "to",

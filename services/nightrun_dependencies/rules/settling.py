@@ -4,7 +4,7 @@ from nightrun_dependencies.rules.backfills import progress as backfills
 from nightrun_dependencies.rules.boxes import results, turns
 from nightrun_dependencies.rules.commands import marks
 from nightrun_dependencies.rules.jobs import earlier_dates, starting
-from nightrun_dependencies.rules.orders import progress, steering, step_results, step_runs
+from nightrun_dependencies.rules.orders import on_exit, progress, steering, step_results, step_runs
 from nightrun_dependencies.rules.runs import completion, lists
 from nightrun_dependencies.rules.state.night import Night
 
@@ -38,6 +38,8 @@ def settle(state: Night) -> list[str]:
             lists.review(state, agenda.lists.popitem(last=False)[0])
         elif agenda.parents:
             completion.end_if_complete(state, agenda.parents.popitem(last=False)[0])
+        elif agenda.orders.exits:
+            on_exit.process_ended(state, *agenda.orders.exits.popleft())
         elif agenda.orders.ended_steps:
             number, ending = agenda.orders.ended_steps.popleft()
             step_results.step_ended(state, state.orders[number], ending)

@@ -104,6 +104,7 @@ def _ties(night: Night, named: dict[str, list[Test]]) -> Iterator[tuple[str, str
         guarded = (test.subject for test in named[name] if isinstance(test, JobTest) and test.kind == "n")
         listeners = night.triggers.listeners.get(row.job.overdue_event or "", ())
         yield from ((name, other) for other in (*row.boxes, *guarded, *listeners) if other in jobs)
+        yield from ((name, new.chain) for new in row.job.on_exit if new.chain in night.chains)
     for name, defined in night.chains.items():
         yield from ((name, step.job) for step in defined.chain.steps.values() if step.job and step.job in jobs)
     for target, senders in night.chains.sending.items():

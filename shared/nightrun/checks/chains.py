@@ -1,13 +1,14 @@
 """Rules that span chains, orders, schedules and the jobs that they name."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from nightrun.errors import did_you_mean
 from nightrun.model.boards import Board
 from nightrun.model.chain import Chain, StandingOrder, chain_and_id
 from nightrun.model.estate import Definitions, Origin, Problem
+from nightrun.model.exit_orders import ExitOrder
 from nightrun.model.job import Job
 from nightrun.model.times.schedule import Schedule
 
@@ -22,6 +23,9 @@ def check_chains(
         yield from check.steps(name, chain)
         if check.is_loaded("chains", name):
             yield from check.chain(name, chain)
+    for name in origins.get("jobs", ()):
+        if (job := definitions.jobs.get(name)) and job.on_exit:
+            yield from check.exit_orders("jobs", name, job.on_exit)
     for name, board in definitions.boards.items():
         if check.is_loaded("boards", name):
             yield from check.board(name, board)
@@ -71,6 +75,7 @@ class _Check:
         for new in (step.order for step in chain.steps.values() if step.order):
             yield from self._defined("chains", name, "chains", new.chain)
             yield from self._steps_of("chains", name, new.chain, (new.step, *new.stop_at))
+        yield from self.exit_orders("chains", name, (new for step in chain.steps.values() for new in step.on_exit))
         for source in chain.files:
             try:
                 re.compile(source.regex or "")
@@ -91,6 +96,11 @@ class _Check:
         # One that is sent on request may be given the rest then.
         if chain and order.schedule and (fault := chain.fault_in(order.params)):
             yield self._problem("orders", name, "warning", "bad-value", f"{fault}; sending it will fail")
+
+    def exit_orders(self, kind: str, name: str, orders: Iterable[ExitOrder]) -> Iterator[Problem]:
+        for chain, step in dict.fromkeys((new.chain, new.step) for new in orders):
+            yield from self._defined(kind, name, "chains", chain)
+            yield from self._steps_of(kind, name, chain, (step,))
 
     def board(self, name: str, board: Board) -> Iterator[Problem]:
         for reason in board.unsupported:

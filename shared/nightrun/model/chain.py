@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from nightrun.errors import did_you_mean
 from nightrun.model.boards import BoardExpression, boards_in
 from nightrun.model.capacity import Count, Priority
+from nightrun.model.exit_orders import ExitOrders
 from nightrun.model.formulas import Formula, checked, is_number
 from nightrun.model.formulas.values import structured
 from nightrun.model.parameters import Parameters
@@ -93,6 +94,8 @@ class Step(Frozen):
     """By default, the order ends."""
     routes: tuple[Route, ...] = ()
     """The first that has the job's exit code goes before `next` and `error`."""
+    on_exit: ExitOrders = ()
+    """Orders that are sent when its job's process ends, beside the job's own."""
     on_error: Literal["continue", "suspend", "setback", "catch", "halt"] = "continue"
     delay: Duration = timedelta(0)
     params: Parameters = Field(default_factory=dict)
@@ -152,6 +155,8 @@ class Step(Frozen):
             raise ValueError("a step within another's locks takes none itself, as that could deadlock")
         if self.otherwise and not (self.when or self.during or self.cycle):
             raise ValueError("otherwise needs when, during or cycle")
+        if self.on_exit and not self.job:
+            raise ValueError("on_exit needs job")
         if self.values and not self.fail:
             raise ValueError("values needs fail")
         if (self.arguments or self.env) and not self.job:
@@ -164,6 +169,11 @@ class Step(Frozen):
 
     def is_skipped_on(self, day: date | None) -> bool:
         return bool(self.only_on and day and not any(days.includes(day) for days in self.only_on))
+
+    @property
+    def sends_to(self) -> list[str]:
+        """Chains."""
+        return [new.chain for new in (self.order, *self.on_exit) if new]
 
     @property
     def boards(self) -> list[str]:

@@ -13,6 +13,7 @@ from nightrun.errors import Refused, in_plain_words
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Test, tests
+from nightrun.model.exit_orders import ExitOrders
 from nightrun.model.formulas import Formula
 from nightrun.model.grants import Grant
 from nightrun.model.kept import Kept
@@ -167,6 +168,8 @@ class Job(Frozen):
     retry: Annotated[Retry, NO_BOX_DEFAULT] = Retry()
     setback: Annotated[Retry, NO_BOX_DEFAULT] = Retry()
     """For a chain's step with `on_error: setback`. Each try is a run of its own."""
+    on_exit: Annotated[ExitOrders, NO_BOX_DEFAULT] = ()
+    """Orders that are sent when a process ends, by its exit code."""
     stop_on_error: Annotated[bool, NO_BOX_DEFAULT] = False
     """A failed run puts the job on hold."""
     timeout: Annotated[Limit | None, NO_BOX_DEFAULT] = None
@@ -216,6 +219,8 @@ class Job(Frozen):
             raise ValueError("a job has window or run_window, not both")
         if not self.is_box and (self.box_success or self.box_failure):
             raise ValueError("only a box has box_success or box_failure")
+        if self.is_box and self.on_exit:
+            raise ValueError("a box has no exit code, and so no on_exit")
         if self.agent and self.agents:
             raise ValueError("a job has agent or agents, not both")
         if both := sorted(set(self.locks) & set(self.shared_locks)):

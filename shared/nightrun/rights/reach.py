@@ -42,6 +42,7 @@ def of_job(scope: Scope, estate: Definitions, job: Job) -> Iterator[str]:
     yield from lacking(scope, "locks", (*job.locks, *job.shared_locks))
     yield from lacking(scope, "resources", job.resources)
     yield from lacking(scope, "events", [job.overdue_event])
+    yield from lacking(scope, "chains", (new.chain for new in job.on_exit))
     read = (*job.globals_used(), *(test.name for test in job.all_tests() if isinstance(test, GlobalTest)))
     yield from (scope.lacks("globals", name) for name in read if not scope.may_read("globals", name))
     if not job.is_box:
@@ -76,7 +77,7 @@ def _of_chain(scope: Scope, estate: Definitions, chain: Chain, file: str) -> Ite
     yield from lacking(scope, "queues", [chain.queue])
     yield from lacking(scope, "locks", (lock for step in chain.steps.values() for lock in step.locks))
     yield from lacking(scope, "boards", (board for step in chain.steps.values() for board in step.boards))
-    yield from lacking(scope, "chains", (step.order.chain for step in chain.steps.values() if step.order))
+    yield from lacking(scope, "chains", (name for step in chain.steps.values() for name in step.sends_to))
     folders = (posixpath.normpath(posixpath.join(posixpath.dirname(file), each.folder)) for each in chain.files)
     yield from lacking(scope, "folders", folders)
     for name in dict.fromkeys(step.job for step in chain.steps.values() if step.job):

@@ -65,7 +65,7 @@ def test_an_order_jobs_failed_step_is_not_retried():
         ('<job><script language="javascript">x</script></job>', "javascript"),
         ('<job><script java_class="a.Main"/></job>', "a.Main"),
         (xml_job('<monitor name="before"><script language="java"/></monitor>'), "before"),
-        (xml_job('<commands on_exit_code="1"><start_job job="x"/></commands>'), "start_job"),
+        (xml_job('<commands on_exit_code="1"><modify_job job="x"/></commands>'), "modify_job"),
         (xml_job('<start_when_directory_changed directory="/in"/>'), "start_when_directory_changed"),
         (xml_job('<params><include live_file="none.xml"/></params>'), "none.xml"),
         (

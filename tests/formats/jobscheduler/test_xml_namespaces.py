@@ -34,7 +34,7 @@ def test_jobschedulers_own_plugin_is_not_passed_over():
     result = chain(
         "", "", f'<on_return_codes><on_return_code return_code="0">{order}</on_return_code></on_return_codes>'
     )
-    assert "add_order" in result.load.definitions.chains["c"].unsupported[0]
+    assert [step.sends_to for step in result.load.definitions.chains["c"].steps.values() if step.job] == [["d"]]
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,8 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
     check_sending(state, new.chain, order_id, new.step, params, None)
     for name in new.stop_at:
         refuse_unknown_step(state, new.chain, name)
-    descent = _descent(state, state.orders.lineage(order)[-1], new.chain)
-    if reason := _runs_away(state, descent, new.chain):
+    descent = descent_of(state, state.orders.lineage(order)[-1], new.chain)
+    if reason := runs_away(state, descent, new.chain):
         kin = (state.orders[number].suspended for number in state.orders.by_origin.get(descent.origin, ()))
         is_told = any(mark and mark.comment == reason for mark in kin)
         progress.suspend(state, order, Mark(progress.ITSELF, state.now, reason), Cause.CIRCLE, alarm=not is_told)
@@ -87,7 +87,7 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
     step_results.succeed(state, order)
 
 
-def _descent(state: Night, sender: Order, target: str) -> Descent:
+def descent_of(state: Night, sender: Order, target: str) -> Descent:
     old = sender.descent or Descent(sender.number, (), state.now)
     if state.now - old.since >= _MINUTE:
         old = replace(old, since=state.now, laps=0)
@@ -95,7 +95,7 @@ def _descent(state: Night, sender: Order, target: str) -> Descent:
     return replace(old, chains=chains, laps=old.laps + (target in chains))
 
 
-def _runs_away(state: Night, descent: Descent, target: str) -> str | None:
+def runs_away(state: Night, descent: Descent, target: str) -> str | None:
     """Only orders that come back to a chain can multiply without end."""
     if target not in descent.chains:
         return None

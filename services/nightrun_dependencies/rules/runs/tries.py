@@ -12,6 +12,7 @@ from nightrun.model.retry import DEFAULT_PERIOD
 from nightrun.model.status import Cause, Status
 from nightrun.model.values import MAX_TEXT, format_duration
 from nightrun_dependencies.rules.boxes.values import hand_on
+from nightrun_dependencies.rules.jobs.events import is_backdated
 from nightrun_dependencies.rules.jobs.statuses import advance, finish, timer_of
 from nightrun_dependencies.rules.runs.specification import needs_of, specification_of, time_limit
 from nightrun_dependencies.rules.state.night import Night
@@ -20,6 +21,9 @@ from nightrun_dependencies.rules.state.runs import try_id_of
 
 MAX_GLOBALS_BYTES = 8 * 1024 * 1024
 """Of all that one job names. They travel with each of its tries."""
+
+_KILLED = 137
+"""The exit code that a time-out counts as, if it has left none or 0."""
 
 
 def join_line(state: Night, run: Run, cause: Cause) -> None:
@@ -178,6 +182,9 @@ def record_try(state: Night, run: Run, ending: Ending | None = None) -> None:
         row.status, row.cause, row.message = ending.status, ending.cause, ending.message
         row.ended_at, row.exit_code = ending.at or state.now, ending.exit_code
     state.tries.archive(row)
+    if ending and ending.cause in (Cause.EXIT, Cause.TIMEOUT) and (run.order or run.definition.on_exit):
+        ended = replace(ending, exit_code=ending.exit_code or _KILLED) if ending.cause is Cause.TIMEOUT else ending
+        state.agenda.orders.exits.append((run, ended, is_backdated(state, run)))
 
 
 def overrun(job: Job) -> Ending:

@@ -21,5 +21,5 @@ class Chains(Table[str, DefinedChain]):
             for label, step in self.rows[name].chain.steps.items():
                 for board in step.post:
                     self.posting.setdefault(board, []).append((name, label))
-                if step.order:
-                    self.sending.setdefault(step.order.chain, []).append((name, label))
+                for target in step.sends_to:
+                    self.sending.setdefault(target, []).append((name, label))

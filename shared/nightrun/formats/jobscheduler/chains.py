@@ -6,8 +6,10 @@ from typing import Any
 
 from nightrun.formats.common.microsoft import is_windows_path
 from nightrun.formats.common.source import Fault
+from nightrun.formats.jobscheduler.commands import order_of_node
 from nightrun.formats.jobscheduler.draft import Draft, bad, flag, number, only, required, seconds
 from nightrun.formats.jobscheduler.includes import blamed_on, is_inside, parameters
+from nightrun.formats.jobscheduler.nested_chains import NESTED
 from nightrun.formats.jobscheduler.run_time import read_run_time, single_start
 from nightrun.formats.jobscheduler.scripts import word
 from nightrun.formats.jobscheduler.tree import Element, root_of
@@ -42,23 +44,24 @@ def read_chain(draft: Draft, chain: Element) -> None:
 
 def _step(draft: Draft, node: Element) -> dict[str, Any]:
     if node.tag == "job_chain_node.job_chain":
-        draft.unsupported(f"the nested chain {node.get('job_chain')}")
+        nested = draft.reference(required(node, "job_chain"))
+        return {NESTED: nested, "next": node.get("next_state"), "error": node.get("error_state")}
     if not node.get("job"):
         return {}
     on_error = (node.get("on_error") or ("suspend" if flag(node, "suspend") else "")).lower()
     if on_error not in ("", "suspend", "setback"):
         raise bad(node, "on_error", "suspend or setback")
-    routes = []
+    routes, orders = [], []
     for route in node.below("on_return_codes", "on_return_code"):
         if target := only(route, "to_state"):
             routes.append({"exit_codes": required(route, "return_code").split(), "to": required(target, "state")})
-        for order in route.children("add_order"):
-            draft.unsupported(f"<add_order> to {order.get('job_chain')}")
+        orders += [order_of_node(draft, route, order) for order in route.children("add_order")]
     return {
         "job": draft.reference(node.get("job")),
         "next": node.get("next_state"),
         "error": node.get("error_state"),
         "routes": routes,
+        "on_exit": orders,
         "on_error": on_error or "continue",
         "delay": seconds(node, "delay") or 0,
     }

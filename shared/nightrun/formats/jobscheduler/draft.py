@@ -37,7 +37,7 @@ class Draft:
     """A calendar that no file defines, and its name."""
     includes: int = 0
     helpers: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Jobs that a chain needs and no file defines."""
+    """Jobs that a chain needs, or chains that a job needs, and that no file defines."""
 
     def put(self, key: str, value: object, element: Element) -> None:
         if value is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from nightrun.errors import did_you_mean
 from nightrun.formats.common.source import Fault
+from nightrun.formats.jobscheduler.commands import read_commands
 from nightrun.formats.jobscheduler.draft import Draft, flag, number, only, required, seconds
 from nightrun.formats.jobscheduler.includes import parameters
 from nightrun.formats.jobscheduler.run_time import read_run_time
@@ -38,6 +39,7 @@ def read_job(draft: Draft, job: Element) -> None:
     _locks(draft, job)
     _setback(draft, job)
     _delays_after_error(draft, job)
+    read_commands(draft, job)
     _unsupported(draft, job)
     if run_time := only(job, "run_time"):
         read_run_time(draft, run_time)
@@ -110,8 +112,6 @@ def _unsupported(draft: Draft, job: Element) -> None:
         draft.unsupported(f"the monitor {monitor.get('name') or monitor.get('monitor') or f'of line {monitor.line}'}")
     for element in job.children("start_when_directory_changed", "login"):
         draft.unsupported(f"<{element.tag}>")
-    for command in (command for commands in job.children("commands") for command in commands.children()):
-        draft.unsupported(f"<{command.tag}> in <commands>")
     if job.get("credentials_key"):
         draft.unsupported("credentials_key")
     if (job.get("stderr_log_level") or "").lower() == "error":

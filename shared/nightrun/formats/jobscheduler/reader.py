@@ -105,7 +105,8 @@ class LiveFolderReader:
             self._orders.append((draft, sound))
         elif self._claim(draft, sound):
             for name, data in draft.helpers.items():
-                self._claim(replace(draft, kind="jobs", name=name, data=data, lines={}, reasons=[]), sound)
+                kind = "jobs" if draft.kind == "chains" else "chains"
+                self._claim(replace(draft, kind=kind, name=name, data=data, lines={}, reasons=[]), sound)
 
     def _claim(self, draft: Draft, sound: bool) -> bool:
         """A broken file keeps its name, so that the files that refer to it are not blamed."""

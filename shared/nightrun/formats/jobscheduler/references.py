@@ -5,7 +5,9 @@ from typing import Any
 
 from nightrun.formats.common.findings import Findings
 from nightrun.formats.jobscheduler.draft import Draft
+from nightrun.formats.jobscheduler.nested_chains import NESTED, unfold
 from nightrun.formats.jobscheduler.run_time import limit
+from nightrun.model.chain import chain_and_id
 
 
 class Spellings:
@@ -24,12 +26,19 @@ class Spellings:
 
 
 def settle(findings: Findings, drafts: list[Draft]) -> None:
-    jobs, schedules = Spellings(findings, "jobs"), Spellings(findings, "schedules")
+    jobs, chains, schedules = (Spellings(findings, kind) for kind in ("jobs", "chains", "schedules"))
+    orders: dict[str, list[Draft]] = {}
     shared: dict[str, list[Draft]] = {}
     """Each schedule, with its substitutes."""
     for draft in drafts:
         for step in draft.data.get("steps", {}).values():
             jobs.correct(step, "job")
+            chains.correct(step, NESTED)
+        for sender in (draft.data, *draft.data.get("steps", {}).values()):
+            for order in sender.get("on_exit", ()):
+                chains.correct(order, "chain")
+        if draft.kind == "orders":
+            orders.setdefault(chain_and_id(draft.name)[0], []).append(draft)
         if draft.kind == "schedules":
             schedules.correct(draft.data, "replaces")
             for name in filter(None, (draft.name, draft.data.get("replaces"))):
@@ -38,6 +47,7 @@ def settle(findings: Findings, drafts: list[Draft]) -> None:
         if (schedule := draft.data.get("schedule", {})).get("use"):
             schedules.correct(schedule, "use")
             _inherit(draft, shared.get(schedule["use"], []))
+    unfold({draft.name: draft for draft in drafts if draft.kind == "chains"}, orders)
 
 
 def _inherit(user: Draft, schedules: list[Draft]) -> None:

@@ -11,6 +11,7 @@ from nightrun.model.capacity import Provider, Queue, Resource
 from nightrun.model.chain import Chain, NewOrder, StandingOrder, Step, chain_and_id, order_name
 from nightrun.model.channels import Rule
 from nightrun.model.estate import Definitions
+from nightrun.model.exit_orders import ExitOrder
 from nightrun.model.job import FILE, Job, keys_with
 from nightrun.model.kept import kept_attributes
 from nightrun.model.teams import Team
@@ -50,6 +51,7 @@ PLACES: dict[type[Frozen], dict[str, str]] = {
     Resource: {"agents": "agents", "per_agent": "agents"},
     Chain: {"queue": "queues", "window": "window"},
     Step: {"job": "jobs", "locks": "locks", "post": "boards", "expect": "expectation"},
+    ExitOrder: {"chain": "chains"},
     NewOrder: {"chain": "chains"},
     StandingOrder: {"window": "window"},
     Rule: {"when": "selector", "to": "channels"},
