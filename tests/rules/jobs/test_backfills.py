@@ -128,6 +128,14 @@ def test_a_run_that_it_has_delayed_is_not_skipped_as_late(batch):
     assert days(batch, "close") == [7, 8, 9]
 
 
+def test_nor_is_one_whose_condition_came_true_meanwhile(batch):
+    batch.jobs(close=f"{daily('01:00')}, run_window: 01:00-02:30, condition: s(feed)", feed="")
+    batch.behave("close", "3h", "1m")
+    batch.at("01:30", "backfill close --from yesterday --to yesterday", "start feed")
+    batch.at("+1 03:00")
+    assert days(batch, "close") == [7, 8, 9]
+
+
 def test_a_booked_start_goes_between_two_dates(batch):
     batch.jobs(close=WEEKDAYS)
     batch.do("start close --at 00:01:30", f"backfill close {LAST_WEEK}")

@@ -98,10 +98,10 @@ def begin(state: Night, job: JobState, command: StartBackfill, found: DueDates |
     return Done(f"backfill {number} runs {what}", backfill=number)
 
 
-def _in_hand(state: Night, job: JobState) -> set[date | None]:
+def _in_hand(state: Night, job: JobState) -> set[date]:
     """The dates that the schedule is about to serve, which would else run twice."""
     outermost = state.jobs[[job.name, *state.boxes.around(job.name)][-1]]
-    running = {run.date for run in state.runs.of_job(outermost.name) if not outermost.ordinary}
+    running = {run.date for run in state.runs.of_job(outermost.name) if run.date and not outermost.ordinary}
     return running | set(map(_days(state, job.name).date_at, outermost.due))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from nightrun.errors import Refused
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
+from nightrun_dependencies.rules.backfills.lookup import borrower_of
 from nightrun_dependencies.rules.boxes import results
 from nightrun_dependencies.rules.jobs import circles, dates, deadlines, raises, triggers
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
@@ -48,6 +49,8 @@ def start_if_ready(
     if has_just_started or name in state.agenda.stops or next(obstacles(state, name), None):
         if by_condition_alone:
             triggers.cannot_start(state, job, is_triggered=is_triggered)
+        elif needs_time and is_triggered and not definition.box and borrower_of(state, name):
+            state.jobs.put(job).is_behind = True
         return
     if circles.is_stopped(state, job):
         return
