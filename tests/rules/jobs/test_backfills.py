@@ -229,3 +229,12 @@ def test_what_if_and_the_forecast_know_it(batch):
     ]
     assert foresight.runs() == foresight.runs(forecast=foresight.whole())
     assert foresight.what_if("cancel-backfill close").blocked == ("close",)
+
+
+def test_a_date_ends_only_when_all_items_of_its_list_have(batch):
+    batch.jobs(close=f"{WEEKDAYS}, for_each: {{in: L, as: ITEM, parallel: 1}}")
+    batch.do("""backfill close --from 2028-05-04 --to yesterday --param 'L=["a", "b"]'""")
+    batch.at("01:00")
+    assert batch.starts("close") == ["00:00", "00:01", "00:02", "00:03"]
+    assert batch.status("close") == "INACTIVE"
+    assert not batch.world.night.backfills

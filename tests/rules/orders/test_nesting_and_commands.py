@@ -116,3 +116,14 @@ def test_an_id_that_is_taken_loses_no_order_and_the_forecast_follows(batch):
     batch.do("start j")
     assert len(Foresight(batch, j=1, a=1).runs(pattern="a")) == 2
     assert [name for name, _ in ran(batch)] == ["j", "a", "a"]
+
+
+def test_each_item_of_a_list_sends_its_steps_order(batch):
+    batch.define("""
+        jobs: {j: {command: x, params: {L: '["p", "q"]'}, for_each: {in: L, as: ITEM}}, a: {command: x}}
+        chains:
+          lists: {steps: {each: {job: j, on_exit: [{chain: c}]}}}
+          c: {steps: {only: {job: a}}}
+    """)
+    batch.do("order lists")
+    assert [name for name, _ in ran(batch)].count("a") == 2

@@ -13,9 +13,9 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Order, Run
 
 
-def process_ended(state: Night, run: Run, ending: Ending, is_backdated: bool) -> None:
+def process_ended(state: Night, run: Run, ending: Ending, served: int | None, is_backdated: bool) -> None:
     """Before the run's own order moves on. An order that cannot be sent leaves the run's result as it is."""
-    order, wanted = state.orders.get(run.order or 0), run.definition.on_exit
+    order, wanted = state.orders.get(served or 0), run.definition.on_exit
     step = state.chain(order.chain).steps.get(order.step) if order else None
     if step and not (keeps_its_orders(state.job(run.job)) and ending.status in FAILURES):
         wanted += step.on_exit

@@ -182,9 +182,11 @@ def record_try(state: Night, run: Run, ending: Ending | None = None) -> None:
         row.status, row.cause, row.message = ending.status, ending.cause, ending.message
         row.ended_at, row.exit_code = ending.at or state.now, ending.exit_code
     state.tries.archive(row)
-    if ending and ending.cause in (Cause.EXIT, Cause.TIMEOUT) and (run.order or run.definition.on_exit):
+    whole = state.runs.get(run.whole or 0) or run
+    may_send = not run.definition.for_each and (whole.order or run.definition.on_exit)  # A list has no process.
+    if ending and ending.cause in (Cause.EXIT, Cause.TIMEOUT) and may_send:
         ended = replace(ending, exit_code=ending.exit_code or _KILLED) if ending.cause is Cause.TIMEOUT else ending
-        state.agenda.orders.exits.append((run, ended, is_backdated(state, run)))
+        state.agenda.orders.exits.append((run, ended, whole.order, is_backdated(state, whole)))
 
 
 def overrun(job: Job) -> Ending:

@@ -16,8 +16,8 @@ class OrderAgenda:
     ended_steps: deque[tuple[int, Ending | None]] = field(default_factory=deque)
     woken: OrderedDict[int, None] = field(default_factory=OrderedDict)
     """Orders whose wait may be over."""
-    exits: deque[tuple[Run, Ending, bool]] = field(default_factory=deque)
-    """Processes whose end may send orders, each with whether its run is backdated."""
+    exits: deque[tuple[Run, Ending, int | None, bool]] = field(default_factory=deque)
+    """Processes whose end may send orders, each with the order that it served, and whether it is backdated."""
     steering: deque[int] = field(default_factory=deque)
     """Orders at a step that runs no job."""
     forks: OrderedDict[int, None] = field(default_factory=OrderedDict)
