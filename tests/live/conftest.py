@@ -18,8 +18,9 @@ USERS_VARIABLES = {
 """They are meant for other programs, but Faust and uvicorn read them too."""
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def nightrun(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Installation]:
+    """It is stopped when its worker goes on to other tests, as even an idle installation takes processor time."""
     installation = Installation(tmp_path_factory.mktemp("live") / "home")
     installation.variables = USERS_VARIABLES
     for folder in (installation.live, installation.spare_live):
