@@ -64,6 +64,7 @@ def consider(state: Notifier, event: Event, threats: str = "") -> None:
             durations.called_off(state, event)
         case "order":
             alarms.order_changed(state, event)
+            incidents.order_changed(state, event)
         case "calendar":
             warn(state, event, "calendar_runs_out", event.message or "")
         case "output":

@@ -79,10 +79,14 @@ def consider(state: Notifier, event: Event) -> None:
     """After the event has raised its own warnings, which its success does not end."""
     if event.cause is Cause.AGENT_BACK and event.agent:
         agent_heard(state, event.agent)
-    if event.type == "order" and (event.cause in (Cause.CONFIRM_ORDER, Cause.ORDER) or event.ended_at):
-        _resolve_all(state, _of_job(event), event.job, "The order asks no longer")
     if event.status is Status.SUCCESS and (event.run or event.cause in (Cause.SET_STATUS, Cause.MEMBERS)):
         _resolve_all(state, _of_job(event), event.job, "Job succeeded", spare=event.id)
+
+
+def order_changed(state: Notifier, event: Event) -> None:
+    """A question is over once its order has gone on, or has ended."""
+    if event.cause in (Cause.CONFIRM_ORDER, Cause.ORDER) or event.ended_at:
+        _resolve_all(state, _of_job(event), event.job, "The order's question is no longer open")
 
 
 def silent_agents(state: Notifier) -> list[str]:
