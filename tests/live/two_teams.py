@@ -101,7 +101,7 @@ class Team:
         self.run = nightrun.get("jobs", pattern=self.broken)[0]["run"]
         self.deferred = nightrun.get("deferred", job=self.held)[0]["number"]
         self.backfill = do("backfill", self.held, to="yesterday", every_day=True, **{"from": "yesterday"})["backfill"]
-        do("cancel-backfill", self.held, comment=self.mark)
+        do("cancel-backfill", self.held)
         alarms = until(lambda: nightrun.get("notifications", selector=f"job = '{self.fails}'"), lambda all: all[1:])
         self.notification = alarms[0]["id"]
         do("ack", ids=[self.notification])
