@@ -23,6 +23,7 @@ NO_NAMES = {
     "*": "description jil params env unsupported zone ca_file url",
     "Definitions": "notify statements",
     "Job": "runbook notes labels start_at run_window shell ulimit secrets max_priority agent_env",
+    "BranchPerItem": "source variable index id",
     "ForEach": "source variable",
     "Watch": "group",
     "Secret": "file",

@@ -3,6 +3,7 @@ ALTER TABLE dependencies.runs ADD whole bigint;
 CREATE INDEX ON dependencies.runs (whole) WHERE whole IS NOT NULL;
 ALTER TABLE dependencies.tries ADD whole bigint, ADD item text, ADD item_number integer;
 ALTER TABLE dependencies.jobs ADD leftover jsonb;
+ALTER TABLE dependencies.orders ADD listing jsonb, ADD item bigint;
 
 CREATE TABLE dependencies.items (
     id bigint PRIMARY KEY,

@@ -12,6 +12,7 @@ from nightrun.model.capacity import Count, Priority
 from nightrun.model.exit_orders import ExitOrders
 from nightrun.model.formulas import Formula, checked, is_number
 from nightrun.model.formulas.values import structured
+from nightrun.model.lists import BranchPerItem
 from nightrun.model.parameters import Parameters
 from nightrun.model.submission import WindowOrExpression
 from nightrun.model.times.cycle import Cycle, Periods
@@ -115,6 +116,8 @@ class Step(Frozen):
     """Where to go if `when` is false, a `cycle` is over, or `during` has no period on the order's date."""
     fork: tuple[Label, ...] = Field(default=(), max_length=100)
     """The first step of each branch. The order goes on when all have ended."""
+    for_each: BranchPerItem | None = None
+    """The one branch of `fork` is taken once for each item of a list."""
     attempt: Attempt | None = None
     again: Label | None = None
     """An `attempt` or `cycle` step, after which the order goes on once more. With no try left, this step fails."""
@@ -151,6 +154,8 @@ class Step(Frozen):
     def _does_one_thing(self) -> Self:
         if len(actions := [key for key in _ACTIONS if getattr(self, key)]) > 1:
             raise ValueError(f"a step has {actions[0]} or {actions[1]}, not both")
+        if self.for_each and len(self.fork) != 1:
+            raise ValueError("a step with for_each needs a fork with one branch. For a single job, give that for_each")
         if self.locks and self.within:
             raise ValueError("a step within another's locks takes none itself, as that could deadlock")
         if self.otherwise and not (self.when or self.during or self.cycle):

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from nightrun.model.formulas import Formula, checked
 from nightrun.model.parameters import can_be_variable
-from nightrun.model.values import MAX_TEXT, Frozen, Label, VariableName
+from nightrun.model.values import MAX_TEXT, Frozen, Label, Text, VariableName
 
 MAX_ITEMS = 20_000
 
@@ -34,6 +35,34 @@ class ForEach(Frozen):
         if not can_be_variable(self.variable):
             raise ValueError(f"as cannot name {self.variable}, which is a protected variable")
         return self
+
+
+class BranchPerItem(Frozen):
+    """A step's `for_each`."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    source: Annotated[Text, AfterValidator(lambda text: checked(text) if _is_formula(text) else text)] = Field(
+        alias="in"
+    )
+    """The parameter that holds the list, or a formula that gives it."""
+    variable: Label = Field(alias="as")
+    """The parameter that holds the item."""
+    parallel: Parallel = 1
+    index: Label | None = None
+    """A parameter that holds the item's place in the list, from 0."""
+    id: Formula | None = None
+    """It must give a different text for each item."""
+    params: Formula | None = None
+    """An object, whose fields the branch gets instead of `as` and `index`."""
+
+    @property
+    def is_formula(self) -> bool:
+        return _is_formula(self.source)
+
+
+def _is_formula(source: str) -> bool:
+    return any(sign in source for sign in "$[(")
 
 
 def items_of(text: str) -> list[str]:

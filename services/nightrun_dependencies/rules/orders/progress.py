@@ -9,9 +9,10 @@ from typing import NamedTuple
 from nightrun import topics
 from nightrun.messages.services import Finished
 from nightrun.model.chain import chain_and_id, order_name
+from nightrun.model.lists import quoted
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import record_order, record_skip
-from nightrun_dependencies.rules.orders import locks, notices
+from nightrun_dependencies.rules.orders import listings, locks, notices
 from nightrun_dependencies.rules.orders.business_date import date_at
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Descent, Mark, Order, OrderedFile, StepIsDue
@@ -165,8 +166,8 @@ def is_stopped_as_unsupported(state: Night, order: Order) -> bool:
 
 
 def is_stopped_for_circling(state: Night, order: Order) -> bool:
-    """Branches count together, or a fork that leads back to itself would never be stopped."""
-    root = state.orders.lineage(order)[-1].number
+    """Branches count together, or a fork that leads back to itself would never be stopped. Items count apart."""
+    root = next(each.number for each in state.orders.lineage(order) if each.item or not each.parent)
     state.agenda.orders.passes[root] += 1
     if circles := state.agenda.orders.passes[root] > 2 * len(state.chain(order.chain).steps) + 100:
         _stop(state, order, "it goes round its steps without running a process", Cause.CIRCLE)
@@ -229,11 +230,9 @@ def end(state: Night, order: Order, status: OrderStatus, message: str | None, ca
     locks.give_up(state, order)
     tell_parent(state, order)
     if order.parent and status is not OrderStatus.SUCCESS:
-        parent = state.orders.put(state.orders[order.parent])
-        is_first = not (parent.branch_failure or parent.failed_steps)
-        if parent.told or not parent.branch_failure:
-            parent.branch_failure = f"branch {order.id}: {message}"
-        parent.told = status is OrderStatus.FAILURE and order.told and (is_first or parent.told)
+        _note_failure(state, state.orders[order.parent], order)
+    if order.item:
+        listings.branch_ended(state, order)
     if order.sender:
         state.agenda.parents[order.sender] = None
     state.orders.archive(order)
@@ -245,6 +244,16 @@ def end(state: Night, order: Order, status: OrderStatus, message: str | None, ca
         state.agenda.orders.standing[standing.name] = None
     if (file := state.files.get((order.chain, order.id))) and file.taken and file.seen != file.version:
         send_for_file(state, replace(file, version=file.seen, taken=False))
+
+
+def _note_failure(state: Night, parent: Order, branch: Order) -> None:
+    is_first = not (parent.branch_failure or parent.failed_steps)
+    told = branch.status is OrderStatus.FAILURE and branch.told and (is_first or parent.told)
+    if not parent.branch_failure or (parent.told and not (told and branch.item)):
+        item = f", for {quoted(state.items[branch.item].text)}" if branch.item else ""
+        state.orders.put(parent).branch_failure = f"branch {branch.id}{item}: {branch.message}"
+    if told != parent.told:
+        state.orders.put(parent).told = told
 
 
 def timer_of(order: Order) -> str:

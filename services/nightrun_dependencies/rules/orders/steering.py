@@ -8,10 +8,10 @@ from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, as_text, as_truth, evaluate
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import record_order
-from nightrun_dependencies.rules.orders import notice_steps, notices, progress, sending, step_results, waits
+from nightrun_dependencies.rules.orders import listings, notice_steps, notices, progress, sending, step_results, waits
 from nightrun_dependencies.rules.orders.variables import texts_of, variables_of
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Ending, Order
+from nightrun_dependencies.rules.state.rows import Ending, Item, Order
 
 _EXIT_CODE = re.compile(r"-?[0-9]{1,9}")
 
@@ -23,6 +23,10 @@ def take_step(state: Night, order: Order) -> None:
     try:
         if step.is_skipped_on(order.date):
             progress.move_on(state, order, state.chain(order.chain).after(order.step))
+        elif step.for_each:
+            listings.load(state, order, step, step.for_each)
+            progress.change(state, order, OrderStatus.RUNNING)
+            state.agenda.orders.forks[order.number] = None
         elif step.fork:
             _fork(state, order, step)
         elif step.cycle or (step.again and state.chain(order.chain).steps[step.again].cycle):
@@ -74,8 +78,11 @@ def locks_granted(state: Night, claim: int) -> None:
 
 def review_fork(state: Night, order: Order) -> None:
     """After one of its branches has ended, halted or been resumed."""
-    branches = state.orders.branches_of(state.orders.put(order))
-    if not branches:
+    while item := listings.next_item(state, order):
+        _branch_for(state, order, item)
+    if not (branches := state.orders.branches.get(order.number)):
+        if state.orders.put(order).listing:
+            listings.close(state, order)
         progress.tell_parent(state, order)
         failure, order.branch_failure, order.message = order.branch_failure, None, None
         results, order.results = tuple(order.results.items()), {}
@@ -86,12 +93,14 @@ def review_fork(state: Night, order: Order) -> None:
         else:
             step_results.step_ended(state, order, Ending(Status.SUCCESS, Cause.ORDER, values=results))
         return
-    if all(branch.status is OrderStatus.FAILURE for branch in branches):
-        order.message = branches[0].message
-        progress.change(state, order, OrderStatus.FAILURE)
-    else:
-        order.message = None
-        progress.change(state, order, OrderStatus.SUSPENDED if order.suspended else OrderStatus.RUNNING)
+    status, message = OrderStatus.SUSPENDED if order.suspended else OrderStatus.RUNNING, None
+    # The last to begin is the likeliest to be under way still.
+    if all(state.orders[number].status is OrderStatus.FAILURE for number in reversed(branches)):
+        status, message = OrderStatus.FAILURE, state.orders[min(branches)].message
+    # Its row may hold a long list, and is not to be stored again for each item.
+    if (status, message) != (order.status, order.message):
+        order.message = message
+        progress.change(state, order, status)
     progress.tell_parent(state, order)
 
 
@@ -104,7 +113,9 @@ def _fail_as_written(state: Night, order: Order, step: Step, formula: str) -> No
 
 def _give_result(state: Night, order: Order, step: Step) -> None:
     values = texts_of(step.result, variables_of(state, order, step))
-    if order.parent:
+    if order.item:
+        listings.take_result(state, order, values)
+    elif order.parent:
         state.orders.put(state.orders[order.parent]).results |= values
     order.failed_steps = [name for name in order.failed_steps if name != order.step]
     progress.move_on(state, order, None)
@@ -113,18 +124,38 @@ def _give_result(state: Night, order: Order, step: Step) -> None:
 def _fork(state: Night, order: Order, step: Step) -> None:
     progress.change(state, order, OrderStatus.RUNNING)
     for first in step.fork:
-        number = state.count("order")
-        branch = Order(number, order.chain, f"#{number}", first, order.submitted_at, dict(order.params))
-        branch.parent, branch.entered, branch.has_run = order.number, True, order.has_run
-        branch.standing_params, branch.priority = order.standing_params, order.priority
-        branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
-        branch.date, branch.backdated = order.date, order.backdated
-        branch.stop_at = order.stop_at
-        branch.given, branch.overruled = order.given, order.overruled
-        state.orders.index(state.orders.put(branch))
-        record_order(state, branch, None, Cause.ORDER)
-        progress.go_to(state, branch, first)
+        _begin(state, _branch(state, order, first))
     order.has_run = True
+
+
+def _branch_for(state: Night, order: Order, item: Item) -> None:
+    assert order.listing
+    branch = _branch(state, order, order.listing.first)
+    try:
+        listings.give_item(state, order, branch, item)
+    except FormulaError as error:  # The chain has been changed since the list was checked.
+        state.orders.index(state.orders.put(branch))
+        progress.fail(state, branch, str(error))
+    else:
+        _begin(state, branch)
+
+
+def _branch(state: Night, order: Order, first: str) -> Order:
+    number = state.count("order")
+    branch = Order(number, order.chain, f"#{number}", first, order.submitted_at, dict(order.params))
+    branch.parent, branch.entered, branch.has_run = order.number, True, order.has_run
+    branch.standing_params, branch.priority = order.standing_params, order.priority
+    branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
+    branch.date, branch.backdated = order.date, order.backdated
+    branch.stop_at = order.stop_at
+    branch.given, branch.overruled = order.given, order.overruled
+    return branch
+
+
+def _begin(state: Night, branch: Order) -> None:
+    state.orders.index(state.orders.put(branch))
+    record_order(state, branch, None, Cause.ORDER)
+    progress.go_to(state, branch, branch.step)
 
 
 def _again(state: Night, order: Order, name: str) -> None:

@@ -8,7 +8,7 @@ from nightrun_dependencies.rules.jobs.events import is_backdated
 from nightrun_dependencies.rules.orders import progress
 from nightrun_dependencies.rules.orders.business_date import date_of
 from nightrun_dependencies.rules.orders.step_results import keeps_its_orders
-from nightrun_dependencies.rules.orders.variables import inputs_of
+from nightrun_dependencies.rules.orders.variables import inputs_of, without_its_lists
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Submission
 
@@ -48,7 +48,10 @@ def serve(state: Night, name: str) -> None:
             "stop_on_error": None if on_error == "continue" else False,
             "alarm_if_fail": False if is_set_back_on_failure else None,
             "mail": tuple(mail.without("failure") for mail in definition.mail) if is_set_back_on_failure else None,
-            "params": definition.params | chain.params | order.standing_params | step.params,
+            "params": definition.params
+            | without_its_lists(state, order, chain.params)
+            | order.standing_params
+            | step.params,
             "env": definition.env | env if env else None,
             "agent_env": definition.agent_env | agent_env if agent_env else None,
         }

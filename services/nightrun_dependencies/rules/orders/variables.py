@@ -38,7 +38,12 @@ class Inputs(NamedTuple):
 def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
     """Raises FormulaError if one of the chain's defaults cannot be worked out."""
     chain = state.chain(order.chain)
-    defined = chain.params | _defaults(state, order) | order.standing_params
+    defined = chain.params | _defaults(state, order)
+    for above in reversed(state.orders.lineage(order)[1:]):
+        if above.listing:  # Its branches have no copy of its lists.
+            kept = above.standing_params | above.params
+            defined |= {name: kept[name] for name in kept.keys() - order.params.keys()}
+    defined |= order.standing_params
     arguments = defined | {name: order.params[name] for name in order.given if name in order.params}
     variables = defined | step.params | order.params | {ARGUMENT + name: value for name, value in arguments.items()}
     for name, declared in chain.declare.items():
@@ -52,6 +57,12 @@ def _tries(state: Night, order: Order, step: Step | None) -> dict[str, str]:
         return {"js7TryCount": "0", "js7MaxTries": "0"}
     made = max(each.tries.get(name, 1) for each in state.orders.lineage(order))
     return {"js7TryCount": str(made), "js7MaxTries": str(attempt.tries or "")}
+
+
+def without_its_lists(state: Night, order: Order, params: dict[str, str]) -> dict[str, str]:
+    """Without those for whose items the order is a branch."""
+    lists = {each.listing.for_each.source for each in state.orders.lineage(order) if each.listing}
+    return {name: value for name, value in params.items() if name not in lists} if lists else params
 
 
 def _built_in(state: Night, order: Order, job: str | None) -> dict[str, str]:

@@ -1,14 +1,19 @@
 """Keeps the items of a run: from its list, through their own runs, to what a rerun needs of them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from nightrun.errors import did_you_mean
 from nightrun.messages.past_runs import Leftover
 from nightrun.model.lists import items_of
-from nightrun.model.parameters import without_long_lists
+from nightrun.model.parameters import MAX_PARAMETER_BYTES, as_json_list, without_long_lists
 from nightrun.model.status import Status
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Item, Run
+
+MOST_WRITTEN = 20 * MAX_PARAMETER_BYTES
+"""Beyond this, the values of a list's items could never be handed on, and only fill the memory."""
 
 
 def load(state: Night, run: Run, leftover: Leftover | None) -> str | None:
@@ -18,25 +23,25 @@ def load(state: Night, run: Run, leftover: Leftover | None) -> str | None:
     params, name = run.definition.params | run.params, for_each.source
     if leftover:
         run.reopened = True
-        _add(state, run, leftover.items, leftover.values)
+        add(state, run.id, run.job, leftover.items, leftover.values)
     elif name in params:
         try:
             texts = items_of(params[name])
         except ValueError as error:
             return f"for_each: the parameter {name} {error}"
-        _add(state, run, tuple(texts), {})
+        add(state, run.id, run.job, texts, {})
     elif state.is_forecast and (run.box_run or run.order):
-        _add(state, run, ("",), {})
+        add(state, run.id, run.job, [""], {})
     else:
         ways = "in params or with --param, or let an earlier job write it to $NIGHTRUN_OUTPUT"
         return f"for_each: the parameter {name} is not set{did_you_mean(name, params) or f': give it {ways}'}"
     return None
 
 
-def _add(state: Night, run: Run, texts: tuple[str | None, ...], values: dict[int, dict[str, str]]) -> None:
+def add(state: Night, whole: int, job: str, texts: Iterable[str | None], values: dict[int, dict[str, str]]) -> None:
     for number, text in enumerate(texts, 1):
         status = Status.SUCCESS if text is None else Status.INACTIVE
-        item = Item(state.count("run"), run.id, run.job, number, text or "", status, values=values.get(number, {}))
+        item = Item(state.count("run"), whole, job, number, text or "", status, values=values.get(number, {}))
         state.items.index(state.items.put(item))
 
 
@@ -66,6 +71,15 @@ def ended(state: Night, run: Run, ending: Ending) -> None:
             item.seconds = max((run.ended_at - run.started_at).total_seconds(), 0)
     state.items.replace(item)
     state.agenda.lists[item.whole] = None
+
+
+def gathered(items: list[Item]) -> tuple[tuple[str, str], ...]:
+    """Each name that items wrote has a list of their values."""
+    written: defaultdict[str, list[str]] = defaultdict(list)
+    for item in items:
+        for name, value in item.values.items():
+            written[name].append(value)
+    return tuple((name, as_json_list(values)) for name, values in written.items())
 
 
 def leftover_of(state: Night, run: Run) -> Leftover | None:

@@ -1,10 +1,8 @@
 """How a job with `for_each` goes through its list. Only the job's own run makes events, and has a result."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 from nightrun.model.lists import quoted
-from nightrun.model.parameters import MAX_PARAMETER_BYTES, as_json_list
 from nightrun.model.status import FAILED, Cause, Status
 from nightrun_dependencies.rules.jobs.statuses import advance
 from nightrun_dependencies.rules.runs import items, tries
@@ -13,8 +11,6 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Item, Run, Stage
 
 _NAMED = 5
-_MOST_WRITTEN = 20 * MAX_PARAMETER_BYTES
-"""Beyond this, the items' values could never be handed on, and only fill the memory."""
 _OF_THE_WHOLE = {"for_each": None, "window": None, "run_window": None, "stop_on_error": False}
 
 
@@ -34,7 +30,7 @@ def review(state: Night, number: int) -> None:
     if (run := state.runs.get(number)) is None or (for_each := run.definition.for_each) is None:
         return
     tally = state.items.tally(number)
-    if tally.written > _MOST_WRITTEN and not run.stopping:
+    if tally.written > items.MOST_WRITTEN and not run.stopping:
         tries.stop(state, run, Cause.BAD_OUTPUT, "its items wrote more to $NIGHTRUN_OUTPUT than can be handed on")
         return
     _show(state, run, tally)
@@ -78,7 +74,7 @@ def _end(state: Night, run: Run, tally: Tally) -> None:
         highest = max((item.exit_code or 0 for item in ended), key=abs)
         # Only a run through the whole list is a measure of how long the job takes.
         ending = Ending(
-            Status.SUCCESS, Cause.ITEMS if run.reopened else Cause.EXIT, None, highest, values=_gathered(ended)
+            Status.SUCCESS, Cause.ITEMS if run.reopened else Cause.EXIT, None, highest, values=items.gathered(ended)
         )
     elif run.stopping:
         status = Status.FAILURE if run.stopping is Cause.BAD_OUTPUT else Status.TERMINATED
@@ -90,15 +86,6 @@ def _end(state: Night, run: Run, tally: Tally) -> None:
             cause, code = Cause.ITEMS, None
         ending = Ending(Status.FAILURE, cause, failures(state, tally), code)
     tries.end_last_try(state, run, ending)
-
-
-def _gathered(ended: list[Item]) -> tuple[tuple[str, str], ...]:
-    """Each name that items wrote has a list of their values."""
-    written: defaultdict[str, list[str]] = defaultdict(list)
-    for item in ended:
-        for name, value in item.values.items():
-            written[name].append(value)
-    return tuple((name, as_json_list(values)) for name, values in written.items())
 
 
 def failures(state: Night, tally: Tally) -> str:

@@ -36,7 +36,8 @@ class Orders(Table[int, Order]):
         self.outside: defaultdict[str, list[int]] = defaultdict(list)
         """Those that wait to enter, by chain."""
         self.inside: defaultdict[str, set[int]] = defaultdict(set)
-        self.branches: dict[int, set[int]] = {}
+        self.branches: dict[int, dict[int, None]] = {}
+        """In the order in which they began."""
         self.at_job: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
         """The places of those that wait for a job, in order."""
         for number in sorted(self.rows):
@@ -52,7 +53,7 @@ class Orders(Table[int, Order]):
         if order.hold:
             self.by_claim[order.hold.claim] = order.number
         if order.parent:
-            self.branches.setdefault(order.parent, set()).add(order.number)
+            self.branches.setdefault(order.parent, {})[order.number] = None
         elif order.entered:
             self.inside[order.chain].add(order.number)
         elif not order.suspended:
@@ -68,7 +69,9 @@ class Orders(Table[int, Order]):
         if order.descent:
             _discard(self.by_origin, order.descent.origin, order.number)
         if order.parent:
-            _discard(self.branches, order.parent, order.number)
+            del self.branches[order.parent][order.number]
+            if not self.branches[order.parent]:
+                del self.branches[order.parent]
 
     def set_wait(self, order: Order, wait: Wait | None) -> None:
         for key in order.wait.notices if order.wait else ():

@@ -14,6 +14,7 @@ from nightrun.messages.services import Perform, Sender
 from nightrun.model.boards import Board
 from nightrun.model.chain import Chain, FileSource, StandingOrder
 from nightrun.model.job import CompactJob
+from nightrun.model.lists import BranchPerItem
 from nightrun.model.retry import Retry
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.times.window import WindowReference
@@ -327,12 +328,13 @@ class Run:
 
 @dataclass(slots=True)
 class Item:
-    """One of a list's, for as long as the job's run is unfinished."""
+    """One of a list's, for as long as a job's run, or an order, goes through that."""
 
     id: int
     """Its run's number. It is fixed beforehand, so that it means the same item after a restore."""
     whole: int
     job: str
+    """Or the order's chain."""
     number: int
     text: str
     status: Status = Status.INACTIVE
@@ -574,6 +576,16 @@ class Descent:
     """How often the line has come back to one of its chains since then."""
 
 
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """A list that an order's branches go through, with the step's keys as they were when it began."""
+
+    whole: int
+    """A run's number, kept for its items."""
+    first: str
+    for_each: BranchPerItem
+
+
 @dataclass(slots=True)
 class Order:
     number: int
@@ -632,6 +644,9 @@ class Order:
     """What the branches of its fork have given so far."""
     stop_at: tuple[str, ...] = ()
     descent: Descent | None = None
+    listing: Listing | None = None
+    item: int | None = None
+    """The id of the item that this branch is for."""
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from typing import Any
 from nightrun.formats.common.source import Fault
 from nightrun.formats.js7 import step_keys
 from nightrun.formats.js7.admission import periods_of
+from nightrun.formats.js7.fork_list import for_each_of
 from nightrun.formats.js7.jobs import JobDraft, formula_of, formulas_of, read_job
 from nightrun.formats.js7.tree import Node
 
@@ -90,7 +91,9 @@ class Compiler:
             case "If" | "CaseWhen":
                 self._choose(node, step, after, scope)
             case "Fork":
-                step["fork"] = self._fork(node, scope)
+                step["fork"] = self._fork(node, node.children("branches"), scope)
+            case "ForkList":
+                step |= {"fork": self._fork(node, [node], scope), "for_each": for_each_of(node, self.reasons)}
             case "Try" | "Retry" if "try" in node.values or kind == "Try":
                 step |= self._try(node, name, after, scope)
             case "Retry":
@@ -206,12 +209,12 @@ class Compiler:
             step["next"] = self._block(case.child("then"), after, scope)
         step["otherwise"] = self._block(node.child("else"), after, scope)
 
-    def _fork(self, node: Node, scope: _Scope) -> list[str]:
+    def _fork(self, node: Node, branches: list[Node], scope: _Scope) -> list[str]:
         inner = replace(scope, catch=None, attempt=None, after_cycle=None, finish=None, uncaught={"on_error": "halt"})
         if node.get(bool, "joinIfFailed"):
             inner = replace(inner, uncaught={})
         firsts, wanted, given = [], Counter[str](), set[str]()
-        for branch in node.children("branches"):
+        for branch in branches:
             workflow, before = branch.child("workflow"), len(self._inner_locks)
             result = formulas_of(workflow.get(Node, "result") or branch.child("result"), self.reasons)
             if twice := sorted(given & result.keys()):
@@ -224,7 +227,8 @@ class Compiler:
             wanted.update(set(self._inner_locks[before:]))
         if not firsts:
             raise node.fault("a Fork needs branches")
-        for lock in sorted(lock for lock, count in wanted.items() if count > 1 and scope.within):
+        is_list = node.raw("TYPE") == "ForkList"
+        for lock in sorted(lock for lock, count in wanted.items() if (count > 1 or is_list) and scope.within):
             self.reasons.append(f"branches that compete for lock {lock[:255]} inside another Lock are not supported")
         return firsts
 
