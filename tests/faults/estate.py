@@ -17,6 +17,7 @@ STEPS = ["step0", "step1", "step2"]
 ROUNDS, INNER, MEMBERS = ["east", "west"], "east_wing", ["m0", "m1", "m2"]
 TICKS = [60, 120]
 LAPS = 2
+ITEMS, AT_ONCE = list("abcdef"), 2
 
 Spans = list[tuple[int, int]]
 
@@ -31,8 +32,8 @@ class Flow:
 
 
 class Estate:
-    def __init__(self, random: Random) -> None:
-        self._random = random
+    def __init__(self, random: Random, *, with_lists: bool = False) -> None:
+        self._random, self.has_lists = random, with_lists
         self.boxes = [name for name in wild.NAMES[:4] if random.random() < (0.8 if name == wild.NAMES[0] else 0.3)]
         self.versions: list[Job] = []
         """Every definition of a job that runs a command. Its processes find the index in `$VERSION`."""
@@ -77,6 +78,15 @@ class Estate:
             "boards": {"baton": {"post_id": "$MARK", "expect_id": "$MARK"}},
         }
         self.first = Definitions(**dict(self.first) | more)
+
+    def add_lists(self) -> None:
+        """A job and a step that go through a list. Some wild jobs have one too."""
+        for_each = {"in": "ALL", "as": "ITEM", "parallel": AT_ONCE}
+        self.jobs["sheet"] = self._orderly(for_each=for_each, params={"ALL": ITEMS})
+        self.jobs["blade"] = self._placed({"command": "work", "tasks": len(ITEMS)})
+        steps = {"split": {"fork": ["blade"], "for_each": for_each, "last": True}, "blade": {"job": "blade"}}
+        chains = self.first.chains | {"fan": {"steps": steps, "params": {"ALL": ITEMS}}}
+        self.first = Definitions(**dict(self.first) | {"jobs": self.jobs, "chains": chains})
 
     def a_change(self) -> Definitions:
         if self._random.random() < 0.3:
@@ -157,6 +167,9 @@ class Estate:
         if random.random() < 0.25:
             overdue = random.choice(["reschedule", "overdue", "cancel", "hold"])
             keys |= {"window": random.choice("ab"), "overdue": overdue, "min_open": random.choice(["0s", "10s"])}
+        if self.has_lists and not job.is_box and random.random() < 0.5:
+            for_each = {"in": "ALL", "as": "ITEM", "parallel": AT_ONCE}
+            keys |= {"for_each": for_each, "params": {"ALL": ITEMS[: random.choice([0, 1, 3, 3])]}}
         return Job.model_validate(keys) if job.is_box else self._placed(keys)
 
     def _placed(self, keys: dict[str, Any]) -> Job:

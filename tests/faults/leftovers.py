@@ -11,6 +11,7 @@ from nightrun_locks.rules.state import LocksState
 def check_leftovers(night: Night, ledger: LocksState) -> None:
     assert not night.requests, "a request is still open"
     assert not night.bookings, "a booked start was never judged"
+    assert all(item.whole in night.runs for item in night.items.values()), "an item has outlived its list"
     for claim in ledger.claims.values():
         is_open = claim.run in night.runs and night.runs[claim.run].stage is Stage.OPEN
         assert is_open, f"{claim.job} still has a claim"

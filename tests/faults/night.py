@@ -16,6 +16,7 @@ from faults.due_starts import judge_starts
 from faults.estate import AGENTS, STORM, Estate
 from faults.fate import Fate
 from faults.leftovers import check_leftovers
+from faults.lists import judge_lists
 from faults.network import Network
 from faults.operators import Operators
 from faults.oracle import Oracle
@@ -53,7 +54,7 @@ async def _play(seed: int, folder: Path) -> Result:
         lambda _, about: failures.extend(filter(None, [about.get("exception")]))
     )
     try:
-        await Night(fate, folder, with_relays=seed % 2 == 1).run()
+        await Night(fate, folder, with_relays=seed % 2 == 1, with_lists=seed % 4 == 0).run()
     except Exception as failure:
         failures.append(failure)
     while failures and isinstance(failures[0], ExceptionGroup):
@@ -62,8 +63,10 @@ async def _play(seed: int, folder: Path) -> Result:
 
 
 class Night:
-    def __init__(self, fate: Fate, folder: Path, *, with_relays: bool) -> None:
-        self._fate, self._estate = fate, Estate(fate)
+    def __init__(self, fate: Fate, folder: Path, *, with_relays: bool, with_lists: bool) -> None:
+        self._fate, self._estate = fate, Estate(fate, with_lists=with_lists)
+        if with_lists:
+            self._estate.add_lists()
         if with_relays:
             self._estate.add_relays()
         self._database, self._network = Database(fate), Network(fate)
@@ -125,6 +128,7 @@ class Night:
         oracle.judge()
         judge_boxes(oracle)
         judge_starts(oracle)
+        judge_lists(oracle)
         judge_relays(oracle, self._database.rows("dependencies.notices"))
         check_leftovers(*(self._services.deciders[name].state for name in (DEPENDENCIES, LOCKS)))
         for name in CORES:

@@ -60,6 +60,8 @@ class Operators:
             for number in range(3 * ("relay" in self._estate.first.chains)):
                 tasks.create_task(self._run_relay(f"r{number}"))
             tasks.create_task(self._backfill())
+            if self._estate.has_lists:
+                tasks.create_task(self._go_through_lists())
             while fate.now() < STORM:
                 await fate.pause(0.01, 1, 3, 6)
                 # What a command starts finds its mark in `$MARK`, which shows if it was applied twice.
@@ -107,6 +109,17 @@ class Operators:
         while self._fate.now() < STORM:
             await self._fate.pause(10, 30)
             await self._say("resume-backfill", job="history")
+
+    async def _go_through_lists(self) -> None:
+        fate = self._fate
+        await fate.pause(STORM / 4)
+        assert (await self._say("start", job="sheet")).accepted
+        assert (await self._say("order", chain="fan", order="o")).accepted
+        while fate.now() < STORM:
+            await fate.pause(5, 15)
+            await self._say("rerun", job=fate.choice(["sheet", "sheet", *wild.NAMES[::2]]), failed_items=True)
+            if fate.random() < 0.2:
+                await self._say("kill", job="sheet")
 
     async def _make_rounds(self, tasks: asyncio.TaskGroup) -> None:
         fate = self._fate

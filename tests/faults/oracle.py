@@ -79,14 +79,17 @@ class Oracle:
             on_host = sum(other.agent == process.agent for other in beside)
             assert on_host <= self.slots[process.agent], f"an agent has too few slots: {where}"
             alike = sum(other.spec.job == process.spec.job for other in beside)
-            assert alike <= self._job(process).tasks, f"a job overlaps itself: {where}"
+            for_each = self._job(process).for_each
+            assert alike <= self._job(process).tasks * (for_each.parallel if for_each else 1), (
+                f"a job overlaps itself: {where}"
+            )
             assert process.agent in self._job(process).agents, f"{process} is on the wrong agent"
 
     def windows_are_kept(self) -> None:
-        """Neither a retry nor a forced start waits for one. Of a window that is edited, any version counts."""
+        """No retry, item or forced start waits for one. Of a window that is edited, any version counts."""
         for process in self.processes:
             job = self._job(process)
-            if job.window and process.spec.try_number == 1 and process.spec.run not in self.forced:
+            if job.window and not job.for_each and process.spec.try_number == 1 and process.spec.run not in self.forced:
                 spans = [span for version in self.estate.spans[job.window] for span in version]
                 assert any(a <= process.began <= b for a, b in spans), f"{process} began outside its window"
 
@@ -152,7 +155,7 @@ class Oracle:
 
     def failures_are_told_once(self) -> None:
         errors = Counter(told["run"] for told in self.notifications if told["type"] == "ERROR")
-        orderly = (attempt for attempt in self.attempts if not attempt.spec.job.startswith("j"))
+        orderly = (attempt for attempt in self.attempts if not attempt.spec.job.startswith(("j", "sheet")))
         for run, tries in grouped(orderly, lambda attempt: attempt.spec.run).items():
             expected = {0 if result == "success" else 1 for result in self.results(tries)}
             assert errors[run] in expected, f"{tries[-1]} has {errors[run]} notifications of an error"

@@ -163,3 +163,10 @@ def test_calendars_load_back(text):
 
 def test_a_calendar_that_autocal_cannot_say_is_named_and_left_out():
     assert write_autocal(yaml("calendars: {h: {country: US}}").load.definitions.calendars).startswith("# h is left out")
+
+
+def test_jil_names_a_list_that_it_cannot_write_and_the_job_does_not_run_without_it():
+    definitions = yaml("jobs: {a: {command: x, for_each: {in: ALL, as: ONE}}}").load.definitions
+    assert yaml(write_yaml(definitions)).load.definitions == definitions
+    [reason] = jil(write_jil(definitions)).load.definitions.jobs["a"].unsupported
+    assert "for_each" in reason

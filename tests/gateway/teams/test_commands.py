@@ -155,3 +155,8 @@ def test_rights_in_several_teams_are_the_sum_of_each(desk):
         assert Scope.of(Rights(teams=teams), role, ownership).jobs == frozenset().union(*apart)
 
     holds()
+
+
+def test_repeating_a_members_items_needs_the_box_that_it_reopens(desk):
+    reply = desk.give(Rights.of("operator", ["hr"]), {"command": "rerun", "job": "HR_GUEST", "failed_items": True})
+    assert (reply.code, "PAY_MIXED" in reply.message) == ("forbidden", True)
