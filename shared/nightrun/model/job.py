@@ -208,6 +208,8 @@ class Job(Frozen):
             raise ValueError("a job needs a command, unless it is a box or a file watcher")
         if self.for_each and self.is_box:
             raise ValueError("a box has no for_each: give it to its members, or use a chain")
+        if self.for_each and self.kill_at_close:
+            raise ValueError("a job has for_each or kill_at_close, not both: its items are outside its window")
         if self.for_each and self.for_each.variable in {*self.env, *self.secrets}:
             raise ValueError(f"for_each sets {self.for_each.variable}, so env and secrets cannot")
         if self.warn and not self.schedule and self.warn.counts_from_due:

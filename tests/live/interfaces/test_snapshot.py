@@ -33,6 +33,7 @@ jobs:
   @first: {box: @box, command: exit 0, condition: v(@GO) = "yes"}
   @second: {box: @box, command: "@GATE", condition: s(@first), locks: [@books]}
   @rival: {command: exit 0, locks: [@books]}
+  @sheet: {command: exit 1, for_each: {in: ALL, as: ONE}, params: {ALL: [a, b]}, retry: {tries: 2, delay: 1h}}
   @listener: {command: exit 0, on_event: @E, schedule: {cron: "0 0 29 2 *"}}
   @dependant: {command: exit 0, condition: f(@first)}
   @answered: {command: exit 0, completion: external}
@@ -81,6 +82,8 @@ def commands(nightrun, jobs):
         yield do(verb, jobs.second)
     nightrun.cli("each", "set-status", jobs.first, jobs.second, "--status", "INACTIVE")
     yield "each"
+    yield do("start", jobs.sheet)
+    yield do("kill", jobs.sheet)
     yield do("start", jobs.box)
     yield do("set", name=jobs.GO, value="yes")
     nightrun.wait(jobs.second, "RUNNING")
