@@ -19,7 +19,7 @@ Encoding = Literal["json", "form", "text"]
 
 _FIELD = r"\{\{ *(?P<field>\w+) *\}\}"
 _SLOT = re.compile(rf"\$\{{\w+\}}|{_FIELD}")
-_JSON_STRING_OR_FIELD = re.compile(rf'"(?:[^"\\]|\\.)*+"?|{_FIELD}', re.DOTALL)
+_JSON_STRING_OR_FIELD = re.compile(rf'"(?:[^"\\]|\\.)*"?|{_FIELD}', re.DOTALL)
 _MAX_IN_HEADER = 1000
 
 
