@@ -75,7 +75,10 @@ const OPTIONS = {
     PARAMS,
   ],
   "force-start": [DATE, PARAMS],
-  rerun: [{ ...DATE, control: () => h("input", { placeholder: "the latest run's, or 2030-12-31", autocomplete: "off" }) }],
+  rerun: [
+    { ...DATE, control: () => h("input", { placeholder: "the latest run's, or 2030-12-31", autocomplete: "off" }) },
+    choice("failed_items", "Of a list, repeat", [["", "every item"], ["true", "only the failed items"]], JSON.parse),
+  ],
   each: [{ ...choice("verb", "Action", FOR_EACH, (chosen) => chosen.split(" ")[0]), implies: (chosen) => ({ status: chosen.split(" ")[1] }) }],
   order: [PARAMS, text("order", "Order id", "a new one"), DATE, text("step", "Begin at step", "the first"), text("priority", "Priority")],
   "cancel-order": [choice("kill", "A running step", [["", "ends by itself"], ["true", "is killed"]], JSON.parse)],
