@@ -1,5 +1,7 @@
 """A job goes through a list that another has written, and its failed items are repeated."""
 
+from nightrun_notifier.leads import _ABOUT
+
 
 def test_items_have_their_own_logs_and_only_failed_ones_are_repeated(nightrun, jobs, tmp_path):
     (tmp_path / "list").write_text('REGIONS=["eu", "$(echo no) \'$$X\'", 1.10, "eu"]\n')
@@ -33,3 +35,6 @@ def test_items_have_their_own_logs_and_only_failed_ones_are_repeated(nightrun, j
     assert "3 1.10\n" in nightrun.cli("logs", jobs.load, "--run", first)
     lines = nightrun.get("job/history", job=jobs.load, run=first)["lines"]
     assert sorted((line["item_number"] or 0, line["has_log"]) for line in lines) == [(n, n > 0) for n in range(5)]
+    # An alert's last lines come from an item that failed.
+    [about] = nightrun.sql(_ABOUT, jobs.load, first)
+    assert about["id"].split("-")[1] == str(next(each["run"] for each in tries if each["item_number"] == 3))
