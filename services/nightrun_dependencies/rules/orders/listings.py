@@ -30,7 +30,7 @@ def load(state: Night, order: Order, step: Step, for_each: BranchPerItem) -> Non
         try:
             own = _own(for_each, index, text)
             _params(for_each, own, variables)
-            name = as_text(evaluate(for_each.id, variables | own)) if for_each.id else index
+            name = as_text(evaluate(for_each.id, {**variables, **own})) if for_each.id else index
         except FormulaError as error:
             raise FormulaError(f"for_each: item {index + 1}, {quoted(text)}: {error}") from None
         if name in ids:
@@ -61,7 +61,7 @@ def _own(for_each: BranchPerItem, index: int, text: str) -> dict[str, str]:
 def _params(for_each: BranchPerItem, own: dict[str, str], variables: dict[str, str]) -> dict[str, str]:
     if for_each.params is None:
         return own
-    fields: Mapping[str, Value] = as_object(evaluate(for_each.params, variables | own))
+    fields: Mapping[str, Value] = as_object(evaluate(for_each.params, {**variables, **own}))
     return {name: as_text(value) for name, value in fields.items() if value is not None}
 
 
