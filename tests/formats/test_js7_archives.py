@@ -36,7 +36,7 @@ def tarred(contents, kind=tarfile.REGTYPE):
 
 
 def test_a_folder_and_both_archives_give_the_same():
-    results = [live(EXPORT), live({"x.zip": zipped(EXPORT)}), files({"x.tar.gz": tarred(EXPORT)})]
+    results = [live(EXPORT), files({"x.zip": zipped(EXPORT)}), files({"x.tar.gz": tarred(EXPORT)})]
     assert [result.problems for result in results] == [[], [], []]
     defined = results[0].load.definitions
     assert all(result.load.definitions.model_dump() == defined.model_dump() for result in results)
@@ -45,7 +45,7 @@ def test_a_folder_and_both_archives_give_the_same():
 
 
 def test_an_error_names_the_archive_the_member_and_the_line():
-    result = live({"x.zip": zipped(EXPORT | {"db.jobresource.json": '{\n"env": ,}'})})
+    result = files({"x.zip": zipped(EXPORT | {"db.jobresource.json": '{\n"env": ,}'})})
     errors = [(each.file, each.line) for each in result.problems if each.severity == "error"]
     assert errors == [("x.zip/daily/w.workflow.json", 1), ("x.zip/db.jobresource.json", 2)]
 

@@ -13,13 +13,9 @@ def folder(tmp_path):
     return Folder(tmp_path)
 
 
-def test_an_archive_that_is_half_copied_changes_nothing(folder):
-    packed = zipped({"w.workflow.json": WORKFLOW, "s.script.json": SCRIPT})
-    (folder.path / "x.zip").write_bytes(packed)
-    assert folder.load() == []
-    (folder.path / "x.zip").write_bytes(packed[:200])
-    assert folder.load() == [("x.zip", "bad-archive")]
-    assert folder.commands["w/a"] == "old"
+def test_an_old_copy_in_an_archive_starts_nothing(folder):
+    (folder.path / "x.zip").write_bytes(zipped({"w.workflow.json": WORKFLOW, "s.script.json": SCRIPT}))
+    assert (folder.load(), folder.commands) == ([("x.zip", "not-read")], {})
 
 
 def test_a_workflow_waits_for_a_part_that_is_being_replaced(folder):

@@ -84,7 +84,7 @@ class Installation:
     def token(self, role: str, name: str | None = None, teams: tuple[str, ...] = ()) -> str:
         """A new named token."""
         name = name or f"{role}-{uuid.uuid4().hex[:8]}"
-        reply = self.http.post("tokens", json={"name": name, "role": role, "teams": teams}).json()
+        reply = self.http.post("tokens", json={"name": name, "role": role} | ({"teams": teams} if teams else {})).json()
         assert reply.get("accepted"), reply
         return reply["token"]
 

@@ -10,7 +10,7 @@ from typing import Protocol
 from nightrun.checks.estate import check_estate
 from nightrun.errors import NightrunError
 from nightrun.formats.autocal.reader import AutocalReader
-from nightrun.formats.common.archives import ARCHIVES, is_archive, members_of
+from nightrun.formats.common.archives import is_archive, members_of
 from nightrun.formats.common.files import decoded, files_under, text_of
 from nightrun.formats.common.findings import Enough, Findings
 from nightrun.formats.common.source import Fault, Place, Source
@@ -80,9 +80,12 @@ class _Reading:
     def path(self, path: Path) -> None:
         errors = self.findings.errors
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
-            files = files_under(path, self._report)
-            found = [self._file(file, path) for file in files if self._takes(file) or is_archive(file)]
-            ends = [*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes, *ARCHIVES]
+            files = list(files_under(path, self._report))
+            found = [self._file(file, path) for file in files if self._takes(file)]
+            for archive in filter(is_archive, files):
+                message = "an archive in a folder may be an old copy, so it is not read: give it by name, or unpack it"
+                self.findings.note(Place(Source.at(archive)), "not-read", message)
+            ends = [*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes]
             complaint = f"this folder holds no definitions in files that end in {', '.join(ends)}"
         elif is_archive(path):
             found, complaint = [self._file(path, path.parent)], "this archive holds no file of a JS7 export"
@@ -140,7 +143,7 @@ class _Reading:
         return reader.read(Source.at(path), text)
 
     def _archive(self, path: Path) -> bool:
-        """A member is named as if its archive were a folder. Only JS7's are read, so a backup does no harm."""
+        """A member is named as if its archive were a folder. Only JS7's are read."""
         found, others = False, []
         for name, data in members_of(path, lambda name: self._takes(Path(name))):
             member = path / name
