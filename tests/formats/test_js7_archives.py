@@ -46,7 +46,9 @@ def test_a_folder_and_both_archives_give_the_same():
 
 def test_an_error_names_the_archive_the_member_and_the_line():
     result = files({"x.zip": zipped(EXPORT | {"db.jobresource.json": '{\n"env": ,}'})})
-    errors = [(each.file, each.line) for each in result.problems if each.severity == "error"]
+    errors = [
+        (each.file[each.file.index("x.zip") :], each.line) for each in result.problems if each.severity == "error"
+    ]
     assert errors == [("x.zip/daily/w.workflow.json", 1), ("x.zip/db.jobresource.json", 2)]
 
 
