@@ -1,6 +1,5 @@
 """Remembers the secrets that tries were given, so that their output stays masked after a rotation or a restart."""
 
-import os
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from nightrun.job_process.job_secrets import DISTINCTIVE_BYTES
 from nightrun_executor.secrets.masks import Masks
+from nightrun_executor.storage.durable import write_durably
 from nightrun_executor.storage.spool import Spool
 
 RECENT = 256
@@ -63,14 +63,4 @@ def _load(path: Path) -> list[tuple[str, bytes]]:
 
 def _store(path: Path, entries: Iterable[tuple[str, bytes]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(_ENTRIES.dump_json(list(entries)))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    write_durably(path, _ENTRIES.dump_json(list(entries)), 0o600)

@@ -12,6 +12,7 @@ from nightrun.errors import NightrunError
 from nightrun.messages.agent import Trust
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.shell.autosys import owners_folder
+from nightrun_executor.storage.durable import write_durably
 
 log = structlog.get_logger()
 
@@ -64,20 +65,9 @@ class Authorities:
 
 
 def _write(path: Path, text: str) -> None:
-    """A reader sees the old text or the new. Anyone may read it, as certificates are public."""
+    """Anyone may read it, as certificates are public."""
     for folder in reversed(path.parents):
         if not folder.is_dir():
             folder.mkdir(exist_ok=True)
             folder.chmod(0o755)
-    draft = path.with_name(f".{path.name}")
-    with draft.open("w", encoding="ascii") as file:
-        os.fchmod(file.fileno(), 0o644)
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    descriptor = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    write_durably(path, text.encode("ascii"), 0o644)
