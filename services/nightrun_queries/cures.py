@@ -169,8 +169,10 @@ def _again(night: Night, name: str) -> tuple[str, ...]:
         if (first := next(left, None)) is None:
             return ()
         name = first
-    if night.jobs[name].leftover and night.job(name).for_each and not night.jobs[name].ordinary:
+    has_failed_items = bool(night.jobs[name].leftover and night.job(name).for_each)
+    if has_failed_items and not night.jobs[name].ordinary:
         return "rerun", name, "--failed-items"
     if (box := box_to_rerun(night, name)) is None:
         return "force-start", name
-    return "rerun", box.name, "--from", name, *(("--date", str(box.date)) if box.ordinary else ())
+    options = ("--failed-items",) * has_failed_items + (("--date", str(box.date)) if box.ordinary else ())
+    return "rerun", box.name, "--from", name, *options

@@ -16,6 +16,7 @@ from nightrun.windows.common import YEARS_SEARCHED, Use, next_opening, of_site
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_calendar.rules.state import Calendar, Scheduled
 from nightrun_calendar.rules.substitutes import terms_of
+from nightrun_dependencies.rules.backfills import mending, standstills
 from nightrun_dependencies.rules.backfills.lookup import backfill_of, borrower_of
 from nightrun_dependencies.rules.jobs.conditions import unmet
 from nightrun_dependencies.rules.jobs.obstacles import clock, foreign_fact, obstacles, unmet_reasons
@@ -144,10 +145,13 @@ def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
 def _of_backfill(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     if (backfill := backfill_of(snapshot.night, name) or borrower_of(snapshot.night, name)) is None:
         return
-    what = f"backfill {backfill.id} of {backfill.job}"
+    night, what = snapshot.night, f"backfill {backfill.id} of {backfill.job}"
+    if (run := standstills.run_of_its_date(night, backfill)) and standstills.keeps_tonight_waiting(night, run.job):
+        message = f"tonight's start of {run.job} waits until run {run.id}, for {run.date}, ends or is killed"
+        yield Reason(job=name, kind="backfill", message=message)
     if backfill.is_stopped:
-        message = f"{what} has stopped at {backfill.place}, as {backfill.message}"
-        yield Reason(job=name, kind="stopped_backfill", message=message, clears=("resume-backfill", backfill.job))
+        message = f"{what} has stopped at {backfill.place}{';' if backfill.is_mended else ', as'} {backfill.message}"
+        yield Reason(job=name, kind="stopped_backfill", message=message, clears=mending.cure_of(night, backfill))
     elif backfill.run:
         then = "it has been canceled, and ends with that" if backfill.canceled else "what is due then goes first"
         yield Reason(job=name, kind="backfill", message=f"{what} is running {backfill.place}; {then}")

@@ -1,6 +1,7 @@
 """Follows one message's consequences until nothing more can start or end."""
 
 from nightrun_dependencies.rules.backfills import progress as backfills
+from nightrun_dependencies.rules.backfills import standstills
 from nightrun_dependencies.rules.boxes import results, turns
 from nightrun_dependencies.rules.commands import marks
 from nightrun_dependencies.rules.jobs import earlier_dates, starting
@@ -57,7 +58,7 @@ def settle(state: Night) -> list[str]:
             step_runs.serve(state, agenda.orders.awaited_jobs.popitem(last=False)[0])
         elif agenda.backfilled:
             backfills.run_ended(state, agenda.backfilled.popleft())
-        elif not (state.backfills.rows and backfills.start_next(state)):
+        elif not (state.backfills.rows and (backfills.start_next(state) or standstills.review(state))):
             agenda.caller = None
             agenda.started.clear()
             agenda.came_due.clear()

@@ -15,6 +15,8 @@ _FAILURE_REASONS = {Cause.TIMEOUT: "timeout", Cause.LOST: "lost"}
 def did_not_start(state: Notifier, event: Event) -> None:
     if event.type == "overdue":
         warn(state, event, "overdue", f"Job is overdue{_detail(event)}")
+    elif event.alarm and event.cause is Cause.BACKFILL:
+        warn(state, event, "backfill", event.message or "")
     elif event.alarm:
         warn(state, event, "skipped", f"{'Order' if event.order else 'Job'} did not start{_detail(event)}")
 

@@ -1,10 +1,13 @@
 """One try at handing a message to a channel."""
 
 import asyncio
+import os
+import socket
+import ssl
 from dataclasses import replace
 from pathlib import Path
 
-from aiohttp import ClientConnectorError
+from aiohttp import ClientConnectorCertificateError, ClientConnectorError
 
 from nightrun.model.channels import JOBS_MAIL, Channel, Chat, Email, Jms, LogFile, Monitor, PagerDuty, Webhook
 from nightrun.model.templates import one_line
@@ -15,7 +18,6 @@ from nightrun_notifier.senders import command, jms, log_file, mail, pagerduty, s
 from nightrun_notifier.senders.access import Access
 
 _MAX_ERROR = 500
-_NOT_SENT = (ClientConnectorError, FileNotFoundError)
 
 
 async def send(channel: Channel | None, delivery: Delivery, folder: Path) -> Failure | None:
@@ -33,9 +35,22 @@ async def send(channel: Channel | None, delivery: Delivery, folder: Path) -> Fai
         failure = raised
     except TimeoutError:
         failure = Failure(f"timed out after {format_duration(channel.timeout)}", may_have_arrived=True)
+    except ClientConnectorError as error:
+        failure = Failure(f"cannot connect to the server: {_cause_of(error)}")
     except Exception as error:
-        failure = Failure(f"{type(error).__name__}: {error}", may_have_arrived=not isinstance(error, _NOT_SENT))
+        failure = Failure(f"{type(error).__name__}: {error}", may_have_arrived=not isinstance(error, FileNotFoundError))
     return replace(failure, error=one_line(access.masked(failure.error)).strip()[:_MAX_ERROR])
+
+
+def _cause_of(error: ClientConnectorError) -> str:
+    if isinstance(error, ClientConnectorCertificateError):
+        return f"its certificate is not trusted: {getattr(error.certificate_error, 'verify_message', 'it is invalid')}"
+    match cause := error.os_error:
+        case socket.gaierror():
+            return f"its name was not found: {cause.strerror}"
+        case ssl.SSLError():
+            return f"TLS failed: {cause.reason}"
+    return os.strerror(cause.errno) if cause.errno else str(cause) or "it closed the connection"
 
 
 async def _send(channel: Channel, delivery: Delivery, access: Access) -> None:

@@ -91,7 +91,7 @@ def test_it_stops_at_a_failure_and_goes_on_when_told(batch):
     batch.behave("close", "1m", "1m 3", "1m 3", "1m")
     batch.do(f"backfill close {LAST_WEEK}")
     batch.at("01:00")
-    assert batch.notices("close") == ["00:02 ERROR failed", "00:02 WARNING skipped"]
+    assert batch.notices("close") == ["00:02 ERROR failed", "00:02 WARNING backfill"]
     assert batch.status("close") == "INACTIVE"
     assert "resume-backfill or cancel-backfill" in batch.refusal(f"backfill close {LAST_WEEK}")
     batch.do("resume-backfill close")
@@ -117,7 +117,7 @@ def test_each_time_that_comes_meanwhile_gets_its_own_run(batch):
     assert days(batch, "sweep").count(8) == len(batch.starts("after")) == 8
     assert days(batch, "sweep")[:3] == [1, 8, 8]
     assert 2 in days(batch, "sweep")
-    assert batch.notices("sweep") == []
+    assert batch.notices("sweep") == ["01:00 WARNING backfill"]
 
 
 def test_a_run_that_it_has_delayed_is_not_skipped_as_late(batch):
@@ -203,7 +203,7 @@ def test_it_follows_a_rename_and_ends_with_a_deletion(batch):
     batch.do("resume")
     batch.at("01:00")
     assert days(batch, "shut") == [1, 2, 3, 4, 5]
-    assert batch.notices("gone") == ["00:00 WARNING skipped"]
+    assert batch.notices("gone") == ["00:00 WARNING backfill"]
     assert not batch.world.night.backfills
 
 

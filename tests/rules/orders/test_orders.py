@@ -68,7 +68,7 @@ def test_a_job_serves_as_many_orders_at_once_as_it_has_tasks(batch):
     chain(batch, STRAIGHT, a="tasks: 2")
     batch.at("01:00", "order flow", "order flow", "order flow")
     assert batch.status("a") == "RUNNING"
-    assert batch.refusal("hold a").endswith("a is RUNNING")
+    assert "a is RUNNING. A hold only keeps a job from starting, so let the run end" in batch.refusal("hold a")
     assert any("orders wait for a" in reason for reason in batch.why("a"))
     batch.at("02:00")
     assert batch.starts("a") == ["01:00", "01:00", "01:01"]

@@ -50,7 +50,7 @@ def test_a_kill_a_rerun_a_resume_and_a_refusal_are_foreseen(batch):
     batch.jobs(**FOUR)
     batch.at("01:00", "start night")
     assert preview(batch, "kill first").ends == ("first",)
-    assert preview(batch, "hold first").message == "first is RUNNING"
+    assert preview(batch, "hold first").message.startswith("first is RUNNING. A hold only")
     batch.at("02:00")
     answer = preview(batch, "rerun night --from third")
     assert (answer.starts, answer.released) == (("night", "third"), ("fourth",))

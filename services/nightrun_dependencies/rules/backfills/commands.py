@@ -121,7 +121,10 @@ def resume(state: Night, job: JobState, *, skip: bool) -> Done:
         )
     state.backfills.put(backfill).status = OrderStatus.RUNNING if backfill.run else OrderStatus.WAITING
     backfill.message, skipped = None, f"skips {backfill.dates[backfill.done]}, and " * skip
-    if skip:
+    if backfill.is_mended:
+        skipped = f"leaves {backfill.dates[backfill.done]}, which has succeeded, and "
+        progress.advance(state, backfill)
+    elif skip:
         backfill.skipped += 1
         progress.advance(state, backfill)
     rest = "has no date left" if backfill.ended_at else f"goes on with {backfill.place}"
@@ -134,6 +137,7 @@ def cancel(state: Night, job: JobState, mark: Mark) -> Done:
     state.backfills.put(backfill).canceled = mark
     if backfill.run:
         message += f"; its run {backfill.run} goes on, unless you kill or cancel that"
+        backfill.message = f"it was canceled {mark}, and ends with run {backfill.run}"
     else:
         progress.end(state, backfill, OrderStatus.CANCELED, f"canceled {mark}")
     return Done(message, backfill=backfill.id)

@@ -71,7 +71,10 @@ def _obstacles(state: Night, backfill: Backfill) -> Iterator[_Obstacle]:
 
 def run_ended(state: Night, run: Run) -> None:
     backfill = backfill_of(state, run.job)
-    if backfill is None or backfill.run != run.id:
+    if backfill is None:
+        return
+    if backfill.run != run.id:
+        _other_run_ended(state, backfill, run)
         return
     state.backfills.put(backfill).run = None
     bookings.wake_overdue(state, run.job)
@@ -82,13 +85,34 @@ def run_ended(state: Night, run: Run) -> None:
     if backfill.canceled:
         end(state, backfill, OrderStatus.CANCELED, f"canceled {backfill.canceled}")
     elif run.status is not Status.SUCCESS:
-        backfill.status = OrderStatus.FAILURE
-        backfill.message = f"run {run.id} ended as {run.status}" + (f": {run.message}" if run.message else "")
-        _warn(state, backfill, f"has stopped at {backfill.place}, as {backfill.message}")
+        _stop(backfill, run)
+        warn(state, backfill, f"has stopped at {backfill.place}, as {backfill.message}")
+
+
+def _stop(backfill: Backfill, run: Run) -> None:
+    backfill.status, backfill.is_mended = OrderStatus.FAILURE, False
+    backfill.message = f"run {run.id} ended as {run.status}" + (f": {run.message}" if run.message else "")
+
+
+def _other_run_ended(state: Night, backfill: Backfill, run: Run) -> None:
+    """An operator may have mended the date that it has come to."""
+    if run.date != backfill.dates[backfill.done] or run.submitted_at <= backfill.mark.at or run.order or backfill.run:
+        return
+    bookings.wake_overdue(state, run.job)
+    if run.status is not Status.SUCCESS:
+        if backfill.status is OrderStatus.FAILURE or backfill.is_mended:
+            _stop(state.backfills.put(backfill), run)
+    elif backfill.is_stopped and backfill.done + 1 < len(backfill.dates):
+        # It stays at this date, so that `--skip-date` cannot pass over the next.
+        state.backfills.put(backfill).status, backfill.is_mended = OrderStatus.SUSPENDED, True
+        backfill.message = f"that date has since succeeded, in run {run.id}, and the rest waits for resume-backfill"
+    else:
+        advance(state, backfill)
 
 
 def advance(state: Night, backfill: Backfill) -> None:
     state.backfills.put(backfill).done += 1
+    backfill.mend_from, backfill.has_failed_items, backfill.is_mended = None, False, False
     if backfill.done == len(backfill.dates):
         end(state, backfill, OrderStatus.SUCCESS, None)
     elif not backfill.is_stopped:
@@ -103,7 +127,7 @@ def end(state: Night, backfill: Backfill, status: OrderStatus, message: str | No
 
 def job_deleted(state: Night, name: str) -> None:
     if backfill := backfill_of(state, name):
-        _warn(state, backfill, f"has ended at {backfill.place}, as the job has been deleted")
+        warn(state, backfill, f"has ended at {backfill.place}, as the job has been deleted")
         end(state, backfill, OrderStatus.CANCELED, "the job has been deleted")
 
 
@@ -111,10 +135,11 @@ def restored(state: Night) -> None:
     """Each may have gone on since the backup, and would run those dates again."""
     for backfill in state.backfills.values():
         state.backfills.put(backfill).status = OrderStatus.SUSPENDED
+        backfill.mend_from = None
         backfill.message = "the scheduler was restored from a backup, and this date and later ones may have run since"
-        _warn(state, backfill, f"has stopped at {backfill.place}, as {backfill.message}")
+        warn(state, backfill, f"has stopped at {backfill.place}, as {backfill.message}")
 
 
-def _warn(state: Night, backfill: Backfill, what: str) -> None:
+def warn(state: Night, backfill: Backfill, what: str) -> None:
     status = state.jobs[backfill.job].status
-    record_skip(state, backfill.job, status, Cause.BACKFILL, f"backfill {backfill.id} {what}", alarm=True)
+    record_skip(state, backfill.job, status, Cause.BACKFILL, f"Backfill {backfill.id} {what}", alarm=True)

@@ -23,7 +23,7 @@ def job_checks(state: Night, job: JobState) -> Checks:
         "kill": lambda: actions.runs_to_kill(state, job),
         "abandon": lambda: actions.runs_to_abandon(state, job),
         "cancel": lambda: actions.runs_to_cancel(state, job),
-        "hold": lambda: marks.refuse_if_running(job),
+        "hold": lambda: marks.check_hold(job),
         "off-hold": lambda: marks.check_off_hold(job),
         "ice": lambda: marks.check_ice(state, job),
         "off-ice": lambda: marks.check_off_ice(job),

@@ -20,6 +20,12 @@ def refuse_if_running(job: JobState) -> None:
         raise Refused(is_running(job.name, job.phase))
 
 
+def check_hold(job: JobState) -> None:
+    if job.phase in RUNNING:
+        why = "A hold only keeps a job from starting, so let the run end or kill it, and then hold the job"
+        raise Refused(f"{is_running(job.name, job.phase)}. {why}")
+
+
 def check_off_hold(job: JobState) -> None:
     if not job.held:
         raise Refused(f"{job.name} is {job.status}, not ON_HOLD")
@@ -48,7 +54,7 @@ def check_off_noexec(job: JobState) -> None:
 
 def hold(state: Night, job: JobState, mark: Mark) -> None:
     """A waiting run has been withdrawn by now, and stays out of line."""
-    refuse_if_running(job)
+    check_hold(job)
     if job.iced:
         thaw(state, job, Cause.HOLD)
     job.held = mark

@@ -9,7 +9,7 @@ from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import JobState
 
-_BETWEEN_MERGE_WARNINGS = timedelta(hours=20)
+BETWEEN_WARNINGS = timedelta(hours=20)
 """Under a day, so that a nightly job warns for each night, also when the clocks change."""
 
 
@@ -48,7 +48,7 @@ def forget_all(state: Night, job: JobState, cause: Cause, reason: str) -> None:
 
 def merge(state: Night, job: JobState, cause: Cause, what: str) -> None:
     """One run will serve a start and the one that has overtaken it. A job that is due often warns once a day."""
-    is_news = job.merges_told_at is None or state.now - job.merges_told_at >= _BETWEEN_MERGE_WARNINGS
+    is_news = job.merges_told_at is None or state.now - job.merges_told_at >= BETWEEN_WARNINGS
     if alarm := is_news and _awaits_its_time(state, job):
         state.jobs.put(job).merges_told_at = state.now
     message = f"{what}, and its next start has come while it still waits; one run will serve all that come meanwhile"

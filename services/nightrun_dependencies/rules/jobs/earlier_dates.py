@@ -2,6 +2,7 @@
 
 from nightrun.messages.past_runs import PastRun, Result
 from nightrun.model.status import RUNNING, Cause, Status
+from nightrun_dependencies.rules.backfills.mending import note_what_is_left
 from nightrun_dependencies.rules.jobs import dates
 from nightrun_dependencies.rules.jobs.statuses import change, review_boxes
 from nightrun_dependencies.rules.state.night import Night
@@ -12,6 +13,7 @@ def ended(state: Night, name: str) -> None:
     job = state.jobs[name]
     if job.ordinary and job.ordinary.scope == name and not state.unfinished_run(name):
         dates.keep_for_a_rerun(state, job)
+        note_what_is_left(state, job)
         _give_back(state, job)
         review_boxes(state, name)
 

@@ -27,7 +27,15 @@ class Backfill:
     message: str | None = None
     """Why it waits, or has stopped."""
     kept_by: str | None = None
-    """The job that `message` is about."""
+    """The job that `message` is about, or a member that keeps the date's run going."""
+    mend_from: str | None = None
+    """Where a rerun of the failed date would begin, if that saves work."""
+    has_failed_items: bool = False
+    """Whether that job has some."""
+    is_mended: bool = False
+    """The date at which it stopped has since succeeded."""
+    delay_told_at: datetime | None = None
+    """When it last warned that it keeps tonight's start waiting."""
     canceled: Mark | None = None
     ended_at: datetime | None = None
 
