@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import socket
 from dataclasses import replace
 from html import unescape
 from pathlib import Path
@@ -150,3 +151,10 @@ def test_error_output_goes_to_another_firm_only_if_asked_for(kind):
 def test_a_template_asks_for_error_output_by_naming_it():
     for body, is_asked in (('"{{job}}"', False), (TEMPLATE, True)):
         assert Channel.model_validate({"webhook": {"url": "${X}", "body": body}}).carries_output is is_asked
+
+
+async def test_a_server_that_is_down_is_said_plainly():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        failure = await attempt({"slack": f"http://127.0.0.1:{deaf.getsockname()[1]}/private-path"})
+    assert (failure.error, failure.may_have_arrived) == ("cannot connect to the server: Connection refused", False)

@@ -14,6 +14,8 @@ def judge_starts(oracle: Oracle) -> None:
     _bookings(oracle)
     _triggers(oracle)
     _backfill(oracle)
+    if "annals" in oracle.estate.jobs:
+        _backfilled_box(oracle)
 
 
 def _times(oracle: Oracle) -> None:
@@ -60,6 +62,17 @@ def _backfill(oracle: Oracle) -> None:
     resumed = sum(each.is_accepted for each in oracle.asked if (each.verb, each.job) == ("resume-backfill", "history"))
     assert len(runs) - len(days) <= resumed, "a date ran again unasked"
     assert days == weekdays or oracle.results(runs[-1][1]) != {"success"}, "the backfill is stuck"
+
+
+def _backfilled_box(oracle: Oracle) -> None:
+    """A member that fails stops the backfill with a warning, and costs the box no run of tonight."""
+    drafts = list(grouped(oracle.of_job["draft"], lambda attempt: attempt.spec.run).values())
+    earlier = [tries for tries in drafts if tries[0].spec.env["NIGHTRUN_DATE"] != f"{MIDNIGHT:%F}"]
+    assert len(drafts) - len(earlier) == 1, "the backfill has cost its box tonight's run"
+    stops = [told["message"] for told in oracle.told("annals", "backfill") if "has stopped" in told["message"]]
+    for tries in earlier:
+        day = tries[0].spec.env["NIGHTRUN_DATE"]
+        assert "success" in oracle.results(tries) or any(day in stop for stop in stops), f"{tries[-1]} failed unseen"
 
 
 def _triggers(oracle: Oracle) -> None:

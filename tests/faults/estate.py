@@ -88,6 +88,14 @@ class Estate:
         chains = self.first.chains | {"fan": {"steps": steps, "params": {"ALL": ITEMS}}}
         self.first = Definitions(**dict(self.first) | {"jobs": self.jobs, "chains": chains})
 
+    def add_annals(self) -> None:
+        """A box to backfill, which an ordinary run would leave open if its first member failed."""
+        self.jobs["annals"] = Job(type="box", schedule={"cron": "2 0 * * 1-5"})
+        self.jobs["volume"] = Job(type="box", box="annals")
+        self.jobs["draft"] = self._orderly(box="volume")
+        self.jobs["bind"] = self._orderly(box=self._random.choice(["annals", "volume"]), condition="s(draft)")
+        self.first = Definitions(**dict(self.first) | {"jobs": self.jobs})
+
     def a_change(self) -> Definitions:
         if self._random.random() < 0.3:
             return Definitions(windows={"b": self._a_window("b")})

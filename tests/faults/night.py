@@ -54,7 +54,7 @@ async def _play(seed: int, folder: Path) -> Result:
         lambda _, about: failures.extend(filter(None, [about.get("exception")]))
     )
     try:
-        await Night(fate, folder, with_relays=seed % 2 == 1, with_lists=seed % 4 == 0).run()
+        await Night(fate, folder, with_relays=seed % 2 == 1, with_lists=seed % 4 == 0, with_annals=seed % 4 == 3).run()
     except Exception as failure:
         failures.append(failure)
     while failures and isinstance(failures[0], ExceptionGroup):
@@ -63,10 +63,12 @@ async def _play(seed: int, folder: Path) -> Result:
 
 
 class Night:
-    def __init__(self, fate: Fate, folder: Path, *, with_relays: bool, with_lists: bool) -> None:
+    def __init__(self, fate: Fate, folder: Path, *, with_relays: bool, with_lists: bool, with_annals: bool) -> None:
         self._fate, self._estate = fate, Estate(fate, with_lists=with_lists)
         if with_lists:
             self._estate.add_lists()
+        if with_annals:
+            self._estate.add_annals()
         if with_relays:
             self._estate.add_relays()
         self._database, self._network = Database(fate), Network(fate)

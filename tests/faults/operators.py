@@ -59,7 +59,9 @@ class Operators:
             tasks.create_task(self._make_rounds(tasks))
             for number in range(3 * ("relay" in self._estate.first.chains)):
                 tasks.create_task(self._run_relay(f"r{number}"))
-            tasks.create_task(self._backfill())
+            for name in ("history", "annals"):
+                if name in self._estate.jobs:
+                    tasks.create_task(self._backfill(name))
             if self._estate.has_lists:
                 tasks.create_task(self._go_through_lists())
             while fate.now() < STORM:
@@ -103,12 +105,12 @@ class Operators:
             await fate.pause(40)
             assert (await self._say("off-hold", job=held)).accepted
 
-    async def _backfill(self) -> None:
+    async def _backfill(self, name: str) -> None:
         await self._fate.pause(STORM / 3)
-        assert (await self._say("backfill", job="history", to="2028-05-07", **{"from": "2028-04-28"})).accepted
+        assert (await self._say("backfill", job=name, to="2028-05-07", **{"from": "2028-04-28"})).accepted
         while self._fate.now() < STORM:
             await self._fate.pause(10, 30)
-            await self._say("resume-backfill", job="history")
+            await self._say("resume-backfill", job=name)
 
     async def _go_through_lists(self) -> None:
         fate = self._fate

@@ -124,3 +124,14 @@ def test_the_cure_for_a_list_in_a_box_repeats_only_the_failed_items(batch, line)
     batch.at("02:00")
     assert (len(batch.starts("load")), days(batch, "post")) == (3, [5])
     assert not batch.world.night.backfills
+
+
+def test_each_trigger_that_comes_during_a_date_gets_its_own_run(batch):
+    batch.jobs(feed="", load="condition: s(feed)")
+    batch.behave("load", "1h", "1m")
+    batch.do("backfill load --from 2028-05-06 --to yesterday --every-day")
+    for minute in (10, 20, 30):
+        batch.at(f"00:{minute}", "start feed")
+    batch.at("03:00")
+    assert days(batch, "load") == [6, 8, 8, 8, 7]
+    assert batch.notices("load") == ["00:11 WARNING backfill"]

@@ -92,7 +92,8 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
     uses_its_time = job.due and given.order is None and not (job.ordinary or job.excused)
     due = job.due.pop(0) if uses_its_time else None
     if given.order is None and not job.ordinary:
-        job.condition_came, job.merges_told_at = False, None
+        job.condition_came, job.merges_told_at = job.condition_came and job.more_triggers > 0, None
+        job.more_triggers = job.more_triggers - 1 if job.condition_came else 0
         if cause in (Cause.START, Cause.FORCE_START):
             job.event_params = {}
     if not reopens:

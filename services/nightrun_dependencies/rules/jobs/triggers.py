@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from nightrun.model.conditions import JobTest, Test, tests
 from nightrun.model.status import Cause
+from nightrun_dependencies.rules.backfills.lookup import borrower_of
 from nightrun_dependencies.rules.jobs import dropped
 from nightrun_dependencies.rules.jobs.conditions import is_guard, is_true
 from nightrun_dependencies.rules.jobs.dates import is_hidden_from
@@ -62,10 +63,12 @@ def cannot_start(state: Night, job: JobState, *, is_triggered: bool) -> None:
         dropped.warn(state, job, Cause.CONDITION, message)
     elif job.name in state.agenda.started:
         dropped.warn(state, job, Cause.CONDITION, "its condition came true again in the instant of its last start")
+    elif job.condition_came and borrower_of(state, job.name):
+        state.jobs.put(job).more_triggers += 1
     elif job.condition_came:
         dropped.merge(state, job, Cause.CONDITION, "its condition came true before")
     else:
-        state.jobs.put(job).condition_came = True
+        state.jobs.put(job).condition_came, job.more_triggers = True, 0
 
 
 def _apart_from_guards(test: Test) -> bool | None:

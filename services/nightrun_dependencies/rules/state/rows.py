@@ -167,6 +167,8 @@ class JobState:
     """It has been moved into its box since that last started, and is no part of that run."""
     condition_came: bool = False
     """While a guard, a hold or a run for an earlier date kept it back."""
+    more_triggers: int = 0
+    """With `condition_came`, how often it came again while a backfill had the job. Each gets a run."""
     merges_told_at: datetime | None = None
     """When it last warned that a start which it still owes has been overtaken by the next."""
     laps: Laps | None = None
