@@ -56,8 +56,8 @@ def test_a_failed_member_stops_it_and_the_date_is_mended(batch, inner):
     ("box", "member", "line", "why"),
     [
         ("", "condition: s(first)", "hold post", "post was put on hold"),
-        ("", "condition: s(feed)", "set A=1", "post needs s(feed), but feed is INACTIVE"),
-        ("", "condition: v(GO) = 1", "set A=1", "GO is not set"),
+        ("", "condition: s(feed)", "set A=1", "post needs s(feed)"),
+        ("", "condition: v(GO) = 1", "set GO=private", "post needs v(GO)"),
         (", box_success: f(post)", "", "set A=1", "no box_success or box_failure holds"),
     ],
 )
@@ -66,6 +66,7 @@ def test_it_stops_when_nothing_in_the_box_can_start(batch, box, member, line, wh
     batch.do(f"backfill eod {LAST_WEEK}", line)
     batch.at("23:00")
     assert why in backfill(batch).message and why in warnings(batch)[0]
+    assert "private" not in warnings(batch)[0]
     assert batch.starts("first") == ["00:00", "22:00"]
 
 
@@ -74,7 +75,7 @@ def test_it_waits_for_a_run_outside_the_box_but_not_past_tonights_start(batch):
     batch.behave("rival", "1h", "30h")
     batch.do("start rival", f"backfill eod {LAST_WEEK}")
     batch.at("00:30")
-    assert (backfill(batch).status, backfill(batch).message) == ("RUNNING", "post needs n(rival), but rival is RUNNING")
+    assert (backfill(batch).status, backfill(batch).message) == ("RUNNING", "post needs n(rival)")
     batch.at("01:01:30", "start rival")
     batch.at("23:00")
     assert (days(batch, "post"), batch.starts("first")[-1]) == ([1], "22:00")

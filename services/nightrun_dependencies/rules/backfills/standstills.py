@@ -28,7 +28,7 @@ def review(state: Night) -> bool:
             if passing is None or backfill.canceled or keeps_tonight_waiting(state, run.job):
                 _close(state, run, _account(state, run.job, passing or next(iter(waits), None)))
                 return True
-            remark = passing.message
+            remark = _said(passing)
         if backfill.status is OrderStatus.RUNNING and not backfill.canceled and remark != backfill.message:
             state.backfills.put(backfill).message = remark
         is_news = backfill.delay_told_at is None or state.now - backfill.delay_told_at >= BETWEEN_WARNINGS
@@ -97,11 +97,16 @@ def _will_pass(state: Night, box: str, reason: Reason) -> bool:
     return any(state.unfinished_run(job) for job in outside)
 
 
+def _said(wait: Reason) -> str:
+    """Without what a condition has found, as that may be another team's status or global."""
+    return wait.message.partition(", but ")[0] if wait.kind == "condition" else wait.message
+
+
 def _account(state: Night, box: str, wait: Reason | None) -> str:
     members = (name for name in state.boxes.contents(box) if not state.job(name).is_box)
     failed = next((name for name in members if state.jobs[name].status in FAILED), None)
     facts = [f"{failed} did not succeed"] if failed else []
-    facts.append(wait.message if wait else "no member is left to run, and no box_success or box_failure holds")
+    facts.append(_said(wait) if wait else "no member is left to run, and no box_success or box_failure holds")
     return f"it could not go on, as {', and '.join(facts)}"
 
 
