@@ -50,8 +50,11 @@ _ORDERS = """
 _COMMANDS = r"""
     SELECT at, actor AS by, command ->> 'comment' AS comment,
            coalesce(command ->> 'verb', command ->> 'command') AS command,
-           job, nullif(concat_ws(' ', command ->> 'from', command ->> 'status', '--date ' || (command ->> 'date')), '')
-           AS detail
+           job, nullif(concat_ws(
+               ' ', command ->> 'from', command ->> 'status',
+               CASE WHEN command ->> 'failed_items' = 'true' THEN '--failed-items' END,
+               '--date ' || (command ->> 'date')
+           ), '') AS detail
     FROM gateway.commands, LATERAL (
         SELECT coalesce(command ->> 'job', (command ->> 'chain') || ',' || (command ->> 'order'))
         UNION ALL SELECT name FROM jsonb_array_elements_text(command -> 'jobs') name

@@ -100,6 +100,8 @@ class World:
     def _past_run_for(self, action: Action) -> PastRun | None:
         if not isinstance(action, Rerun):
             return None
+        if past := self.past_runs.get(action.run_of_items or 0):
+            return past if past.box == action.job else None
         found = (past for past in self.past_runs.values() if past.date == action.date and action.job in past.results)
         return max(found, key=lambda past: past.run, default=None)
 

@@ -11,6 +11,8 @@ from nightrun_cli.commands.reports.jobs import last_option, pattern_argument
 from nightrun_cli.display.output import json_option, moment, print_json, print_table
 from nightrun_cli.display.text import printable
 
+_WIDEST = 100
+"""Of the command column, to which every row is padded."""
 _PAGE = 5000
 
 
@@ -25,7 +27,7 @@ _PAGE = 5000
 def audit(pattern: str | None, last: int | None, as_json: bool, as_csv: bool, **wanted: str | None) -> None:
     """Show who signed in and who asked for what, accepted or refused, oldest first.
 
-    A time with no offset is in the installation's zone.
+    A time with no offset is in the installation's zone. The table cuts a long command short, and --json has all of it.
     """
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv")
@@ -65,4 +67,5 @@ def _asked(row: dict[str, Any]) -> str:
         for name, value in row["fields"].items()
         if value or (name == "hold" and value is False)
     )
-    return " ".join(filter(None, [row["command"], row["job"], *fields]))
+    asked = " ".join(filter(None, [row["command"], row["job"], *fields]))
+    return asked if len(asked) <= _WIDEST else asked[: _WIDEST - 1] + "…"

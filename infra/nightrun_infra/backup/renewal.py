@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from nightrun import topics
 from nightrun.errors import NightrunError
 from nightrun.messages.base import Message
-from nightrun.messages.restores import BACKUP_AT, CAUGHT_UP, RESTORED_AT, UNCONFIRMED_RESTORE, Restored
+from nightrun.messages.restores import BACKUP_AT, CAUGHT_UP, ITEMS_FROM, RESTORED_AT, UNCONFIRMED_RESTORE, Restored
 from nightrun.messages.services import Sync
 from nightrun.runtime.postgres.database import Connection
 
@@ -24,6 +24,10 @@ _LAST_RECORD = """
         (SELECT at FROM gateway.commands ORDER BY position DESC LIMIT 1),
         (SELECT min(at) FROM nightrun.migrations)
     )
+"""
+_UNFINISHED_ITEMS = """
+    SELECT min(i.id), max(i.id) FROM dependencies.items i JOIN dependencies.runs r ON r.id = i.whole
+    WHERE i.status IN ('INACTIVE', 'RUNNING', 'UNKNOWN') GROUP BY i.whole
 """
 
 
@@ -86,6 +90,8 @@ async def _leap(connection: Connection, since: datetime, now: datetime) -> None:
 async def _hold_starts_back(connection: Connection, generation: int, since: datetime, now: datetime) -> None:
     await _set(connection, "locks", UNCONFIRMED_RESTORE, generation)
     await _set(connection, "locks", BACKUP_AT, int(since.timestamp()))
+    for first, last in await connection.fetch(_UNFINISHED_ITEMS):
+        await _set(connection, "locks", f"{ITEMS_FROM}{first}", last)
     await _set(connection, "gateway", RESTORED_AT, int(now.timestamp() * 1000))
     # The pause reaches back to the backup, so that all times since then count as having come in it.
     await connection.execute(

@@ -1,5 +1,6 @@
 """After a restore: asks agents what they have run since the backup, and takes in what was granted meanwhile."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -7,7 +8,7 @@ from datetime import UTC, datetime
 from nightrun import topics
 from nightrun.core import Counter
 from nightrun.messages.agent import generation_of
-from nightrun.messages.restores import BACKUP_AT, UNCONFIRMED_RESTORE, Adopt, Asking, Confirmed, Recall
+from nightrun.messages.restores import BACKUP_AT, ITEMS_FROM, UNCONFIRMED_RESTORE, Adopt, Asking, Confirmed, Recall
 from nightrun.model.capacity import Site
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import allocation, claims
@@ -27,8 +28,20 @@ def recall(state: Ledger, agent: str) -> None:
     earlier = [claim for claim in state.claims.values() if generation_of(claim.try_id) < state.generation]
     if state.counted(UNCONFIRMED_RESTORE) or any(claim.agent == agent for claim in earlier):
         since = datetime.fromtimestamp(state.counted(BACKUP_AT), UTC)
-        asked = Recall(since=since, tries=tuple(claim.try_id for claim in earlier), generation=state.generation)
+        tries = (*(claim.try_id for claim in earlier), *_tries_of_items(state))
+        asked = Recall(since=since, tries=tries, generation=state.generation)
         state.send(topics.agent_peer(agent), asked)
+
+
+def _tries_of_items(state: Ledger) -> Iterator[str]:
+    """Of runs that it is not asked about, an agent tells only each job's latest. Any try's id asks about its run."""
+    for name in _lists(state):
+        for run in range(int(name.removeprefix(ITEMS_FROM)), state.counted(name) + 1):
+            yield f"0-{run}-1"
+
+
+def _lists(state: Ledger) -> list[str]:
+    return [name for name in state.counters if name.startswith(ITEMS_FROM)]
 
 
 def adopt(state: Ledger, message: Adopt) -> None:
@@ -52,4 +65,6 @@ def adopt(state: Ledger, message: Adopt) -> None:
 def confirmed(state: Ledger, message: Confirmed) -> None:
     if message.generation == state.counted(UNCONFIRMED_RESTORE):
         state.counters.put(Counter(UNCONFIRMED_RESTORE, 0))
+        for name in _lists(state):
+            state.counters.delete(name)
         allocation.reconsider(state)

@@ -191,6 +191,11 @@ class Rerun(OnLatestRun):
             raise ValueError("say what to run again, with --from JOB or --failed-items")
         return self
 
+    @property
+    def run_of_items(self) -> int | None:
+        """The run whose failed items are meant, which need not be the job's latest."""
+        return self.run if self.failed_items and not (self.date or self.first) else None
+
 
 class StartBackfill(OnJob):
     """Runs the earlier dates on which a job would have been due, oldest first, and stops at a failure."""

@@ -41,6 +41,8 @@ class Result:
     params: dict[str, str]
     sits_out: bool
     leftover: Leftover | None = field(default=None, kw_only=True)
+    given: dict[str, str] | None = field(default=None, kw_only=True)
+    wrote: dict[str, str] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

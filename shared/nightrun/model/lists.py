@@ -67,11 +67,14 @@ def _is_formula(source: str) -> bool:
 
 def items_of(text: str) -> list[str]:
     """A string without its quotes, and any other item as it is written. The ValueError completes "the list ..."."""
+    text = text.removeprefix("\ufeff")
     try:
         items = list(_scan(text))
     except json.JSONDecodeError as error:
         near = repr(text[error.pos :][:40]) if text[error.pos :] else "its end"
-        raise ValueError(f'is not a JSON list, such as ["eu", "us"]: the fault is at {near}') from None
+        is_cut = text.lstrip().startswith("[") and "\n" not in text and not text[error.pos :]
+        hint = ". Of a value in $NIGHTRUN_OUTPUT only the first line is read: write it as `jq -c` does" * is_cut
+        raise ValueError(f'is not a JSON list, such as ["eu", "us"]: the fault is at {near}{hint}') from None
     except RecursionError:
         raise ValueError("is nested too deeply") from None
     if len(items) > MAX_ITEMS:

@@ -13,6 +13,8 @@ from nightrun.model.values import MAX_TEXT, Label, checked_text
 MAX_PARAMETER_BYTES = 100_000
 _LIST_FACTOR = 10
 """A list may be so much longer than other values, as its items are passed one by one."""
+TOO_LONG = "LIST_TOO_LONG_FOR_A_VARIABLE"
+"""One word, and no JSON."""
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PROTECTED = re.compile(
@@ -58,7 +60,7 @@ def prefixed(name: str) -> str:
 
 
 def _allowance(value: str) -> int:
-    return _LIST_FACTOR if value.startswith("[") and value.rstrip().endswith("]") else 1
+    return _LIST_FACTOR if value.startswith(("[", "\ufeff[")) and value.rstrip().endswith("]") else 1
 
 
 def size_of(parameters: dict[str, str]) -> int:
@@ -69,6 +71,11 @@ def size_of(parameters: dict[str, str]) -> int:
 def without_long_lists(parameters: dict[str, str]) -> dict[str, str]:
     """Those that a process can have as variables."""
     return {name: value for name, value in parameters.items() if len(value.encode()) <= MAX_TEXT}
+
+
+def with_long_lists_marked(parameters: dict[str, str]) -> dict[str, str]:
+    """A script would take a list that is unset for an empty one."""
+    return dict.fromkeys(parameters, TOO_LONG) | without_long_lists(parameters)
 
 
 def as_json_list(items: list[Any]) -> str:

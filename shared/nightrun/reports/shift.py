@@ -39,7 +39,7 @@ class Action(Signed):
     job: str
     """As it was given: the job, a box around it, a pattern, or an order as `CHAIN,ID`."""
     detail: str | None
-    """The member of `rerun --from`, or the status of `set-status` and `complete`."""
+    """The member of `rerun --from`, or the status of `set-status` and `complete`. Options follow it."""
 
 
 class Failure(Frozen):

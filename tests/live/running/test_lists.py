@@ -38,3 +38,24 @@ def test_items_have_their_own_logs_and_only_failed_ones_are_repeated(nightrun, j
     # An alert's last lines come from an item that failed.
     [about] = nightrun.sql(_ABOUT, jobs.load, first)
     assert about["id"].split("-")[1] == str(next(each["run"] for each in tries if each["item_number"] == 3))
+    assert f"rerun {jobs.load} --failed-items" in nightrun.cli("report")
+
+
+def test_a_waiting_item_is_named_and_an_earlier_runs_items_are_repeated(nightrun, jobs):
+    jobs.apply(f"""
+        locks: {{{jobs.till}: {{}}}}
+        jobs:
+          {jobs.hog}: {{command: sleep 600, locks: [{jobs.till}]}}
+          {jobs.load}: {{for_each: {{in: L, as: S}}, locks: [{jobs.till}], command: test $S != x}}
+    """)
+    nightrun.do("start", jobs.hog)
+    nightrun.wait(jobs.hog, "RUNNING")
+    nightrun.cli("start", jobs.load, "--param", 'L=["x"]', "--param", "LONG=" + "w" * 1400)
+    item, whole = nightrun.get("job/history", job=jobs.load)["lines"]
+    assert (item["whole"], item["item"], item["item_number"]) == (whole["run"], "x", 1)
+    assert "w" * 100 not in nightrun.cli("audit")
+    nightrun.do("kill", jobs.hog)
+    nightrun.wait(jobs.load, "FAILURE")
+    nightrun.cli("start", jobs.load, "--param", 'L=["y"]', "--wait")
+    assert "repeats 1 item of" in nightrun.cli("rerun", jobs.load, "--failed-items", "--run", whole["run"])
+    nightrun.wait(jobs.load, "FAILURE")

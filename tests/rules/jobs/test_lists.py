@@ -45,9 +45,10 @@ def test_items_stay_text_and_do_not_carry_the_list(batch):
         ("{}", "the parameter REGIONS is not set"),
         ("{REGIONS: 'eu,us'}", "is not a JSON list"),
         ("{REGIONS: ''}", "is not a JSON list"),
+        ("{REGIONS: '['}", "only the first line is read"),
         (f"{{REGIONS: '{json.dumps([0] * (MAX_ITEMS + 1))}'}}", "has 20,001 items, and a list may have 20,000"),
     ],
-    ids=["missing", "no list", "blank", "too long"],
+    ids=["missing", "no list", "blank", "first line", "too long"],
 )
 def test_what_is_no_list_fails_the_job(batch, params, fault):
     batch.jobs(load=f"{EACH}, params: {params}")
@@ -199,4 +200,55 @@ def test_a_list_too_long_for_a_variable_fails_only_a_job_that_reads_it(batch):
     lists = given_to(batch, "other", "REGIONS")
     batch.do("start night")
     batch.at("01:00")
-    assert (batch.status("load", "other", "reader"), lists) == ("SUCCESS SUCCESS FAILURE", [None])
+    assert (batch.status("load", "other", "reader"), lists) == (
+        "SUCCESS SUCCESS FAILURE",
+        ["LIST_TOO_LONG_FOR_A_VARIABLE"],
+    )
+
+
+def test_a_list_may_begin_with_a_byte_order_mark(batch):
+    seen = in_a_box(batch)
+    writes(batch, "find", {"REGIONS": '\ufeff["a"]'})
+    batch.at("02:00")
+    assert seen == ["a"]
+
+
+def test_a_list_that_no_item_was_there_to_write_is_empty(batch):
+    seen = given_to(batch, "post", "S")
+    batch.jobs(
+        night="type: box",
+        find="box: night",
+        load=f"box: night, condition: s(find), {EACH}",
+        post="box: night, condition: s(load), for_each: {in: OUT, as: S}",
+    )
+    writes(batch, "find", {"REGIONS": "[]"}, {"REGIONS": '["a"]'}, {"REGIONS": "[]"}, {"REGIONS": '["a"]'})
+    writes(batch, "load", {"OUT": "a"}, {})
+    batch.do("start night")
+    for time, command in (("01:00", "start night"), ("02:00", "rerun night --from find"), ("03:00", "start night")):
+        batch.at(time)
+        assert batch.status("night", "post") == "SUCCESS SUCCESS"
+        batch.do(command)
+    batch.at("04:00")
+    assert seen == ["a"]
+    assert "OUT is not set" in batch.world.night.jobs["post"].message
+
+
+def test_failed_items_from_a_job_that_has_none_says_what_to_give(batch):
+    in_a_box(batch)
+    batch.at("02:00")
+    assert "use `rerun night --failed-items`" in batch.refusal("rerun night --from find --failed-items")
+
+
+@pytest.mark.parametrize("day", ["", "1 "], ids=["same date", "next date"])
+def test_the_failed_items_of_an_earlier_run_are_repeated_once(batch, day):
+    seen = given_to(batch, "load", "REGION")
+    batch.jobs(load=EACH + ", on_event: came")
+    writes(batch, "load", 1, {})
+    batch.do("""raise came --param 'REGIONS=["x", "y"]'""", """raise came --param 'REGIONS=["z"]'""")
+    batch.at(f"{day}01:00", """raise came --param 'REGIONS=["w"]'""")
+    batch.at(f"{day}02:00")
+    assert "give --run" in batch.refusal("rerun load --failed-items")
+    batch.do("rerun load --failed-items --run 1")
+    batch.at(f"{day}03:00")
+    assert (seen, batch.status("load")) == (list("xyzwx"), "SUCCESS")
+    assert "a later run has taken them over" in batch.refusal("rerun load --failed-items --run 1")

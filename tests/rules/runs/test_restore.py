@@ -7,12 +7,13 @@ import pytest
 
 from nightrun import topics
 from nightrun.core import Counter
-from nightrun.messages.agent import Ended, Hello, Started
+from nightrun.messages.agent import Ended, Hello, Started, run_number
 from nightrun.messages.commands import Resume
 from nightrun.messages.locks import NextTry, Paused
 from nightrun.messages.restores import (
     BACKUP_AT,
     CAUGHT_UP,
+    ITEMS_FROM,
     UNCONFIRMED_RESTORE,
     Confirmed,
     Recall,
@@ -24,6 +25,7 @@ from nightrun.messages.services import Sync
 from nightrun_dependencies.rules.state.rows import Mark, Pause, Restore
 from nightrun_simulator.agents import Agents
 from nightrun_simulator.world import World
+from rules.lists import given_to
 from rules.simulator.foresight import Foresight
 from rules.support import daily, hourly
 
@@ -47,8 +49,9 @@ class Remembering(Agents):
     def obey(self, agent, message, now):
         if not isinstance(message, Recall):
             return super().obey(agent, message, now)
+        wanted = set(map(run_number, message.tries))
         latest = {
-            try_id.split("-")[1]: told
+            run_number(try_id) if run_number(try_id) in wanted or not told.ended else told.job: told
             for try_id, told in self.journal.items()
             if not told.ended or told.ended.at >= message.since or try_id in message.tries
         }
@@ -76,6 +79,9 @@ class Past:
         night.restores.put(Restore("unconfirmed", self.at))
         ledger.counters.put(Counter(UNCONFIRMED_RESTORE, 2))
         ledger.counters.put(Counter(BACKUP_AT, int(self.at.timestamp())))
+        for tally in night.items.tallies.values():
+            if left := [*tally.waiting, *tally.begun]:
+                ledger.counters.put(Counter(f"{ITEMS_FROM}{min(left)}", max(left)))
         snapshot.calendar.set_timer("restored", old.now, Sync(id=CAUGHT_UP))
         world = self.batch.world = World("UTC", old.now, old.agents, snapshot, notifier)
         for message in in_flight:
@@ -300,3 +306,23 @@ def test_a_try_whose_end_the_backup_knows_has_not_run_since(batch, past):
     review = past.review()
     assert "call (run 1), whose `complete`" in review
     assert "Have run since" not in review
+
+
+@pytest.mark.parametrize("before", [("start load",), ("pause", "start load")], ids=["under way", "not begun"])
+@pytest.mark.parametrize("down_at", ["00:02:30", "00:30"])
+def test_items_that_began_after_the_backup_get_their_results(batch, past, before, down_at):
+    seen = given_to(batch, "load", "S")
+    batch.jobs(load="for_each: {in: L, as: S, parallel: 2}, params: {L: [a, b, c, d, e, f, g, h, i]}")
+    batch.behave("load", "1m", "1m", "1m", "1m 3", "1m")
+    batch.do(*before)
+    past.back_up()
+    if "pause" in before:
+        batch.do("resume")
+    batch.at(down_at)
+    past.restore()
+    assert "item 3, 'c') on localhost: exit code 0" in past.review()
+    past.confirm()
+    batch.at("01:00")
+    assert seen == list("abcdefghi")
+    assert batch.world.night.jobs["load"].message == "1 of 9 items failed: 'd' (exit code 3)"
+    assert not (batch.world.night.items or batch.world.night.runs or batch.world.locks.claims)

@@ -148,7 +148,8 @@ def _failure(row: Failure) -> Iterator[list[object]]:
     what = row["status"] + order + (f": {row['message']}" if row["message"] else "")
     yield [moment(row["time"]), row["job"], row["run"], row["date"], row["now"] or "deleted", what]
     for action in row["actions"]:
-        words = (action["command"], action["job"], "--from" if action["command"] == "rerun" else None, action["detail"])
+        names_member = action["command"] == "rerun" and not (action["detail"] or "--").startswith("--")
+        words = (action["command"], action["job"], "--from" if names_member else None, action["detail"])
         comment = f" ({action['comment']})" if action["comment"] else ""
         yield [moment(action["at"]), *[None] * 4, f"{action['by']}: {' '.join(filter(None, words))}{comment}"]
     if row["succeeded"]:

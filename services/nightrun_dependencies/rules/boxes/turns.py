@@ -1,7 +1,7 @@
 """Each member has one turn in each run of its box."""
 
 from nightrun.model.status import Cause, Status
-from nightrun_dependencies.rules.boxes import moves
+from nightrun_dependencies.rules.boxes import moves, values
 from nightrun_dependencies.rules.jobs.dates import follow_box
 from nightrun_dependencies.rules.jobs.skips import reason_to_skip
 from nightrun_dependencies.rules.jobs.statuses import change, review_boxes, skip
@@ -12,6 +12,7 @@ from nightrun_dependencies.rules.state.rows import Excused, JobState, Mark
 def give_turns(state: Night, box: str) -> None:
     """When a box starts."""
     _give_contents(state, box, box)
+    values.take_back(state, state.boxes.contents(box))
     for name in state.boxes.members_of(box):
         _skip_if_excluded(state, state.jobs[name])
 

@@ -196,7 +196,9 @@ def _refuse_unless_latest(state: Night, action: OnLatestRun, request: Perform) -
     if is_pattern(action.job):
         raise Refused("--run goes with one job, and not with a pattern")
     job = _job(state, action)
-    is_earlier = isinstance(action, Rerun) and action.date != job.date
+    if isinstance(action, Rerun) and failed_items.earlier_run(state, job, action, request.past_run):
+        return
+    is_earlier = isinstance(action, Rerun) and action.date not in (None, job.date)
     latest = request.past_run.results[job.name].run if request.past_run and is_earlier else job.run
     if action.run != latest:
         found = f"its latest run is {latest}" if latest else "it has not run"

@@ -10,6 +10,7 @@ from nightrun.messages.past_runs import PastRun
 from nightrun.model.patterns import no_such_job
 from nightrun.model.status import FAILED, FINAL, Cause, Status
 from nightrun_dependencies.rules.boxes.turns import activate
+from nightrun_dependencies.rules.boxes.values import take_back
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.jobs import earlier_dates, starting
 from nightrun_dependencies.rules.state.night import Night
@@ -52,6 +53,7 @@ def reopen(state: Night, box: JobState, firsts: list[str], past: PastRun | None,
             job.leftover = replace(job.leftover, is_wanted=failed_items and job.name in firsts)
         if excused is Excused.TIMES:
             job.ended_in = 0  # So that a look-back of 0 sees what its last run saw.
+    take_back(state, (job.name for job, _ in turns))
     first_turns = [job.name for job, _ in turns if job.name not in again and job.name not in around]
     return Done(_summary(state, box, again, first_turns), box.run)
 

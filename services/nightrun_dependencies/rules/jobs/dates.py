@@ -63,7 +63,7 @@ def backdate(state: Night, name: str, scope: str) -> None:
 
 
 def keep_for_a_rerun(state: Night, box: JobState) -> None:
-    """Before the results of its last run give way to those of another date."""
+    """Before the results of its last run give way to those of another date, or its failed items to another run."""
     definition = state.job(box.name)
     can_be_rerun = box.started_at if definition.is_box else definition.for_each and not definition.box
     if can_be_rerun and box.run and box.date and box.phase in FINAL:

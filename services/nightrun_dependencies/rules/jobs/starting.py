@@ -7,7 +7,7 @@ from nightrun.errors import Refused
 from nightrun.model.job import Job
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.backfills.lookup import borrower_of
-from nightrun_dependencies.rules.boxes import results
+from nightrun_dependencies.rules.boxes import results, values
 from nightrun_dependencies.rules.jobs import circles, dates, deadlines, raises, triggers
 from nightrun_dependencies.rules.jobs.obstacles import obstacles
 from nightrun_dependencies.rules.jobs.overrides import store_override
@@ -100,10 +100,14 @@ def _new_run(state: Night, job: JobState, definition: Job, cause: Cause, given: 
         scheduled_for = due if cause in (Cause.SCHEDULE, Cause.EVENT) else given.due_at
         inherited = boxes_around[-1].date if boxes_around else None
         day = given.date or inherited or dates.business_date(state, definition, scheduled_for or state.now)
-        if day != job.date and not job.ordinary:
+        leaves_items = job.leftover is not None and job.leftover is not given.leftover and not definition.is_box
+        if (day != job.date or leaves_items) and not job.ordinary:
             dates.keep_for_a_rerun(state, job)
         job.date, job.began_in = day, state.counted("event") + 1
         job.params = dict(given.params) if definition.is_box else {}
+        job.given = None
+        if day == inherited and given.order is None:
+            values.take_back(state, [job.name])
     box_run = state.jobs[definition.box].run if definition.box and state.boxes.is_running(definition.box) else None
     params = _params(state, job.name, cause, given)
     # A job's runs are numbered in the order in which they began, so a booking that was overtaken gets a new number.

@@ -4,13 +4,14 @@ from nightrun import topics
 from nightrun.messages.agent import Ended, Outcome, Started, generation_of, run_number
 from nightrun.messages.locks import Release, Stop
 from nightrun.messages.restores import Adopt, Asking, Recalled, Recollection, Restored
+from nightrun.model.lists import quoted
 from nightrun.model.status import Cause, Status
 from nightrun_dependencies.rules.backfills import progress as backfills
 from nightrun_dependencies.rules.jobs.obstacles import clock
 from nightrun_dependencies.rules.jobs.statuses import advance, timer_of
-from nightrun_dependencies.rules.runs import outcomes, retries, tries
+from nightrun_dependencies.rules.runs import lists, outcomes, retries, tries
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Again, Ending, Recollected, Restore, Run, Stage
+from nightrun_dependencies.rules.state.rows import Again, Ending, Item, Recollected, Restore, Run, Stage
 from nightrun_dependencies.rules.state.runs import submission_number, try_id_of
 
 
@@ -34,8 +35,12 @@ def asking(state: Night, message: Asking) -> None:
 
 
 def recollect(state: Night, told: Recollection) -> None:
+    item = state.items.get(run_number(told.try_id))
     if state.restore and not _ended_in_backup(state, state.restore, told):
-        state.recollections.put(Recollected(told.try_id, told.job, told.agent))
+        label = f"item {item.number}, {quoted(item.text)}" if item else None
+        state.recollections.put(Recollected(told.try_id, told.job, told.agent, item=label))
+    if item and item.status is Status.INACTIVE and item.job == told.job:
+        _begin_item(state, item, told)
     if (run := state.runs.get(run_number(told.try_id))) and run.job == told.job and _is_news(state, run, told):
         _adopt(state, run, told)
     if told.ended:
@@ -71,6 +76,20 @@ def confirm(state: Night, restore: Restore) -> None:
             # It may have failed on a grant that the backup does not have.
             state.runs.put(run).again = Again.REQUEUE
             state.send(topics.LOCKS, Release(run=run.id))
+
+
+def _begin_item(state: Night, item: Item, told: Recollection) -> None:
+    """It began after the backup, and so may its list have. It gets a run that is in doubt, to be adopted."""
+    if (whole := state.runs.get(item.whole)) is None:
+        return
+    if whole.stage is not Stage.ITEMS:
+        if (job := state.jobs[whole.job]).held and job.held.with_run:
+            state.jobs.put(job).held = None
+        state.timers.delete(timer_of(whole))
+        tries.park(state, whole)
+        lists.open_list(state, whole)
+    run = lists.begin(state, whole, item)
+    run.generation = run.known_in = generation_of(told.try_id)
 
 
 def _sent_before(state: Night) -> list[Run]:

@@ -114,7 +114,7 @@ def _runs(state: Night, restore: Restore, skipped: set[int]) -> Iterator[_Item]:
 
 def _of_agents(state: Night, restore: Restore) -> Iterator[_Item]:
     for row in state.recollections.values():
-        name = f"{row.job} (run {run_number(row.id)}) on {row.agent}"
+        name = f"{row.job} (run {run_number(row.id)}{f', {row.item}' if row.item else ''}) on {row.agent}"
         if row.result:
             yield _Item(_RAN, f"try {row.id}", f"{name}: {row.result}")
         else:

@@ -6,14 +6,17 @@ from dataclasses import replace
 
 from nightrun.errors import did_you_mean
 from nightrun.messages.past_runs import Leftover
+from nightrun.model.conditions import JobTest
 from nightrun.model.lists import items_of
-from nightrun.model.parameters import MAX_PARAMETER_BYTES, as_json_list, without_long_lists
+from nightrun.model.parameters import MAX_PARAMETER_BYTES, as_json_list, with_long_lists_marked
 from nightrun.model.status import Status
+from nightrun_dependencies.rules.jobs.dates import boxes_it_belongs_to
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Item, Run
 
 MOST_WRITTEN = 20 * MAX_PARAMETER_BYTES
 """Beyond this, the values of a list's items could never be handed on, and only fill the memory."""
+EMPTY = "its list is empty"
 
 
 def load(state: Night, run: Run, leftover: Leftover | None) -> str | None:
@@ -32,10 +35,23 @@ def load(state: Night, run: Run, leftover: Leftover | None) -> str | None:
         add(state, run.id, run.job, texts, {})
     elif state.is_forecast and (run.box_run or run.order):
         add(state, run.id, run.job, [""], {})
-    else:
+    elif not _follows_an_empty_list(state, run):
         ways = "in params or with --param, or let an earlier job write it to $NIGHTRUN_OUTPUT"
         return f"for_each: the parameter {name} is not set{did_you_mean(name, params) or f': give it {ways}'}"
     return None
+
+
+def _follows_an_empty_list(state: Night, run: Run) -> bool:
+    """Such a job has no item to write the list that this one goes through."""
+    if run.order or not (boxes := boxes_it_belongs_to(state, run.job)):
+        return False
+    tests = (test for name in (run.job, *(box.name for box in boxes[1:])) for test in state.job(name).all_tests())
+    named = {test.subject for test in tests if isinstance(test, JobTest) and test.kind != "n"} & state.jobs.rows.keys()
+    return any(
+        (job.phase, job.message) == (Status.SUCCESS, EMPTY) and boxes[0].name in state.boxes.around(job.name)
+        for name in named
+        for job in (state.jobs[each] for each in (name, *state.boxes.contents(name)))
+    )
 
 
 def add(state: Night, whole: int, job: str, texts: Iterable[str | None], values: dict[int, dict[str, str]]) -> None:
@@ -48,7 +64,9 @@ def add(state: Night, whole: int, job: str, texts: Iterable[str | None], values:
 def shared_params(run: Run, params: dict[str, str]) -> dict[str, str]:
     """Those that each item gets. The list is not among them, as its copies would grow with its square."""
     assert run.definition.for_each
-    return without_long_lists({name: value for name, value in params.items() if name != run.definition.for_each.source})
+    return with_long_lists_marked(
+        {name: value for name, value in params.items() if name != run.definition.for_each.source}
+    )
 
 
 def advanced(state: Night, run: Run) -> None:

@@ -19,7 +19,7 @@ def open_list(state: Night, run: Run) -> None:
     state.runs.put(run).stage = Stage.ITEMS
     if not state.items.tally(run.id).total:
         run.started_at = state.now
-        tries.end_last_try(state, run, Ending(Status.SUCCESS, Cause.ITEMS, "its list is empty", exit_code=0))
+        tries.end_last_try(state, run, Ending(Status.SUCCESS, Cause.ITEMS, items.EMPTY, exit_code=0))
         return
     advance(state, run, Status.STARTING, run.cause)
     state.agenda.lists[run.id] = None
@@ -36,7 +36,8 @@ def review(state: Night, number: int) -> None:
     _show(state, run, tally)
     if tally.waiting and not run.stopping and len(tally.begun) < for_each.parallel:
         state.agenda.lists[number] = None
-        _begin(state, run, state.items[tally.waiting[0]], for_each.variable)
+        item = begin(state, run, state.items[tally.waiting[0]])
+        tries.join_line(state, item, item.cause)
     elif not tally.begun:
         _end(state, run, tally)
 
@@ -54,17 +55,19 @@ def _show(state: Night, run: Run, tally: Tally) -> None:
     run.agent = None
 
 
-def _begin(state: Night, whole: Run, item: Item, variable: str) -> None:
+def begin(state: Night, whole: Run, item: Item) -> Run:
+    """Makes the item's run, which has yet to join the line."""
+    assert whole.definition.for_each
     defined = items.shared_params(whole, whole.definition.params)
     definition = whole.definition.model_copy(update={**_OF_THE_WHOLE, "params": defined})
-    params = items.shared_params(whole, whole.params) | {variable: item.text}
+    params = items.shared_params(whole, whole.params) | {whole.definition.for_each.variable: item.text}
     is_paused_since = state.pause and whole.started_at and state.pause.at > whole.started_at
     cause = Cause.FORCE_START if whole.cause is Cause.FORCE_START and not is_paused_since else Cause.ITEMS
     run = Run(item.id, whole.job, definition, None, cause, state.now, whole.order, params, whole=whole.id)
     run.date, run.generation, run.known_in = whole.date, state.generation, state.generation
     state.runs.index(state.runs.put(run))
     state.items.replace(replace(item, status=Status.RUNNING))
-    tries.join_line(state, run, cause)
+    return run
 
 
 def _end(state: Night, run: Run, tally: Tally) -> None:

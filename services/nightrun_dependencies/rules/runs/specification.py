@@ -10,7 +10,7 @@ from nightrun.messages.agent import Specification
 from nightrun.messages.locks import Needs
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.job import INHERITED, Job, keys_with
-from nightrun.model.parameters import can_be_defined, can_be_variable, prefixed, without_long_lists
+from nightrun.model.parameters import can_be_defined, can_be_variable, prefixed, with_long_lists_marked
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.jobs.skips import as_window
 from nightrun_dependencies.rules.orders.variables import js7_env
@@ -98,8 +98,7 @@ def specification_of(state: Night, run: Run) -> Specification:
     order = state.orders.lineage(state.orders[run.order])[-1] if run.order else None
     defined, given = job.params, run.params
     if defined or given:
-        fit = without_long_lists(defined | given)
-        defined, given = ({name: fit[name] for name in each if name in fit} for each in (defined, given))
+        defined, given = with_long_lists_marked(defined), with_long_lists_marked(given)
     if job.dialect == "jobscheduler":
         env = {"SCHEDULER_JOB_NAME": run.job.rpartition("/")[2], "SCHEDULER_TASK_ID": str(run.id)}
         if order:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from nightrun import topics
 from nightrun.messages.locks import Amend, NextTry, Ready, Release, Stop, Withdraw
 from nightrun.model.job import Job
-from nightrun.model.parameters import without_long_lists
+from nightrun.model.parameters import TOO_LONG, with_long_lists_marked
 from nightrun.model.retry import DEFAULT_PERIOD
 from nightrun.model.status import Cause, Status
 from nightrun.model.values import MAX_TEXT, format_duration
@@ -111,9 +111,9 @@ def _fault_in_globals(state: Night, run: Run) -> str | None:
 
 
 def _overlong_list(run: Run) -> str | None:
-    """Such a list is no variable, and a command that reads it would take it for empty."""
-    params = run.definition.params | run.params
-    for name in sorted(params.keys() - without_long_lists(params).keys()) if params else ():
+    """Such a list is no variable, and a command that reads it would not get its items."""
+    params = with_long_lists_marked(run.definition.params | run.params)
+    for name in sorted(name for name, value in params.items() if value == TOO_LONG):
         if re.search(rf"\$\{{?{re.escape(name)}\b", run.definition.command or ""):
             return f"the list {name} is too long for a variable, which has at most {MAX_TEXT:,} bytes: use for_each"
     return None

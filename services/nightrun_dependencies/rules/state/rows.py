@@ -181,6 +181,10 @@ class JobState:
     watches_since: datetime | None = None
     """When its condition came to name another instance's job. A result from before then does not start it."""
     leftover: Leftover | None = None
+    given: dict[str, str] | None = None
+    """A box's `params` from before any member wrote to them. None until one has."""
+    wrote: dict[str, str] | None = None
+    """What a member has handed on to the runs of its boxes."""
 
     @property
     def is_imported(self) -> bool:
@@ -694,3 +698,5 @@ class Recollected:
     agent: str
     result: str | None = None
     """In words. None while it runs."""
+    item: str | None = None
+    """In words, if the try is that of an item."""

@@ -12,6 +12,7 @@ from nightrun.runtime.postgres.database import Connection
 _PAST_RUN = """
     SELECT to_json(p)::text FROM dependencies.past_runs p WHERE date = $1 AND results ? $2 ORDER BY run DESC LIMIT 1
 """
+_BY_NUMBER = "SELECT to_json(p)::text FROM dependencies.past_runs p WHERE run = $1 AND box = $2"
 
 
 async def with_attachment(connection: Connection, message: Message) -> Message:
@@ -25,7 +26,8 @@ async def with_attachment(connection: Connection, message: Message) -> Message:
 
 
 async def past_run_for(connection: Connection, action: Action) -> PastRun | None:
-    if not (isinstance(action, Rerun) and action.date):
+    if not (isinstance(action, Rerun) and (action.date or action.run_of_items)):
         return None
-    found = await connection.fetchval(_PAST_RUN, action.date, action.job)
+    query, key = (_PAST_RUN, action.date) if action.date else (_BY_NUMBER, action.run_of_items)
+    found = await connection.fetchval(query, key, action.job)
     return TypeAdapter(PastRun).validate_json(found) if found else None
