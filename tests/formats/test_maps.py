@@ -34,7 +34,8 @@ NO_NAMES = {
     "Calendar": "country subdivision market condition workdays",
     "Days": "days months nth_weekdays",
     "Frequency": "days months nth_weekdays",
-    "Declared": "default",
+    "Declared": "default members",
+    "Member": "default",
     "Resource": "units",
     "Chain": "steps declare",
     "Step": "tries_of next error arguments when otherwise fork again within fail "

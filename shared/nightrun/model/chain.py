@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -10,7 +11,7 @@ from nightrun.errors import did_you_mean
 from nightrun.model.boards import BoardExpression, boards_in
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.exit_orders import ExitOrders
-from nightrun.model.formulas import Formula, checked, is_number
+from nightrun.model.formulas import Formula, FormulaError, Value, as_text, checked, is_number
 from nightrun.model.formulas.values import structured
 from nightrun.model.lists import BranchPerItem
 from nightrun.model.parameters import Parameters
@@ -204,19 +205,73 @@ class FileSource(Frozen):
 _IN_WORDS = {"number": "a number", "boolean": "true or false", "list": "a list in JSON", "object": "an object in JSON"}
 
 
+_Type = Literal["text", "number", "boolean", "list", "object"]
+
+
+def _is_of(kind: _Type, value: str) -> bool:
+    if kind in ("list", "object"):
+        return isinstance(structured(value), list if kind == "list" else dict)
+    return {"text": True, "number": is_number(value), "boolean": value in ("true", "false")}[kind]
+
+
+class Member(Frozen):
+    """Of an object, or of each item of a list. It is required unless it has a default."""
+
+    type: _Type = "text"
+    default: Text | None = None
+
+    @model_validator(mode="after")
+    def _default_is_of_its_type(self) -> Self:
+        if self.default is not None and not _is_of(self.type, self.default):
+            raise ValueError(f"its default must be {_IN_WORDS[self.type]}")
+        return self
+
+    @property
+    def default_value(self) -> Value:
+        if self.default is None or self.type == "text":
+            return self.default
+        if self.type == "boolean":
+            return self.default == "true"
+        return Decimal(self.default) if self.type == "number" else structured(self.default)
+
+
 class Declared(Frozen):
     """A parameter of a chain's orders. Each order must have it, unless the chain's `params` give a default."""
 
-    type: Literal["text", "number", "boolean", "list", "object"] = "text"
+    type: _Type = "text"
     final: bool = False
     """Neither an order nor a job can change it."""
     default: Formula | None = None
     """Worked out from what the order was given, and from when it was sent."""
+    members: dict[Label, Member] = Field(default_factory=dict)
 
-    def admits(self, value: str) -> bool:
-        if self.type in ("list", "object"):
-            return isinstance(structured(value), list if self.type == "list" else dict)
-        return {"text": True, "number": is_number(value), "boolean": value in ("true", "false")}[self.type]
+    @model_validator(mode="after")
+    def _can_have_members(self) -> Self:
+        if self.members and self.type not in ("list", "object"):
+            raise ValueError("only a list or an object has members")
+        return self
+
+    def completed(self, value: str) -> str:
+        """With the defaults of the members that it lacks. The FormulaError completes "the parameter ..."."""
+        if not _is_of(self.type, value):
+            raise FormulaError(f"must be {_IN_WORDS[self.type]}, not {value[:50]!r}")
+        if not self.members:
+            return value
+        whole, is_changed = structured(value), False
+        items = list[Value]()
+        for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
+            where = f" in item {number}" if self.type == "list" else ""
+            if not isinstance(item, dict):
+                raise FormulaError(f"must have an object{where}")
+            lacking = {name: each.default_value for name, each in self.members.items() if item.get(name) is None}
+            for name, member in self.members.items():
+                if name in lacking and member.default is None:
+                    raise FormulaError(f"lacks {name}{where}")
+                if name not in lacking and not _is_of(member.type, as_text(item[name])):
+                    raise FormulaError(f"must have {_IN_WORDS[member.type]} as {name}{where}")
+            items.append(item | lacking)
+            is_changed = is_changed or bool(lacking)
+        return as_text(items if self.type == "list" else items[0]) if is_changed else value
 
 
 class Chain(Frozen):
@@ -276,12 +331,21 @@ class Chain(Frozen):
                     return f"the parameter {name} is not declared{did_you_mean(name, self.declare)}"
             elif declared.final:
                 return f"the parameter {name} is final, and cannot be given"
-            elif not declared.admits(value):
-                kind = _IN_WORDS[declared.type]
-                return f"the parameter {name} must be {kind}, not {value[:50]!r}"
+            else:
+                try:
+                    declared.completed(value)
+                except FormulaError as error:
+                    return f"the parameter {name} {error}"
         needed = (name for name, declared in self.declare.items() if not declared.default)
         missing = [name for name in needed if name not in params and name not in self.params]
         return f"the parameter {missing[0]} is required" if missing else None
+
+    def completed(self, params: Mapping[str, str]) -> dict[str, str]:
+        """Of parameters that have no fault."""
+        return {
+            name: self.declare[name].completed(value) if name in self.declare else value
+            for name, value in params.items()
+        }
 
     @property
     def first(self) -> str:

@@ -57,12 +57,23 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
     elif fault := state.chain(chain).fault_in(order.standing_params | order.params):
         leave_line(state, order)
         fail(state, order, fault)
-    elif state.chain(chain).hold_on_run:
+    else:
+        _accept(state, order)
+    return order
+
+
+def _accept(state: Night, order: Order) -> None:
+    chain = state.chain(order.chain)
+    standing = {name: value for name, value in order.standing_params.items() if name not in order.params}
+    order.params, order.standing_params = (
+        chain.completed(order.params),
+        order.standing_params | chain.completed(standing),
+    )
+    if chain.hold_on_run:
         leave_line(state, order)
         suspend(state, order, Mark("hold_on_run", state.now, "its chain holds each order"), Cause.HOLD_ON_RUN)
     else:
-        state.agenda.orders.chains[chain] = None
-    return order
+        state.agenda.orders.chains[order.chain] = None
 
 
 def send_if_due(state: Night, name: str) -> None:

@@ -26,6 +26,7 @@ def periods_of(scheme: Node, reasons: list[str]) -> Iterator[dict[str, Any]]:
     for restricted in scheme.children("restrictedSchemes"):
         restriction = restricted.child("restriction")
         months = restriction.get(list, "months")
+        restriction.pass_over("TYPE")
         if restriction.values and not months:
             reasons.append("a restriction of admission times to anything but months is not supported")
         for period in restricted.children("periods"):

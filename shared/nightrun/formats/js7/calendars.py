@@ -34,6 +34,8 @@ def with_plain_dates(calendar: dict[str, Any]) -> dict[str, Any]:
 
 
 def _frequencies(listed: Node, first: str | None) -> Iterator[_Frequency]:
+    for each in listed.children("holidays"):
+        each.pass_over("nationalCalendar")  # Its dates are listed.
     holidays = [day for each in listed.children("holidays") for day in each.listed(str, "dates")]
     if dates := [*listed.listed(str, "dates"), *holidays]:
         yield {"dates": dates}

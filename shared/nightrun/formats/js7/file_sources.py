@@ -13,6 +13,7 @@ def source_of(root: Node, reasons: list[str]) -> dict[str, Any]:
         folder = root.need(str, "directory")
     if not reasons and not (folder or "").startswith("/"):
         reasons.append("a folder that is no fixed path beginning with / is not supported")
+    root.pass_over("agentName", "agentPath", "agentId", "delay", "timeZone")
     pattern = root.get(str, "pattern") or "[^.].*"
     flag = "(?i)" if pattern.startswith("(?i)") else ""
     return {"folder": folder, "regex": rf"{flag}\A(?:{pattern.removeprefix(flag)})\Z", "param": "file"}

@@ -13,6 +13,9 @@ from nightrun.formats.js7.jobs import JobDraft, formula_of, formulas_of, read_jo
 from nightrun.formats.js7.tree import Node
 
 _MAX_STEPS = 10_000
+_ONLY_DESCRIBE = ("position", "positionString", "sourcePos", "state")
+_AGENT = ("agentName", "agentPath", "agentId")
+"""Of an instruction with others in it. Each of their jobs names its own."""
 _Step = dict[str, Any]
 
 
@@ -65,6 +68,8 @@ class Compiler:
 
     def _block(self, block: Node, after: str, scope: _Scope) -> str:
         """Returns its first step."""
+        for node in block.children("instructions"):
+            node.pass_over(*_ONLY_DESCRIBE)
         nodes = [node for node in block.children("instructions") if node.raw("TYPE") != "ImplicitEnd"]
         wishes = (
             node.get(str, "label") or node.get(str, "jobName") or node.need(str, "TYPE").lower() for node in nodes
@@ -108,6 +113,7 @@ class Compiler:
             case "Finish":
                 outcome = node.child("outcome")
                 step.clear()
+                node.pass_over("message")
                 if node.get(bool, "unsuccessful") or outcome.raw("TYPE") not in (None, "Succeeded"):
                     step["fail"] = self._message(outcome if outcome.raw("message") else node)
                     step["values"] = step_keys.named_values(outcome)
@@ -139,6 +145,7 @@ class Compiler:
             case _:
                 self.reasons.append(f"the instruction {kind[:50]} on line {node.line} is not supported")
                 step["fail"] = "'unsupported'"
+                node.pass_over(*node.values)
 
     def _message(self, node: Node) -> str:
         return step_keys.formula_or_text(node, "message") if node.get(str, "message") else "'failed'"
@@ -152,6 +159,7 @@ class Compiler:
         """An agent is one host here, so the jobs that name it stick to that host already."""
         if node.raw("subagentClusterIdExpr", "subagentBundleIdExpr", "subagentSelectionIdExpr"):
             self.reasons.append(f"a StickySubagent that chooses its subagents, on line {node.line}, is not supported")
+        node.pass_over(*_AGENT)
         stops = node.get(bool, "stopOnFailure")
         return self._block(
             node.child("block", "subworkflow"), after, replace(scope, stops=scope.stops if stops is None else stops)
@@ -201,7 +209,10 @@ class Compiler:
         }
 
     def _choose(self, node: Node, step: _Step, after: str, scope: _Scope) -> None:
-        for number, case in enumerate(node.children("ifThens") or node.children("cases") or [node]):
+        for number, case in enumerate(
+            node.children("whens") or node.children("ifThens") or node.children("cases") or [node]
+        ):
+            case.pass_over("TYPE", *_ONLY_DESCRIBE)
             if number:
                 step["otherwise"] = name = self._name("else-if", case.line)
                 step = self._step(name, after, scope)
@@ -214,7 +225,9 @@ class Compiler:
         if node.get(bool, "joinIfFailed"):
             inner = replace(inner, uncaught={})
         firsts, wanted, given = [], Counter[str](), set[str]()
+        node.pass_over(*_AGENT)
         for branch in branches:
+            branch.pass_over("id")
             workflow, before = branch.child("workflow"), len(self._inner_locks)
             result = formulas_of(workflow.get(Node, "result") or branch.child("result"), self.reasons)
             if twice := sorted(given & result.keys()):

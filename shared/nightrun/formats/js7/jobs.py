@@ -19,6 +19,7 @@ _MEANT_AS_FORMULA = re.compile(
     r"""^\s*[$'"(]|\b[a-z][A-Za-z]*\(|JobResource:"""
     r"|^\s*(catchCount|timedOut|job\.\w+)\s*$"
 )
+_MEANT_AS_TEXT = re.compile(r"[0-9]+(?:[-/][0-9]+){1,2}|0[0-9]+")
 _TAKES_TEXT_APART = {"replaceAll", "match", "substring"}
 
 
@@ -46,6 +47,11 @@ def formula_of(node: Node, key: str, reasons: list[str], *, is_value: bool = Fal
         calls = parse(text := text if text.strip() else "''").calls
         if "env" in calls and not for_job:
             raise FormulaError(ENV_IS_LATE)
+        if is_value and _MEANT_AS_TEXT.fullmatch(bare := text.strip()):
+            node.doubts[key] = (
+                f"{key} is {bare}, which is worked out as a number, {constant(text) or 'and fails'}. "
+                f"For the text, write '{bare}'"
+            )
         if calls & _TAKES_TEXT_APART:
             return substituted(text, lambda found: "$js7DatedOrderId" if found.name == "js7OrderId" else None)
         return text
@@ -122,13 +128,15 @@ def read_job(node: Node, zone: str) -> JobDraft:
             if needs_order(formula_of(node, key, reasons, is_value=True)):
                 reasons.append(f"a {key} that depends on the order is not supported")
             job.ignored.append(key)
-    node.raw(*_CHANGE_NOTHING)
+    node.pass_over(*_CHANGE_NOTHING)
     job.is_v1_compatible = executable.raw("v1Compatible") is True
     for key in (*node.unread(), *(executable.unread() if command else ())):
         if key == "login":
             reasons.append(f"{key} is not supported")
         else:
             job.ignored.append(key)
+    node.pass_over(*node.values)
+    executable.pass_over(*executable.values)
     job.data |= {key: value for key, value in data.items() if value is not None} | {"unsupported": reasons[:20]}
     return job
 

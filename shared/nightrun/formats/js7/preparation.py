@@ -27,6 +27,9 @@ def parameters_of(preparation: Node, reasons: list[str]) -> dict[str, Any]:
             reasons.append(f"the type of {name[:255]} is not supported, as it is none of {', '.join(_TYPES)}")
             continue
         declare[name] = {"type": _TYPES[kind]}
+        parameter.pass_over("message")
+        if members := _members_of(parameter.child("listParameters"), reasons):
+            declare[name]["members"] = members
         if key := next((key for key in ("final", "default") if parameter.raw(key) is not None), None):
             declare[name]["final"] = key == "final"
             if needs_order(formula := formula_of(parameter, key, reasons, is_value=True)):
@@ -36,3 +39,17 @@ def parameters_of(preparation: Node, reasons: list[str]) -> dict[str, Any]:
     allowed = preparation.get(bool, "allowUndeclared")
     allow_undeclared = not listed.values if allowed is None else allowed
     return {"params": params, "declare": declare, "allow_undeclared": allow_undeclared, "params_win": True}
+
+
+def _members_of(listed: Node, reasons: list[str]) -> dict[str, dict[str, Any]]:
+    members = dict[str, dict[str, Any]]()
+    for name in listed.values:
+        member = listed.need(Node, name)
+        if (kind := member.get(str, "type") or "Any") not in _TYPES:
+            raise member.fault(f"the type of {name[:255]} is none of {', '.join(_TYPES)}")
+        members[name] = {"type": _TYPES[kind]}
+        if member.raw("default") is not None:
+            if needs_order(formula := formula_of(member, "default", reasons, is_value=True)):
+                reasons.append(f"a default of the member {name[:255]} that depends on the order is not supported")
+            members[name]["default"] = constant(formula)
+    return members

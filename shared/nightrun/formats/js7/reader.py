@@ -38,6 +38,7 @@ PARTS = tuple(suffix for suffix, kind in _KINDS.items() if kind in _PART_NOUNS)
 """Of the files that define nothing themselves, but become part of a workflow."""
 _INSTRUCTIONS = re.compile(r"""^(?:\{.*)?[ \t]*["']?instructions["']?[ \t]*:""", re.MULTILINE)
 _CHANGE_NOTHING = ("TYPE", "path", "version", "versionId", "documentationName", "documentationPath", "calendarPath")
+_ONLY_DESCRIBE = ("title", "name", "id", "itemRevision")
 _MAX_ERRORS = 10
 _PERCENTAGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?)\s*%")
 
@@ -104,12 +105,21 @@ class Js7Reader:
                 with self._reporting(file.place.source):
                     if file.root:
                         reader(file.name, file.place, file.root)
+                        self._name_the_rest(kind, file.name, file.place.source, file.root)
                 if kind in _PART_NOUNS and self._findings.errors > errors:
                     self._part_files[kind, file.name] = file._replace(root=None)
         for workflow in self._sources.keys() - {file.name for file in self._files["workflow"]}:
             for place, _ in self._sources[workflow]:
                 message = f"its workflow {workflow} is not in these files, so no folder is watched: apply them together"
                 self._findings.warning(place, "undefined-chain", message)
+
+    def _name_the_rest(self, kind: str, name: str, source: Source, root: Node) -> None:
+        what = f"{_PART_NOUNS.get(kind, kind)} {name}"
+        root.pass_over(*_CHANGE_NOTHING, *_ONLY_DESCRIBE)
+        for node in root.objects_read():
+            self._ignore(Place(source, node.line), what, node.unread())
+            for doubt in node.doubts.values():
+                self._findings.warning(Place(source, node.line), "unquoted", f"{what}: {doubt}")
 
     @contextmanager
     def _reporting(self, source: Source) -> Iterator[None]:
@@ -155,7 +165,10 @@ class Js7Reader:
 
     def _calendar(self, name: str, place: Place, root: Node) -> None:
         # A controller's calendar only says how an order's id holds its date.
-        if not root.raw("orderIdPattern", "orderIdToDatePattern"):
+        if root.raw("orderIdPattern", "orderIdToDatePattern"):
+            root.pass_over(*root.values)
+        else:
+            root.pass_over("type")
             self._define("calendars", name, with_plain_dates(calendar_of(root)), place)
 
     def _board(self, name: str, place: Place, root: Node) -> None:
@@ -183,9 +196,7 @@ class Js7Reader:
             "files": [each for _, each in watched],
             "unsupported": list(dict.fromkeys([*lacks, *compiler.reasons]))[:20],
         }
-        root.raw(*_CHANGE_NOTHING)
         self._compiled[name] = compiler
-        self._ignore(place, f"workflow {name}", root.unread())
         self._define("chains", name, chain, place, compiler.lines)
         for job, draft in compiler.jobs.items():
             self._ignore(Place(source, draft.line), f"job {name}/{job}", draft.ignored)

@@ -26,19 +26,24 @@ class Times(NamedTuple):
 
 
 def workflows_of(root: Node) -> list[str]:
+    root.pass_over("workflowName", "workflowPath")
     names = root.listed(str, "workflowNames") or [root.need(str, "workflowName", "workflowPath")]
     return list(dict.fromkeys(map(last_part, names)))
 
 
 def starts_by_itself(root: Node) -> bool:
-    return all(root.get(bool, key) for key in ("planOrderAutomatically", "submitOrderToControllerWhenPlanned"))
+    is_planned = root.get(bool, "planOrderAutomatically")
+    return bool(root.get(bool, "submitOrderToControllerWhenPlanned") and is_planned)
 
 
 def times_of(name: str, root: Node) -> Times:
     by_zone, calendars = dict[str, list[_Data]](), {}
     for number, assigned in enumerate(root.children("calendars"), 1):
         calendar = _calendar_name(assigned)
-        if restriction := calendar_of(assigned):
+        restriction = calendar_of(assigned)
+        if "frequencies" not in restriction and any((includes := assigned.child("includes")).values.values()):
+            raise includes.fault("this restriction selects no day. The days of monthdays and ultimos count from 1")
+        if restriction:
             calendars[f"{name}.days-{number}"] = restriction | {"based_on": calendar}
             calendar = f"{name}.days-{number}"
         times = by_zone.setdefault(assigned.get(str, "timeZone") or "UTC", [])
@@ -59,12 +64,14 @@ def times_of(name: str, root: Node) -> Times:
 
 
 def _calendar_name(assigned: Node) -> str:
+    assigned.pass_over("calendarPath", "type")
     return last_part(assigned.need(str, "calendarName", "calendarPath"))
 
 
 def _times(period: Node) -> Iterator[_Data]:
     if (when_holiday := _WHEN_HOLIDAY.get((period.get(str, "whenHoliday") or "SUPPRESS").upper())) is None:
         raise period.fault(f"whenHoliday is one of {', '.join(_WHEN_HOLIDAY)}")
+    period.pass_over("begin", "end")  # Without a repeat, they mean nothing.
     if start := period.get(str, "singleStart"):
         yield {"at": _clock(start), "when_holiday": when_holiday}
     parts = (period.get(str, "repeat", "absoluteRepeat") or "0").split(":")

@@ -20,7 +20,8 @@ def formula_or_text(node: Node, key: str) -> str:
 
 
 def named_values(node: Node) -> dict[str, str]:
-    return {key: text_of(value) for key, value in node.child("namedValues").values.items()}
+    values = node.child("namedValues", "outcome", "arguments").values
+    return {key: text_of(value) for key, value in values.items()}
 
 
 def sleep(node: Node, reasons: list[str]) -> str:
@@ -38,6 +39,7 @@ def new_order(node: Node, reasons: list[str]) -> dict[str, Any]:
     for key in ("forceJobAdmission", "blockPosition", "innerBlock", "planId"):
         if node.raw(key):
             reasons.append(f"{key}, in the AddOrder on line {node.line}, is not supported")
+    node.pass_over("remainWhenTerminated", "deleteWhenTerminated")
     params = formulas_of(node.child("arguments"), reasons)
     chain, order_id = last_part(node.need(str, "workflowName", "workflowPath")), None
     if node.raw("orderId") and (order_id := constant(formula_of(node, "orderId", []))):

@@ -22,11 +22,18 @@ _WORDS = {str: "text", int: "a whole number", bool: "true or false", list: "a li
 class Node:
     def __init__(self, line: int, values: dict[str, Any]) -> None:
         self.line, self.values = line, {key: value for key, value in values.items() if value is not None}
+        self.doubts: dict[str, str] = {}
+        """By key, what was read in a way that its writer may not have meant."""
         self._read: set[str] = set()
 
     def raw(self, *spellings: str) -> Any:
-        self._read.update(spellings)
-        return next((self.values[key] for key in spellings if key in self.values), None)
+        key = next((key for key in spellings if key in self.values), spellings[0])
+        self._read.add(key)
+        return self.values.get(key)
+
+    def pass_over(self, *keys: str) -> None:
+        """Those that change nothing, or have been reported."""
+        self._read.update(keys)
 
     def get(self, kind: type[T], *spellings: str) -> T | None:
         value: T | None = self.raw(*spellings)
@@ -59,6 +66,14 @@ class Node:
         """Those that ask for something."""
         unread = ((key, value) for key, value in self.values.items() if key not in self._read)
         return [key for key, value in unread if (value.values if isinstance(value, Node) else value)]
+
+    def objects_read(self) -> Iterator["Node"]:
+        """Itself and those in it, but for any that were taken whole or passed over."""
+        if self._read:
+            yield self
+        for value in (value for key, value in self.values.items() if key in self._read):
+            for inner in value if isinstance(value, list) else [value]:
+                yield from inner.objects_read() if isinstance(inner, Node) else ()
 
     def fault(self, message: str) -> Fault:
         return Fault(self.line, "bad-value", message)

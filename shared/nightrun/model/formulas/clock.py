@@ -11,7 +11,8 @@ from nightrun.rel.patterns import formatted
 
 _NOW, _SCHEDULED, _ZONE = "js7EpochMilli", "js7ScheduledEpochMilli", "js7TimeZone"
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
-_NOT_AS_IN_SIMPLE_DATE_FORMAT = re.compile(r"'[^']*'|u+|Y+|S+|VV|Z{5}")
+_NOT_AS_IN_SIMPLE_DATE_FORMAT = re.compile(r"'[^']*'|u+|Y+|S+|VV|Z{5}|[ABNOQcegnpqvx]")
+_UNSUPPORTED_LETTERS = frozenset("ABNOQcegnpqvx")
 
 
 def clock_variables(now: datetime, scheduled: datetime | None, zone: str | None) -> dict[str, str]:
@@ -35,6 +36,8 @@ def written(moment: datetime, pattern: str, zone: str) -> str:
     """By a pattern of Java's DateTimeFormatter."""
 
     def simplified(found: re.Match[str]) -> str:
+        if found[0] in _UNSUPPORTED_LETTERS:
+            raise ValueError(f"the pattern letter {found[0]} is unsupported")
         width, year = len(found[0]), str(moment.isocalendar().year)
         fraction = f"{moment.microsecond:06}".ljust(width, "0")[:width]
         simple = {"u": "y" * width, "Y": year[-2:] if width == 2 else year, "S": fraction, "V": "i", "Z": "XXX"}
