@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from nightrun.model.chain import order_name
-from nightrun.model.status import OrderStatus
+from nightrun.model.status import OrderStatus, Status
 from nightrun.reports.jobs import OrderReport, PendingStop
 from nightrun.reports.shift import StoppedOrder
 from nightrun_dependencies.rules.commands import allowed, reruns
@@ -15,6 +15,13 @@ from nightrun_queries.live_snapshot import Snapshots
 from nightrun_queries.snapshot import Snapshot
 
 Listed = TypeVar("Listed", OrderReport, StoppedOrder)
+_AWAITED = {
+    Status.WINDOW_WAIT: "its window to open",
+    Status.LOCK_WAIT: "a lock",
+    Status.RESWAIT: "a resource",
+    Status.QUE_WAIT: "room in a queue or on an agent",
+    Status.PEND_MACH: "an agent",
+}
 
 
 def for_job(snapshot: Snapshot, name: str) -> tuple[list[str], str | None]:
@@ -41,8 +48,18 @@ def _of_order(night: Night, listed: OrderReport | StoppedOrder) -> dict[str, obj
         number = listed.number
     if (order := night.orders.get(number or 0)) is None:
         return {"actions": []}
-    pending = {"pending": _pending(order)} if isinstance(listed, OrderReport) else {}
-    return {"actions": allowed.for_order(night, order), **pending}
+    found: dict[str, object] = {"actions": allowed.for_order(night, order)}
+    if isinstance(listed, OrderReport):
+        notes = filter(None, (_what_its_run_awaits(night, order), listed.message))
+        found |= {"pending": _pending(order), "message": "; ".join(notes) or None}
+    return found
+
+
+def _what_its_run_awaits(night: Night, order: Order) -> str | None:
+    if (run := night.runs.get(order.run or 0)) is None or run.status in (Status.STARTING, Status.RUNNING):
+        return None
+    awaited = f", and waits for {_AWAITED[run.status]}" if run.status in _AWAITED else ""
+    return f"{run.job} is {run.status}{awaited}"
 
 
 def _pending(order: Order) -> PendingStop | None:

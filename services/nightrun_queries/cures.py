@@ -130,7 +130,8 @@ def _would_repeat_work(night: Night, name: str) -> bool:
 
 def _by_kind(night: Night, reason: Reason) -> tuple[str, ...]:
     name = reason.job
-    job = night.jobs[name]
+    if (job := night.jobs.get(name)) is None:  # It is about a chain or an order.
+        return ("resume",) if reason.kind == "pause" else ()
     match reason.kind:
         case "pause":
             return ("resume",)

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from nightrun.calendars.calendar_set import built_on
+from nightrun.errors import Forbidden
+from nightrun.model.chain import order_name
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
 from nightrun.model.lists import quoted
@@ -11,6 +13,7 @@ from nightrun.model.patterns import no_such_job
 from nightrun.model.status import FAILED, FINAL, OrderStatus, Status
 from nightrun.model.values import format_duration
 from nightrun.reports.jobs import Reason, Why
+from nightrun.rights.ownership import Scope
 from nightrun.windows.algebra import Unusable, Windows
 from nightrun.windows.common import YEARS_SEARCHED, Use, next_opening, of_site
 from nightrun_calendar.rules.spans import windows_of
@@ -39,20 +42,29 @@ MAX_REASONS = 2000
 _MEMBERS_NAMED = 10
 
 
-def explain(snapshot: Snapshot, name: str) -> Why:
-    if name not in snapshot.night.jobs:
-        raise no_such_job(name, snapshot.night.jobs)
-    trail, cures = list(_trail(snapshot, name)), Cures(snapshot.night)
+def explain(snapshot: Snapshot, name: str, scope: Scope | None = None) -> Why:
+    """Of a job, or else of a chain, which must be within `scope`."""
+    night = snapshot.night
+    if name in night.jobs:
+        status, own = night.jobs[name].status, own_reasons(snapshot, name)
+    elif name not in night.chains:
+        raise no_such_job(name, night.jobs)
+    elif scope and not scope.has("chains", name):
+        raise Forbidden(scope.lacks("chains", name))
+    else:
+        orders = [order for order in night.orders.values() if order.chain == name]
+        status, own = Status.RUNNING if orders else Status.INACTIVE, _of_chain(night, name, orders)
+    trail, cures = list(_trail(snapshot, name, own)), Cures(night)
     root = cures.root_of(name, trail)
     reasons = tuple(map(cures.added_to, trail[:MAX_REASONS]))
-    return Why(job=name, status=snapshot.night.jobs[name].status, root=root, reasons=reasons)
+    return Why(job=name, status=status, root=root, reasons=reasons)
 
 
-def _trail(snapshot: Snapshot, name: str) -> Iterator[Reason]:
+def _trail(snapshot: Snapshot, name: str, own: Iterator[Reason]) -> Iterator[Reason]:
     if pause := snapshot.night.pause:
         message = f"the scheduler was paused at {clock(snapshot.night, pause.at)} {pause}"
         yield Reason(job=name, kind="pause", message=message)
-    seen, trail = {name}, [(0, own_reasons(snapshot, name))]
+    seen, trail = {name}, [(0, own)]
     while trail:
         depth, remaining = trail[-1]
         if (reason := next(remaining, None)) is None:
@@ -330,6 +342,29 @@ def _of_coming_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         message = f"order {order.id} of chain {order.chain} is at step {order.step}, on its way to {name}"
         job = _job_at(night, order) if order.run or order.awaits else None
         yield Reason(job=name, kind="coming_order", message=message, waits_for=(job,) if job else ())
+
+
+def _of_chain(night: Night, chain: str, orders: list[Order]) -> Iterator[Reason]:
+    """Each reason is about an order, named `CHAIN,ID`. An order that has forked is explained by its branches."""
+    if not orders:
+        message = f"chain {chain} has no unfinished order; `nightrun orders {chain}` shows those that are due"
+        yield Reason(job=order_name(chain, ""), kind="no_order", message=message)
+    for order in sorted(orders, key=lambda order: order.number):
+        name, where = order_name(chain, order.id), f"order {order.id} of chain {chain}"
+        if order.number in night.orders.branches and not order.suspended:
+            continue
+        if order.suspended and order.status in (OrderStatus.SUSPENDED, OrderStatus.FAILURE):
+            yield _of_stopped_order(name, order, "and needs an operator")
+        elif order.wait and order.wait.is_question:
+            message = f"{where}, at step {order.step}, {order.wait.text}"
+            yield Reason(job=name, kind="prompt", message=message, clears=("confirm-order", chain, order.id))
+        else:
+            job = _job_at(night, order) if order.run or order.awaits else None
+            note = order.wait.text if order.wait else f"waits for {job}" if job else order.message
+            if not order.entered:
+                note = "waits to enter the chain"
+            message = f"{where} is {order.status} at step {order.step}" + (f": {note}" if note else "")
+            yield Reason(job=name, kind="waiting_order", message=message, waits_for=(job,) if job else ())
 
 
 def _of_waiting_order(night: Night, name: str, order: Order, wait: Wait) -> Reason:

@@ -97,8 +97,9 @@ async def notices(backend: Uses, board: Name | None = None) -> list[NoticeReport
 
 
 @router.get("/why")
-async def why(backend: Uses, job: JobReference) -> Why:
-    return await backend.forecaster.ask(partial(explain, name=job))
+async def why(backend: Uses, sight: Sees, job: JobReference) -> Why:
+    """If no job has the name, it may be that of a chain, whose unfinished orders are then explained."""
+    return await backend.forecaster.ask(partial(explain, name=job, scope=sight.without_jobs()))
 
 
 @router.get("/globals")
