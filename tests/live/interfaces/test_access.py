@@ -45,7 +45,7 @@ def test_a_stranger_gets_only_health_and_the_way_to_sign_in(nightrun, browser):
     asked = [*routes(nightrun), *(("GET", path) for path in static + others), ("OPTIONS", PULSE), ("PUT", "/signin")]
     for method, path in asked:
         answer = browser.request(method, path, headers=browser.console | {"Origin": "http://elsewhere.invalid"})
-        assert answer.status_code == {"/api/v1/health": 200, "/api/v1/login": 422}.get(path, 401), path
+        assert answer.status_code == (200 if path == "/api/v1/health" else 401), path
         assert re.match("default-src 'self';.*frame-ancestors 'none'", answer.headers["Content-Security-Policy"])
         assert answer.headers["X-Content-Type-Options"] == "nosniff"
         assert answer.headers["Referrer-Policy"] == "no-referrer"
@@ -61,6 +61,7 @@ def test_each_role_reaches_its_routes(nightrun, browser, role):
     for method, path in [*routes(nightrun), ("GET", "/console/app.js")]:
         status = browser.request(method, path, params=past).status_code
         is_closed = (method, path) in {("GET", "/api/v1/tokens"), ("POST", "/api/v1/jil")} and role != "admin"
+        is_closed |= (path, role) == ("/api/v1/channels/test", "viewer")
         assert (status in (401, 403)) == is_closed, path
         assert status != 500, path
     assert browser.get("/nothing").status_code == 404
@@ -184,7 +185,8 @@ def test_the_api_describes_every_command(nightrun):
     document = nightrun.get("openapi.json")
     shapes = document["components"]["schemas"]
     assert set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document))) <= shapes.keys()
-    assert shapes["command.Rerun"]["required"] == ["command", "job", "from"]
+    assert shapes["command.Rerun"]["required"] == ["command", "job"]
+    assert {"from", "failed_items"} <= shapes["command.Rerun"]["properties"].keys()
     page = nightrun.http.get("docs").text
     assert "force-start" in page
     assert not re.search('(src|href)="(https?:)?//', page)
