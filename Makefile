@@ -3,14 +3,20 @@ BIN := .venv/bin
 JS := .ci/console
 JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-system-python test-containers test-keycloak test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
+.PHONY: run test test-long test-system-python test-containers test-keycloak test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
 
+LONG := tests/chaos/test_short_run.py tests/replication tests/upgrade/test_stuck_links.py
+
 test: install
 	@sh infra/install-packages.sh kcat jdk chromium iproute2 nftables compose curl systemd ksh
-	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(addprefix --ignore=,$(LONG))
+
+test-long: install
+	@sh infra/install-packages.sh iproute2 nftables
+	$(BIN)/pytest -q $(LONG)
 
 test-system-python: install
 	@sh infra/install-packages.sh system_python

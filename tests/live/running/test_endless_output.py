@@ -4,7 +4,8 @@ from live.waiting import until
 def test_a_job_that_prints_without_end_is_cut_warned_of_and_killed(nightrun, jobs):
     name = jobs.agent
     with nightrun.agent(name, NIGHTRUN_MAX_OUTPUT="1MiB", NIGHTRUN_DISK_RESERVE="0"):
-        jobs.apply(f"jobs:\n  @flood: {{command: \"trap 'echo last' EXIT; echo first; yes\", agent: {name}}}")
+        # The shell runs this trap only once `yes` has ended, so nothing is printed after it.
+        jobs.apply(f"jobs:\n  @flood: {{command: \"trap 'echo last' TERM; echo first; yes\", agent: {name}}}")
         nightrun.do("start", jobs.flood)
         [warning] = until(lambda: [row for row in nightrun.get("notifications") if row["job"] == jobs.flood])
         assert (warning["type"], warning["reason"]) == ("WARNING", "output_cut")
