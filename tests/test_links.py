@@ -139,3 +139,29 @@ def test_a_question_changes_nothing_and_shows_an_end_that_has_gone_back(history)
         [(_, answer)] = b.links.envelopes(now + 1)
         assert gone_back.is_behind(answer.header)
         assert not a.links.is_behind(answer.header)
+
+
+@settings(derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from(["queue", "beat", "hear", "wait"]), st.sampled_from("bcd"), st.booleans())))
+def test_among_many_links_those_that_are_due_or_changed_are_found(history):
+    links, others, now = Links("a", 1, "bc"), {name: Links(name, 1, "a") for name in "bcd"}, 0.0
+    for step, name, flag in history:
+        before = {peer: (link.sent, link.received) for peer, link in links.by_peer.items()}
+        if step == "queue":
+            links.queue(name, Kill(try_id="1-1-1") if flag else Started(agent="a", try_id="1-1-1", at=AT), now)
+        elif step == "beat":
+            links.heartbeat(name, now)
+        elif step == "hear":
+            for _, envelope in others[name].envelopes(now):
+                links.receive(envelope, now)
+        else:
+            now += 3 if flag else 0.3
+        changed = {peer for peer, link in links.by_peer.items() if (link.sent, link.received) != before.get(peer)}
+        assert changed <= set(links.take_used())
+        times = [(at, peer) for peer, link in links.by_peer.items() for at in (link.publish_at, link.resend_at)]
+        times = [(at, peer) for at, peer in times if at is not None]
+        assert links.next_deadline() == min((at for at, _ in times), default=None)
+        published = list(links.envelopes(now))
+        assert sorted(peer for peer, _ in published) == sorted({peer for at, peer in times if at <= now})
+        for peer, envelope in published if flag else ():
+            others[peer].receive(envelope, now)

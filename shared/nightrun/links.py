@@ -7,6 +7,7 @@ changes that go with it, and only then publishes what `envelopes` returns.
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
 from itertools import islice
 from typing import Annotated, NamedTuple, Self
 
@@ -86,6 +87,12 @@ class Link:
     def acknowledged(self) -> int:
         return self.sent - len(self.kept)
 
+    @property
+    def deadline(self) -> float | None:
+        if self.publish_at is None or self.resend_at is None:
+            return self.resend_at if self.publish_at is None else self.publish_at
+        return min(self.publish_at, self.resend_at)
+
     def publish_by(self, moment: float) -> None:
         self.publish_at = moment if self.publish_at is None else min(self.publish_at, moment)
 
@@ -96,21 +103,35 @@ class Link:
 
 
 class Links:
-    """Times are seconds on a monotonic clock."""
+    """Times are seconds on a monotonic clock. No method looks at a link that was not used, or is not due."""
 
     def __init__(self, name: str, generation: int, peers: Iterable[str] = (), seat: str | None = None) -> None:
         self.name, self.generation, self.seat = name, generation, seat
         self.by_peer = {peer: Link() for peer in peers}
+        """To be read. A link is changed only through `link`."""
+        self._used = dict(self.by_peer)
+        self._unscheduled = dict(self.by_peer)
+        self._scheduled: dict[str, float] = {}
+        self._deadlines: list[tuple[float, str]] = []
+        """A heap, in which only the entries that agree with `_scheduled` count."""
 
     def restore(
         self, peer: str, sent: int, kept: Iterable[str], received: Position | None, seat: str | None = None
     ) -> None:
         self.by_peer[peer] = Link(sent, deque(kept), received, seat)
+        self.link(peer)
 
     def link(self, peer: str) -> Link:
-        if peer not in self.by_peer:
-            self.by_peer[peer] = Link()
-        return self.by_peer[peer]
+        """To be changed at once, and not kept: this call is how its new deadline and position come to be noticed."""
+        if (link := self.by_peer.get(peer)) is None:
+            link = self.by_peer[peer] = Link()
+        self._used[peer] = self._unscheduled[peer] = link
+        return link
+
+    def take_used(self) -> dict[str, Link]:
+        """The links that may have changed since the last call."""
+        used, self._used = self._used, {}
+        return used
 
     def queue(self, peer: str, message: Message, now: float) -> tuple[int, str]:
         """Numbers a message, and returns its number and line."""
@@ -175,12 +196,24 @@ class Links:
         self.link(peer).publish_by(now)
 
     def next_deadline(self) -> float | None:
-        deadlines = (at for link in self.by_peer.values() for at in (link.publish_at, link.resend_at) if at is not None)
-        return min(deadlines, default=None)
+        scheduled, deadlines = self._scheduled, self._deadlines
+        for peer, link in self._unscheduled.items():
+            if (deadline := link.deadline) is None:
+                scheduled.pop(peer, None)
+            elif deadline != scheduled.get(peer):
+                scheduled[peer] = deadline
+                heappush(deadlines, (deadline, peer))
+        self._unscheduled.clear()
+        while deadlines and scheduled.get(deadlines[0][1]) != deadlines[0][0]:
+            heappop(deadlines)
+        return deadlines[0][0] if deadlines else None
 
     def envelopes(self, now: float) -> Iterator[tuple[str, Envelope]]:
         """What is to be published now, and to whom."""
-        for peer, link in self.by_peer.items():
+        while (deadline := self.next_deadline()) is not None and deadline <= now:
+            peer = heappop(self._deadlines)[1]
+            del self._scheduled[peer]
+            link = self._unscheduled[peer] = self.by_peer[peer]
             if link.resend_at is not None and link.resend_at <= now:
                 link.resend_after = min(link.resend_after * 2, MAX_RESEND_AFTER)
                 link.resend_at = now + link.resend_after

@@ -1,5 +1,6 @@
 """Tells a service when an agent falls silent, and when it is heard again."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
 from nightrun.messages.agent import SILENT_AFTER
@@ -10,16 +11,18 @@ class Presence:
     def __init__(self, known: Iterable[str], now: float) -> None:
         self._heard: set[str] = set()
         # Silence counts from the start: while this service was down, it could hear nobody.
-        self._silent_at = dict.fromkeys(known, now + SILENT_AFTER.total_seconds())
+        self._silent_at = OrderedDict.fromkeys(known, now + SILENT_AFTER.total_seconds())
+        """The earliest first."""
 
     def hear(self, agent: str, now: float) -> Iterator[Message]:
         self._silent_at[agent] = now + SILENT_AFTER.total_seconds()
+        self._silent_at.move_to_end(agent)
         if agent not in self._heard:
             self._heard.add(agent)
             yield Heard(agent=agent)
 
     def silences(self, now: float) -> Iterator[Message]:
-        for agent in [agent for agent, at in self._silent_at.items() if at <= now]:
-            del self._silent_at[agent]
+        while self._silent_at and next(iter(self._silent_at.values())) <= now:
+            agent, _ = self._silent_at.popitem(last=False)
             self._heard.discard(agent)
             yield Unheard(agent=agent)

@@ -58,7 +58,7 @@ class StoredLinks:
         lines: defaultdict[str, list[str]] = defaultdict(list)
         for peer, message in outgoing:
             lines[peer].append(self.links.queue(peer, message, now)[1])
-        for peer, link in self.links.by_peer.items():
+        for peer, link in self.links.take_used().items():
             row, batches = LinkRow(peer, link.sent, link.received, link.seat), self._batches[peer]
             if row == self._positions.get(peer):
                 continue  # An acknowledgement alone is not worth a commit: it goes with the link's next change.
