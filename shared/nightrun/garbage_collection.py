@@ -30,6 +30,9 @@ def _after_collection(phase: str, info: dict[str, int]) -> None:
 @contextmanager
 def uncollected() -> Iterator[None]:
     """For a command that builds much, and keeps it to its end."""
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nightrun.model import conditions
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import COMPARISONS, GlobalTest, JobTest, Join, as_text
 
@@ -27,7 +28,7 @@ near_tests = st.builds("{}({}){}".format, st.sampled_from("sev"), insides, st.sa
 
 @given(trees)
 def test_canonical_text_parses_back_to_the_same_tree(tree):
-    assert parse_condition(as_text(tree)) == (tree, False, as_text(tree))
+    assert parse_condition(as_text(tree)) == (tree, False, as_text(tree), tuple(conditions.tests(tree)))
 
 
 @settings(max_examples=1000)
@@ -74,3 +75,12 @@ def test_spellings(text, canonical):
 def test_faults_name_their_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_condition(text)
+
+
+statuses = st.builds("{}({})".format, st.sampled_from(["s", "n", "done", "failure"]), st.text("aé1_.#-", min_size=1))
+
+
+@given(st.lists(statuses, min_size=1, max_size=4), st.sampled_from([" & ", " | ", " AND ", " or "]))
+def test_a_flat_condition_is_read_as_it_is_in_brackets(parts, joiner):
+    text = joiner.join(parts)
+    assert parse_condition(text) == parse_condition(f"({text})")

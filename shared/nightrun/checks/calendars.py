@@ -9,6 +9,7 @@ from nightrun.calendars.expiry import notice_of
 from nightrun.calendars.public import fault_in_codes
 from nightrun.errors import did_you_mean
 from nightrun.model.estate import Definitions, Origin, Problem
+from nightrun.model.job import Job
 from nightrun.model.times.calendar import Calendar
 from nightrun.model.times.calendar_condition import parse_days
 
@@ -17,12 +18,18 @@ _Finding = tuple[Literal["error", "warning"], str, str]
 
 
 def check_calendars(
-    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], *, whole: bool, today: date
+    definitions: Definitions,
+    origins: Mapping[str, Mapping[str, Origin]],
+    special: Mapping[str, Job],
+    *,
+    whole: bool,
+    today: date,
 ) -> Iterator[Problem]:
     check = _Check(definitions.calendars, origins.get("calendars", {}), whole, today)
     for kind in ("calendars", "jobs", "orders", "schedules"):
-        for name, at in origins.get(kind, {}).items():
-            if (definition := definitions.of_kind(kind).get(name)) is None:
+        defined = definitions.of_kind(kind)
+        for name in special if kind == "jobs" else origins.get(kind, ()):
+            if (definition := defined.get(name)) is None:
                 continue
             if kind == "calendars":
                 findings = check.calendar(name, definition)
@@ -31,7 +38,7 @@ def check_calendars(
                 skip_on = definition.skip_on if kind == "jobs" else None
                 findings = check.user(schedule.calendars if schedule else (), skip_on)
             for severity, code, message in findings:
-                message = f"{kind.removesuffix('s')} {name}: {message}"
+                at, message = origins[kind][name], f"{kind.removesuffix('s')} {name}: {message}"
                 yield Problem(file=at.file, line=at.line, severity=severity, code=code, message=message)
 
 

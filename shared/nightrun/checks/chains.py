@@ -16,15 +16,15 @@ _SUGGESTION_BUDGET = 30_000
 
 
 def check_chains(
-    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], *, whole: bool
+    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], special: Mapping[str, Job], *, whole: bool
 ) -> Iterator[Problem]:
     check = _Check(definitions, origins, whole)
     for name, chain in definitions.chains.items():
         yield from check.steps(name, chain)
         if check.is_loaded("chains", name):
             yield from check.chain(name, chain)
-    for name in origins.get("jobs", ()):
-        if (job := definitions.jobs.get(name)) and job.on_exit:
+    for name, job in special.items():
+        if job.on_exit:
             yield from check.exit_orders("jobs", name, job.on_exit)
     for name, board in definitions.boards.items():
         if check.is_loaded("boards", name):
@@ -33,8 +33,9 @@ def check_chains(
         if check.is_loaded("orders", name):
             yield from check.order(name, order)
     for kind in ("jobs", "orders"):
-        for name in origins.get(kind, ()):
-            if (definition := definitions.of_kind(kind).get(name)) and definition.schedule:
+        defined = definitions.of_kind(kind)
+        for name in special if kind == "jobs" else origins.get(kind, ()):
+            if (definition := defined.get(name)) and definition.schedule:
                 yield from check.own_schedule(kind, name, definition.schedule)
     for name, schedule in definitions.schedules.items():
         if check.is_loaded("schedules", name):

@@ -7,12 +7,15 @@ from nightrun.errors import did_you_mean
 from nightrun.model import templates
 from nightrun.model.channels import JOBS_MAIL, SECRET, Channel, is_address, jobs_mail_channel, split_login
 from nightrun.model.estate import Definitions, Origin, Problem
+from nightrun.model.job import Job
 
 Origins = Mapping[str, Mapping[str, Origin]]
 _FRAMING = ("host", "content-length", "content-type", "content-encoding", "transfer-encoding", "connection")
 
 
-def check_channels(definitions: Definitions, origins: Origins, *, whole: bool) -> Iterator[Problem]:
+def check_channels(
+    definitions: Definitions, origins: Origins, special: Mapping[str, Job], *, whole: bool
+) -> Iterator[Problem]:
     for name, at in origins.get("channels", {}).items():
         if channel := definitions.channels.get(name):
             for code, message in _exposures(channel):
@@ -20,7 +23,7 @@ def check_channels(definitions: Definitions, origins: Origins, *, whole: bool) -
             for message in _template_faults(channel):
                 yield _problem(at, "error", "bad-template", f"channel {name}: {message}")
     yield from _rules(definitions, origins, whole)
-    yield from _jobs_mail(definitions, origins, whole)
+    yield from _jobs_mail(definitions, origins, special, whole)
 
 
 def _template_faults(channel: Channel) -> Iterator[str]:
@@ -70,9 +73,11 @@ def _rules(definitions: Definitions, origins: Origins, whole: bool) -> Iterator[
                     yield _problem(at, "error" if whole else "warning", "undefined-channel", message)
 
 
-def _jobs_mail(definitions: Definitions, origins: Origins, whole: bool) -> Iterator[Problem]:
+def _jobs_mail(
+    definitions: Definitions, origins: Origins, special: Mapping[str, Job], whole: bool
+) -> Iterator[Problem]:
     loaded = origins.get("jobs", {})
-    mailing = [name for name in loaded if name in definitions.jobs and definitions.jobs[name].mail]
+    mailing = [name for name, job in special.items() if job.mail]
     for name in mailing:
         for address in (to for mail in definitions.jobs[name].mail for to in mail.to if not is_address(to)):
             message = f"job {name}: {address[:100]!r} is not an address, so no mail can go to it"

@@ -1,6 +1,6 @@
 """Rules that span definitions: what one job cannot get wrong alone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Literal
 
@@ -15,7 +15,7 @@ from nightrun.checks.teams import check_teams
 from nightrun.checks.windows import check_windows
 from nightrun.errors import did_you_mean
 from nightrun.model.condition_parser import parse_condition
-from nightrun.model.conditions import JobTest, Test, tests
+from nightrun.model.conditions import JobTest, Test
 from nightrun.model.estate import MAX_BOX_DEPTH, Definitions, Origin, Problem
 from nightrun.model.job import Job
 from nightrun.model.nesting import boxes_around
@@ -40,35 +40,57 @@ def check_estate(
     check = _Check(definitions.jobs, origins.get("jobs", {}), whole)
     problems = [*check.memberships(), *check.nesting(), *check.loaded_jobs()]
     problems += check_flow(definitions.jobs, origins.get("jobs", {}))
-    problems += check_chains(definitions, origins, whole=whole)
-    problems += (of_calendars := list(check_calendars(definitions, origins, whole=whole, today=now.date())))
+    # A pass over a large estate is slow however little it asks of each job, so these checks share one.
+    special = {name: job for name, job in check.defined.items() if _is_special(job)}
+    problems += check_chains(definitions, origins, special, whole=whole)
+    problems += (of_calendars := list(check_calendars(definitions, origins, special, whole=whole, today=now.date())))
     if not any(problem.severity == "error" for problem in of_calendars):
-        problems += check_schedules(definitions, origins, now=now, zone=zone)
-    problems += check_retries(definitions, origins, whole=whole)
+        problems += check_schedules(definitions, origins, special, now=now, zone=zone)
+    problems += check_retries(definitions, origins, special, whole=whole)
     problems += check_capacity(definitions, origins, whole=whole)
-    problems += check_windows(definitions, origins, whole=whole, now=now, zone=zone)
-    problems += check_channels(definitions, origins, whole=whole)
+    problems += check_windows(definitions, origins, special, whole=whole, now=now, zone=zone)
+    problems += check_channels(definitions, origins, special, whole=whole)
     problems += check_teams(definitions, origins)
     return sorted(problems, key=lambda problem: (problem.file, problem.line))
+
+
+def _is_special(job: Job) -> bool:
+    """Whether it has a key that the checks of times, chains, retries or mail begin from."""
+    return bool(
+        job.schedule
+        or job.skip_on
+        or job.run_window
+        or job.window
+        or job.on_exit
+        or job.mail
+        or job.retry.wait_in_queue
+    )
 
 
 class _Check:
     def __init__(self, jobs: Mapping[str, Job], loaded: Mapping[str, Origin], whole: bool) -> None:
         self.jobs, self.loaded, self.whole = jobs, loaded, whole
+        self.defined = {name: jobs[name] for name in loaded if name in jobs}
+        """Those of `loaded` that their reader did not refuse."""
+        self.around: dict[str | None, dict[str, Job]] = {}
         self.budget = _SUGGESTION_BUDGET
 
     def memberships(self) -> Iterator[Problem]:
         stranded: dict[str, list[str]] = {}
+        boxes: set[str] = set()
         for name, job in self.jobs.items():
-            if job.box is None:
+            if job.box in boxes or job.box is None:
                 continue
-            if (box := self.jobs.get(job.box)) is None:
+            if self._is_box(job.box):
+                boxes.add(job.box)
+                continue
+            if job.box not in self.jobs:
                 if name in self.loaded and job.box not in self.loaded:
                     message = f"its box {job.box} {self._absent(job.box, name)}"
                     yield self._problem(name, "error" if self.whole else "warning", "undefined-box", message)
-            elif not box.is_box and name in self.loaded:
+            elif name in self.loaded:
                 yield self._problem(name, "error", "not-a-box", f"{job.box} is not a box, so no job can be in it")
-            elif not box.is_box and job.box in self.loaded:
+            elif job.box in self.loaded:
                 stranded.setdefault(job.box, []).append(name)
         for name, members in stranded.items():
             yield self._problem(name, "error", "not-a-box", f"it must stay a box while it holds {_some(members)}")
@@ -79,7 +101,9 @@ class _Check:
         """Counts the box itself. None is in or under a cycle."""
         blamed: dict[str, str | None] = {}
         """The nearest loaded box at or above each."""
-        for start in self.jobs if any(map(self._is_box, self.loaded)) else ():
+        for start in self.jobs if any(job.is_box for job in self.defined.values()) else ():
+            if self.jobs[start].type != "box":
+                continue
             trail: dict[str, None] = {}
             above: str | None = start
             while above and above not in depths and above not in trail and self._is_box(above):
@@ -99,19 +123,19 @@ class _Check:
                     yield self._problem(culprit, "error", "too-deep", message)
 
     def loaded_jobs(self) -> Iterator[Problem]:
-        for name in self.loaded:
-            if (job := self.jobs.get(name)) is None:
-                continue
+        for name, job in self.defined.items():
             for reason in job.unsupported:
                 yield self._problem(name, "warning", "unsupported", f"{reason}; starting it will fail")
-            named = _jobs_named(job.all_tests())
+            if not (tests := job.all_tests()):
+                continue
+            named = _jobs_named(tests)
             for other in named:
                 if other not in self.jobs and other not in self.loaded:
                     message = f"a condition names {other}, which {self._absent(other, name)}"
                     yield self._problem(name, "warning", "undefined-job", message)
-            if job.condition and any(map(self._is_box, named)):
-                boxes = boxes_around(job, self.jobs.get)
-                awaited = _jobs_named(tests(parse_condition(job.condition).condition))
+            if job.condition and job.box and not self._around(job).keys().isdisjoint(named):
+                boxes = self._around(job)
+                awaited = _jobs_named(parse_condition(job.condition).tests)
                 if box := next((other for other in awaited if other in boxes and self._is_box(other)), None):
                     message = f"it waits for its own box {box}, which is running whenever the job could start"
                     yield self._problem(name, "warning", "waits-for-own-box", message)
@@ -125,6 +149,11 @@ class _Check:
     def _is_box(self, name: str) -> bool:
         return name in self.jobs and self.jobs[name].is_box
 
+    def _around(self, job: Job) -> dict[str, Job]:
+        if (boxes := self.around.get(job.box)) is None:
+            boxes = self.around[job.box] = boxes_around(job, self.jobs.get)
+        return boxes
+
     def _absent(self, name: str, wanted_by: str) -> str:
         self.budget -= len(self.jobs)
         hint = did_you_mean(name, self.jobs.keys() - {wanted_by}) if self.budget >= 0 else ""
@@ -135,8 +164,8 @@ class _Check:
         return Problem(file=at.file, line=at.line, severity=severity, code=code, message=f"job {name}: {message}")
 
 
-def _jobs_named(among: Iterable[Test]) -> list[str]:
-    return list(dict.fromkeys(test.job for test in among if isinstance(test, JobTest) and not test.instance))
+def _jobs_named(among: Iterable[Test]) -> Collection[str]:
+    return {test.job: None for test in among if isinstance(test, JobTest) and not test.instance}
 
 
 def _some(names: list[str]) -> str:

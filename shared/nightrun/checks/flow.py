@@ -14,11 +14,16 @@ _NAMED = 8
 
 
 def check_flow(jobs: Mapping[str, Job], loaded: Mapping[str, Origin]) -> list[Problem]:
-    needs = _needs_upstream(jobs, loaded)
-    found = list(_cycles(jobs, needs, loaded))
+    needs, awaited = _needs_upstream(jobs, loaded)
+    found = list(_cycles(needs, awaited, loaded))
     for name in filter(needs.get, loaded):
-        found += _fires_twice(jobs, name, needs[name])
-        found += _keeps_box_open(jobs, name, needs[name])
+        tests = needs[name]
+        if len(tests) > 1:
+            found += _fires_twice(jobs, name, tests)
+        for test in tests:
+            if test.kind in "ft":
+                found += _keeps_box_open(jobs, name, test)
+                break
     return [
         Problem(
             file=loaded[name].file, line=loaded[name].line, severity="warning", code=code, message=f"job {name}: {text}"
@@ -27,37 +32,45 @@ def check_flow(jobs: Mapping[str, Job], loaded: Mapping[str, Origin]) -> list[Pr
     ]
 
 
-def _needs_upstream(jobs: Mapping[str, Job], loaded: Mapping[str, Origin]) -> dict[str, list[JobTest]]:
-    """Of the loaded jobs and of all that they wait for, which in a small load is little of the estate."""
+def _needs_upstream(
+    jobs: Mapping[str, Job], loaded: Mapping[str, Origin]
+) -> tuple[dict[str, list[JobTest]], dict[str, list[str]]]:
+    """Of the loaded jobs and of all that they wait for, which in a small load is little of the estate.
+
+    It also gives whom each job awaits, unless that job is known to be free to start.
+    """
     needs: dict[str, list[JobTest]] = {}
+    awaited: dict[str, list[str]] = {}
     names = list(loaded)
     for name in names:
         if name not in needs and (job := jobs.get(name)):
-            needs[name] = list(_necessary(parse_condition(job.condition).condition)) if job.condition else []
-            names += _awaited(job, needs[name])
-    return needs
+            tests = _necessary(parse_condition(job.condition).condition) if job.condition else []
+            others = [test.job for test in tests] if tests else []
+            if job.box:
+                others.append(job.box)
+            for other in others:
+                if other in awaited or (other not in needs and other in jobs):
+                    awaited[name] = others
+                    names += others
+                    break
+            needs[name] = tests
+    return needs, awaited
 
 
-def _awaited(job: Job, tests: list[JobTest]) -> list[str]:
-    return [test.job for test in tests] + ([job.box] if job.box else [])
-
-
-def _necessary(condition: Condition) -> Iterator[JobTest]:
+def _necessary(condition: Condition) -> list[JobTest]:
     """The results without which it cannot hold. `n` asks for none."""
+    if isinstance(condition, JobTest):
+        return [] if condition.kind == "n" or condition.instance else [condition]
     if isinstance(condition, Join) and condition.operator == "&":
-        for part in condition.parts:
-            yield from _necessary(part)
-    elif isinstance(condition, JobTest) and condition.kind != "n" and not condition.instance:
-        yield condition
+        return [test for part in condition.parts for test in _necessary(part)]
+    return []
 
 
 def _cycles(
-    jobs: Mapping[str, Job], needs: Mapping[str, list[JobTest]], loaded: Mapping[str, Origin]
+    needs: Mapping[str, list[JobTest]], awaited: Mapping[str, list[str]], loaded: Mapping[str, Origin]
 ) -> Iterator[tuple[str, str, str]]:
     """Takes away every job that could start. Each that is left waits for another that is left."""
-    awaits = {
-        name: {other: None for other in _awaited(jobs[name], tests) if other in jobs} for name, tests in needs.items()
-    }
+    awaits = {name: {other: None for other in others if other in awaited} for name, others in awaited.items()}
     awaited_by = defaultdict(list)
     for name, others in awaits.items():
         for other in others:
@@ -69,7 +82,7 @@ def _cycles(
             if not awaits[name]:
                 free.append(name)
     seen: set[str] = set()
-    for name in filter(awaits.get, needs):
+    for name in filter(awaits.get, awaits):
         trail: list[str] = []
         while name not in seen:
             seen.add(name)
@@ -85,9 +98,11 @@ def _cycles(
 
 def _fires_twice(jobs: Mapping[str, Job], name: str, tests: list[JobTest]) -> Iterator[tuple[str, str, str]]:
     job = jobs[name]
-    lasting = {test.job: test for test in tests if test.kind in "sd" and test.look_back is None and test.job in jobs}
     # A box resets its members together, so none of their results outlasts another's.
-    if job.box or job.schedule or job.on_event or len({_outermost(jobs, other) for other in lasting}) < 2:
+    if job.box or job.schedule or job.on_event:
+        return
+    lasting = {test.job: test for test in tests if test.kind in "sd" and test.look_back is None and test.job in jobs}
+    if len({_outermost(jobs, other) for other in lasting}) < 2:
         return
     cure = " & ".join(as_text(JobTest(test.kind, test.job, timedelta(0))) for test in list(lasting.values())[:_NAMED])
     yield (
@@ -97,10 +112,9 @@ def _fires_twice(jobs: Mapping[str, Job], name: str, tests: list[JobTest]) -> It
     )
 
 
-def _keeps_box_open(jobs: Mapping[str, Job], name: str, tests: list[JobTest]) -> Iterator[tuple[str, str, str]]:
+def _keeps_box_open(jobs: Mapping[str, Job], name: str, failure: JobTest) -> Iterator[tuple[str, str, str]]:
     box = jobs[name].box
-    failure = next((test for test in tests if test.kind in "ft"), None)
-    if failure and box and box in jobs and not jobs[box].box_success:
+    if box and box in jobs and not jobs[box].box_success:
         cure = f"give {box} a box_success, or move this job out of it"
         yield (
             name,

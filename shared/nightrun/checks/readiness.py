@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import get_args
 
 from nightrun.calendars.calendar_set import built_on
@@ -47,20 +47,13 @@ def readiness(load: Load, problems: Iterable[Problem]) -> Readiness:
     users: dict[str, defaultdict[str, list[str]]] = {
         kind: defaultdict(list) for kind in ("agents", "owners", "globals", "calendars", "instances", "grants", "jobs")
     }
-    dependants: defaultdict[str, list[str]] = defaultdict(list)
     for name, job in jobs.items():
-        needs = list(_needs(job, load.definitions))
-        for other in (job.box, *_tested(job, needs)):
-            if other:
-                dependants[other].append(name)
-                if other not in named:
-                    needs.append(("jobs", other))
-        for kind, needed in dict.fromkeys(needs):
+        for kind, needed in dict.fromkeys(_needs(job, load.definitions, named)):
             users[kind][needed].append(name)
     blamed = {p.message[4:].partition(": ")[0] for p in problems if p.severity == "error" and p.message[:4] == "job "}
     faulty = (named.keys() - jobs.keys()) | (blamed & named.keys())
     unsupported = {name for name, job in jobs.items() if job.unsupported} - faulty
-    behind = _Blockage(jobs, faulty | users["jobs"].keys(), unsupported).spread(dependants) - faulty - unsupported
+    behind = _Blockage(jobs, faulty | users["jobs"].keys(), unsupported).spread() - faulty - unsupported
     return Readiness(
         needs={kind: _ranked(needed) for kind, needed in users.items()},
         jobs=len(named),
@@ -76,20 +69,16 @@ def _ranked(users: Mapping[str, list[str]]) -> list[Need]:
     return [Need(name=name, jobs=len(jobs), examples=tuple(jobs[:_EXAMPLES])) for name, jobs in ranked]
 
 
-def _tested(job: Job, needs: list[tuple[str, str]]) -> list[str]:
-    """The jobs of this instance that its conditions name. All else that they name is added to `needs`."""
-    own = []
+def _needs(job: Job, estate: Definitions, named: Container[str]) -> Iterator[tuple[str, str]]:
+    if job.box and job.box not in named:
+        yield "jobs", job.box
     for test in job.all_tests():
         if isinstance(test, GlobalTest):
-            needs.append(("globals", test.name))
+            yield "globals", test.name
         elif test.instance:
-            needs.append(("instances", test.instance))
-        else:
-            own.append(test.job)
-    return own
-
-
-def _needs(job: Job, estate: Definitions) -> Iterator[tuple[str, str]]:
+            yield "instances", test.instance
+        elif test.job not in named:
+            yield "jobs", test.job
     if job.schedule or job.skip_on:
         used = [*(job.schedule.calendars if job.schedule else ()), *filter(None, [job.skip_on])]
         needed = (each for name in used for each in built_on(name, estate.calendars))
@@ -125,9 +114,10 @@ class _Blockage:
         self._never_succeed = absent | {name for name in unsupported if not self._is_bypassed(name)}
         self._never_end = set(absent)
 
-    def spread(self, dependants: Mapping[str, list[str]]) -> set[str]:
+    def spread(self) -> set[str]:
         """Returns the defined jobs that never start."""
         pending = list(self._never_succeed)
+        dependants = self._dependants() if pending else {}
         unsound, endless = set[str](), set[str]()
         while pending:
             changed = pending.pop()
@@ -139,6 +129,16 @@ class _Blockage:
                 affected.append(job.box)
             pending += [name for name in affected if self._worsens(name, name in unsound, name in endless)]
         return self._never_start & self._jobs.keys()
+
+    def _dependants(self) -> dict[str, list[str]]:
+        found: defaultdict[str, list[str]] = defaultdict(list)
+        for name, job in self._jobs.items():
+            if job.box:
+                found[job.box].append(name)
+            for test in job.all_tests():
+                if isinstance(test, JobTest) and not test.instance:
+                    found[test.job].append(name)
+        return found
 
     def _worsens(self, name: str, has_unsound_member: bool, has_endless_member: bool) -> bool:
         if name in self._never_start or (job := self._jobs.get(name)) is None:

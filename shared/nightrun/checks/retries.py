@@ -10,7 +10,7 @@ _IDLE = "wait_in_queue can never act with a single try, as it is the next try th
 
 
 def check_retries(
-    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], *, whole: bool
+    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], special: Mapping[str, Job], *, whole: bool
 ) -> Iterator[Problem]:
     setting = definitions.installation.get("retry")
     common = setting if isinstance(setting, Retry) else Retry()
@@ -18,9 +18,9 @@ def check_retries(
     def tries_again(job: Job) -> bool:
         return job.retry.over(common).allows_after(1) or job.completion == "resilient"
 
-    for name, at in origins.get("jobs", {}).items():
-        if (job := definitions.jobs.get(name)) and job.retry.wait_in_queue and not tries_again(job):
-            may_inherit = not whole and setting is None and job.retry.tries is None
+    for name, job in special.items():
+        if job.retry.wait_in_queue and not tries_again(job):
+            at, may_inherit = origins["jobs"][name], not whole and setting is None and job.retry.tries is None
             yield _problem(at, f"job {name}: {_IDLE}" + (", unless the installation's retry does" * may_inherit))
     is_idle = common.wait_in_queue and not common.allows_after(1) and "retry" in origins.get("installation", ())
     if is_idle and not any(map(tries_again, definitions.jobs.values())):

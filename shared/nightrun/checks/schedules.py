@@ -33,12 +33,17 @@ class _Timing(NamedTuple):
 
 
 def check_schedules(
-    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], *, now: datetime, zone: str
+    definitions: Definitions,
+    origins: Mapping[str, Mapping[str, Origin]],
+    special: Mapping[str, Job],
+    *,
+    now: datetime,
+    zone: str,
 ) -> Iterator[Problem]:
     """Every calendar among `definitions` must be valid."""
     check, found = _Check(definitions, origins, now, zone), 0
     verdicts: dict[_Timing, str | None] = {}
-    for subject, timing in check.timings():
+    for subject, timing in check.timings(special):
         if not (at := check.blamed(subject, timing)):
             continue
         if found < _MOST_FOUND and timing not in verdicts:
@@ -62,13 +67,14 @@ class _Check:
         for name in sorted(estate.schedules):
             self.substitutes[estate.schedules[name].replaces].append(name)
 
-    def timings(self) -> Iterator[tuple[Subject, _Timing]]:
+    def timings(self, special: Mapping[str, Job]) -> Iterator[tuple[Subject, _Timing]]:
         jobs, loaded = self.estate.jobs, self.origins
-        names = jobs if loaded.get("calendars") or loaded.get("schedules") else loaded.get("jobs", ())
+        names = jobs if loaded.get("calendars") or loaded.get("schedules") else special
         for name in names:
             if (job := jobs.get(name)) and job.schedule and (job.skip_on or job.run_window or _may_miss(job.schedule)):
                 yield ("jobs", name), _Timing(job.schedule, self._zone_of(job), job.skip_on, job.run_window)
-        for name in jobs if any(name in jobs and jobs[name].is_box for name in names) else names:
+        has_box = any(name in jobs and jobs[name].is_box for name in loaded.get("jobs", ()))
+        for name in jobs if has_box else names:
             if (job := jobs.get(name)) and (job.skip_on or job.run_window) and (timing := self._timing_in_box(job)):
                 yield ("jobs", name), timing
         for name, order in self.estate.orders.items():

@@ -34,10 +34,16 @@ class _Terms(NamedTuple):
 
 
 def check_windows(
-    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], *, whole: bool, now: datetime, zone: str
+    definitions: Definitions,
+    origins: Mapping[str, Mapping[str, Origin]],
+    special: Mapping[str, Job],
+    *,
+    whole: bool,
+    now: datetime,
+    zone: str,
 ) -> list[Problem]:
     check = _Check(definitions, origins, whole, now, zone)
-    return [*check.undefined(), *check.cycles(), *check.never_runs()]
+    return [*check.undefined(special), *check.cycles(), *check.never_runs()]
 
 
 class _Check:
@@ -48,12 +54,12 @@ class _Check:
         self.windows = Windows(estate.windows.get, estate.calendars, zone)
         self.budget = _SUGGESTION_BUDGET
 
-    def undefined(self) -> Iterator[Problem]:
+    def undefined(self, special: Mapping[str, Job]) -> Iterator[Problem]:
         known = {
             name for kind in ("windows", "calendars") for name in (*self.estate.of_kind(kind), *self._loaded(kind))
         }
         how = "is not defined, so it counts as closed" if self.whole else "is not in these files"
-        for subject, reference in self._references():
+        for subject, reference in self._references(special):
             for name in dict.fromkeys((reference,) if isinstance(reference, str) else reference.names):
                 if name not in known and not is_expression(name):
                     self.budget -= len(known)
@@ -118,10 +124,10 @@ class _Check:
                 unread += filter(None, [self.estate.windows.get(each)])
         return list(names)
 
-    def _references(self) -> Iterator[tuple[Subject, WindowReference]]:
+    def _references(self, special: Mapping[str, Job]) -> Iterator[tuple[Subject, WindowReference]]:
         for kind in ("windows", "jobs", "chains", "orders", "queues"):
             defined = self.estate.of_kind(kind)
-            for name in filter(defined.__contains__, self._loaded(kind)):
+            for name in special if kind == "jobs" else filter(defined.__contains__, self._loaded(kind)):
                 if kind == "windows":
                     yield (kind, name), defined[name]
                     continue

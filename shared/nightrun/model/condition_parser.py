@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from nightrun.errors import did_you_mean
-from nightrun.model.conditions import Condition, GlobalTest, JobTest, Join, as_text
+from nightrun.model.conditions import Condition, GlobalTest, JobTest, Join, Test, as_text, tests
 from nightrun.model.values import MAX_TEXT
 
 MAX_DEPTH = 50
@@ -16,6 +16,10 @@ _KEYWORDS = {
     for word in ("success", "failure", "terminated", "done", "notrunning", "exitcode", "value")
     for spelling in (word, word[0])
 }
+_STATUS = rf"(?:{'|'.join(word for word, kind in _KEYWORDS.items() if kind not in 'ev')})\([\w.#-]+\)"
+_FLAT = re.compile(rf"{_STATUS}(?: (?P<joiner>&|\||AND|and|OR|or) {_STATUS}(?: (?P=joiner) {_STATUS})*)?")
+"""Most conditions: statuses of jobs, with one kind of joiner and no brackets."""
+_FLAT_TEST = re.compile(r"([a-z])[a-z]*\(([^)]+)\)")
 _OPEN = re.compile(r"\s*\(")
 _CLOSE = re.compile(r"\s*\)")
 _END = re.compile(r"\s*\Z")
@@ -33,6 +37,7 @@ class Parsed(NamedTuple):
     """Whether `&` and `|` meet without brackets, which most people read differently from AutoSys."""
     text: str
     """Its canonical spelling."""
+    tests: tuple[Test, ...]
 
 
 # A smaller cache would be no use to a large estate: reading, checking and indexing each pass over all of it.
@@ -40,13 +45,32 @@ class Parsed(NamedTuple):
 def parse_condition(text: str) -> Parsed:
     """Raises ValueError, saying what was expected and where."""
     _check_length(text)
+    if not (flat := _FLAT.fullmatch(text)):
+        return _parsed(text)
+    found, joiner = _FLAT_TEST.findall(text), _joiner(flat["joiner"] or "&")
+    if (canonical := f" {joiner} ".join([f"{kind}({job})" for kind, job in found])) != text:
+        return parse_condition(canonical)
+    parts = tuple([_status_test(each) for each in found])
+    return Parsed(Join(joiner, parts) if len(parts) > 1 else parts[0], False, text, parts)
+
+
+@lru_cache(maxsize=2**16)
+def _status_test(kind_and_job: tuple[str, str]) -> JobTest:
+    return JobTest(*kind_and_job)
+
+
+def _joiner(written: str) -> Literal["&", "|"]:
+    return "&" if written[0] in "&aA" else "|"
+
+
+def _parsed(text: str) -> Parsed:
     parser = _Parser(text)
     condition, _ = parser.expression(0)
     if not parser.take(_END):
         raise parser.expected("&, | or the end")
     # It is stored in its canonical spelling, which may be the longer one, and must be readable again.
     _check_length(canonical := as_text(condition))
-    return Parsed(condition, parser.mixed, canonical)
+    return Parsed(condition, parser.mixed, canonical, tuple(tests(condition)))
 
 
 class _Parser:
@@ -68,7 +92,7 @@ class _Parser:
         parts = [first]
         joiner: Literal["&", "|"] = "&"
         while found := self.take(_JOINER):
-            following: Literal["&", "|"] = "&" if found[1][0] in "&aA" else "|"
+            following = _joiner(found[1])
             if len(parts) > 1 and following != joiner:
                 parts, height, self.mixed = [Join(joiner, tuple(parts))], height + 1, True
             part, part_height = self.term(brackets)

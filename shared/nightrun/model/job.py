@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, PlainSerializer, ValidationError, mo
 from nightrun.errors import Refused, in_plain_words
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
-from nightrun.model.conditions import Test, tests
+from nightrun.model.conditions import Test
 from nightrun.model.exit_orders import ExitOrders
 from nightrun.model.formulas import Formula
 from nightrun.model.grants import Grant
@@ -200,13 +200,14 @@ class Job(Frozen):
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
-        if self.is_box and self.command is not None:
+        is_box = self.is_box
+        if is_box and self.command is not None:
             raise ValueError("a box has no command")
-        if self.watch and (self.is_box or self.command is not None):
+        if self.watch and (is_box or self.command is not None):
             raise ValueError("a job with a command, or a box, has no watch")
-        if not (self.is_box or self.watch or (self.command or "").strip() or self.unsupported):
+        if not (is_box or self.watch or (self.command or "").strip() or self.unsupported):
             raise ValueError("a job needs a command, unless it is a box or a file watcher")
-        if self.for_each and self.is_box:
+        if self.for_each and is_box:
             raise ValueError("a box has no for_each: give it to its members, or use a chain")
         if self.for_each and self.kill_at_close:
             raise ValueError("a job has for_each or kill_at_close, not both: its items are outside its window")
@@ -219,22 +220,25 @@ class Job(Frozen):
             )
         if self.window and self.run_window:
             raise ValueError("a job has window or run_window, not both")
-        if not self.is_box and (self.box_success or self.box_failure):
+        if not is_box and (self.box_success or self.box_failure):
             raise ValueError("only a box has box_success or box_failure")
-        if self.is_box and self.on_exit:
+        if is_box and self.on_exit:
             raise ValueError("a box has no exit code, and so no on_exit")
         if self.agent and self.agents:
             raise ValueError("a job has agent or agents, not both")
-        if both := sorted(set(self.locks) & set(self.shared_locks)):
+        if self.shared_locks and (both := sorted(set(self.locks) & set(self.shared_locks))):
             raise ValueError(f"{both[0]} is in both locks and shared_locks")
-        if stray := sorted(self.keep_resources.keys() - self.resources.keys()):
+        if self.keep_resources and (stray := sorted(self.keep_resources.keys() - self.resources.keys())):
             raise ValueError(f"keep_resources names {stray[0]}, which the job does not take")
         if self.priority and self.priority > self.highest_priority:
             raise ValueError(f"its maximum of {self.max_priority} is below its priority")
-        if self.dialect == "nightrun" and (unfit := [name for name in self.params if not can_be_defined(name)]):
-            raise ValueError(f"params cannot set {unfit[0]}, which is no variable's name or a protected one")
-        variables = (*self.env, *self.env.values(), *self.agent_env, *self.agent_env.values())
-        if sum(len(text.encode()) for text in (*self._shell_texts(), *variables)) > MAX_JOB_BYTES:
+        for name in self.params:
+            if self.dialect == "nightrun" and not can_be_defined(name):
+                raise ValueError(f"params cannot set {name}, which is no variable's name or a protected one")
+        texts = [*self._shell_texts()]
+        if self.env or self.agent_env:
+            texts += (*self.env, *self.env.values(), *self.agent_env, *self.agent_env.values())
+        if len("".join(texts).encode()) > MAX_JOB_BYTES:
             raise ValueError(f"a job's command, files and variables together have at most {MAX_JOB_BYTES:,} bytes")
         return self
 
@@ -277,12 +281,15 @@ class Job(Frozen):
             return True
         return is_among(code, self.success_codes) if self.fail_codes is None else not is_among(code, self.fail_codes)
 
-    def all_tests(self) -> Iterator[Test]:
-        for text in filter(None, (self.condition, self.box_success, self.box_failure)):
-            yield from tests(parse_condition(text).condition)
+    def all_tests(self) -> tuple[Test, ...]:
+        found = parse_condition(self.condition).tests if self.condition else ()
+        for text in (self.box_success, self.box_failure):
+            if text:
+                found += parse_condition(text).tests
+        return found
 
     def globals_used(self) -> list[str]:
-        if self.dialect == "jobscheduler":
+        if self.dialect == "jobscheduler" or "$$" not in "".join(self._shell_texts()):
             return []
         return list(dict.fromkeys(name for text in self._shell_texts() for name in globals_named(text)))
 

@@ -8,6 +8,8 @@ from nightrun.model.nesting import boxes_around
 
 def machines_of(job: Job, estate: Definitions) -> list[str]:
     """Its agents, or else its queue's or its box's queue's, or else those that offer its resources."""
+    if job.agent and not job.queue and job.agent not in estate.queues:
+        return [job.agent]
     if agents := (job.agent,) if job.agent else job.agents:
         found = sites(agents, job.queue, estate.queues.get) or sites(agents, None, estate.queues.get)
         return [site.machine for site in found]

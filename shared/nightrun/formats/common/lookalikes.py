@@ -10,6 +10,7 @@ _LOOKALIKE = re.compile(
     "(?P<quote>[\u2018-\u201f])|(?P<blank>[\u00a0\u2000-\u200a\u202f])|(?P<nothing>[\u00ad\u200b\u2060\ufeff])"
     r"|(?<!\S)(?P<dash>[\u2010-\u2015\u2212])(?=[A-Za-z-])"
 )
+_TEXTS = ("command", *keys_with(FILE))
 _CURES = {
     "quote": "which is no quote to a shell: type a straight one",
     "blank": "which is no blank to a shell: type a plain space",
@@ -20,10 +21,11 @@ _CURES = {
 
 def lookalikes_in(job: Job) -> Iterator[tuple[tuple[str, ...], str]]:
     """The first in its command, in each of its paths and at an end of each variable: the key, and what to say."""
-    texts = {(key,): getattr(job, key) for key in ("command", *keys_with(FILE))}
-    for path, text in (*texts.items(), (("watch", "file"), job.watch and job.watch.file)):
-        if text and not text.isascii() and (found := _LOOKALIKE.search(text)):
-            yield path, _described(found)
+    for key in _TEXTS:
+        if (text := getattr(job, key)) and not text.isascii() and (found := _LOOKALIKE.search(text)):
+            yield (key,), _described(found)
+    if job.watch and (found := _LOOKALIKE.search(job.watch.file)):
+        yield ("watch", "file"), _described(found)
     for name, value in job.env.items():
         # Inside a value, it may be prose.
         if found := _LOOKALIKE.match(value) or _LOOKALIKE.match(value, max(len(value) - 1, 0)):

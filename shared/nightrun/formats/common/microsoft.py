@@ -41,10 +41,13 @@ _EXE_AND_THEN = re.compile(r"[\w.-]+\.exe(?:\s(?:[^&;]|>&)*)?(?<![<>])&\s*[^\s&>
 _PASSES_TEXT_ON = re.compile(r"(?:^|[\s/])(?:ssh|rsh|sed|echo|printf|wine|winexe|smbclient)\s")
 _HINT = re.compile(rf"""rem\s|::(?!!)|(?:echo|set)\s[^"'|`;&]*(?<![+%\w]){_VARIABLE}""", re.IGNORECASE)
 """A script that is meant for both systems has these too, beside the shell's variables."""
+_FILE = re.compile(rf'[>\s"]*(?:{_PATH}|[A-Za-z]:$|\\\\)')
+_MARK = re.compile(r"""[\n;|\\]|(?<!>)&|nul|NUL""")
+"""A command without any is one line of one part, in which only the beginning can be a sign."""
 
 
 def is_windows_path(path: str) -> bool:
-    return re.match(rf'[>\s"]*(?:{_PATH}|[A-Za-z]:$|\\\\)', path) is not None
+    return _FILE.match(path) is not None
 
 
 def windows_line(command: str) -> str | None:
@@ -52,18 +55,24 @@ def windows_line(command: str) -> str | None:
     if command.lstrip().startswith("#!"):
         return None
     has_shell_variables = "$" in command
+    if not _MARK.search(command):
+        line = command.strip()[:_LONGEST_LINE]
+        return line if _begins_as_windows(line, has_shell_variables) else None
     waits = re.search(r"\bwait\b|\$!", command)
     for line, unquoted in _lines(command):
         parts = [part.strip() for part in _SEPARATOR.split(unquoted)]
         if (
-            any(_PROGRAM.match(each) or _BATCH.match(each) for each in (line, *parts[1:]))
+            any(_begins_as_windows(each, has_shell_variables) for each in (line, *parts[1:]))
             or any(_ARGUMENT.search(part) and not _PASSES_TEXT_ON.search(part) for part in parts)
             or _REDIRECTION.search(unquoted)
-            or (not has_shell_variables and any(map(_HINT.match, (line, *parts[1:]))))
             or (not waits and _EXE_AND_THEN.match(unquoted))
         ):
             return line
     return None
+
+
+def _begins_as_windows(part: str, has_shell_variables: bool) -> bool:
+    return bool(_PROGRAM.match(part) or _BATCH.match(part) or (not has_shell_variables and _HINT.match(part)))
 
 
 def _lines(script: str) -> Iterator[tuple[str, str]]:

@@ -28,6 +28,8 @@ class Shape:
             elif isinstance(option, type) and issubclass(option, BaseModel):
                 fields = {field.alias or name: field for name, field in option.model_fields.items()}
                 self.fields = {key: Shape(field.annotation) for key, field in fields.items()}
+        self.texts = {key for key, inner in (self.fields or {}).items() if not (inner.items or inner.choices)}
+        """The fields that take text as it is written."""
 
     def at(self, *path: str | int) -> "Shape":
         shape = self

@@ -20,15 +20,16 @@ def unmarked(job: Job) -> Job:
 
 
 def _reasons(job: Job) -> Iterator[str]:
-    if job.is_box and job.retry.allows_after(1) and (job.retry.requeue or job.retry.per_period):
+    is_box = job.is_box
+    if is_box and job.retry.allows_after(1) and (job.retry.requeue or job.retry.per_period):
         yield "requeue or per_period in the retry of a box is not supported"
-    if job.profile and job.shell and not job.is_box and not is_bourne(job.shell):
+    if job.profile and job.shell and not is_box and not is_bourne(job.shell):
         yield f"a profile for {job.shell[:400]} is not supported: read it in the command"
     if job.command and (line := windows_line(job.command)):
         yield f"a Windows command ({line[:80]}) is not supported"
     elif job.watch and is_windows_path(job.watch.file):
         yield f"a Windows path as watch_file ({job.watch.file[:400]}) is not supported"
-    elif not job.is_box:
+    elif not is_box:
         for key in keys_with(FILE):
             if (path := getattr(job, key)) and is_windows_path(path):
                 yield f"a Windows path as {key} ({path[:400]}) is not supported"

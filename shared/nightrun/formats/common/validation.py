@@ -63,7 +63,7 @@ def define(
         findings.error(place, code, ": ".join(filter(None, (f"{singular(kind)} {name}", key if path else "", message))))
     if flaws or incomplete:
         return
-    if isinstance(definition, Job):
+    if type(definition) is Job:
         definition = with_unsupported_marked(definition)
         warn_of_lookalikes(findings, name, definition, locate)
     findings.define(kind, name, definition)
@@ -79,14 +79,14 @@ def validate(kind: str, data: object, name: str = "") -> tuple[object, list[Flaw
     try:
         if kind == "installation":
             return SETTINGS[name].model_validate(data), []
-        return _adapters(kind)[1].validate_python(data), []
+        return _validators(kind)[1](data), []
     except ValidationError as error:
         return None, list(flaws_in(error, shape_of(Definitions).at(kind, "")))
 
 
 def is_valid_name(findings: Findings, kind: str, name: str, place: Place) -> bool:
     try:
-        _adapters(kind)[0].validate_python(name)
+        _validators(kind)[0](name)
     except ValidationError as error:
         if (fault := error.errors()[0])["type"] == "literal_error":
             findings.error(place, "unknown-key", f"{kind}: {name}: unknown key; it takes {fault['ctx']['expected']}")
@@ -97,9 +97,15 @@ def is_valid_name(findings: Findings, kind: str, name: str, place: Place) -> boo
 
 
 @cache
-def _adapters(kind: str) -> list[TypeAdapter[Any]]:
+def _validators(kind: str) -> list[Callable[[object], Any]]:
     """For a kind's names and for its definitions."""
-    return [TypeAdapter(part) for part in get_args(Definitions.model_fields[kind].annotation)]
+    return [_validator(part) for part in get_args(Definitions.model_fields[kind].annotation)]
+
+
+def _validator(annotation: Any) -> Callable[[object], Any]:
+    adapter = TypeAdapter[Any](annotation)
+    adapter.rebuild()
+    return adapter.validator.validate_python
 
 
 def flaws_in(error: ValidationError, shape: Shape) -> Iterator[Flaw]:

@@ -1,6 +1,7 @@
 """Turns a job's attributes, once no statement can change them, into its definition."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from nightrun.errors import did_you_mean
 from nightrun.formats.common.findings import Enough, Findings
@@ -11,12 +12,13 @@ from nightrun.formats.jil.attributes.draft import Draft
 from nightrun.formats.jil.attributes.table import JOB_KEYS, REPEATABLE, RULES
 from nightrun.formats.jil.attributes.times import DEADLINES, apply_times
 from nightrun.formats.jil.keywords import KEYWORDS, is_slip
-from nightrun.formats.jil.pairs import Statement
+from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.model.job import FILE, Job, keys_with
 from nightrun.model.kept import kept_lines
 from nightrun.model.watch import Watch
 
 _TEXTS = ("command", "env", *keys_with(FILE))
+_OF_WATCHERS = frozenset(watchers.KEYS)
 _ALIASES = {"C": "CMD", "B": "BOX", "F": "FW"}
 _MISTYPED = {
     **dict.fromkeys(("COMMAND", "CDM", "MCD", "CM", "CMDD", "CMMD", "COMD"), "CMD"),
@@ -24,6 +26,7 @@ _MISTYPED = {
 }
 
 
+@lru_cache(maxsize=64)
 def job_type(value: str) -> str:
     word = values.name(value).upper()
     if word in _MISTYPED:
@@ -34,7 +37,7 @@ def job_type(value: str) -> str:
 def check_update(name: str, statement: Statement, findings: Findings) -> None:
     """Reports the faults of an `update_job` that are faults whatever the job is like."""
     draft = Draft(name, statement.head.place, Findings())
-    draft.assign(pair for pair in statement.pairs if pair.key not in DEADLINES)
+    draft.assign([pair for pair in statement.pairs if pair.key not in DEADLINES])
     with suppress(Enough):
         define_job(draft, incomplete=True)
     for problem in draft.findings.problems():
@@ -62,17 +65,22 @@ def define_job(draft: Draft, *, incomplete: bool = False) -> None:
         draft.fields["type"] = "box"
     elif foreign:
         draft.cannot_run(f"job type {kind} is not supported")
-    for key, pair in (draft.empty | {key: pairs[0] for key, pairs in draft.pairs.items()}).items():
-        if key not in JOB_KEYS and (not foreign or is_slip(key)):
-            draft.error(pair, "unknown-key", f"unknown attribute{did_you_mean(key, KEYWORDS)}")
+    if not (JOB_KEYS.issuperset(draft.pairs) and JOB_KEYS.issuperset(draft.empty)):
+        _report_unknown(draft, foreign=foreign)
     for key, pairs in draft.pairs.items():
-        if key in watchers.KEYS and kind in ("CMD", "BOX"):
+        if key in _OF_WATCHERS and kind in ("CMD", "BOX"):
             draft.error(pairs[0], "conflict", f"belongs to a file watcher, and this is a {kind} job")
         elif key == "command" and kind in watchers.TYPES:
             draft.kept.add(key)
             draft.warn(pairs[0], "unsupported", "a file watcher runs no command: this one has no effect")
         elif key in JOB_KEYS:
-            _apply(draft, key)
+            if len(pairs) > 1 and key not in REPEATABLE:
+                pairs = [_last_of(draft, pairs)]
+            for pair in pairs if key in RULES else ():
+                try:
+                    RULES[key](draft, pair)
+                except ValueError as error:
+                    draft.bad_value(pair, error)
     if kind in watchers.TYPES:
         watchers.apply_watch(draft, kind)
     apply_times(draft)
@@ -81,10 +89,17 @@ def define_job(draft: Draft, *, incomplete: bool = False) -> None:
         draft.kept.update(key for key in draft.pairs if key not in JOB_KEYS or key in watchers.KEYS)
         if kind in watchers.TYPES or draft.parsed("job_type", values.name) != kind:
             draft.kept.add("job_type")
-    _keep(draft)
+    if draft.kept:
+        _keep(draft)
     if reasons := draft.fields.get("unsupported"):
         reasons[foreign:] = sorted(reasons[foreign:])  # The order of the attributes makes no difference.
     define(draft.findings, "jobs", draft.name, draft.fields, draft.locate, incomplete=incomplete or draft.faulty)
+
+
+def _report_unknown(draft: Draft, *, foreign: bool) -> None:
+    for key, pair in (draft.empty | {key: pairs[0] for key, pairs in draft.pairs.items()}).items():
+        if key not in JOB_KEYS and (not foreign or is_slip(key)):
+            draft.error(pair, "unknown-key", f"unknown attribute{did_you_mean(key, KEYWORDS)}")
 
 
 def _keep(draft: Draft) -> None:
@@ -97,16 +112,8 @@ def _keep(draft: Draft) -> None:
         draft.fields["jil"] = kept_lines(kept)
 
 
-def _apply(draft: Draft, key: str) -> None:
-    pairs = draft.pairs[key]
-    if key not in REPEATABLE:
-        *earlier, last = pairs
-        if differing := next((pair for pair in earlier if pair.value != last.value), None):
-            draft.warn(last, "repeated-key", f"this {key} replaces the one on line {differing.place.line}")
-        pairs = [last]
-    if rule := RULES.get(key):
-        for pair in pairs:
-            try:
-                rule(draft, pair)
-            except ValueError as error:
-                draft.bad_value(pair, error)
+def _last_of(draft: Draft, pairs: list[Pair]) -> Pair:
+    *earlier, last = pairs
+    if differing := next((pair for pair in earlier if pair.value != last.value), None):
+        draft.warn(last, "repeated-key", f"this {last.key} replaces the one on line {differing.place.line}")
+    return last

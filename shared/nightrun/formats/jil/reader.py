@@ -1,7 +1,7 @@
 """Plays the statements of a load's JIL files in order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -16,7 +16,7 @@ from nightrun.formats.jil.attributes.draft import Draft
 from nightrun.formats.jil.jobs import check_update, define_job, job_type
 from nightrun.formats.jil.machines import Machines
 from nightrun.formats.jil.others import Others
-from nightrun.formats.jil.pairs import Pair, Statement
+from nightrun.formats.jil.pairs import Statement
 from nightrun.formats.jil.resources import Resources
 from nightrun.formats.jil.scanner import scan
 from nightrun.formats.jil.statements import statements
@@ -28,8 +28,10 @@ class JilReader:
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._drafts: dict[str, Draft] = {}
-        self._members: defaultdict[str, set[str]] = defaultdict(set)
+        self._jobs: dict[str, Statement | Draft] = {}
+        """A job stays its `insert_job`, which takes half the memory, until another statement is about it."""
+        self._members: defaultdict[str, set[str]] | None = None
+        """By box. It is worked out for the first deletion."""
         self._refused: list[Draft] = []
         """Jobs whose name was bad or taken, kept so that their other faults are reported too."""
         self._updates: dict[str, list[Statement]] = {}
@@ -78,8 +80,8 @@ class JilReader:
         self._machines.finish()
         self._resources.finish()
         self._others.finish()
-        for name in list(self._drafts):
-            define_job(self._drafts.pop(name))
+        for name in list(self._jobs):
+            define_job(self._drafted(name, self._jobs.pop(name)))
         for draft in self._refused:
             define_job(draft)
         for name, statements_of_job in self._updates.items():
@@ -89,22 +91,23 @@ class JilReader:
 
     def _insert_job(self, name: str, statement: Statement) -> None:
         place = statement.head.place
-        draft = Draft(name, place, self._findings)
         if is_valid_name(self._findings, "jobs", name, place) and self._findings.claim("jobs", name, place):
-            self._drafts[name] = draft
-            self._change(draft, statement.pairs)
+            self._jobs[name] = statement
+            self._enter_box(name)
             # In a folder, the file of changes may come before the file that it changes.
             for update in self._updates.pop(name, ()):
                 self._update_job(name, update)
         else:
-            draft.assign(statement.pairs)
+            draft = self._drafted(name, statement)
             draft.faulty = True
             self._refused.append(draft)
 
     def _update_job(self, name: str, statement: Statement) -> None:
-        if draft := self._drafts.get(name):
+        if draft := self._draft(name):
             before = draft.parsed("job_type", job_type) or "CMD"
-            self._change(draft, statement.pairs)
+            self._leave_box(draft)
+            draft.assign(statement.pairs)
+            self._enter_box(name)
             if (draft.parsed("job_type", job_type) or "CMD") != before:
                 draft.error(draft.pair("job_type") or statement.head, "conflict", f"the type stays {before} for good")
         elif name in self._deleted:
@@ -142,7 +145,7 @@ class JilReader:
         for pair in statement.pairs:
             if pair.key != "job_type":
                 self._findings.error(pair.place, "unknown-key", f"{pair.key}: {head.key} takes no attributes")
-        if draft := self._drafts.get(name):
+        if draft := self._draft(name):
             if with_members and draft.parsed("job_type", job_type) != "BOX":
                 self._findings.error(head.place, "not-a-box", f"delete_box: {name} is not a box")
                 return
@@ -158,32 +161,47 @@ class JilReader:
                 doomed += members
 
     def _inserted(self, name: str, statement: Statement) -> Draft | None:
-        if name not in self._drafts:
+        if name not in self._jobs:
             message = (
                 f"{statement.head.key}: no insert_job before it in these files defines {name}; "
                 "for a job that is loaded, give the statement to `jil`"
             )
             self._findings.error(statement.head.place, "not-in-files", message)
-        return self._drafts.get(name)
+        return self._draft(name)
 
-    def _change(self, draft: Draft, pairs: Iterable[Pair]) -> None:
-        self._leave_box(draft)
-        draft.assign(pairs)
-        if box := draft.pair("box_name"):
-            self._members[values.text(box.value)].add(draft.name)
+    def _draft(self, name: str) -> Draft | None:
+        if name not in self._jobs:
+            return None
+        draft = self._jobs[name] = self._drafted(name, self._jobs[name])
+        return draft
+
+    def _drafted(self, name: str, job: Statement | Draft) -> Draft:
+        if isinstance(job, Draft):
+            return job
+        draft = Draft(name, job.head.place, self._findings)
+        draft.assign(job.pairs)
+        return draft
+
+    def _enter_box(self, name: str) -> None:
+        if self._members is not None and (box := self._drafted(name, self._jobs[name]).pair("box_name")):
+            self._members[values.text(box.value)].add(name)
 
     def _leave_box(self, draft: Draft) -> None:
-        if box := draft.pair("box_name"):
+        if self._members is not None and (box := draft.pair("box_name")):
             self._members[values.text(box.value)].discard(draft.name)
 
     def _forget(self, name: str) -> set[str]:
         """Removes a job, and returns its members, which now stand alone."""
+        if self._members is None:
+            self._members = defaultdict(set)
+            for each in self._jobs:
+                self._enter_box(each)
         self._deleted.add(name)
         self._updates.pop(name, None)
-        if draft := self._drafts.pop(name, None):
-            self._leave_box(draft)
+        if name in self._jobs:
+            self._leave_box(self._drafted(name, self._jobs.pop(name)))
             self._findings.release("jobs", name)
         members = self._members.pop(name, set())
-        for member in members:
-            del self._drafts[member].pairs["box_name"]
+        for member in filter(None, map(self._draft, members)):
+            del member.pairs["box_name"]
         return members

@@ -6,6 +6,7 @@ judged: it must neither cut a command short nor let a mistyped key pass as part 
 
 import re
 from collections.abc import Iterator
+from sys import intern
 
 from nightrun.formats.common.findings import Findings
 from nightrun.formats.common.limits import MAX_JIL_PIECES
@@ -15,9 +16,16 @@ from nightrun.formats.jil.attributes.table import STD_FILES
 from nightrun.formats.jil.keywords import KEYWORDS, ONE_WORD, SUBCOMMANDS, has_stem, is_slip
 from nightrun.formats.jil.pairs import Pair
 
+# Nearly every line is a key and a value with nothing in it to judge, or opens a job as `autorep -q` does.
+_PLAIN = r"""(?P<plain>^(?:[ \t]*(?:
+          [a-z_]{2,}:[ ]+(?:[^\s:"'`*<\\][^\n:"'`*<\\]* | "[^"\\\n]*")
+        | insert_job:[ ][\w.\#-]+[ ]+job_type:[ ]+\w+[ ]*
+    )\n+){1,100})"""
+_PLAIN_PAIR = re.compile(r"[ \t]*([a-z_]+):[ ]+((?<=insert_job: )[\w.#-]+(?=[ ]+job_type:)|.*)(\n*)")
 # What follows a repeat never matches what it repeats, so a match that fails takes linear time.
 _TOKEN = re.compile(
-    r"""(?P<plain>^[ \t]*(?P<key>[a-z_]{2,}):[ ]+(?P<value>[^\s:"'`*<\\][^\n:"'`*<\\]* | "[^"\\\n]*")\n+)
+    _PLAIN
+    + r"""
       | (?P<newline>\n+)
       | (?<!\S)(?P<word>[A-Za-z_][\w-]*)[^\S\n]*:
       | (?P<hash>^[^\S\n]*\#[^\n]*)
@@ -39,6 +47,8 @@ _SPACED_KEY = re.compile(r"[^\S\n]*(\w+(?: \w+){1,3}):")
 _ONE_LINE = ("command", "description", "profile", *STD_FILES, "group", "application")
 """Keys that would take any text, so that a stray line after them would go unnoticed."""
 _ESCAPE = "if it is part of the value, write its colon as \\: or put the value in double quotes"
+_new = tuple.__new__
+"""A named tuple's own constructor takes three times as long."""
 
 
 def scan(source: Source, text: str, findings: Findings) -> Iterator[Pair]:
@@ -65,10 +75,8 @@ class _Scanner:
             self.at = token.end()
             match token.lastgroup:
                 case "plain":
-                    # Nearly every line is one key and a value with nothing in it to judge, so it is taken whole.
                     yield from self._close()
-                    self.open, self.parts = Pair(token["key"], "", self._here()), [token["value"]]
-                    self.line += token[0].count("\n")
+                    yield from self._plain(token[0])
                 case "newline":
                     self.line, self.fresh = self.line + len(token[0]), True
                 case "word" if self._is_key(token):
@@ -92,8 +100,18 @@ class _Scanner:
         self._add(self.text[self.at :])
         yield from self._close()
 
+    def _plain(self, lines: str) -> list[Pair]:
+        """The last pair stays open, as the line after it may continue its value."""
+        pairs, source, line, follows = [], self.source, self.line, None
+        for key, value, breaks in _PLAIN_PAIR.findall(lines):
+            pairs.append(_new(Pair, (intern(key), value.rstrip(), _new(Place, (source, line)), follows)))
+            line += len(breaks)
+            follows = None if breaks else key
+        self.open, self.parts, self.line = pairs.pop(), [value], line
+        return pairs
+
     def _here(self) -> Place:
-        return Place(self.source, self.line)
+        return _new(Place, (self.source, self.line))
 
     def _add(self, text: str) -> None:
         if not text or text.isspace():
@@ -129,12 +147,12 @@ class _Scanner:
             self.parts[-1] = self.parts[-1].rstrip()[:-1].rstrip()
         return marked
 
-    def _close(self) -> Iterator[Pair]:
+    def _close(self) -> tuple[Pair, ...]:
         value, self.parts = "".join(self.parts).strip(), []
         if not value.startswith(BLOB):
             value = value.replace("\\:", ":")
-        if self.open.key or value:
-            yield Pair(self.open.key, value, self.open.place, self.open.follows)
+        key, _, place, follows = self.open
+        return (_new(Pair, (key, value, place, follows)),) if key or value else ()
 
     def _is_key(self, token: re.Match[str]) -> bool:
         word, after = token["word"].lower(), self.text[token.end() : token.end() + 2]

@@ -21,7 +21,7 @@ def statements(pairs: Iterable[Pair], findings: Findings) -> Iterator[Statement]
     current: Statement | None = None
     passing_over = False
     for pair in pairs:
-        if pair.key in SUBCOMMANDS or is_meant_as_subcommand(pair.key):
+        if pair.key not in JOB_KEYS and (pair.key in SUBCOMMANDS or is_meant_as_subcommand(pair.key)):
             if current:
                 yield current
             current = Statement(pair) if pair.key in SUBCOMMANDS else None

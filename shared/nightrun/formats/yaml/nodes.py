@@ -16,9 +16,9 @@ def plain(node: object, shape: Shape) -> object:
     if isinstance(node, Mapping):
         fields = shape.fields or {}
         return {
-            key: plain(value, shape.at(key))
+            key: value if type(value) is str and key in shape.texts else plain(value, shape.at(key))
             for key, value in node.items()
-            if not (isinstance(value, Null) and key in fields and not fields[key].optional)
+            if not (type(value) is Null and key in fields and not fields[key].optional)
         }
     if isinstance(node, Sequence):
         return [plain(item, shape.at(0)) for item in node]

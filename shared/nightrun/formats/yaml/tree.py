@@ -17,6 +17,9 @@ from nightrun.formats.common.source import Fault, Place, Source
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"values are nested more than {MAX_YAML_DEPTH} deep"
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_SPECIAL = _NULLS | {"<<"}
+_SCALAR = yaml.ScalarEvent
+_TAGGED = (yaml.ScalarEvent, yaml.CollectionStartEvent)
 _ESCAPED_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq"))
 
@@ -95,9 +98,22 @@ class _Builder:
     def build(self, text: str) -> Sequence:
         roots = Sequence()
         stack = [_Open(roots, None, 1, 0)]
-        for event in yaml.parse(text, _LOADER):
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            if isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent) and event.tag and event.tag not in _TAGS:
+        top = stack[0]
+        for event in iter(_LOADER(text).get_event, None):
+            line = event.start_mark.line + 1
+            if type(event) is _SCALAR and not (event.tag or event.anchor or (value := event.value) in _SPECIAL):
+                self.weight += NODE_WEIGHT + len(value)
+                # Nearly every event is the key or the value of a mapping, and only text.
+                if self.weight > MAX_YAML_WEIGHT or type(parent := top.node) is not Mapping:
+                    self._add(top, value, line)
+                elif (key := top.key) is None:
+                    top.key, top.key_line = value, line
+                elif key in parent:
+                    self._add(top, value, line)
+                else:
+                    parent[key], parent.lines[key], top.key = value, top.key_line, None
+                continue
+            if isinstance(event, _TAGGED) and event.tag and event.tag not in _TAGS:
                 message = f"the tag {event.tag} means nothing here: put a value that begins with ! in quotes"
                 self.findings.error(Place(self.source, line), "syntax", message)
             if isinstance(event, yaml.ScalarEvent):
@@ -107,25 +123,25 @@ class _Builder:
                 node: object = Null(event.value) if is_null else event.value
                 if event.anchor:
                     self.anchors[event.anchor] = node, weight
-                if event.value == "<<" and not event.style and stack[-1].key is None:
-                    stack[-1].merges = True
-                self._add(stack[-1], node, line)
+                if event.value == "<<" and not event.style and top.key is None:
+                    top.merges = True
+                self._add(top, node, line)
             elif isinstance(event, yaml.CollectionStartEvent):
                 if len(stack) > MAX_YAML_DEPTH:
                     raise Fault(line, "too-deep", _TOO_DEEP)
                 collection = Mapping() if isinstance(event, yaml.MappingStartEvent) else Sequence()
-                stack.append(_Open(collection, event.anchor, line, self.weight))
+                stack.append(top := _Open(collection, event.anchor, line, self.weight))
                 self.weight += NODE_WEIGHT
             elif isinstance(event, yaml.CollectionEndEvent):
-                closed = stack.pop()
+                closed, top = stack.pop(), stack[-1]
                 self._close(closed)
-                self._add(stack[-1], closed.node, closed.line)
+                self._add(top, closed.node, closed.line)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in self.anchors:
                     raise Fault(line, "syntax", f"*{event.anchor} names no anchor that is complete before this line")
                 node, weight = self.anchors[event.anchor]
                 self.weight += weight
-                self._add(stack[-1], node, line)
+                self._add(top, node, line)
         return roots
 
     def _add(self, parent: _Open, node: object, line: int) -> None:

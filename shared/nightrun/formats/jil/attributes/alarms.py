@@ -15,6 +15,7 @@ _ADDRESS = "notification_emailaddress"
 OCCASIONS = {"success": "success", "failure": "failure", "terminated": "terminated", "alarm": "warning"}
 ADDRESS_KEYS = (_ADDRESS, *(f"{_ADDRESS}_on_{occasion}" for occasion in OCCASIONS))
 MAIL_KEYS = (*ADDRESS_KEYS, "send_notification", "notification_msg", "notification_alarm_types")
+_MAIL_KEYS = frozenset(MAIL_KEYS)
 FIXED_TIMES = {f"nightrun_{kind}": f"{kind}_times" for kind in DEADLINE_KINDS}
 """Not AutoSys's, whose deadlines all belong to a start time. Each is with the attribute that it stands in for."""
 
@@ -63,6 +64,8 @@ def _clock(word: str, hours: int) -> timedelta:
 
 
 def apply_mail(draft: Draft) -> None:
+    if _MAIL_KEYS.isdisjoint(draft.pairs):
+        return
     switch = draft.pair("send_notification")
     endings = draft.parsed("send_notification", _endings)
     given = draft.pairs.keys() & MAIL_KEYS

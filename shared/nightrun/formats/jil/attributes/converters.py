@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from functools import cache
+from functools import cache, lru_cache
 
 from pydantic import TypeAdapter
 
@@ -74,10 +74,16 @@ def machine(draft: Draft, pair: Pair) -> None:
         label(draft, pair)
     elif "`" in pair.value or "$" in pair.value:
         draft.cannot_run(f"choosing the machine at run time ({pair.value}) is not supported", pair)
-    elif len(names := [name for name in re.split(r'[,"]', pair.value) if name.strip()]) > 1:
-        draft.set("agents", tuple(dict.fromkeys(values.name(name.strip()) for name in names)), pair)
     else:
-        draft.set("agent", values.name("".join(names).strip()), pair)
+        draft.set(*_machines(pair.value), pair)
+
+
+@lru_cache(maxsize=4096)
+def _machines(value: str) -> tuple[str, object]:
+    """The field, and its value."""
+    if len(names := [name for name in re.split(r'[,"]', value) if name.strip()]) > 1:
+        return "agents", tuple(dict.fromkeys(values.name(name.strip()) for name in names))
+    return "agent", values.name("".join(names).strip())
 
 
 def owner(draft: Draft, pair: Pair) -> None:
@@ -98,7 +104,7 @@ def std_file(name: str) -> Rule:
     def rule(draft: Draft, pair: Pair) -> None:
         text = values.text(pair.value)
         path = text.lstrip(">")
-        if _BLOB.match(text):
+        if "$$" in text and _BLOB.match(text):
             draft.cannot_run(f"a blob as {pair.key} is not supported", pair)
         else:
             draft.set(name, text[: len(text) - len(path)] + values.text(path.strip()), pair)

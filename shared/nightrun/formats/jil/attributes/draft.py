@@ -1,6 +1,6 @@
 """A job on its way from JIL's attributes to the model's fields."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from nightrun.formats.common.findings import Findings
@@ -9,9 +9,12 @@ from nightrun.formats.common.validation import KeyPath
 from nightrun.formats.jil.pairs import Pair
 
 T = TypeVar("T")
+_EMPTY = ("", '""')
 
 
 class Draft:
+    __slots__ = ("_sources", "empty", "faulty", "fields", "findings", "kept", "name", "pairs", "place")
+
     def __init__(self, name: str, place: Place, findings: Findings) -> None:
         self.name, self.place, self.findings = name, place, findings
         self.pairs: dict[str, list[Pair]] = {}
@@ -27,27 +30,29 @@ class Draft:
     def is_box(self) -> bool:
         return self.fields.get("type") == "box"
 
-    def assign(self, pairs: Iterable[Pair]) -> None:
+    def assign(self, pairs: Sequence[Pair]) -> None:
         """Takes one statement's attributes in place of any earlier ones. An empty value clears an attribute."""
         given: dict[str, list[Pair]] = {}
         for pair in pairs:
-            same_key = given.setdefault(pair.key, [])
-            if pair.value not in ("", '""'):
-                same_key.append(pair)
-            else:
+            if pair.value in _EMPTY:
                 self.empty[pair.key] = pair
-        for key, same_key in given.items():
-            if same_key:
-                self.pairs[key] = same_key
+                given.setdefault(pair.key, [])
+            elif pair.key in given:
+                given[pair.key].append(pair)
             else:
-                self.pairs.pop(key, None)
+                given[pair.key] = [pair]
+        self.pairs |= given
+        for key in self.empty:
+            if not given.get(key, True):
+                del self.pairs[key]
 
     def pair(self, key: str) -> Pair | None:
         return self.pairs[key][-1] if key in self.pairs else None
 
     def parsed(self, key: str, parse: Callable[[str], T]) -> T | None:
         """None if the attribute is absent, or faulty and now reported."""
-        if pair := self.pair(key):
+        if key in self.pairs:
+            pair = self.pairs[key][-1]
             try:
                 return parse(pair.value)
             except ValueError as error:

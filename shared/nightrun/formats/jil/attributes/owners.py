@@ -13,6 +13,7 @@ _OUTCOMES = {
     "insert_job": "it will not run as {} but as its agent's default owner or own account, or fail to start",
     "update_job": "it keeps the owner that it has, which may not be {}",
 }
+_TELLING = SUBCOMMANDS | {"job_type", "owner"}
 
 
 class CommentedOwners:
@@ -25,16 +26,24 @@ class CommentedOwners:
 
     def watch(self, pairs: Iterable[Pair], findings: Findings) -> Iterator[Pair]:
         """Passes the pairs on, and warns after the last."""
+        telling: list[Pair] = []
+        for pair in pairs:
+            if pair.key in _TELLING:
+                telling.append(pair)
+            yield pair
+        if self._pairs:
+            self._warn(telling, findings)
+
+    def _warn(self, telling: list[Pair], findings: Findings) -> None:
         heads: list[Pair] = []
         needs_none: set[str] = set()
-        for pair in pairs:
+        for pair in telling:
             if pair.key in SUBCOMMANDS:
                 heads.append(pair)
             elif heads and _needs_no_owner(pair):
                 needs_none.add(heads[-1].value)
-            yield pair
         job: Pair | None = None
-        for pair in sorted([*heads, *self._pairs], key=lambda pair: pair.place.line) if self._pairs else ():
+        for pair in sorted([*heads, *self._pairs], key=lambda pair: pair.place.line):
             if pair.key != "#owner":
                 job = pair if pair.key in _OUTCOMES and pair.value not in needs_none else None
             elif job:

@@ -14,22 +14,23 @@ DEADLINES = ("must_start_times", "must_complete_times")
 _SWITCHED = ("days_of_week", "start_times", "start_mins", "run_window", *_CALENDARS, *DEADLINES)
 KEYS = ("date_conditions", "timezone", *_SWITCHED)
 
+_KEYS = frozenset(KEYS)
 _EXCLUSIVE = (("days_of_week", "run_calendar"), ("start_times", "start_mins"))
 _DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
 
 
 def apply_times(draft: Draft) -> None:
-    if draft.pairs.keys().isdisjoint(KEYS):
+    if _KEYS.isdisjoint(draft.pairs):
         return
     switched_on = draft.parsed("date_conditions", values.flag)
     days = draft.parsed("days_of_week", _weekdays)
     times, minutes = draft.parsed("start_times", _times_of_day), draft.parsed("start_mins", _minutes)
     window = draft.parsed("run_window", _window)
     for one, other in _EXCLUSIVE:
-        if draft.pair(one) and (pair := draft.pair(other)):
+        if one in draft.pairs and (pair := draft.pair(other)):
             draft.error(pair, "conflict", f"cannot be used together with {one}")
     _apply_zone(draft, in_force=bool(switched_on))
-    given = [pair for key in _SWITCHED if (pair := draft.pair(key))]
+    given = [draft.pairs[key][-1] for key in _SWITCHED if key in draft.pairs]
     if switched_on:
         if all(pair.key in DEADLINES for pair in given):
             draft.kept.add("date_conditions")
@@ -44,7 +45,7 @@ def apply_times(draft: Draft) -> None:
 
 def _apply_schedule(draft: Draft, times: list[str] | None, days: str | None, window: tuple[str, str] | None) -> None:
     start_times = draft.parsed("start_times", str)
-    for key in DEADLINES if not draft.faulty else ():
+    for key in filter(draft.pairs.__contains__, DEADLINES) if not draft.faulty else ():
         limit = draft.parsed(key, partial(alarms.deadlines, start_times=start_times))
         if limit is not None and (pair := draft.pair(key)):
             if times or draft.pair("run_calendar"):
@@ -105,6 +106,7 @@ def _apply_zone(draft: Draft, *, in_force: bool) -> None:
         label(draft, pair)
 
 
+@lru_cache(maxsize=256)
 def _weekdays(value: str) -> str:
     """As cron's fifth field."""
     numbers: set[int] = set()

@@ -1,6 +1,7 @@
 """The spellings of JIL's values. Each function raises ValueError with the cause."""
 
 import re
+from functools import lru_cache
 
 _TRUTHS = {"1": True, "y": True, "yes": True, "true": True, "0": False, "n": False, "no": False, "false": False}
 _QUOTE = re.compile(r'(?<!\\)"')
@@ -13,6 +14,8 @@ def text(value: str) -> str:
     if len(value) < 2 or value[0] != '"' or value[-1] != '"':
         return value
     inside = value[1:-1]
+    if '"' not in inside:
+        return inside
     if not (quote := _QUOTE.search(inside)):
         return inside.replace('\\"', '"')
     opens = inside[: quote.start()][-1:] in (" ", "=") and inside[quote.end() :][:1].strip()
@@ -30,12 +33,14 @@ def name(value: str) -> str:
     return found
 
 
+@lru_cache(maxsize=64)
 def flag(value: str) -> bool:
     if (truth := _TRUTHS.get(text(value).lower())) is None:
         raise ValueError(f"must be 1, 0, y or n, not {value!r}")
     return truth
 
 
+@lru_cache(maxsize=1024)
 def number(value: str, most: int = 999_999_999) -> int:
     digits = text(value)
     if not re.fullmatch(r"[0-9]{1,12}", digits) or int(digits) > most:
