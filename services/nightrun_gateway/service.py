@@ -126,7 +126,8 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
             feeds[table].wake()
 
     pool = backend.pool
-    async with open_runner(CORE, settings, [topics.DEPENDENCIES]) as runner, Tasks() as tasks:
+    # A gateway that stands by serves the API, which following a large change would hold up.
+    async with open_runner(CORE, settings, [topics.DEPENDENCIES], follow=False) as runner, Tasks() as tasks:
         backend.intake = intake = Intake(runner, pool, backend.forecaster)
         backend.folders = folders = Folders(settings.live, pool, intake, backend.change_lock, settings.zone)
         runner.after_commit += [wake_feeds, folders.notice]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Protocol, TypeVar
 
-from nightrun.core import S
 from nightrun.runtime.postgres import mirror
 from nightrun.runtime.postgres.database import Connection
 from nightrun.runtime.postgres.mirror import Moment
@@ -59,7 +58,7 @@ class LiveSnapshot:
         if LocksState.service in self._unindexed:
             snapshot.locks.build_indexes()
         if Calendar.service in self._unindexed:
-            snapshot.calendar = _indexed_anew(snapshot.calendar)
+            snapshot.calendar = snapshot.calendar.renewed({})
         self._unindexed.clear()
         snapshot.night.now = snapshot.locks.now = snapshot.calendar.now = datetime.now(UTC)
         return snapshot
@@ -103,11 +102,3 @@ def _is_redefined(calendar: Changes) -> bool:
     return bool(calendar.keys() - _TIMED - {"timers"}) or any(
         not (old and new and old.schedule == new.schedule) for old, new in timed
     )
-
-
-def _indexed_anew(old: S) -> S:
-    new = type(old)(old.zone, old.generation)
-    for empty, full in zip(new.tables(), old.tables(), strict=True):
-        empty.rows = full.rows
-    new.build_indexes()
-    return new

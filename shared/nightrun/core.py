@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from nightrun.messages.base import Message, StoredMessage
-from nightrun.tables import Table
+from nightrun.tables import Replaced, Table
 
 
 @dataclass(slots=True)
@@ -47,6 +47,24 @@ class State:
     def build_indexes(self) -> None:
         """Derives what is kept only in memory, once the tables are loaded."""
         self._sort_timers()
+
+    def renewed(self, replaced: Replaced) -> Self:
+        """What a fresh load of these rows would give. It uses this state up.
+
+        The indexes may say anything of the rows that were replaced, but must be true of all others.
+        """
+        new = type(self)(self.zone, self.generation)
+        new.secret, new.booted_at = self.secret, self.booted_at
+        for empty, full in zip(new.tables(), self.tables(), strict=True):
+            if full.loaded != "false":
+                rows = full.rows
+                empty.rows = {key: rows[key] for key in sorted(rows)} if replaced.get(full.name) else rows
+        new.build_indexes_from(self, replaced)
+        return new
+
+    def build_indexes_from(self, old: Self, replaced: Replaced) -> None:
+        """A state with an index that is slow to build takes that from `old`, and mends it."""
+        self.build_indexes()
 
     def send(self, peer: str, message: Message) -> None:
         self.outgoing.append((peer, message))

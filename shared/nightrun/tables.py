@@ -1,11 +1,22 @@
 """Rows in memory that remember what changed, so that rules need no SQL."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 Key = TypeVar("Key")
 Row = TypeVar("Row")
+
+
+@dataclass(slots=True)
+class Touched:
+    """The rows that a batch may have changed. Rules change a row in place, and may fail before they `put` it."""
+
+    keys: set[Any] = field(default_factory=set)
+    added: set[Any] = field(default_factory=set)
+    """Those of `keys` that had no row before."""
+    everything: bool = False
 
 
 class Table(Mapping[Key, Row]):
@@ -19,9 +30,14 @@ class Table(Mapping[Key, Row]):
         self.rows: dict[Key, Row] = {}
         self.written: dict[Key, Row] = {}
         self.deleted: dict[Key, Row] = {}
+        self.touched: Touched | None = None
+        """Only where a batch may have to be undone. It misses what is reached through `rows`, which is for reading."""
 
     def __getitem__(self, key: Key) -> Row:
-        return self.rows[key]
+        row = self.rows[key]
+        if self.touched:
+            self.touched.keys.add(key)
+        return row
 
     def __contains__(self, key: object) -> bool:
         return key in self.rows
@@ -35,17 +51,27 @@ class Table(Mapping[Key, Row]):
     if not TYPE_CHECKING:  # As `Mapping` has them, but several times as quick.
 
         def get(self, key, default=None):
+            if self.touched and key in self.rows:
+                self.touched.keys.add(key)
             return self.rows.get(key, default)
 
         def values(self):
+            if self.touched:
+                self.touched.everything = True
             return self.rows.values()
 
         def items(self):
+            if self.touched:
+                self.touched.everything = True
             return self.rows.items()
 
     def put(self, row: Row) -> Row:
         """Adds a row, or notes that it has changed. It is stored as it stands at the end of the batch."""
         key = self.key_of(row)
+        if (touched := self.touched) and key not in touched.keys:
+            touched.keys.add(key)
+            if key not in self.rows:
+                touched.added.add(key)
         self.rows[key] = self.written[key] = row
         self.deleted.pop(key, None)
         return row
@@ -56,11 +82,23 @@ class Table(Mapping[Key, Row]):
 
     def delete(self, key: Key) -> None:
         if key in self.rows:
+            if self.touched:
+                self.touched.keys.add(key)
             self.deleted[key] = self.rows.pop(key)
             self.written.pop(key, None)
 
     def mark_stored(self) -> None:
         self.written, self.deleted = {}, {}
+
+    def take_stored(self, stored: Mapping[Key, Row | None]) -> dict[Key, Row | None]:
+        """Takes rows as the database has them, None for one that it lacks. Gives what it had in their place."""
+        had = {key: self.rows.get(key) for key in stored}
+        for key, row in stored.items():
+            if row is None:
+                self.rows.pop(key, None)
+            else:
+                self.rows[key] = row
+        return had
 
 
 class Change(NamedTuple):
@@ -75,3 +113,5 @@ class Change(NamedTuple):
 
 Changes = dict[str, list[Change]]
 """By table. One that has not changed is left out."""
+Replaced = dict[str, dict[Any, Any]]
+"""By table, what `take_stored` gave."""

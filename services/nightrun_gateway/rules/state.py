@@ -1,8 +1,9 @@
 """What the gateway knows: the definitions in force, and the commands that await an answer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from nightrun import topics
 from nightrun.changes.rollbacks import Move
@@ -11,7 +12,7 @@ from nightrun.messages.replies import Changed, FullReply, Reply
 from nightrun.model.estate import KINDS, Definitions, Origin, Problem, Revision
 from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
-from nightrun.tables import Table
+from nightrun.tables import Replaced, Table
 
 Origins = dict[str, dict[str, Origin]]
 PassKind = Literal["link", "session", "approval", "login"]
@@ -157,7 +158,19 @@ class Gateway(State):
 
     def build_indexes(self) -> None:
         super().build_indexes()
-        bodies: dict[str, dict[str, Any]] = {kind: {} for kind in KINDS}
-        for row in self.definitions.values():
-            bodies[row.kind][row.name] = row.body
-        self.estate = Definitions.model_validate(bodies)
+        self.estate = _parsed(self.definitions.values())
+
+    def build_indexes_from(self, old: Self, replaced: Replaced) -> None:
+        super().build_indexes()
+        self.estate, keys = old.estate, replaced.get("definitions", {})
+        for kind, name in keys.keys() - self.definitions.rows.keys():
+            self.estate.of_kind(kind).pop(name, None)
+        for kind, definitions in _parsed(filter(None, map(self.definitions.get, keys))):
+            self.estate.of_kind(kind).update(definitions)
+
+
+def _parsed(rows: Iterable[Defined]) -> Definitions:
+    bodies: dict[str, dict[str, Any]] = {kind: {} for kind in KINDS}
+    for row in rows:
+        bodies[row.kind][row.name] = row.body
+    return Definitions.model_validate(bodies)

@@ -9,8 +9,10 @@ from typing import Any, Generic, Literal, Self
 import structlog
 
 from nightrun.core import Core, S
+from nightrun.garbage_collection import uncollected
 from nightrun.messages.base import Message, Undecidable
 from nightrun.runtime.postgres.store import UNSTORABLE, Store, load_state
+from nightrun.runtime.postgres.undoing import note_touches, undone
 from nightrun.tables import Table
 
 _TIMERS_IN_A_BATCH = 2000
@@ -37,7 +39,8 @@ class Decider(Generic[S]):
 
     @classmethod
     async def load(cls, core: Core[S], store: Store, zone: str) -> Self:
-        return cls(core, store, await load_state(store.connection, core.state_type, zone))
+        with uncollected():
+            return cls(core, store, await load_state(store.connection, core.state_type, zone))
 
     def tables(self) -> list[Table[Any, Any]]:
         return [*self.state.tables(), self._dead_letters]
@@ -49,27 +52,33 @@ class Decider(Generic[S]):
     async def decide(self, messages: Sequence[Message], *, timers: bool = True) -> None:
         """Decides the messages, then the timers that are due. The caller commits `tables` before it asks again."""
         self._now, self._failures, self._timers = datetime.now(UTC), {}, timers
+        note_touches(self.state)
         await self._decide_all(messages)
 
     async def decide_again(self, messages: Sequence[Message]) -> None:
         """After a commit that PostgreSQL refused: stores message by message, on trial, to find those at fault."""
         is_storable = False
         while not is_storable:
-            await self._reload()
+            await self._undo()
             async with self._store.rehearsal():
                 is_storable = await self._try_all(messages, store_each=True)
-        await self._reload()
+        await self._undo()
         await self._decide_all(messages)
 
     async def _decide_all(self, messages: Sequence[Message]) -> None:
         while not await self._try_all(messages, store_each=False):
-            await self._reload()
+            await self._undo()
 
-    async def _reload(self) -> None:
+    async def _undo(self) -> None:
         """The rules may have stopped half-way, so the batch begins again from what is stored."""
-        booted_at = self.state.booted_at
-        self.state = await load_state(self._store.connection, self._core.state_type, self.state.zone)
-        self.state.booted_at = booted_at
+        connection, booted_at = self._store.connection, self.state.booted_at
+        try:
+            self.state = await undone(connection, self.state)
+        except Exception:  # To exit would not do, as the message would come again.
+            log.exception("batch_not_undone")
+            self.state = await load_state(connection, self._core.state_type, self.state.zone)
+            self.state.booted_at = booted_at
+        note_touches(self.state)
 
     async def _try_all(self, messages: Sequence[Message], *, store_each: bool) -> bool:
         """Stops at the first message that fails."""

@@ -17,6 +17,7 @@ from nightrun.runtime.kafka import wire
 from nightrun.runtime.leases import Leases
 from nightrun.runtime.postgres.attachments import with_attachment
 from nightrun.runtime.postgres.promotions import wait_until_whole
+from nightrun.runtime.postgres.standby import Standby
 from nightrun.runtime.postgres.store import UNSTORABLE, Store
 from nightrun.runtime.postgres.stored_links import StoredLinks
 from nightrun.runtime.postgres.takeover import deciding
@@ -134,12 +135,12 @@ class Runner(Generic[S]):
 
 @asynccontextmanager
 async def open_runner(
-    core: Core[S], settings: ServiceSettings, peers: Sequence[str], *, watch_agents: bool = False
+    core: Core[S], settings: ServiceSettings, peers: Sequence[str], *, watch_agents: bool = False, follow: bool = True
 ) -> AsyncIterator[Runner[S]]:
-    service = core.state_type.service
-    async with deciding(settings, service) as store:
+    service, standby = core.state_type.service, Standby(core.state_type, settings.zone)
+    async with deciding(settings, service, standby.follow if follow else None) as store:
         await wait_until_whole(store.connection, settings, service)
-        decider = await Decider.load(core, store, settings.zone)
+        decider = Decider(core, store, await standby.take_state(store.connection))
         stored = await StoredLinks.load(store.connection, Links(service, decider.state.generation, peers))
         if settings.start_paused:
             await decider.decide([StartPaused(number=settings.start_paused)], timers=False)

@@ -135,3 +135,4 @@ def test_messages_that_the_rules_or_the_database_refuse_are_dead_lettered_and_bl
     assert "KeyError" in raised["error"]
     assert "UntranslatableCharacter" in refused["error"]
     assert nightrun.sql("SELECT FROM gateway.timers WHERE name = ANY($1)", list(planted)) == []
+    assert not nightrun.log("gateway", event="batch_not_undone")

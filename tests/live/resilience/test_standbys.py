@@ -34,6 +34,7 @@ def test_a_standby_replaces_a_frozen_instance_which_commits_nothing_once_it_wake
     with second(nightrun, "locks-standby", variables):
         until(lambda: nightrun.log("locks-standby", event="standing_by"))
         assert probe(port, "ready") == (200, "standing by\n")
+        until(lambda: nightrun.log("locks-standby", event="standby_following"))
         assert not nightrun.log("locks-standby", event="took_over")
         with nightrun.frozen("locks"):
             nightrun.do("start", jobs.load)

@@ -24,6 +24,9 @@ class Members:
     arriving: set[str] = field(default_factory=set)
     """Jobs whose move into the box has yet to take effect."""
 
+    def parts(self) -> tuple[set[str], ...]:
+        return self.all, self.open, self.failed, self.fatal, self.arriving
+
 
 class Boxes:
     def __init__(
@@ -49,8 +52,16 @@ class Boxes:
     def unindex(self, name: str) -> None:
         self.moving.discard(name)
         for members in (self.members[box] for box in self._definitions[name].boxes):
-            for names in (members.all, members.open, members.failed, members.fatal, members.arriving):
+            for names in members.parts():
                 names.discard(name)
+
+    def take_from(self, old: "Boxes", but: set[str]) -> None:
+        """All that it knows, but of these jobs."""
+        self.members, self.moving = old.members, old.moving - but
+        for members in self.members.values():
+            for names in members.parts():
+                if names:
+                    names -= names & but
 
     def tally(self, job: JobState) -> None:
         row = self._definitions[job.name]

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import groupby
+from typing import Self
 
 from nightrun import topics
 from nightrun.core import State
@@ -14,7 +15,7 @@ from nightrun.messages.locks import Ready
 from nightrun.messages.past_runs import PastRun
 from nightrun.model.chain import Chain
 from nightrun.model.job import Job
-from nightrun.tables import Table
+from nightrun.tables import Replaced, Table
 from nightrun_dependencies.rules.state.agenda import Agenda, Referee
 from nightrun_dependencies.rules.state.backfills import Backfill
 from nightrun_dependencies.rules.state.boxes import Boxes, in_order
@@ -125,6 +126,24 @@ class Night(State):
         super().build_indexes()
         for definition in sorted(self.definitions.values(), key=lambda definition: definition.position):
             self.index(definition.name)
+        self._index_work()
+
+    def build_indexes_from(self, old: Self, replaced: Replaced) -> None:
+        super().build_indexes()
+        runs = (run for key, had in replaced.get("runs", {}).items() for run in (had, self.runs.get(key)) if run)
+        names = {*replaced.get("definitions", ()), *replaced.get("jobs", ()), *(run.job for run in runs)}
+        self.triggers = old.triggers
+        self.triggers.forget(names)
+        self.boxes.take_from(old.boxes, names)
+        self.origins.take_from(old.origins, names)
+        defined = self.in_order(names & self.definitions.rows.keys())
+        for name in defined:
+            self.index(name)
+        self.triggers.put_in_order(set(defined), self.in_order)
+        self._index_work()
+
+    def _index_work(self) -> None:
+        """All that does not grow with the definitions of jobs."""
         for run in self.runs.values():
             self.runs.index(run)
         for item in self.items.values():

@@ -78,6 +78,11 @@ class Origins:
             self.timed.discard(name)
             self._unknown.discard(name)
 
+    def take_from(self, old: Self, but: set[str]) -> None:
+        """Which jobs are timed, but for these. Their origins are worked out anew."""
+        self.timed = old.timed - but
+        self._unknown = set(self.timed)
+
     def _note(self, job: str, origins: frozenset[str]) -> None:
         self._of[job] = origins
         for origin in origins:

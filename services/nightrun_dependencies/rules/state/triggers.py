@@ -1,6 +1,8 @@
 """Which jobs wait for which job, global or event."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Condition, GlobalTest, JobTest, foreign_name, tests
@@ -50,6 +52,26 @@ class Triggers:
     def unindex_endings(self, name: str, job: Job) -> None:
         for subject in foreign_in(job.box_success, job.box_failure) if job.is_box else ():
             self.foreign_endings[subject].pop(name, None)
+
+    def forget(self, names: set[str]) -> None:
+        """Unlike `unindex`, it relies neither on their rows nor on the indexes' agreeing about them."""
+        for name in names:
+            self.conditions.pop(name, None)
+        for jobs in self.listeners.values():
+            jobs -= jobs & names
+        for by_job in self._with_any(names):
+            for name in by_job.keys() & names:
+                del by_job[name]
+
+    def put_in_order(self, names: set[str], in_order: Callable[[Iterable[str]], list[str]]) -> None:
+        """Jobs are woken in the order in which they were indexed, and these have been indexed out of turn."""
+        for by_job in self._with_any(names):
+            for name in in_order(by_job):
+                by_job[name] = by_job.pop(name)
+
+    def _with_any(self, names: set[str]) -> list[dict[str, Any]]:
+        indexes: tuple[dict[str, Any], ...] = (self.job_tests, self.global_tests, self.foreign_endings)
+        return [by_job for index in indexes if names for by_job in index.values() if not names.isdisjoint(by_job)]
 
     def named_of(self, instance: str) -> list[str]:
         """That instance's jobs that any condition names."""

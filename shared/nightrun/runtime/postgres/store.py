@@ -42,9 +42,14 @@ async def load_tables(connection: Connection, service: str, tables: Iterable[Tab
         table.mark_stored()
 
 
-async def load_state(connection: Connection, state_type: type[S], zone: str) -> S:
+async def empty_state(connection: Connection, state_type: type[S], zone: str) -> S:
     state = state_type(zone, await connection.fetchval("SELECT generation FROM nightrun.installation"))
     state.secret = await connection.fetchval("SELECT secret FROM nightrun.installation")
+    return state
+
+
+async def load_state(connection: Connection, state_type: type[S], zone: str) -> S:
+    state = await empty_state(connection, state_type, zone)
     await load_tables(connection, state.service, state.tables())
     state.build_indexes()
     return state

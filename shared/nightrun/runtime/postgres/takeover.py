@@ -8,7 +8,7 @@ if it falls silent. Safety rests on none of this, but on the epoch that each com
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from itertools import count
 
@@ -45,16 +45,18 @@ BEATING = f"""
 SELECT objid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = hashtext('{_HEARTBEAT}')::oid
 """
 """The process ids of the sessions that have a heartbeat."""
+Meanwhile = Callable[[database.Connection], Awaitable[None]]
+"""What a standby does between its looks at the lock."""
 
 log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def deciding(settings: ServiceSettings, service: str) -> AsyncIterator[Store]:
+async def deciding(settings: ServiceSettings, service: str, meanwhile: Meanwhile | None = None) -> AsyncIterator[Store]:
     """Stands by for as long as another instance of the service decides."""
     async with database.connect(settings) as connection, _heartbeat(settings, connection):
         health.rest_on(lambda: connection.answers)
-        await _wait_for_turn(connection, f"nightrun.{service}")
+        await _wait_for_turn(connection, f"nightrun.{service}", meanwhile)
         store = await Store.take_over(connection, service)
         log.info("took_over")
         pruning = asyncio.create_task(prune_hourly(settings, service))
@@ -64,7 +66,7 @@ async def deciding(settings: ServiceSettings, service: str) -> AsyncIterator[Sto
             pruning.cancel()
 
 
-async def _wait_for_turn(connection: database.Connection, lock: str) -> None:
+async def _wait_for_turn(connection: database.Connection, lock: str, meanwhile: Meanwhile | None) -> None:
     for looks in count():
         if await connection.fetchval("SELECT pg_try_advisory_lock(hashtext($1))", lock):
             break
@@ -73,6 +75,8 @@ async def _wait_for_turn(connection: database.Connection, lock: str) -> None:
         if looks == _LOOKS_BEFORE_STANDING_BY:
             await connection.execute("SELECT set_config('application_name', $1, false)", f"{lock} standby")
             announce_standing_by()
+        elif looks > _LOOKS_BEFORE_STANDING_BY and meanwhile:
+            await meanwhile(connection)
         await asyncio.sleep(_LOOK_EVERY)
     await connection.execute("SELECT set_config('application_name', $1, false)", lock)
     # While this instance stood by, a newer Nightrun may have changed the schema.
