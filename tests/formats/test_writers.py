@@ -1,14 +1,15 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+import yaml as pyyaml
+from hypothesis import HealthCheck, assume, given, reject, settings
 from hypothesis import strategies as st
 
 from formats.support import files, jil, yaml
 from nightrun.formats.autocal.writer import write_autocal
 from nightrun.formats.common.selection import selected
 from nightrun.formats.common.support import with_unsupported_marked
-from nightrun.formats.jil.writer import write_jil
+from nightrun.formats.jil.writer import LEFT_OUT, write_jil
 from nightrun.formats.load import read
 from nightrun.formats.yaml.writer import write_yaml
 from nightrun.model.estate import Definitions
@@ -87,6 +88,35 @@ def test_any_text_loads_back_from_yaml_and_from_jil_unless_the_job_cannot_start(
     assert yaml(write_yaml(estate)).jobs == estate.jobs
     back = jil(write_jil(estate)).jobs["null"]
     assert back.unsupported or (back.command, back.stdout, back.env) == (job.command, job.stdout, job.env)
+
+
+@QUICK
+@given(st.sampled_from(["command", "description", "stdout", "profile", "owner", "box", "runbook"]), AWKWARD)
+def test_a_job_is_only_said_to_read_back_if_its_text_does(key, text):
+    try:
+        job = Job.model_validate({"command": "work", key: text})
+    except ValueError:
+        reject()
+    printed = write_jil(Definitions(jobs={"a": job}))
+    assert LEFT_OUT in printed or jil(printed).jobs["a"] == job.model_copy(update={"jil": jil(printed).jobs["a"].jil})
+
+
+class PlainDumper(pyyaml.SafeDumper):
+    def represent_str(self, data):
+        style = None if data.isprintable() else "|" if data.replace("\n", "").isprintable() else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+PlainDumper.add_representer(str, PlainDumper.represent_str)
+
+
+@QUICK
+@given(AWKWARD | st.text(st.characters(codec="utf-8", exclude_characters="\0")), st.sampled_from([1, 60, 119, 125]))
+def test_yaml_is_spelt_as_pyyaml_spells_it(text, length):
+    job = Job(command="x", description=text, labels={"k" * length: text}, unsupported=(text,), tasks=2, monitor=True)
+    plain = {"jobs": {"a": job.model_dump(mode="json", exclude_defaults=True)}}
+    expected = pyyaml.dump(plain, Dumper=PlainDumper, sort_keys=False, allow_unicode=True, width=2**30)
+    assert write_yaml(Definitions(jobs={"a": job})) == expected
 
 
 EVERY_KIND = """

@@ -22,7 +22,7 @@ _RESOURCES = {"Resource Name": 35, "Type": 4, "Machine": 20, "Defined": 10, "Ava
 _HOLDERS = {"": 1, "Job Name": 64, "Run": 10, "Amount": 10}
 _STATES = {"online": "Online", "offline": "Offline", "silent": "Missing", "absent": "Missing"}
 _QUEUED = ("QUE_WAIT", "RESWAIT", "PEND_MACH")
-_BANNER = re.compile(r"^[ \t]*/\* -{17} (.*) -{17} \*/", re.MULTILINE)
+_BANNER = re.compile(r"\n[ \t]*/\* -{17} (.*) -{17} \*/")
 
 
 def _report(flags: Flags) -> None:
@@ -76,8 +76,8 @@ def _definitions(api: Api, flags: Flags) -> str:
     pattern = choosing.glob(names[0]) if all(depth for depth, _ in found[1:]) else "*"
     text = api.get_bytes("export", format="jil", pattern=pattern)[0].decode()
     banners = list(_BANNER.finditer(text))
-    ends = [banner.start() for banner in banners[1:]] + [len(text)]
-    parts = {banner[1]: text[banner.start() : end] for banner, end in zip(banners, ends, strict=False)}
+    ends = [banner.start() + 1 for banner in banners[1:]] + [len(text)]
+    parts = {banner[1]: text[banner.start() + 1 : end] for banner, end in zip(banners, ends, strict=False)}
     if missing := [name for name in names if name not in parts]:
         readable = api.get("definitions", kind="jobs").get("jobs", {})
         if unwritten := next((name for name in missing if name in readable), None):

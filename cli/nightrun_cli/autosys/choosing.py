@@ -55,6 +55,7 @@ def tree(api: Api, flags: Flags) -> list[tuple[int, JobReport]]:
     """The chosen jobs and what is in them, to the depth of -L, each with its depth."""
     chosen, most = jobs(api, flags), number(flags, "L")
     wanted = {row["job"] for row in chosen}
-    has_box = any(row["type"] == "box" for row in chosen)
-    rows = api.get("jobs", pattern=glob(flags.get("J", "ALL")), contents=True) if has_box else chosen
+    is_everything = glob(flags.get("J", "ALL")) == "*" and _LABELS.keys().isdisjoint(flags)
+    lacks_members = not is_everything and any(row["type"] == "box" for row in chosen)
+    rows = api.get("jobs", pattern=glob(flags.get("J", "ALL")), contents=True) if lacks_members else chosen
     return [(depth, row) for depth, row in as_tree(rows, wanted) if most is None or most < 0 or depth <= most]

@@ -11,7 +11,7 @@ from nightrun.formats.jil.edits.amend import amended_job
 from nightrun.formats.jil.edits.editor import Editor, Edits, Key
 from nightrun.formats.jil.pairs import Statement
 from nightrun.formats.jil.script import Entry, cancels_override
-from nightrun.formats.jil.writer import SOURCE
+from nightrun.formats.jil.spelling import SOURCE
 from nightrun.messages.commands import OVERRIDABLE, Apply, Override
 from nightrun.messages.replies import FullReply
 from nightrun.model.condition_parser import parse_condition

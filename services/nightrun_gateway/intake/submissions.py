@@ -14,6 +14,7 @@ from nightrun.messages.commands import Acknowledge, Action, Apply, OnNotificatio
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
+from nightrun.model.job import Job
 from nightrun.rights.changes import plan_for
 from nightrun.rights.ownership import Ownership, Scope
 from nightrun.runtime.postgres.database import Pool
@@ -42,6 +43,11 @@ class Intake:
         """A copy, which a thread may work on. It shares the definitions themselves, as none ever changes."""
         state = self._runner.state
         return applied(state.estate, Revision()), state.origins()
+
+    def parsed_jobs(self) -> dict[str, tuple[object, Job]]:
+        """Each job in force as it is stored, and what that validates to."""
+        state = self._runner.state
+        return {name: (state.definitions.rows["jobs", name].body, job) for name, job in state.estate.jobs.items()}
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
         """Returns once the messages are stored, with the replies that repeated ids already had."""

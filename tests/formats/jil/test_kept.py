@@ -8,7 +8,8 @@ from nightrun.formats.common.findings import Findings
 from nightrun.formats.jil.edits.editor import Editor
 from nightrun.formats.jil.scanner import scan
 from nightrun.formats.jil.script import entries_of
-from nightrun.formats.jil.writer import SOURCE, write_jil
+from nightrun.formats.jil.spelling import SOURCE
+from nightrun.formats.jil.writer import write_jil
 from nightrun.formats.yaml.writer import bodies_of, write_yaml
 from nightrun.model.estate import Definitions
 from nightrun.model.kept_masks import hide_secrets

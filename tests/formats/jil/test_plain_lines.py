@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from nightrun.formats.common.findings import Findings
 from nightrun.formats.jil.scanner import scan
-from nightrun.formats.jil.writer import SOURCE
+from nightrun.formats.jil.spelling import SOURCE
 
 keys = st.sampled_from(["command", "description", "owner", "job_type", "insert_job", "comand", "x_insert_job"])
 values = st.sampled_from(["a", "a b ", '"a: b"', "a#1  job_type: BOX ", "a job_type: c d", "", "a \\", "a\t"])

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -20,6 +20,7 @@ from nightrun.formats.yaml.writer import write_yaml
 from nightrun.messages.commands import Apply, Override
 from nightrun.messages.replies import FullReply
 from nightrun.model.estate import KINDS, Definitions
+from nightrun.model.job import Job
 from nightrun.model.values import Frozen, Text
 from nightrun.rights.changes import plan_for
 from nightrun.rights.commands import check_command
@@ -32,6 +33,8 @@ from nightrun_queries.jobs import read_marked, read_overrides
 from nightrun_queries.visibility.sight import Sight
 
 _EXPIRES_AFTER = timedelta(seconds=50)
+_MANY_JOBS = 1000
+"""Fewer are validated sooner than a large estate is listed."""
 
 router = APIRouter()
 
@@ -63,6 +66,14 @@ def _loadable(bodies: Bodies, sight: Sight) -> Bodies:
     }
 
 
+def _validated(bodies: Bodies, known: Mapping[str, tuple[object, Job]]) -> Definitions:
+    jobs = {
+        name: known[name][1] if name in known and known[name][0] == body else Job.model_validate(body)
+        for name, body in bodies.get("jobs", {}).items()
+    }
+    return Definitions.model_validate(bodies | {"jobs": {}}).model_copy(update={"jobs": jobs})
+
+
 @router.get("/definitions")
 async def definitions(backend: Uses, sight: Sees, kind: str | None = None, pattern: Pattern = None) -> Bodies:
     """By kind and name, with the keys of the YAML format. Keys that have their default are left out."""
@@ -80,6 +91,7 @@ async def export(
     """Text that loads back. A box brings its members. In JIL, a pattern is over jobs unless `kind` says otherwise."""
     implied = "calendars" if format == "autocal" else "jobs" if format != "yaml" and pattern else None
     bodies = await read_bodies(backend.pool, _kinds(kind or implied), pattern, contents=True)
+    known = backend.intake.parsed_jobs() if backend.intake and len(bodies.get("jobs", ())) > _MANY_JOBS else {}
 
     def text() -> str:
         is_for_loading = sight.is_limited and sight.rights.somewhere("editor") and not (kind or pattern)
@@ -88,7 +100,7 @@ async def export(
             for each, named in bodies.items():
                 for name in named:
                     sight.require(each, name)
-        estate = Definitions.model_validate(shown)
+        estate = _validated(shown, known)
         # The jobs are chosen already, and may be the members of a box that is not shown.
         chosen = selected(estate, pattern).model_copy(update={"jobs": estate.jobs})
         if format == "autocal":

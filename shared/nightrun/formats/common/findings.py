@@ -50,6 +50,9 @@ class Findings:
     def place_of(self, kind: str, name: str) -> Place | None:
         return self._places[kind].get(name)
 
+    def definition(self, kind: str, name: str) -> Any:
+        return self._definitions[kind].get(name)
+
     def names(self, kind: str) -> list[str]:
         return list(self._places[kind])
 

@@ -14,7 +14,10 @@ def selected(estate: Definitions, pattern: str | None, kinds: Collection[str] = 
     found: dict[str, Any] = {}
     for kind in kinds:
         named = estate.of_kind(kind)
-        names = set(matching(pattern or "*", named))
+        if not pattern or pattern == "*":
+            found[kind] = dict(named)
+            continue
+        names = set(matching(pattern, named))
         if kind == "jobs":
             for name, _ in nested(named):
                 if named[name].box in names:

@@ -59,6 +59,11 @@ def _check_texts(draft: Draft, findings: Findings) -> None:
 
 
 def define_job(draft: Draft, *, incomplete: bool = False) -> None:
+    fill_fields(draft)
+    define(draft.findings, "jobs", draft.name, draft.fields, draft.locate, incomplete=incomplete or draft.faulty)
+
+
+def fill_fields(draft: Draft) -> None:
     kind = draft.parsed("job_type", job_type) or ("unknown" if draft.faulty else "CMD")
     foreign = kind not in ("CMD", "BOX", *watchers.TYPES)
     if kind == "BOX":
@@ -93,7 +98,6 @@ def define_job(draft: Draft, *, incomplete: bool = False) -> None:
         _keep(draft)
     if reasons := draft.fields.get("unsupported"):
         reasons[foreign:] = sorted(reasons[foreign:])  # The order of the attributes makes no difference.
-    define(draft.findings, "jobs", draft.name, draft.fields, draft.locate, incomplete=incomplete or draft.faulty)
 
 
 def _report_unknown(draft: Draft, *, foreign: bool) -> None:

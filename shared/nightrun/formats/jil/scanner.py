@@ -17,10 +17,11 @@ from nightrun.formats.jil.keywords import KEYWORDS, ONE_WORD, SUBCOMMANDS, has_s
 from nightrun.formats.jil.pairs import Pair
 
 # Nearly every line is a key and a value with nothing in it to judge, or opens a job as `autorep -q` does.
-_PLAIN = r"""(?P<plain>^(?:[ \t]*(?:
-          [a-z_]{2,}:[ ]+(?:[^\s:"'`*<\\][^\n:"'`*<\\]* | "[^"\\\n]*")
+PLAIN_VALUE = re.compile(r"""[^\s:"'`*<\\][^\n:"'`*<\\]*|"[^"\\\n]*\"""")
+_PLAIN = rf"""(?P<plain>^(?:[ \t]*(?:
+          [a-z_]{{2,}}:[ ]+(?:{PLAIN_VALUE.pattern})
         | insert_job:[ ][\w.\#-]+[ ]+job_type:[ ]+\w+[ ]*
-    )\n+){1,100})"""
+    )\n+){{1,100}})"""
 _PLAIN_PAIR = re.compile(r"[ \t]*([a-z_]+):[ ]+((?<=insert_job: )[\w.#-]+(?=[ ]+job_type:)|.*)(\n*)")
 # What follows a repeat never matches what it repeats, so a match that fails takes linear time.
 _TOKEN = re.compile(

@@ -10,8 +10,8 @@ from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.keywords import SUBCOMMANDS
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.scanner import scan
+from nightrun.formats.jil.spelling import SOURCE
 from nightrun.formats.jil.statements import is_meant_as_subcommand, statements
-from nightrun.formats.jil.writer import SOURCE
 
 _CUT_SHORT = "the script was not read beyond this statement"
 

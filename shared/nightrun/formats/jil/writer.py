@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import timedelta
 
-from nightrun.formats.common.findings import Enough, Findings, singular
+from nightrun.formats.common.findings import singular
 from nightrun.formats.common.selection import nested
-from nightrun.formats.common.source import Fault, Source
 from nightrun.formats.jil.attributes import alarms, converters, needs, times, values, watchers
 from nightrun.formats.jil.attributes.table import FLAGS, FOR_OPERATORS, LABELS, STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.others import noun_and_name
-from nightrun.formats.jil.reader import JilReader
-from nightrun.formats.jil.scanner import BLOB, scan
+from nightrun.formats.jil.read_back import differing, read_back, surely_says
+from nightrun.formats.jil.spelling import as_assignment, as_name, as_value, quoted, spelling, written
 from nightrun.model.capacity import Agent, Queue, Resource
 from nightrun.model.channel_masks import HIDDEN
 from nightrun.model.estate import Definitions
@@ -22,65 +20,6 @@ from nightrun.model.status import Status
 from nightrun.model.values import ExitCodes, Frozen
 from nightrun.model.warnings import FixedTime
 from nightrun.model.watch import Watch
-
-SOURCE = Source("jil", "jil")
-_PLAIN = re.compile(r"[\w ,./$&|()=+>-]*")
-
-
-def quoted(text: str) -> str:
-    return '"' + text.replace('"', '\\"') + '"'
-
-
-def as_value(text: str) -> str:
-    return text if text and text == text.strip() == values.text(text) else quoted(text)
-
-
-def as_name(name: str) -> str:
-    return name if name.split() == [name] else quoted(name)
-
-
-def as_assignment(name: str, value: str) -> str:
-    in_quotes = quoted(value), f"'{value}'", f'"{value}"'
-    # Nightrun would read it without quotes too, but for AutoSys a comma ends the value.
-    in_order = (*in_quotes, value) if re.search(r"[,\s]", value) else (value, *in_quotes)
-    spellings = [f"{name}={spelt}" for spelt in in_order]
-    for spelt in (*spellings, *map(quoted, spellings)):
-        with suppress(ValueError):
-            if values.assignments(spelt) == {name: value} and written("envvars", spelt) is not None:
-                return spelt
-    return f"{name}={quoted(value)}"
-
-
-def written(key: str, value: str) -> str | None:
-    """What stands in a file for a pair's value; None if nothing can."""
-    if _PLAIN.fullmatch(value):
-        return value
-    if "\r" in value or "\n\ufeff" in value:
-        return None
-    return next((spelt for spelt in _spellings(value) if _reads_as(key, spelt, values.text(value))), None)
-
-
-def _spellings(value: str) -> Iterator[str]:
-    text = values.text(value)
-    if value.startswith(BLOB):
-        yield value
-    for spelt in (value, quoted(text), f'"{text}"', text):
-        if spelt.startswith('"'):
-            yield spelt.replace("\\:", "\\\\:")
-        yield spelt.replace(":", "\\:")
-
-
-def _reads_as(key: str, spelt: str, text: str) -> bool:
-    findings = Findings()
-    try:
-        # The second pair shows a quote or a comment that would run on into the lines below.
-        pairs = [
-            (pair.key, values.text(pair.value)) for pair in scan(SOURCE, f'{key}: {spelt}\ngroup: "a" /**/', findings)
-        ]
-    except (Fault, Enough):
-        return False
-    return pairs == [(key, text), ("group", "a")] and not findings.problems()
-
 
 Attributes = list[tuple[str, str]]
 Said = tuple[str, str, Attributes]
@@ -127,7 +66,7 @@ def say_resource(name: str, resource: Resource) -> list[Said]:
 
 
 def type_of(job: Job) -> str:
-    if foreign := re.fullmatch(r"job type (.+) is not supported", job.unsupported[0] if job.unsupported else ""):
+    if job.unsupported and (foreign := re.fullmatch(r"job type (.+) is not supported", job.unsupported[0])):
         return as_name(foreign[1])
     if watch := job.watch:
         return "FW" if watch.trust_existing or (watch.min_size and watch.until == "present") else "FT"
@@ -135,7 +74,7 @@ def type_of(job: Job) -> str:
 
 
 def _given(attributes: _Maybe) -> Attributes:
-    return [(key, str(value)) for key, value in attributes if value not in (None, "")]
+    return [(key, str(value)) for key, value in attributes if value is not None and value != ""]
 
 
 def _text(text: str | None) -> str | None:
@@ -151,7 +90,9 @@ def _job(job: Job) -> _Maybe:
     yield "owner", job.owner and as_name(job.owner)
     yield "permission", _text(job.labels.get("permission"))
     yield from _times(job)
-    yield from ((key, getattr(job, key)) for key in ("condition", "box_success", "box_failure"))
+    yield "condition", job.condition
+    yield "box_success", job.box_success
+    yield "box_failure", job.box_failure
     yield "description", job.description and quoted(job.description)
     for attribute, key in FOR_OPERATORS.items():
         yield attribute, (text := getattr(job, key)) and quoted(text)
@@ -161,17 +102,22 @@ def _job(job: Job) -> _Maybe:
     yield from _alarms(job)
     yield "shell", job.shell
     yield "profile", job.profile and quoted(job.profile)
-    yield from (("envvars", as_assignment(name, value)) for name, value in job.env.items())
-    spaces = (f"{as_name(path)} {size}" for path, size in (job.chk_files or {}).items())
-    yield "chk_files", _text(" ".join(spaces))
-    yield from (("ulimit", f'{letter}="{limits}"') for letter, limits in (job.ulimit or {}).items())
+    for name, value in job.env.items():
+        yield "envvars", as_assignment(name, value)
+    if job.chk_files:
+        yield "chk_files", _text(" ".join(f"{as_name(path)} {size}" for path, size in job.chk_files.items()))
+    if job.ulimit:
+        yield from (("ulimit", f'{letter}="{limits}"') for letter, limits in job.ulimit.items())
     yield from _endings(job)
     yield from _needs(job)
     yield from _watch(job.watch, type_of(job)) if job.watch else ()
-    yield from ((key, 1) for key in FLAGS if getattr(job, key))
+    for key in FLAGS:
+        if getattr(job, key):
+            yield key, 1
     yield "status", job.initial_status
-    labels = {*LABELS, *(("machine", "job_load") if job.is_box else ())} - {"permission"}
-    yield from ((key, _text(text)) for key, text in job.labels.items() if key in labels)
+    for key, text in job.labels.items():
+        if (key in LABELS and key != "permission") or (key in ("machine", "job_load") and job.is_box):
+            yield key, _text(text)
 
 
 def _times(job: Job) -> _Maybe:
@@ -193,7 +139,7 @@ def _times(job: Job) -> _Maybe:
             yield "start_times", quoted(", ".join(clocks))
     yield "exclude_calendar", _text(job.skip_on)
     yield "run_window", job.run_window and quoted(job.run_window)
-    for key in ("must_start", "must_complete"):
+    for key in ("must_start", "must_complete") if job.warn else ():
         if isinstance(limit := getattr(job.warn, key, None), dict):
             minutes = sorted((start + after) // _MINUTE for start, after in limit.items())
             yield f"{key}_times", quoted(", ".join(f"{each // 60:02}:{each % 60:02}" for each in minutes))
@@ -205,7 +151,7 @@ def _times(job: Job) -> _Maybe:
 
 
 def _alarms(job: Job) -> _Maybe:
-    for key, field in (("max_run_alarm", "longer_than"), ("min_run_alarm", "shorter_than")):
+    for key, field in (("max_run_alarm", "longer_than"), ("min_run_alarm", "shorter_than")) if job.warn else ():
         if isinstance(limit := getattr(job.warn, field, None), timedelta):
             yield key, limit // _MINUTE
     yield "alarm_if_fail", int(job.alarm_if_fail)
@@ -224,12 +170,12 @@ def _alarms(job: Job) -> _Maybe:
 
 
 def _endings(job: Job) -> _Maybe:
-    were_listed = any(key in ("success_codes", "max_exit_success") for key, _ in kept_attributes(job.jil))
+    were_listed = job.jil and any(line.startswith(("success_codes: ", "max_exit_success: ")) for line in job.jil)
     if converters.is_up_to_a_maximum(job.success_codes) and not were_listed:
         yield "max_exit_success", job.success_codes[0][1] or None
     else:
         yield "success_codes", _codes(job.success_codes)
-    yield "fail_codes", _codes(job.fail_codes or ())
+    yield "fail_codes", _codes(job.fail_codes) if job.fail_codes else None
     yield "n_retrys", job.retry.tries and min(job.retry.tries - 1, 9_999)
     yield "term_run_time", job.terminate_after and job.terminate_after // _MINUTE
     yield "avg_runtime", job.expected_duration and max(round(job.expected_duration / _MINUTE), 1)
@@ -242,6 +188,8 @@ def _codes(codes: ExitCodes) -> str:
 def _needs(job: Job) -> _Maybe:
     yield "priority", job.priority and (*needs.PRIORITY_STEPS, needs.PRIORITY_STEPS[-1] + 1)[100 - job.priority]
     yield "job_load", job.load or None
+    if not job.resources:
+        return
     requests = (
         f"({as_name(name)}, QUANTITY={str(amount).upper()}, FREE={_FREE[job.keep_resources.get(name)]})"
         for name, amount in job.resources.items()
@@ -289,16 +237,18 @@ def _checked(name: str, job: Job) -> tuple[Said, list[str]]:
     """Also gives the keys that JIL cannot say."""
 
     def read(attributes: Attributes) -> Frozen | None:
-        return _read_back("jobs", name, _statement(("insert_job", name, attributes)))
+        return read_back("jobs", name, _statement(("insert_job", name, attributes)))
 
-    own, kept = _given(_job(job)), kept_attributes(job.jil)
-    attributes = _with(own, kept)
-    if lost := _differing(job, read(attributes)):
+    own, kept = _given(_job(job)), kept_attributes(job.jil) if job.jil else []
+    attributes = _with(own, kept) if kept else own
+    if surely_says(name, job, attributes):
+        return ("insert_job", name, attributes), []
+    if lost := differing(job, read(attributes)):
         marks = [(UNSUPPORTED, quoted(reason)) for reason in job.unsupported]
         attributes = _with(own, _still_true(job, kept, lambda some: read(_with(own, some) + marks)))
         found_again = getattr(read(attributes), "unsupported", ())
         attributes += [mark for mark, reason in zip(marks, job.unsupported, strict=True) if reason not in found_again]
-        lost = _differing(job, read(attributes))
+        lost = differing(job, read(attributes))
     if any(written(*each) is None for each in kept):
         lost.append("jil")
     return ("insert_job", name, attributes), lost
@@ -316,7 +266,7 @@ def _still_true(job: Job, kept: Attributes, read_with: Callable[[Attributes], Fr
     without = read_with([])
     for group in groups.values():
         back = read_with(true + group)
-        if back and without and set(_differing(job, back)).isdisjoint(_differing(without, back)):
+        if back and without and set(differing(job, back)).isdisjoint(differing(without, back)):
             true += group
     return true
 
@@ -343,7 +293,7 @@ def write_jil(definitions: Definitions, *, for_autosys: bool = False) -> str:
             if kind == "statements":
                 lost = [key for key, value in said[0][2] if written(key, value) is None]
             else:
-                lost = _differing(each, _read_back(kind, name, text))
+                lost = differing(each, read_back(kind, name, text))
             if lost:
                 is_left_out = kind != "statements" and not _FOR_PEOPLE.issuperset(lost)
                 text = _note(lost) + ("# So it is left out.\n" if is_left_out else text)
@@ -391,7 +341,7 @@ def _insert_job(name: str, job: Job, indent: str) -> str:
         return _note(lost, indent) + text
     reason = UNSUPPORTED, quoted(f"{LEFT_OUT} {', '.join(lost)}")
     text = _statement((verb, name, [*attributes, reason]), indent)
-    if _read_back("jobs", name, text) is None:
+    if read_back("jobs", name, text) is None:
         text = _statement((verb, name, [*(each for each in attributes if each[0] in ("job_type", "box_name")), reason]))
     return _note(lost, indent) + text
 
@@ -406,32 +356,10 @@ def _note(lost: list[str], indent: str = "") -> str:
 
 def _statement(said: Said, indent: str = "") -> str:
     verb, name, attributes = said
-    lines = [f"{verb}: {written(verb, as_name(name)) or quoted(name)}"]
+    lines = [f"{indent}{verb}: {written(verb, as_name(name)) or quoted(name)}"]
     for key, value in attributes:
         if key == "job_type" and verb == "insert_job":
             lines[0] += f"   job_type: {written(key, value)} "
-        elif (spelt := written(key, value)) is not None:
-            lines.append(f"{key}: {spelt}")
-    return "".join(f"{indent}{line}\n" for line in lines)
-
-
-def _differing(definition: Frozen, back: Frozen | None) -> list[str]:
-    if back is None:
-        fields = type(definition).model_fields
-        return [key for key, value in definition if value != fields[key].get_default(call_default_factory=True)] or [
-            "definition"
-        ]
-    return [
-        key
-        for key, value in definition
-        if value != (other := getattr(back, key)) and key != "jil"
-        if key != "unsupported" or set(value) != set(other)
-    ]
-
-
-def _read_back(kind: str, name: str, text: str) -> Frozen | None:
-    reader = JilReader(findings := Findings())
-    with suppress(Fault, Enough):
-        reader.read(SOURCE, text)
-        reader.finish()
-    return None if findings.errors else findings.load(()).definitions.of_kind(kind).get(name)
+        elif spelt := spelling(key, value):
+            lines.append(f"{key}: {spelt[0]}")
+    return f"\n{indent}".join(lines) + "\n"

@@ -18,7 +18,8 @@ from nightrun.formats.jil.attributes.table import STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.jobs import job_type
 from nightrun.formats.jil.pairs import Pair, Statement
 from nightrun.formats.jil.reader import JilReader
-from nightrun.formats.jil.writer import LEFT_OUT, SOURCE, Said, as_name, say_job, type_of
+from nightrun.formats.jil.spelling import SOURCE, as_name
+from nightrun.formats.jil.writer import LEFT_OUT, Said, say_job, type_of
 from nightrun.model.estate import Definitions
 from nightrun.model.job import Job
 from nightrun.model.times.schedule import TRIGGERS

@@ -1,0 +1,87 @@
+"""Reads what the writer has said, to find what JIL cannot say."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any
+
+from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.limits import MAX_JIL_ATTRIBUTES
+from nightrun.formats.common.source import Fault, Place
+from nightrun.formats.common.support import with_unsupported_marked
+from nightrun.formats.common.validation import validate
+from nightrun.formats.jil.attributes.draft import Draft
+from nightrun.formats.jil.attributes.table import JOB_KEYS
+from nightrun.formats.jil.jobs import fill_fields
+from nightrun.formats.jil.pairs import Pair
+from nightrun.formats.jil.reader import JilReader
+from nightrun.formats.jil.spelling import SOURCE, spelling
+from nightrun.model.job import Job
+from nightrun.model.values import Frozen
+
+_PLACE = Place(SOURCE)
+_WORD = re.compile(r"[\w./#-]+")
+
+
+def read_back(kind: str, name: str, text: str) -> Frozen | None:
+    reader = JilReader(findings := Findings())
+    with suppress(Fault, Enough):
+        reader.read(SOURCE, text)
+        reader.finish()
+    return None if findings.errors else findings.definition(kind, name)
+
+
+def differing(definition: Frozen, back: Frozen | None) -> list[str]:
+    if back is None:
+        defaults = _defaults(type(definition))
+        return [key for key, value in definition if value != defaults[key]] or ["definition"]
+    return [
+        key
+        for key, value in definition
+        if value != (other := getattr(back, key)) and key != "jil"
+        if key != "unsupported" or set(value) != set(other)
+    ]
+
+
+def surely_says(name: str, job: Job, attributes: Sequence[tuple[str, str]]) -> bool:
+    """True only if `read_back` would find no difference. It makes no text, and settles nearly every job."""
+    pairs = [pair for each in attributes if (pair := _pair(each))]
+    if len(pairs) < len(attributes) or len(pairs) > MAX_JIL_ATTRIBUTES or not _WORD.fullmatch(name):
+        return False
+    draft = Draft(name, _PLACE, _UNHEARD)
+    draft.assign(pairs)
+    fill_fields(draft)
+    if draft.faulty:
+        return False
+    # Fields that are the job's own values need no validation.
+    if vars(job) != _defaults(Job) | draft.fields:
+        back = validate("jobs", draft.fields)[0]
+        if back is None or vars(job) != vars(back):
+            return False
+    return with_unsupported_marked(job) is job
+
+
+class _Unheard(Findings):
+    def error(self, place: Place, code: str, message: str) -> None:
+        """The draft knows that it is faulty."""
+
+    def warning(self, place: Place, code: str, message: str) -> None:
+        """A warning changes no key."""
+
+
+_UNHEARD = _Unheard()
+
+
+@lru_cache(maxsize=4096)
+def _pair(attribute: tuple[str, str]) -> Pair | None:
+    key, value = attribute
+    # The type shares its line with the name, where more can go wrong.
+    if key not in JOB_KEYS or (key == "job_type" and not _WORD.fullmatch(value)):
+        return None
+    return Pair(key, spelt[1], _PLACE) if (spelt := spelling(key, value)) else None
+
+
+@cache
+def _defaults(model: type[Frozen]) -> dict[str, Any]:
+    return {key: field.get_default(call_default_factory=True) for key, field in model.model_fields.items()}
