@@ -15,6 +15,7 @@ from nightrun.runtime.runner import Written, open_runner
 from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ServiceSettings
 from nightrun_dependencies.rules import CORE
+from nightrun_dependencies.rules.definitions.foresight import foreseen
 
 log = structlog.get_logger()
 
@@ -36,6 +37,7 @@ async def _serve(settings: ServiceSettings) -> None:
     peers = [topics.GATEWAY, topics.CALENDAR, topics.LOCKS]
     async with open_runner(CORE, settings, peers) as runner, database.readers(settings, 1) as pool:
         runner.after_commit.append(publish)
+        runner.preparation.foresee = lambda revision: foreseen(runner.state, revision)
         async with Tasks() as tasks:
             tasks.create_task(runner.run())
             tasks.create_task(feed.run(settings, pool))

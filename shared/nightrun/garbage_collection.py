@@ -28,6 +28,18 @@ def _after_collection(phase: str, info: dict[str, int]) -> None:
 
 
 @contextmanager
+def collections_put_off() -> Iterator[None]:
+    """For work that builds much, in a process that must not freeze. Of several at once, the first to begin ends it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
 def uncollected() -> Iterator[None]:
     """For a command that builds much, and keeps it to its end."""
     if not gc.isenabled():

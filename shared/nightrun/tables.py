@@ -101,6 +101,14 @@ class Table(Mapping[Key, Row]):
         return had
 
 
+class Foreseen(NamedTuple):
+    """A row as a coming commit is likely to store it."""
+
+    table: Table[Any, Any]
+    row: Any
+    is_deleted: bool = False
+
+
 class Change(NamedTuple):
     old: Any
     """None for a row that is new, as `new` is for one that has gone."""

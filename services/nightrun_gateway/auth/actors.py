@@ -57,9 +57,14 @@ class Actor(NamedTuple):
     def having(self, rights: Rights) -> "Actor":
         return self._replace(role=rights.role, teams=rights.teams)
 
-    def submits(self, command_id: str, command: Command | OnTokens | Ping, expires: datetime | None) -> Submit:
+    def submits(
+        self, command_id: str, command: Command | OnTokens | Ping, expires: datetime | None, as_sent: str = ""
+    ) -> Submit:
+        """`as_sent` is the command's JSON, which spares writing out a large one again."""
         stored = stored_id(job_tokens.hidden_in(command_id), self.run, self.rights)
-        holds_token = job_tokens.is_in(command_id) or job_tokens.is_in(command.model_dump_json(exclude_defaults=True))
+        holds_token = job_tokens.is_in(command_id) or job_tokens.is_in(
+            as_sent or command.model_dump_json(exclude_defaults=True)
+        )
         return Submit(
             id=stored,
             by=self.name,

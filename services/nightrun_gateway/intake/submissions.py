@@ -14,15 +14,16 @@ from nightrun.messages.commands import Acknowledge, Action, Apply, OnNotificatio
 from nightrun.messages.replies import FullReply, Reply
 from nightrun.messages.services import Answer
 from nightrun.model.estate import Definitions, Origin, Revision
-from nightrun.model.job import Job
 from nightrun.rights.changes import plan_for
 from nightrun.rights.ownership import Ownership, Scope
 from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.runner import Runner, Written
+from nightrun_gateway.intake.known_jobs import KnownJobs, parsed_jobs
+from nightrun_gateway.rules.adoption import foreseen
 from nightrun_gateway.rules.commands import Repeat, Submit
 from nightrun_gateway.rules.notifications import Raised
 from nightrun_gateway.rules.removals import Key
-from nightrun_gateway.rules.state import Audited, Gateway
+from nightrun_gateway.rules.state import Audited, Gateway, Proposal
 from nightrun_queries.notifications import read_latest_id, read_open
 from nightrun_queries.revisions import read_past
 from nightrun_queries.teams import look_up
@@ -37,17 +38,15 @@ class Intake:
         self._runner, self._pool, self._forecaster = runner, pool, forecaster
         self._one_at_a_time = asyncio.Lock()
         self._waiting: dict[str, list[asyncio.Future[FullReply]]] = {}
-        runner.after_commit.append(self._hand_out)
+        runner.after_commit += [self._hand_out, self._write_ahead]
 
     def in_force(self) -> tuple[Definitions, dict[Key, Origin]]:
         """A copy, which a thread may work on. It shares the definitions themselves, as none ever changes."""
         state = self._runner.state
         return applied(state.estate, Revision()), state.origins()
 
-    def parsed_jobs(self) -> dict[str, tuple[object, Job]]:
-        """Each job in force as it is stored, and what that validates to."""
-        state = self._runner.state
-        return {name: (state.definitions.rows["jobs", name].body, job) for name, job in state.estate.jobs.items()}
+    def parsed_jobs(self) -> KnownJobs:
+        return parsed_jobs(self._runner.state)
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
         """Returns once the messages are stored, with the replies that repeated ids already had."""
@@ -120,6 +119,14 @@ class Intake:
             waiting.remove(answer)
             if not waiting:
                 del self._waiting[message.id]
+
+    def _write_ahead(self, written: Written) -> None:
+        proposals: list[Proposal] = written.get("revisions", [])
+        for proposal in proposals:
+            if proposal.accepted is not None:
+                self._runner.ahead.drop()
+            elif proposal.content.is_large:
+                self._runner.ahead.begin(foreseen(self._runner.state, proposal))
 
     def _hand_out(self, written: Written) -> None:
         commands: list[Audited] = written.get("commands", [])

@@ -22,10 +22,10 @@ from nightrun.model.rights import Rights
 from nightrun.model.roles import Role
 from nightrun.rights.changes import plan_for
 from nightrun.rights.commands import Subject, check_command, check_role, own_listeners
-from nightrun_gateway.rules import access, listings, notifications
+from nightrun_gateway.rules import access, adoption, notifications
 from nightrun_gateway.rules.access import CreateToken, OnTokens
 from nightrun_gateway.rules.ids import given_id, is_deferred
-from nightrun_gateway.rules.state import Audited, Defined, Gateway, Junk, Origins, Proposal, Published
+from nightrun_gateway.rules.state import Audited, Gateway, Junk, Proposal, Published
 
 MAX_COMMAND_BYTES = 1024 * 1024
 """Of any but an editor's change of definitions, or an admin's import."""
@@ -145,7 +145,7 @@ def _change(state: Gateway, message: Submit, command: Change) -> None:
         plan = plan_for(
             message.rights,
             state.estate,
-            state.origins(),
+            state.live_origins(),
             command,
             message.gone,
             now=state.now,
@@ -214,7 +214,7 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
         plan.refusal = plan.refusal or message.rehearsal.reply.message
     if plan.refusal or is_dry or not plan.changes:
         if not plan.refusal and not is_dry:
-            _note_origins(state, plan.origins)
+            adoption.note_origins(state, plan.origins)
         summary = plan.refusal or summary_of(plan.changes) + plan.remark + " (dry run: nothing was changed)" * is_dry
         changes = () if plan.refusal else tuple(plan.changes)
         if is_dry:
@@ -229,9 +229,11 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     timed = plan.revision.timed_part(state.estate.jobs)
     state.revisions.put(
         Proposal(number, state.now, plan.revision, timed, plan.origins, plan.changes, plan.problems, plan.remark)
-    ).moves = list(moves_of(plan.revision, plan.origins, state.origins()))
-    proposal = Propose(id=message.id, by=message.by, expires=message.expires, revision=number, content=plan.revision)
-    state.send(topics.DEPENDENCIES, proposal)
+    ).moves = list(moves_of(plan.revision, plan.origins, state.live_origins()))
+    asked = {"id": message.id, "by": message.by, "expires": message.expires}
+    state.send(
+        topics.DEPENDENCIES, Propose(**asked, revision=number, content=plan.revision, is_large=plan.revision.is_large)
+    )
 
 
 def answered(state: Gateway, answer: Answer) -> None:
@@ -242,10 +244,11 @@ def answered(state: Gateway, answer: Answer) -> None:
         proposal.accepted = reply.accepted
         state.revisions.archive(proposal)
         if reply.accepted:
-            _adopt(state, proposal)
+            adoption.adopt(state, proposal)
             details = {"changes": tuple(proposal.changes), "problems": tuple(proposal.problems)}
             message = f"{reply.message}: {summary_of(proposal.changes)}{proposal.remark}"
             full = full.model_copy(update={"message": message, **details})
+        state.coming_bodies.clear()
     _close(state, audited, _with_effects(full, answer.effects, "starts"))
 
 
@@ -263,30 +266,6 @@ def _with_effects(reply: FullReply, effects: Effects | None, verb: str) -> FullR
 def _some(names: tuple[str, ...]) -> str:
     more = f" and {'over ' * (len(names) == Effects.most)}{len(names) - _NAMED:,} more" if names[_NAMED:] else ""
     return ", ".join(names[:_NAMED]) + more
-
-
-def _adopt(state: Gateway, proposal: Proposal) -> None:
-    listings.forget_stale(state, proposal.content)
-    for kind, names in proposal.content.removed.items():
-        for name in names:
-            state.definitions.delete((kind, name))
-            del state.estate.of_kind(kind)[name]
-    for kind, definitions in proposal.content.put:
-        for name, definition in definitions.items():
-            origin = proposal.origins.get(kind, {}).get(name) or state.definitions[kind, name].origin
-            state.definitions.put(
-                Defined(kind, name, definition.model_dump(mode="json", exclude_defaults=True), origin)
-            )
-            state.estate.of_kind(kind)[name] = definition
-    _note_origins(state, proposal.origins)
-
-
-def _note_origins(state: Gateway, origins: Origins) -> None:
-    """A definition that has only moved to another file must not be pruned with the old one."""
-    for kind, by_name in origins.items():
-        for name, origin in by_name.items():
-            if (row := state.definitions.get((kind, name))) and row.origin != origin:
-                state.definitions.put(row).origin = origin
 
 
 def refuse(state: Gateway, message: Submit, reason: str, code: str = Refused.code) -> None:

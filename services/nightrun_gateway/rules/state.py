@@ -1,6 +1,7 @@
 """What the gateway knows: the definitions in force, and the commands that await an answer."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -133,6 +134,20 @@ class Pass:
     expires: datetime
 
 
+class _OriginsOf(Mapping[tuple[str, str], Origin]):
+    def __init__(self, rows: dict[tuple[str, str], Defined]) -> None:
+        self._rows = rows
+
+    def __getitem__(self, key: tuple[str, str]) -> Origin:
+        return self._rows[key].origin
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
 class Gateway(State):
     service = topics.GATEWAY
 
@@ -152,9 +167,15 @@ class Gateway(State):
         self.people: Table[str, Person] = Table("people", Person, "name")
         self.passes: Table[str, Pass] = Table("passes", Pass, "digest")
         self.estate = Definitions()
+        self.coming_bodies: defaultdict[tuple[int, str], dict[str, dict[str, Any]]] = defaultdict(dict)
+        """By revision, kind and name: those of an undecided revision that have been worked out already."""
 
     def origins(self) -> dict[tuple[str, str], Origin]:
         return {key: row.origin for key, row in self.definitions.rows.items()}
+
+    def live_origins(self) -> Mapping[tuple[str, str], Origin]:
+        """No copy, so it costs nothing, and changes with the state."""
+        return _OriginsOf(self.definitions.rows)
 
     def build_indexes(self) -> None:
         super().build_indexes()

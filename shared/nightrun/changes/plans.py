@@ -171,7 +171,7 @@ def _changes(estate: Definitions, loaded: Definitions, gone: Mapping[str, set[st
         for name, new in loaded.of_kind(kind).items():
             if (old := estate.of_kind(kind).get(name)) is None:
                 changes.append(Changed(kind=kind, name=name, change="added"))
-            elif keys := changed_keys(new, old):
+            elif new is not old and (keys := changed_keys(new, old)):
                 changes.append(Changed(kind=kind, name=name, change="changed", keys=keys))
             else:
                 continue
@@ -194,7 +194,8 @@ def changed_keys(new: Frozen, old: Frozen) -> tuple[str, ...]:
     return tuple(
         key
         for key, value in vars(new).items()
-        if value != before[key] or (value and isinstance(value, dict) and list(value) != list(before[key]))
+        if value is not (was := before[key])
+        and (value != was or (value and isinstance(value, dict) and list(value) != list(was)))
     )
 
 

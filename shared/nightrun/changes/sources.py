@@ -59,12 +59,14 @@ class Sources:
         if not self._own:
             return at  # `jil` edits definitions, and leaves each with its source.
         source, old = self._name or self._path_of(at.file), self._stored.get(key)
+        if old and source and (old.file, old.line, old.source) == (at.file, at.line, source):
+            return old
         if old and old.source and not self._name and _is_in(old.file, old.source) and _is_in(at.file, old.source):
             # One file of a folder is applied, and stays a part of it.
             source = source if source and _is_in(old.source, source) else old.source
         elif old and not self.owns(old) and key[0] != "statements":  # Each team may declare the same instance.
             self._taken[old.source or self._folder_of(old.file, at.file)] += 1
-        return Origin.model_construct(file=at.file, line=at.line, source=source)
+        return Origin(file=at.file, line=at.line, source=source)
 
     def _folder_of(self, old: str, new: str) -> str:
         """Where no source is recorded, and the files lie alike in two folders, it is the old folder."""

@@ -96,7 +96,8 @@ class NamesRevision(Message):
 
 
 class Propose(Request, NamesRevision):
-    pass
+    is_large: bool = False
+    """As its content says, for a receiver that has yet to read that."""
 
 
 class Effects(Frozen):

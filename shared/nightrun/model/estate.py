@@ -21,6 +21,8 @@ from nightrun.model.times.window import Window, WindowName
 from nightrun.model.values import AgentName, Frozen, Label, Name, Text
 
 MAX_BOX_DEPTH = 50
+LARGE_REVISION = 1000
+"""Jobs."""
 SETTINGS: dict[str, type[Frozen]] = {"retry": Retry, "grants": CommonGrants}
 """What each key of `installation` takes."""
 
@@ -133,6 +135,11 @@ class Revision(Frozen):
     """Names, by kind."""
     renamed: dict[str, str] = Field(default_factory=dict)
     """For a job that is removed, the new job that carries on its state."""
+
+    @property
+    def is_large(self) -> bool:
+        """Whether to read and store it in one go would hold up a service for long."""
+        return len(self.put.jobs) + len(self.removed.get("jobs", ())) >= LARGE_REVISION
 
     def timed_part(self, before: Mapping[str, Job]) -> "Revision":
         """Without the many jobs that calendar and locks need not know of. `before` has those that it replaces."""

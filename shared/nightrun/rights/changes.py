@@ -1,5 +1,6 @@
 """Whether somebody may make a change of definitions."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from itertools import islice
@@ -47,7 +48,7 @@ def plan_for(
     # A chain's folders are relative to its file, so one that has only moved is judged too.
     moved = {name: estate.chains[name] for name in plan.origins.get("chains", ()) if name in estate.chains}
     put = plan.revision.put.model_copy(update={"chains": moved | plan.revision.put.chains})
-    _refuse(faults_in(rights, estate, plan.revision.model_copy(update={"put": put}), {**origins, **said}), said)
+    _refuse(faults_in(rights, estate, plan.revision.model_copy(update={"put": put}), ChainMap(said, origins)), said)  # type: ignore[arg-type]
     return plan
 
 

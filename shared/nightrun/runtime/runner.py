@@ -15,12 +15,13 @@ from nightrun.messages.base import Message, StartPaused, decode
 from nightrun.runtime.decider import Decider
 from nightrun.runtime.kafka import wire
 from nightrun.runtime.leases import Leases
-from nightrun.runtime.postgres.attachments import with_attachment
+from nightrun.runtime.postgres.ahead import WritingAhead
 from nightrun.runtime.postgres.promotions import wait_until_whole
 from nightrun.runtime.postgres.standby import Standby
 from nightrun.runtime.postgres.store import UNSTORABLE, Store
 from nightrun.runtime.postgres.stored_links import StoredLinks
 from nightrun.runtime.postgres.takeover import deciding
+from nightrun.runtime.preparation import Preparation
 from nightrun.runtime.presence import Presence
 from nightrun.runtime.tasks import Tasks
 from nightrun.settings import ServiceSettings
@@ -42,6 +43,8 @@ class Runner(Generic[S]):
         self._own: list[tuple[Sequence[Message], asyncio.Future[None]]] = []
         self._wake = asyncio.Event()
         self.after_commit: list[Callable[[Written], None]] = []
+        self.ahead = WritingAhead(store)
+        self.preparation = Preparation(store, self.ahead, self._wake.set)
 
     @property
     def state(self) -> S:
@@ -73,11 +76,8 @@ class Runner(Generic[S]):
         arrived, own, self._arrived, self._own = self._arrived, self._own, [], []
         if self._presence:
             arrived = [each for each in arrived if self._leases.admit(self._links, each.header, time.monotonic())]
-        messages = [
-            await with_attachment(self._store.connection, message)
-            for envelope in arrived
-            for message in self._open(envelope)
-        ]
+        arrived = self.preparation.admit(arrived)
+        messages = [await self.preparation.attach(message) for envelope in arrived for message in self._open(envelope)]
         messages += [message for some, _ in own for message in some]
         if self._presence:
             messages += self._presence.silences(time.monotonic())
@@ -89,6 +89,7 @@ class Runner(Generic[S]):
             await self._decider.decide_again(messages)
             written = await self._commit()
         self._wire.publish(self._links.envelopes(time.monotonic()))
+        self.preparation.end_batch()
         for _, committed in own:
             committed.set_result(None)
         for listener in self.after_commit if written else ():
@@ -99,7 +100,7 @@ class Runner(Generic[S]):
         self._stored.record(state.take_outgoing(), time.monotonic())
         tables = [*self._decider.tables(), *self._stored.tables()]
         written = {table.name: list(table.written.values()) for table in tables if table.written}
-        await self._store.commit(tables)
+        await self.ahead.commit(tables)
         return written
 
     async def _forget_unstored_sends(self, arrived: list[Envelope]) -> None:

@@ -1,6 +1,7 @@
 """A change of box takes effect when the boxes concerned next start, so that no run loses or repeats a member."""
 
 from dataclasses import replace
+from functools import cache
 
 from nightrun.model.conditions import JobTest
 from nightrun.model.estate import Revision
@@ -16,11 +17,14 @@ def redefined(state: Night, revision: Revision) -> list[Definition]:
     """The rows of the known jobs that a revision changes, each still in its present box if that remains."""
     removed = set(revision.removed.get("jobs", ()))
 
+    @cache
     def remains(box: str) -> bool:
         return box not in removed and revision.put.jobs.get(box, state.job(box)).is_box
 
     def row_of(name: str, wanted: Job) -> Definition:
-        old, box = state.definitions[name], next(filter(remains, state.boxes.around(name)), None)
+        old = state.definitions[name]
+        if (box := old.job.box) and not remains(box):
+            box = next(filter(remains, state.boxes.around(name)), None)
         if wanted.box == box:
             return Definition(name, old.position, wanted)
         is_new = old.move is None or old.move.to != wanted.box

@@ -1,8 +1,11 @@
 """Accepts or refuses a change of definitions, whole."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 from nightrun import topics
+from nightrun.core import Counter
 from nightrun.errors import Refused
 from nightrun.messages.services import Propose, Revised
 from nightrun.model.estate import Revision
@@ -17,7 +20,7 @@ from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.definitions import boards, chains, renames
 from nightrun_dependencies.rules.definitions.enabled import follow_enabled
 from nightrun_dependencies.rules.jobs import deadlines, dropped, due, triggers
-from nightrun_dependencies.rules.state.night import Night
+from nightrun_dependencies.rules.state.night import Night, is_indexed_alike
 from nightrun_dependencies.rules.state.rows import Default, Definition, JobState, Mark
 
 
@@ -42,7 +45,8 @@ def accept(state: Night, proposal: Propose) -> Done:
         _warn_if_its_box_loses_it(state, state.jobs[name])
         deadlines.deleted(state, name)
     deferring.jobs_deleted(state, set(removed))
-    for name in before:
+    reindexed = dict.fromkeys(row.name for row in redefined if not is_indexed_alike(row, before[row.name]))
+    for name in (*removed, *reindexed):
         state.unindex(name)
     for name in removed:
         dropped.forget_all(state, state.jobs[name], Cause.DELETED, "it has been deleted")
@@ -52,14 +56,11 @@ def accept(state: Night, proposal: Propose) -> Done:
         state.definitions.delete(name)
         state.jobs.delete(name)
     for row in redefined:
-        state.index(state.definitions.put(row).name)
-    added = [name for name in revision.put.jobs if name not in before]
-    for name in added:
-        state.definitions.put(Definition(name, state.count("position"), revision.put.jobs[name]))
-        state.index(state.jobs.put(JobState(name)).name)
-    # Outer boxes come first, as members inherit from them.
-    for name in sorted(added, key=lambda name: sum(1 for _ in state.boxes.around(name))):
-        _introduce(state, state.jobs[name], Mark(proposal.by, state.now))
+        state.definitions.put(row)
+        if row.name in reindexed:
+            state.index(row.name)
+    added = {name: job for name, job in revision.put.jobs.items() if name not in before}
+    _add(state, added, Mark(proposal.by, state.now))
     for row in redefined:
         moves.move_if_free(state, row.name)
         _redefine(state, state.jobs[row.name], before[row.name].job)
@@ -107,21 +108,37 @@ def _warn_if_its_box_loses_it(state: Night, job: JobState) -> None:
         dropped.warn(state, job, Cause.DELETED, message)
 
 
-def _introduce(state: Night, job: JobState, mark: Mark) -> None:
+def _add(state: Night, added: Mapping[str, Job], mark: Mark) -> None:
+    if not added:
+        return
+    first = state.counted("position") + 1
+    state.counters.put(Counter("position", first + len(added) - 1))
+    for position, (name, job) in enumerate(added.items(), first):
+        state.definitions.put(Definition(name, position, job))
+        state.jobs.put(JobState(name))
+        state.index(name)
+    depth_in = cache(lambda box: 1 + sum(1 for _ in state.boxes.around(box)) if box else 0)
+    # Outer boxes come first, as members inherit from them.
+    for name in sorted(added, key=lambda name: depth_in(added[name].box)):
+        _introduce(state, state.jobs[name], added[name], mark)
+
+
+def _introduce(state: Night, job: JobState, definition: Job, mark: Mark) -> None:
     """Its first status is no occurrence: it releases nothing."""
-    definition = state.job(job.name)
     status = definition.initial_status
-    job.held = mark if status is Status.ON_HOLD else None
-    job.iced = mark if status is Status.ON_ICE else None
-    job.noexec = mark if status is Status.ON_NOEXEC else None
+    if status:
+        job.held = mark if status is Status.ON_HOLD else None
+        job.iced = mark if status is Status.ON_ICE else None
+        job.noexec = mark if status is Status.ON_NOEXEC else None
     if definition.box:
         box = state.jobs[definition.box]
         job.iced = job.iced or (box.iced and replace(box.iced, through=box.iced.through or box.name))
         job.noexec = job.noexec or (box.noexec and replace(box.noexec, through=box.noexec.through or box.name))
     if status in FINAL:
         job.phase, job.ended_at = status, state.now
-    job.status = job.shown_status()
-    state.boxes.tally(job)
+    if status or job.iced or job.noexec:
+        job.status = job.shown_status()
+        state.boxes.tally(job)
     triggers.note_foreign(state, job, None)
     if status not in FINAL and state.boxes.is_live(definition.box):
         turns.activate(state, job.name)  # A job that is added to a running box takes part in that run.

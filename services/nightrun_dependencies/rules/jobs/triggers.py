@@ -77,5 +77,5 @@ def _apart_from_guards(test: Test) -> bool | None:
 
 def note_foreign(state: Night, job: JobState, old_condition: str | None) -> None:
     """After its condition has been defined."""
-    if foreign_in(state.job(job.name).condition) - foreign_in(old_condition):
+    if (named := foreign_in(state.job(job.name).condition)) and named - foreign_in(old_condition):
         state.jobs.put(job).watches_since = state.now

@@ -12,6 +12,8 @@ from nightrun_dependencies.rules.state.rows import (
     JobState,
 )
 
+_LIVE = frozenset({Status.RUNNING, Status.ACTIVATED, Status.OVERDUE, *IN_LINE})
+
 
 @dataclass(slots=True)
 class Members:
@@ -65,25 +67,22 @@ class Boxes:
 
     def tally(self, job: JobState) -> None:
         row = self._definitions[job.name]
-        for box in filter(None, (row.job.box, row.also_counts_for)):
-            members = self.members[box]
-            is_open = bool(job.held or job.owed_by) or job.phase is Status.ACTIVATED or job.run in self._runs
-            has_failed = job.phase in FAILED and not job.owed_by
-            is_fatal = has_failed and row.job.box_terminator
-            for names, counts in ((members.open, is_open), (members.failed, has_failed), (members.fatal, is_fatal)):
-                (names.add if counts and not (job.iced or job.sits_out) else names.discard)(job.name)
+        for box in (row.job.box, row.also_counts_for) if row.move else (row.job.box,):
+            if not box:
+                continue
+            members, counts = self.members[box], not (job.iced or job.sits_out)
+            is_open = counts and (job.held or job.owed_by or job.phase is Status.ACTIVATED or job.run in self._runs)
+            has_failed = counts and job.phase in FAILED and not job.owed_by
+            (members.open.add if is_open else members.open.discard)(job.name)
+            (members.failed.add if has_failed else members.failed.discard)(job.name)
+            (members.fatal.add if has_failed and row.job.box_terminator else members.fatal.discard)(job.name)
 
     def is_running(self, name: str | None) -> bool:
         return name is not None and self._jobs[name].phase is Status.RUNNING
 
     def is_live(self, name: str | None) -> bool:
         """Whether it runs, or waits for its turn in a box that does."""
-        return name is not None and self._jobs[name].phase in (
-            Status.RUNNING,
-            Status.ACTIVATED,
-            Status.OVERDUE,
-            *IN_LINE,
-        )
+        return name is not None and self._jobs[name].phase in _LIVE
 
     def members_of(self, box: str) -> list[str]:
         return in_order(self._definitions, self.members[box].all) if box in self.members else []

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import groupby
+from operator import attrgetter
 from typing import Self
 
 from nightrun import topics
@@ -52,6 +53,23 @@ from nightrun_dependencies.rules.state.triggers import Triggers
 
 DURATIONS_IMPORTED = "imports of durations"
 """A counter, by which the forecaster knows to read them."""
+_indexed = attrgetter(
+    "type",
+    "box",
+    "condition",
+    "on_event",
+    "box_success",
+    "box_failure",
+    "box_terminator",
+    "schedule",
+    "skip_on",
+    "warn",
+)
+"""All of a job that `Night.index` and the indexes read."""
+
+
+def is_indexed_alike(one: Definition, other: Definition) -> bool:
+    return one.move == other.move and _indexed(one.job) == _indexed(other.job)
 
 
 def _urgency(message: Message) -> int:
@@ -178,7 +196,8 @@ class Night(State):
     def index(self, name: str) -> None:
         job = self.job(name)
         self.triggers.index(name, self.jobs[name].override.get("condition", job.condition), job.on_event)
-        self.triggers.index_endings(name, job)
+        if job.box_success or job.box_failure:
+            self.triggers.index_endings(name, job)
         self.boxes.index(name)
         self.origins.index(name)
 

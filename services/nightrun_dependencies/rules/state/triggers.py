@@ -11,8 +11,12 @@ from nightrun.model.job import Job
 
 def foreign_in(*conditions: str | None) -> set[str]:
     """The jobs of other instances that they name."""
-    named = (test for text in conditions if text and "^" in text for test in tests(parse_condition(text).condition))
-    return {test.subject for test in named if isinstance(test, JobTest) and test.instance}
+    found: set[str] = set()
+    for text in conditions:
+        if text and "^" in text:
+            named = tests(parse_condition(text).condition)
+            found.update(test.subject for test in named if isinstance(test, JobTest) and test.instance)
+    return found
 
 
 class Triggers:

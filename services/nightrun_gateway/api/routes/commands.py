@@ -3,17 +3,21 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 
 from fastapi import APIRouter, HTTPException, Request
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.messages.commands import Change, Command, Envelope, Rollback, parse_command
+from nightrun.garbage_collection import collections_put_off
+from nightrun.messages.commands import Apply, Change, Envelope, Rollback
 from nightrun.messages.replies import FullReply
 from nightrun_gateway.api.backend import Caller, Uses
+from nightrun_gateway.auth.actors import Actor
 from nightrun_gateway.auth.permits import run_is_over
+from nightrun_gateway.intake.known_jobs import KnownJobs, parse_knowing
+from nightrun_gateway.rules.commands import Submit
 
 MAX_BODY_BYTES = 256 * 1024 * 1024
 _MAX_OTHERS_BYTES = 16 * 1024 * 1024
@@ -24,7 +28,7 @@ _EXTRA_PER_MEGABYTE = timedelta(seconds=5)
 _EXTRA_FOR_A_ROLLBACK = timedelta(seconds=35)
 """Its few bytes may restore a whole estate."""
 _LATE_ANSWER = timedelta(seconds=2)
-_MAX_REPEAT_BYTES = 2**20
+_MAX_REPEAT_BYTES = _LARGE_BYTES = 2**20
 
 router = APIRouter()
 
@@ -48,32 +52,44 @@ async def answered_by(deadline: datetime, advice: str) -> AsyncIterator[None]:
         raise Unreachable(advice) from None
 
 
-def _parsed(body: bytearray) -> tuple[Envelope, Command]:
+def _submit_of(body: bytearray, actor: Actor, known: KnownJobs) -> tuple[Submit, datetime]:
+    """With the time by which it must be answered."""
     try:
         fields = {"id": uuid.uuid4().hex} | from_json(body)
     except ValueError as error:
         raise NightrunError(f"the body is not a JSON object: {error}") from None
     except TypeError:
         raise NightrunError("the body is not a JSON object") from None
-    return parse_command(fields)
+    envelope, asked = parse_knowing(known, fields)
+    deadline = datetime.now(UTC) + EXPIRES_AFTER + _EXTRA_PER_MEGABYTE * (len(body) / 2**20)
+    deadline += _EXTRA_FOR_A_ROLLBACK * isinstance(asked, Rollback)
+    own = {key: value for key, value in fields.items() if key not in Envelope.model_fields}
+    as_sent = to_json(own).decode() if isinstance(asked, Apply) else ""
+    return actor.submits(envelope.id, asked, min(deadline, envelope.expires or deadline), as_sent), deadline
 
 
 @router.post("/commands")
 async def command(request: Request, backend: Uses, actor: Caller) -> FullReply:
     """Takes the same JSON as `nightrun.commands`, where `id` may be left out, and answers once it is decided."""
-    most = MAX_BODY_BYTES if actor.rights.somewhere("editor") else _MAX_OTHERS_BYTES
+    is_editor = actor.rights.somewhere("editor")
+    most = MAX_BODY_BYTES if is_editor else _MAX_OTHERS_BYTES
     body = await read_body(request, _MAX_REPEAT_BYTES if actor.is_over else most)
-    # An estate takes seconds to parse, in which other requests are to be served.
-    envelope, asked = await asyncio.to_thread(_parsed, body) if len(body) > 2**20 else _parsed(body)
-    deadline = datetime.now(UTC) + EXPIRES_AFTER + _EXTRA_PER_MEGABYTE * (len(body) / 2**20)
-    deadline += _EXTRA_FOR_A_ROLLBACK * isinstance(asked, Rollback)
-    expires = min(deadline, envelope.expires or deadline)
-    submit = actor.submits(envelope.id, asked, expires)
-    # The command whose reply was lost may be the one that ended the run.
-    if actor.is_over and not await backend.relay.was_given(submit.id):
-        raise run_is_over(actor)
-    async with (
-        answered_by(deadline, NO_ANSWER),
-        backend.change_lock.take() if isinstance(asked, Change) else nullcontext(),
-    ):
-        return await backend.relay.ask(submit)
+    with ExitStack() as until_answered:
+        if len(body) > _LARGE_BYTES:
+            if is_editor:
+                until_answered.enter_context(collections_put_off())
+            known = backend.intake.parsed_jobs() if backend.intake and is_editor else {}
+            # An estate takes seconds to parse, in which other requests are to be served.
+            submit, deadline = await asyncio.to_thread(_submit_of, body, actor, known)
+        else:
+            submit, deadline = _submit_of(body, actor, {})
+        if is_editor and isinstance(submit.command, Rollback):
+            until_answered.enter_context(collections_put_off())
+        # The command whose reply was lost may be the one that ended the run.
+        if actor.is_over and not await backend.relay.was_given(submit.id):
+            raise run_is_over(actor)
+        async with (
+            answered_by(deadline, NO_ANSWER),
+            backend.change_lock.take() if isinstance(submit.command, Change) else nullcontext(),
+        ):
+            return await backend.relay.ask(submit)

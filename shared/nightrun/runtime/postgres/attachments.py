@@ -17,12 +17,17 @@ _BY_NUMBER = "SELECT to_json(p)::text FROM dependencies.past_runs p WHERE run = 
 
 async def with_attachment(connection: Connection, message: Message) -> Message:
     if isinstance(message, NamesRevision):
-        query = f"SELECT {message.column}::text FROM gateway.revisions_view WHERE number = $1"
-        content = await connection.fetchval(query, message.revision)
+        content = await read_revision(connection, message)
         return message.model_copy(update={"content": Revision.model_validate_json(content)})
     if isinstance(message, Perform) and (past := await past_run_for(connection, message.action)):
         return message.model_copy(update={"past_run": past})
     return message
+
+
+async def read_revision(connection: Connection, message: NamesRevision) -> str:
+    query = f"SELECT {message.column}::text FROM gateway.revisions_view WHERE number = $1"
+    content: str = await connection.fetchval(query, message.revision)
+    return content
 
 
 async def past_run_for(connection: Connection, action: Action) -> PastRun | None:

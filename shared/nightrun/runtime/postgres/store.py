@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import asyncpg
 from pydantic import BaseModel, TypeAdapter
@@ -12,6 +12,7 @@ from pydantic_core import PydanticSerializationError
 
 from nightrun.core import S
 from nightrun.runtime.postgres.database import Connection
+from nightrun.runtime.postgres.watched_connection import WatchedConnection
 from nightrun.tables import Table
 
 UNSTORABLE = (
@@ -21,6 +22,21 @@ UNSTORABLE = (
     PydanticSerializationError,
 )
 """A commit that fails with one of these would fail again, as the fault is in its rows."""
+# Plans are kept for the life of the connection, and one made for an empty table would scan a full one.
+# A commit is acted on at once, so it must be on disk whatever the server does for others.
+_SETTINGS = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET plan_cache_mode = force_generic_plan;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+_END_SECOND = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = $1
+"""
+
+
+def _second_of(service: str) -> str:
+    return f"nightrun.{service} ahead"
 
 
 @cache
@@ -62,15 +78,15 @@ class Store:
     @classmethod
     async def take_over(cls, connection: Connection, service: str) -> Self:
         """Fences out every earlier instance of the service."""
-        # Plans are kept for the life of the connection, and one made for an empty table would scan a full one.
-        # A commit is acted on at once, so it must be on disk whatever the server does for others.
-        await connection.execute("""
-            SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-            SET plan_cache_mode = force_generic_plan;
-            SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
-        """)
+        await connection.execute(_SETTINGS)
+        await connection.execute(_END_SECOND, _second_of(service))
         query = "UPDATE nightrun.epochs SET epoch = epoch + 1 WHERE service = $1 RETURNING epoch"
         return cls(connection, service, await connection.fetchval(query, service))
+
+    async def second(self) -> Self:
+        """The same, on a connection of its own. The next instance ends that, as it may hold locks."""
+        setup = f"SET application_name = '{_second_of(self._service)}'; {_SETTINGS}"
+        return type(self)(await cast(WatchedConnection, self.connection).another(setup), self._service, self._epoch)
 
     @asynccontextmanager
     async def rehearsal(self) -> AsyncIterator[None]:

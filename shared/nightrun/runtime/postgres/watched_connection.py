@@ -7,6 +7,7 @@ and when an answer is slow, a second connection asks the server whether it is wo
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import asyncpg
@@ -68,6 +69,7 @@ class WatchedConnection(_Connection):
         except BaseException:
             connection.terminate()
             raise
+        connection._reopen = partial(cls.open, url, **options)
         connection._watch = asyncio.create_task(connection._keep_watch(url, host))
         connection.add_termination_listener(connection._stop_watching)
         return connection
@@ -75,6 +77,19 @@ class WatchedConnection(_Connection):
     session: tuple[Any, ...]
     """The server's process, and when that began."""
     _watch: asyncio.Task[None]
+    _reopen: Callable[[], Awaitable["WatchedConnection"]]
+
+    async def another(self, setup: str) -> "WatchedConnection":
+        """To the same server, which in a failover the same address may not lead to."""
+        other = await self._reopen()
+        try:
+            if not await other.fetchval(f"SELECT true {_SESSION}", *self.session):
+                raise ConnectionError("the server does not know the first connection")
+            await other.execute(setup)
+        except BaseException:
+            other.terminate()
+            raise
+        return other
 
     @property
     def answers(self) -> bool:
