@@ -1,18 +1,23 @@
 """Which system runs which row, how large, and in what order. One system is up at a time, and does one thing."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Callable, Collection, Generator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import own_workloads
 import scale
 import workloads
-from systems import airflow, dbos, floor, nightrun
+from installation import SLOTS
+from systems import airflow, dbos, floor, nightrun, skeleton
 from systems.base import Service, Shape, System, Work
 from workloads import Figures
 
-ROWS = ("chain", "throughput", "lock", "due", "estate", "scale", "crowd", "idle", "start")
+ROWS = ("chain", "throughput", "wide", "lock", "due", "estate", "scale", "crowd", "idle", "start")
 Measured = Generator[tuple[str, Figures], None, None]
+_Running = Callable[[int], AbstractContextManager[System]]
+"""Starts a system that has so many slots."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Sizes:
     rounds: int = 3
     chain: int = 200
     throughput: int = 2000
+    wide: int = 128
+    """Slots, in the second round of independent jobs."""
     lock: int = 200
     due: int = 100
     estate: int = 100_000
@@ -39,15 +46,16 @@ QUICK = Sizes(rounds=1, chain=20, throughput=40, lock=20, due=3, estate=1000, cr
 _SHAPES: tuple[Shape, ...] = ("chain", "lock", "throughput")
 
 
-def _of_floor(rows: Collection[str], sizes: Sizes) -> Measured:
-    with floor.running() as system:
-        yield from _shapes(system, rows, sizes)
-
-
-def _of_dbos(rows: Collection[str], sizes: Sizes) -> Measured:
+def _of_peer(running: _Running, rows: Collection[str], sizes: Sizes) -> Measured:
     if any(row in rows for row in _SHAPES):
-        with dbos.running() as system:
+        with running(SLOTS) as system:
             yield from _shapes(system, rows, sizes)
+
+
+def _with_many_slots(running: _Running, rows: Collection[str], sizes: Sizes) -> Measured:
+    if "wide" in rows:
+        with running(sizes.wide) as system:
+            yield "wide", workloads.measure(system, sizes.work("throughput"), sizes.rounds)
 
 
 def _of_airflow(rows: Collection[str], sizes: Sizes) -> Measured:
@@ -104,10 +112,15 @@ def _at_rest(system: Service, rows: Collection[str], sizes: Sizes) -> Measured:
         yield "start", workloads.start(system, sizes.rounds)
 
 
-PARTS = (
-    ("floor", _of_floor),
+PARTS: tuple[tuple[str, Callable[[Collection[str], Sizes], Measured]], ...] = (
+    ("floor", partial(_of_peer, floor.running)),
+    ("skeleton", partial(_of_peer, skeleton.running)),
     ("nightrun", _of_nightrun),
-    ("dbos", _of_dbos),
+    ("dbos", partial(_of_peer, dbos.running)),
+    ("floor", partial(_with_many_slots, floor.running)),
+    ("skeleton", partial(_with_many_slots, skeleton.running)),
+    ("nightrun", partial(_with_many_slots, nightrun.running)),
+    ("dbos", partial(_with_many_slots, dbos.running)),
     ("airflow", _of_airflow),
     ("nightrun", _of_crowd),
     ("nightrun", _of_estate),

@@ -13,7 +13,13 @@ from workloads import Figures
 Results = dict[str, dict[str, Figures]]
 """By row, and then by system."""
 
-SYSTEMS = {"nightrun": "Nightrun", "floor": "Bare spawner", "dbos": "DBOS", "airflow": "Airflow"}
+SYSTEMS = {
+    "nightrun": "Nightrun",
+    "floor": "Bare spawner",
+    "skeleton": "Skeleton",
+    "dbos": "DBOS",
+    "airflow": "Airflow",
+}
 _RELATIONS = {"at most": operator.le, "at least": operator.ge, "below": operator.lt}
 _MOST_APPLY_SECONDS = 60
 
@@ -21,6 +27,7 @@ _FIGURES = (
     ("chain", "gap_ms", "Chain of {chain:,}: median gap between starts, ms"),
     ("chain", "gap_p95_ms", "Chain of {chain:,}: 95th percentile, ms"),
     ("throughput", "jobs_per_second", "{throughput:,} independent jobs: results stored a second"),
+    ("wide", "jobs_per_second", "{throughput:,} independent jobs in {wide} slots: results stored a second"),
     ("lock", "gap_ms", "{lock:,} jobs on one lock: median hand-over, ms"),
     ("due", "earliest_ms", "{due:,} due jobs: the earliest start after its second, ms"),
     ("due", "late_ms", "{due:,} due jobs: median, ms"),
@@ -48,8 +55,9 @@ _TARGETS = (
     Target("Chain gap, to DBOS's", "chain", "gap_ms", "at most", 1 / 2, "dbos"),
     Target("Chain gap, to Airflow's", "chain", "gap_ms", "at most", 1 / 15, "airflow"),
     Target("Jobs a second, to DBOS's", "throughput", "jobs_per_second", "at least", 2, "dbos"),
+    Target("Jobs a second in many slots, to DBOS's", "wide", "jobs_per_second", "at least", 2, "dbos"),
     Target("Jobs a second, to Airflow's", "throughput", "jobs_per_second", "at least", 30, "airflow"),
-    Target("Lock hand-over, to DBOS's", "lock", "gap_ms", "at most", 0.6, "dbos"),
+    Target("Lock hand-over, to DBOS's", "lock", "gap_ms", "at most", 1 / 2, "dbos"),
     Target("Earliest due job, in chain gaps", "due", "earliest_ms", "at least", 0, ("chain", "gap_ms")),
     Target("99 % of due jobs, in chain gaps", "due", "late_p99_ms", "at most", 3, ("chain", "gap_ms")),
     Target("Chain gap in a large estate, to an empty one", "estate", "gap_ms", "at most", 1.5, ("chain", "gap_ms")),

@@ -1,4 +1,4 @@
-"""Measures Nightrun beside a bare spawner, DBOS and Airflow, and prints how it stands to its targets as Markdown."""
+"""Measures Nightrun beside two floors, DBOS and Airflow, and prints how it stands to its targets as Markdown."""
 
 import argparse
 import json

@@ -13,7 +13,7 @@ DBOS(config={"name": "benchmark", "system_database_url": os.environ["DATABASE"],
 
 @DBOS.step()
 def shell(command):
-    subprocess.run(command, shell=True, check=True)
+    subprocess.run(command, shell=True, executable=os.environ["SHELL"], check=True)
 
 
 @DBOS.workflow(name="job")

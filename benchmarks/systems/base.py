@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from nightrun.job_process.default_shell import bash_or_sh
+
+SHELL = bash_or_sh()
+"""Every system runs its jobs in this one, which is Nightrun's default and Airflow's."""
+
 Shape = Literal["chain", "throughput", "lock"]
 """Each job waits for the one before; none waits for another; all want one lock."""
 

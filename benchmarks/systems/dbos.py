@@ -8,17 +8,17 @@ from pathlib import Path
 
 from database import connected
 from installation import SLOTS, fresh_folder
-from systems.base import Shape, System, Work, stamp
+from systems.base import SHELL, Shape, System, Work, stamp
 from systems.peer import PEERS, PrivatePostgres, environment, program, started
-from waiting import wait_until
 
 _ENQUEUE = "SELECT dbos.enqueue_workflow('job', 'jobs', ARRAY[$1::json, $2::json]) FROM generate_series(1, $3)"
 _SUCCEEDED = "SELECT count(*) FROM dbos.workflow_status WHERE status = 'SUCCESS' AND created_at >= $1"
 
 
 class Dbos(System):
-    def __init__(self, folder: Path, until: ExitStack) -> None:
+    def __init__(self, folder: Path, slots: int, until: ExitStack) -> None:
         super().__init__(folder)
+        self._slots = slots
         self._postgres = PrivatePostgres(folder)
         self._postgres.start(until)
         self._database = until.enter_context(connected(self._postgres.url))
@@ -31,15 +31,9 @@ class Dbos(System):
         if work.shape == self._shape:
             return
         self._application.close()
-        variables = {"DATABASE": self._postgres.url, "SLOTS": str(SLOTS), "SHAPE": work.shape}
+        variables = {"DATABASE": self._postgres.url, "SLOTS": str(self._slots), "SHAPE": work.shape, "SHELL": SHELL}
         command = program(self.folder, variables, environment("dbos") / "python", PEERS / "dbos_app.py")
-        application = self._application.enter_context(started(command, self.folder / "dbos.log"))
-
-        def is_ready() -> bool:
-            application.check()
-            return "The queue is registered" in application.log.read_text()
-
-        wait_until(is_ready, "DBOS to start")
+        self._application.enter_context(started(command, self.folder / "dbos.log")).wait_for("The queue is registered")
         self._shape = work.shape
 
     def release(self, work: Work) -> None:
@@ -53,6 +47,6 @@ class Dbos(System):
 
 
 @contextmanager
-def running() -> Iterator[Dbos]:
+def running(slots: int = SLOTS) -> Iterator[Dbos]:
     with fresh_folder() as folder, ExitStack() as until:
-        yield Dbos(folder, until)
+        yield Dbos(folder, slots, until)

@@ -19,6 +19,7 @@ from nightrun_infra.home.folder import Home
 from nightrun_infra.postgres.server import Postgres
 from nightrun_infra.programs.child import Command
 from nightrun_infra.programs.program import inherited
+from waiting import wait_until
 
 PEERS = Path(__file__).parents[1] / "peers"
 _PATIENCE = 600
@@ -50,6 +51,13 @@ class Started:
     def check(self) -> None:
         if self.process.poll() is not None:
             raise self._failure()
+
+    def wait_for(self, words: str) -> None:
+        def has_said() -> bool:
+            self.check()
+            return words in self.log.read_text()
+
+        wait_until(has_said, f"{self.log.stem} to start")
 
     def finish(self) -> None:
         if self.process.wait(_PATIENCE):
