@@ -149,8 +149,7 @@ class Executor:
             agent, keep = self._settings.agent, format_duration(self._settings.keep_output)
             error = f"agent {agent} does not know try {request.try_id}; it keeps output for {keep}"
             return LogReply(id=request.id, error=error)
-        files = self._spool.files(request.try_id)
-        spooled = files.stdout if request.stream == "stdout" else files.stderr
+        spooled = self._spool.files(request.try_id).stream(request.stream)
         try:
             masks = self._vault.masks(request.try_id)
         except OSError as error:

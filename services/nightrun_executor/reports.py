@@ -23,8 +23,7 @@ class Reports:
         self._journal.send(DEPENDENCIES, Started(agent=self._agent, try_id=entry.id, at=_instant(entry.launch.at)))
 
     def ended(self, entry: Try, ending: Ending, output: Output) -> None:
-        if isinstance(entry, LaunchedTry) and not entry.launch.announced and ending.started_at is not None:
-            self.started(entry)
+        """It tells of the start too, so a short try needs no `Started`."""
         message = Ended(
             agent=self._agent,
             try_id=entry.id,

@@ -115,6 +115,10 @@ class Rig:
     def about(self, try_id):
         return [type(message).__name__ for message in self.heard if getattr(message, "try_id", None) == try_id]
 
+    def told_once(self, try_id):
+        """Of its start and its end. The start has a message of its own only if the try lasts."""
+        return self.about(try_id) in (["Ended"], ["Started", "Ended"]) and self.result(try_id).started_at
+
     def read(self, try_id, stream="stdout", offset=0, **fields):
         self.tell("log", LogRequest(id="r", try_id=try_id, stream=stream, offset=offset, **fields).model_dump_json())
         self.until(lambda: self.replies)

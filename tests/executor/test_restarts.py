@@ -46,8 +46,9 @@ def test_tries_are_adopted_reported_or_lost_as_a_restart_finds_them(rig):
     for name in ("running", "finished"):
         ended = rig.result(ids[name])
         assert (ended.outcome, ended.exit_code, rig.read(ids[name]).data) == ("exited", 6, b"a\nb\n")
-        assert rig.about(ids[name]) == ["Started", "Ended"]
+        assert rig.told_once(ids[name])
         assert len((rig.home / name).read_text().split()) == 1
+    assert rig.about(ids["running"]) == ["Started", "Ended"]
     assert rig.generation == generation
 
 
@@ -61,7 +62,7 @@ def test_a_crash_at_any_step_of_a_start_runs_the_command_once(rig):
         assert point == "opened" or not (rig.home / point).exists()
         assert rig.up().result(try_id).exit_code == 2
         assert (rig.home / point).read_text() == "x\n"
-        assert rig.about(try_id) == ["Started", "Ended"]
+        assert rig.told_once(try_id)
 
 
 def test_kills_and_time_outs_go_on_after_a_restart(rig):

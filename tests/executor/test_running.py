@@ -17,7 +17,7 @@ def test_a_command_gives_its_exit_code_and_both_streams(agent):
     ended = agent.run("echo out; echo err >&2; exit 3")
     assert (ended.outcome, ended.exit_code) == ("exited", 3)
     assert ended.started_at <= ended.at
-    assert agent.about(ended.try_id) == ["Started", "Ended"]
+    assert agent.told_once(ended.try_id)
     assert [agent.read(ended.try_id, stream).data for stream in ("stdout", "stderr")] == [b"out\n", b"err\n"]
 
 
@@ -116,7 +116,7 @@ def test_a_repeated_start_changes_nothing(agent):
     agent.send(order, Kill(try_id=order.try_id), Kill(try_id="9-9-9"))
     agent.run("true")
     assert (agent.home / "repeated").read_text() == "x\n"
-    assert agent.about(order.try_id) == ["Started", "Ended"]
+    assert agent.told_once(order.try_id)
 
 
 def test_a_late_start_is_handed_back(agent):

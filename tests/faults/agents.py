@@ -12,7 +12,7 @@ from faults.database import Crash
 from faults.fate import Fate
 from faults.network import Network, Wire
 from nightrun.errors import NightrunError
-from nightrun.links import Envelope
+from nightrun.links import LINGER, Envelope
 from nightrun.messages.agent import (
     HEARTBEAT,
     Ended,
@@ -153,8 +153,10 @@ class Host:
             fate.counts["processes"] += 1
             fate.note(self._peer, f"PROCESS of {record.spec.job} begins, try {start.try_id}")
             ending = fate.choices([(Outcome.EXITED, 0), (Outcome.EXITED, 1), (Outcome.LOST, None)], [15, 4, 1])[0]
-            self._loop.call_later(fate.uniform(0, fate.choice([0.05, 3, 10])), self._exit, record, *ending)
-            self._journal.send(DEPENDENCIES, Started(agent=self.name, try_id=start.try_id, at=instant(record.began)))
+            self._loop.call_later(lasts := fate.uniform(0, fate.choice([0.05, 3, 10])), self._exit, record, *ending)
+            if lasts > LINGER:
+                began = instant(record.began)
+                self._journal.send(DEPENDENCIES, Started(agent=self.name, try_id=start.try_id, at=began))
 
     def _note(self, start: Start, outcome: Outcome, *, is_process: bool) -> Attempt:
         self.attempts.append(

@@ -15,7 +15,7 @@ from nightrun_executor.notices import Notices
 from nightrun_executor.process import endings
 from nightrun_executor.process.handles import KeeperHandle
 from nightrun_executor.process.launcher import Launcher
-from nightrun_executor.process.record import Record, read_record
+from nightrun_executor.process.record import Record, read_record, remove_record
 from nightrun_executor.reactor import Reactor
 from nightrun_executor.reports import Reports
 from nightrun_executor.secrets.masks import Masks
@@ -114,7 +114,7 @@ class Finisher:
         if record.has_notice:
             self._notices.pass_on()
         masks = self._masks(entry)
-        ending = endings.ending(launch, record, exit_code, at, self._spool.files(entry.id).stderr, masks or _NO_MASKS)
+        ending = endings.ending(launch, record, exit_code, at, self._spool.files(entry.id), masks or _NO_MASKS)
         if masks:
             ending = with_values(ending, entry.run, launch, masks)
         else:
@@ -139,7 +139,7 @@ class Finisher:
 
     def _collected(self, collecting: Collecting, ending: Ending, output: Output) -> None:
         if (entry := collecting.entry).launch.reports_stderr:
-            ending = ending._replace(stderr=stderr_size(output, self._spool.files(entry.id).stderr))
+            ending = ending._replace(stderr=stderr_size(output, self._spool.files(entry.id).stream("stderr")))
         self._report(_Finished(entry, ending, collecting.free_keeper), output)
 
     def _report(self, finished: _Finished, output: Output) -> None:
@@ -159,7 +159,7 @@ class Finisher:
                 self._launcher.take_back(free_keeper)
             if isinstance(entry, LaunchedTry):
                 scratch.remove(entry.launch.scratch)
-            self._spool.files(entry.id).record.unlink(missing_ok=True)
+            remove_record(self._spool.files(entry.id).record)
             log.info(
                 "try_ended",
                 job=entry.job,

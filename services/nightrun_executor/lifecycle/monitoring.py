@@ -59,7 +59,7 @@ class Monitor:
             running.timeout = self._reactor.later(launch.at + launch.timeout - time.time(), time_out)
 
     def _announce_later(self, entry: LaunchedTry) -> None:
-        """A short try's `Started` goes with its `Ended`, and so costs no commit of its own."""
+        """A try that has ended by then costs no message and no commit for its start."""
         if not self._to_announce:
             self._reactor.later(LINGER, self._announce)
         self._to_announce.append(entry)

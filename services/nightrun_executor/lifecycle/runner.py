@@ -102,6 +102,7 @@ class TryRunner:
 
     def _look_round(self) -> None:
         self._launcher.relieve()
+        self._launcher.spares.thin_out()
         self._notices.pass_on()
         self._notices.watch_disk()
         self._reactor.later(_LOOK_ROUND_EVERY, self._look_round)

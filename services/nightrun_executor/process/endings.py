@@ -9,6 +9,7 @@ from nightrun.messages.agent import Outcome
 from nightrun_executor.process import processes
 from nightrun_executor.process.record import Record
 from nightrun_executor.secrets.masks import Masks
+from nightrun_executor.storage.spool import TryFiles
 from nightrun_executor.storage.spool_reader import SpoolReader
 from nightrun_executor.tries import Ending, Launch
 
@@ -27,7 +28,7 @@ def exit_code_of(wait_status: int) -> int:
     return code if code >= 0 else 128 - code
 
 
-def ending(launch: Launch, record: Record, exit_code: int | None, at: float, stderr: Path, masks: Masks) -> Ending:
+def ending(launch: Launch, record: Record, exit_code: int | None, at: float, files: TryFiles, masks: Masks) -> Ending:
     at = max(at, launch.at)
     if never_passed_barrier(launch, record):
         if launch.stop:
@@ -41,7 +42,8 @@ def ending(launch: Launch, record: Record, exit_code: int | None, at: float, std
         cause = "the host was restarted" if rebooted else "its keeper was killed"
         return Ending(Outcome.LOST, at, launch.at, detail=f"the process is gone and left no exit code: {cause}")
     if record.shell is not None and not record.reached_command:
-        reason = _SHELL_PREFIX.sub("", _last_line(stderr, masks)) or f"the shell exited with code {exit_code}"
+        said = _SHELL_PREFIX.sub("", _last_line(files.stream("stderr"), masks))
+        reason = said or f"the shell exited with code {exit_code}"
         step = record.step or "set variables"
         if (named := _NAMED_PATH.match(reason)) and step.endswith(f" {named[1]}"):
             reason = reason[named.end() :]

@@ -159,13 +159,13 @@ class KeeperHandle:
         return processes.heritage(self.identity.pid) == self._shim.keepers_heritage
 
     def assign(self, text: bytes, files: TryFiles) -> None:
-        with os.fdopen(self._script, "wb", closefd=False) as file:
-            file.write(text)
-        if not files.record.parent.is_dir():
-            files.record.parent.mkdir(parents=True)
-        spool = self._shim.spool
-        pipes.assign(str(spool.folder), self.name, str(files.record).removesuffix(".record"))
-        os.rename(f"{spool.folder}/unassigned/{self.name}.record", files.record)  # noqa: PTH104
+        while text:
+            text = text[os.write(self._script, text) :]
+        if not os.path.isdir(folder := files.stem.rpartition("/")[0]):
+            os.makedirs(folder, exist_ok=True)
+        spool = str(self._shim.spool.folder)
+        pipes.assign(spool, self.name, files.stem)
+        os.rename(f"{spool}/unassigned/{self.name}.record", files.record)
 
     def open_barrier(self) -> None:
         with suppress(ConnectionError):

@@ -1,22 +1,18 @@
-"""Gives each try a keeper. Some are kept in reserve, as starting one takes longer than all else that a start needs."""
+"""Gives each try a keeper."""
 
 import time
-from collections import deque
 from contextlib import suppress
 
 from nightrun.errors import NightrunError
 from nightrun.messages.agent import Start
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.accounts import Account, account_for, own_account
-from nightrun_executor.process import processes
 from nightrun_executor.process.handles import KeeperHandle, ShimHandle, prepare_process
+from nightrun_executor.process.spares import Spares
 from nightrun_executor.shell import autosys, script, shells
 from nightrun_executor.storage import authorities, scratch
 from nightrun_executor.storage.spool import Spool
 from nightrun_executor.tries import CannotStartError, Launch
-
-_MOST_SPARES = 24
-_LEAVING_SECONDS = 1.0
 
 
 class Launcher:
@@ -28,7 +24,7 @@ class Launcher:
         except CannotStartError as error:
             raise NightrunError(f"{error}: install it, or change --shell or NIGHTRUN_SHELL") from None
         self._autosys = autosys.Folders(spool.folder)
-        self._spares: deque[KeeperHandle] = deque()
+        self.spares = Spares()
         self._shim = ShimHandle(spool)
 
     def launch(self, start: Start, secrets: dict[str, bytes], running: int) -> tuple[Launch, KeeperHandle]:
@@ -38,12 +34,12 @@ class Launcher:
         specification, settings = start.specification, self._settings
         account, shell = account_for(specification.owner, settings), shells.shell_for(specification.shell, self._shell)
         files = self._spool.files(start.try_id)
-        stem = scratch.place(account, files.record)
+        stem = scratch.place(account, files.stem)
         variables, ca_file = self._autosys.variables(account), self._ca_file(account)
         host = script.Host(account, shell, stem, settings.url, settings.profile, variables, ca_file)
         (text, program), keeper = script.build(specification, host, secrets), None
         try:
-            keeper = self._keeper_for(account, shell)
+            keeper = self.spares.take((account, shell)) or self._new_keeper(account, shell)
             keeper.assign(text, files)
             scratch.create(stem, account, program)
         except OSError as error:
@@ -67,16 +63,16 @@ class Launcher:
 
     def replenish(self) -> None:
         # If this fails, so will the next launch, which has someone to tell.
-        if not any(spare.kind == (own_account(), self._shell) for spare in self._spares):
+        if not self.spares.has((own_account(), self._shell)):
             with suppress(OSError):
-                self._keep(self._new_keeper(own_account(), self._shell))
+                self.spares.add(self._new_keeper(own_account(), self._shell))
 
     def take_back(self, keeper: KeeperHandle) -> None:
         """One that is between tries, and that the journal no longer names."""
         with suppress(OSError, ValueError):
             if keeper.is_unchanged():
                 keeper.renew()
-                self._keep(keeper)
+                self.spares.add(keeper)
                 return
         keeper.let_go()
 
@@ -87,32 +83,13 @@ class Launcher:
                 self._sound_shim().take_over(name)
 
     def close(self) -> None:
-        """Spare keepers get a moment to leave, as whoever stops the executor may remove the spool next."""
-        for spare in self._spares:
-            spare.let_go()
         self._shim.let_go()
-        deadline = time.monotonic() + _LEAVING_SECONDS
-        for spare in self._spares:
-            while (found := processes.look_up(spare.identity.pid)) and found.is_alive and time.monotonic() < deadline:
-                time.sleep(0.002)
+        self.spares.close()
 
     def _ca_file(self, account: Account) -> str | None:
         if self._settings.ca:
             return str(authorities.jobs_file(self._spool.folder, for_owners=bool(account.switch)))
         return str(self._settings.ca_file.absolute()) if self._settings.ca_file else None
-
-    def _keep(self, spare: KeeperHandle) -> None:
-        self._spares.append(spare)
-        if len(self._spares) > _MOST_SPARES:
-            self._spares.popleft().let_go()
-
-    def _keeper_for(self, account: Account, shell: str) -> KeeperHandle:
-        while spare := next((spare for spare in self._spares if spare.kind == (account, shell)), None):
-            self._spares.remove(spare)
-            if spare.is_waiting():
-                return spare
-            spare.let_go()
-        return self._new_keeper(account, shell)
 
     def _new_keeper(self, account: Account, shell: str) -> KeeperHandle:
         try:

@@ -127,7 +127,7 @@ def collect(identity: Identity, pidfd: int) -> int | None:
 
 def _is_inspectable(pid: int) -> bool:
     try:
-        os.readlink(f"/proc/{pid}/cwd")  # noqa: PTH115
+        os.readlink(f"/proc/{pid}/cwd")
     except OSError as error:
         return not isinstance(error, PermissionError)
     return True
@@ -144,7 +144,7 @@ class Table:
         seen = {os.getpid()}
         # A process may fork and end while the list is read, so it is read until it shows nothing new.
         for _ in range(_MAX_PASSES):
-            fresh = {int(name) for name in os.listdir("/proc") if name.isdigit()} - seen  # noqa: PTH208
+            fresh = {int(name) for name in os.listdir("/proc") if name.isdigit()} - seen
             if not fresh:
                 break
             seen |= fresh

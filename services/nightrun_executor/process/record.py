@@ -1,7 +1,7 @@
 """What a try's keeper and shell have noted about it: entries of a word and a value, between NUL characters."""
 
 import os
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 from nightrun_executor.tries import Part, Stream
@@ -28,9 +28,14 @@ class Record(NamedTuple):
     """Why a file that the job names lacks output."""
 
 
-def read_record(path: Path) -> Record:
+def remove_record(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def read_record(path: str) -> Record:
     try:
-        with path.open("rb", buffering=0) as file:
+        with open(path, "rb", buffering=0) as file:
             pieces, written_at = os.fsdecode(file.read(_MAX_BYTES)).split("\0"), os.fstat(file.fileno()).st_mtime
     except FileNotFoundError:
         pieces, written_at = [""], None

@@ -35,7 +35,7 @@ class Vault:
 
     def remember(self, try_id: str, secrets: Mapping[str, bytes]) -> None:
         """It waits for the disk, so that no output outlives the knowledge of what to mask in it."""
-        _store(self._file(try_id), secrets.items())
+        _store(Path(self._spool.files(try_id).secrets), secrets.items())
         used = {value.strip(): name for name, value in secrets.items() if len(value.strip()) >= DISTINCTIVE_BYTES}
         with self._writing:
             rest = [(value, name) for value, name in self._recent.items() if value not in used]
@@ -45,16 +45,14 @@ class Vault:
             self._recent, self._shared = recent, Masks({}, recent)
 
     def masks(self, try_id: str) -> Masks:
-        own = _load(self._file(try_id))
+        own = _load(self._spool.files(try_id).secrets)
         return Masks(dict(own), self._recent) if own else self._shared
 
-    def _file(self, try_id: str) -> Path:
-        return self._spool.files(try_id).stdout.with_suffix(".secrets")
 
-
-def _load(path: Path) -> list[tuple[str, bytes]]:
+def _load(path: Path | str) -> list[tuple[str, bytes]]:
     try:
-        return _ENTRIES.validate_json(path.read_bytes())
+        with open(path, "rb") as file:
+            return _ENTRIES.validate_json(file.read())
     except FileNotFoundError:
         return []
     except ValueError:

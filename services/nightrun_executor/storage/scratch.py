@@ -4,17 +4,16 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 from nightrun_executor.accounts import Account
 
 _LASTS_THROUGH_REBOOTS = "/var/tmp"
 
 
-def place(account: Account, record: Path) -> str:
+def place(account: Account, in_spool: str) -> str:
     """What their names begin with. The spool is closed to other owners."""
     if not account.switch:
-        return str(record.with_suffix(""))
+        return in_spool
     folder = _LASTS_THROUGH_REBOOTS if os.access(_LASTS_THROUGH_REBOOTS, os.W_OK) else tempfile.gettempdir()
     return f"{folder}/nightrun-{secrets.token_hex(16)}"
 
@@ -38,7 +37,7 @@ def create(stem: str, account: Account, program: bytes | None) -> None:
 def remove(stem: str) -> None:
     for path in (values_file(stem), program_file(stem)):
         with suppress(OSError):
-            Path(path).unlink()
+            os.unlink(path)
 
 
 def _write(path: str, data: bytes, account: Account) -> None:

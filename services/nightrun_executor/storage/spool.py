@@ -6,7 +6,6 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from nightrun_executor.shim import pipes
 from nightrun_executor.shim.drain import NOTICES
 from nightrun_executor.shim.limits import Limits, free_bytes
 from nightrun_executor.shim.spool_writer import DRAFT, SEGMENTS
+from nightrun_executor.tries import Stream
 
 RUNS_PER_FOLDER = 1000
 _LEAST_FREE_BYTES = 1024 * 1024
@@ -25,9 +25,19 @@ _USUAL_RESERVE = 512 * 2**20
 
 
 class TryFiles(NamedTuple):
-    record: Path
-    stdout: Path
-    stderr: Path
+    stem: str
+    """What their names begin with."""
+
+    @property
+    def record(self) -> str:
+        return self.stem + ".record"
+
+    @property
+    def secrets(self) -> str:
+        return self.stem + ".secrets"
+
+    def stream(self, stream: Stream) -> Path:
+        return Path(f"{self.stem}.{stream}")
 
 
 class Spool:
@@ -59,7 +69,6 @@ class Spool:
         disk = os.fstatvfs(self._lock)
         usual = min(_USUAL_RESERVE, disk.f_blocks * disk.f_frsize // 5)
         self.limits = Limits(cap, usual if reserve is None else reserve)
-        self.files = lru_cache(maxsize=64)(self._files)
 
     def note_seat(self) -> None:
         os.pwrite(self._lock, self.seat.encode(), 0)
@@ -79,10 +88,10 @@ class Spool:
 
     def remove(self, try_ids: list[str]) -> None:
         """All of the files of finished tries. Secrets go last, so that no output is left unmasked."""
-        for files in map(self._files, try_ids):
-            segments = (Path(f"{path}{end}") for path in (files.stdout, files.stderr) for end in (*SEGMENTS, DRAFT))
-            for path in (*files, *segments, files.stdout.with_suffix(".secrets")):
-                path.unlink(missing_ok=True)
+        for files in map(self.files, try_ids):
+            output = (f"{files.stem}.{stream}{end}" for stream in pipes.STREAMS for end in ("", *SEGMENTS, DRAFT))
+            for path in (files.record, *output, files.secrets):
+                Path(path).unlink(missing_ok=True)
 
     def has_room(self) -> bool:
         disk = os.fstatvfs(self._lock)
@@ -94,7 +103,5 @@ class Spool:
     def close(self) -> None:
         os.close(self._lock)
 
-    def _files(self, try_id: str) -> TryFiles:
-        run = run_number(try_id)
-        folder = self.folder / f"tries/{run // RUNS_PER_FOLDER}"
-        return TryFiles(*(folder / f"{try_id}.{kind}" for kind in TryFiles._fields))
+    def files(self, try_id: str) -> TryFiles:
+        return TryFiles(f"{self.folder}/tries/{run_number(try_id) // RUNS_PER_FOLDER}/{try_id}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from enum import StrEnum
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field
@@ -13,6 +12,7 @@ from nightrun.model.process_limits import Limits
 from nightrun.model.secrets import Secret
 from nightrun.model.values import AgentName, Duration, Frozen, Text
 from nightrun.model.watch import Watch
+from nightrun.model.words import Word
 
 HEARTBEAT = timedelta(seconds=2)
 SILENT_AFTER = timedelta(seconds=15)
@@ -127,7 +127,7 @@ class Started(FromAgent):
     at: AwareDatetime
 
 
-class Outcome(StrEnum):
+class Outcome(Word):
     EXITED = "exited"
     KILLED = "killed"
     TIMED_OUT = "timed_out"

@@ -1,10 +1,11 @@
 """The statuses of jobs and runs, and the causes of their changes."""
 
-from enum import StrEnum
 from typing import Literal
 
+from nightrun.model.words import Word
 
-class Status(StrEnum):
+
+class Status(Word):
     INACTIVE = "INACTIVE"
     ACTIVATED = "ACTIVATED"
     STARTING = "STARTING"
@@ -52,7 +53,7 @@ SettableStatus = Literal[CompletedStatus, Status.INACTIVE]
 """The statuses that `set-status` can give a job."""
 
 
-class Cause(StrEnum):
+class Cause(Word):
     """Why a status changed. An operator's action has the name of its command."""
 
     SCHEDULE = "schedule"
@@ -119,7 +120,7 @@ class Cause(StrEnum):
     CONFIRM_ORDER = "confirm-order"
 
 
-class OrderStatus(StrEnum):
+class OrderStatus(Word):
     WAITING = "WAITING"
     RUNNING = "RUNNING"
     """Its step has a run, which may itself be waiting."""

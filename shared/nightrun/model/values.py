@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
@@ -78,16 +78,21 @@ def globals_named(text: str) -> list[str]:
     return ["".join(spellings) for spellings in GLOBAL_REFERENCE.findall(text)]
 
 
+_DURATIONS_KEPT = 256
+"""Every start carries a few, and nearly always the same."""
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _PART = r"(\d{1,12}(?:\.\d{1,9})?) ?(ms|s|m|h|d)"
 
 
 def parse_duration(value: object) -> timedelta:
     """Seconds, `hh:mm:ss`, or numbers with units such as `1h30m`."""
-    text = str(value).strip().lower()
-    if isinstance(value, timedelta):
-        seconds = value.total_seconds()
-    elif re.fullmatch(r"\d{1,12}(\.\d+)?", text):
+    return _rounded(value.total_seconds()) if isinstance(value, timedelta) else _read_duration(str(value), repr(value))
+
+
+@lru_cache(maxsize=_DURATIONS_KEPT)
+def _read_duration(value: str, quoted: str) -> timedelta:
+    text = value.strip().lower()
+    if re.fullmatch(r"\d{1,12}(\.\d+)?", text):
         seconds = float(text)
     elif clock := re.fullmatch(r"(\d{1,6}):([0-5]\d):([0-5]\d)", text):
         seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
@@ -97,13 +102,18 @@ def parse_duration(value: object) -> timedelta:
         raise ValueError(f"{value} could be hours and minutes or minutes and seconds: write hh:mm:ss")
     else:
         raise ValueError(
-            f"{value!r} is not a duration: write seconds, hh:mm:ss, or a unit as in 500ms, 30s, 15m, 12h, 2d"
+            f"{quoted} is not a duration: write seconds, hh:mm:ss, or a unit as in 500ms, 30s, 15m, 12h, 2d"
         )
+    return _rounded(seconds)
+
+
+def _rounded(seconds: float) -> timedelta:
     if not 0 <= seconds <= MAX_DURATION.total_seconds():
         raise ValueError(f"a duration is from 0 to {MAX_DURATION.days} days")
     return timedelta(milliseconds=round(seconds * 1000))
 
 
+@lru_cache(maxsize=_DURATIONS_KEPT)
 def format_duration(duration: timedelta) -> str:
     left, parts = round(duration.total_seconds() * 1000), []
     for unit, seconds in _UNITS.items():

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import logging
 import os
 import signal
 import socket
@@ -10,15 +9,14 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TextIO, cast
+from typing import Any
 
 import structlog
 import uvloop
 
 from nightrun.errors import NameInUse, NightrunError
 from nightrun.runtime.health import Phase, probes
-from nightrun.runtime.kafka.log_filter import NoRepeats
-from nightrun.runtime.log_stream import LogStream
+from nightrun.runtime.log_format import log_as_json
 from nightrun.settings import ProcessSettings
 
 DO_NOT_RESTART = 4
@@ -37,7 +35,7 @@ def run_service(
         async with probes(settings, lambda: _phase):
             await main()
 
-    _log_as_json(name)
+    log_as_json(name)
     if status := uvloop.run(_until_stopped(serve)):
         sys.exit(status)
 
@@ -91,24 +89,3 @@ def _announce(phase: Phase, event: str) -> None:
         notice = f"{'STOPPING' if phase == 'draining' else 'READY'}=1\nSTATUS={phase}"
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
             channel.sendto(notice.encode(), "\0" + address[1:] if address.startswith("@") else address)
-
-
-def _log_as_json(service: str) -> None:
-    stamp: list[structlog.typing.Processor] = [
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper(fmt="iso", key="time"),
-        lambda _logger, _level, line: {"service": service, **line},
-        structlog.processors.format_exc_info,
-    ]
-    render = structlog.processors.JSONRenderer(default=str)
-    stream = cast(TextIO, LogStream())
-    structlog.configure(
-        processors=[*stamp, render],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(stream),
-        cache_logger_on_first_use=True,
-    )
-    libraries = logging.StreamHandler(stream)
-    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=stamp))
-    libraries.addFilter(NoRepeats())
-    logging.basicConfig(level=logging.WARNING, handlers=[libraries])

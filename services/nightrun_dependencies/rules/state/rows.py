@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import date as Day
 from datetime import datetime, timedelta
-from enum import StrEnum
 from typing import Any, Literal
 
 from nightrun.messages.base import Message
@@ -19,6 +18,7 @@ from nightrun.model.retry import Retry
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun.model.times.window import WindowReference
 from nightrun.model.warnings import DeadlineKind
+from nightrun.model.words import Word
 from nightrun.windows.cycles import Passes
 
 
@@ -105,7 +105,7 @@ class Laps:
     count: int = 0
 
 
-class Excused(StrEnum):
+class Excused(Word):
     """What a member need not wait for in this one turn, as it has had it before."""
 
     TIMES = "times"
@@ -208,7 +208,7 @@ class JobState:
         return Status.ON_NOEXEC if self.noexec and self.phase in (Status.INACTIVE, Status.ACTIVATED) else self.phase
 
 
-class Stage(StrEnum):
+class Stage(Word):
     """Who has a run."""
 
     PARKED = "parked"
@@ -226,7 +226,7 @@ class Stage(StrEnum):
     OVER = "over"
 
 
-class Again(StrEnum):
+class Again(Word):
     RETRY = "retry"
     REQUEUE = "requeue"
 
