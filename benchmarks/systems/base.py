@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from nightrun.job_process.default_shell import bash_or_sh
+from nightrun_infra.programs.program import inherited
 
 SHELL = bash_or_sh()
 """Every system runs its jobs in this one, which is Nightrun's default and Airflow's."""
+VARIABLES = {**inherited("LANG"), "SHELL": SHELL}
+"""What every system's jobs have at least. A locale, and a long PATH, make a process slower to start."""
 
 Shape = Literal["chain", "throughput", "lock"]
 """Each job waits for the one before; none waits for another; all want one lock."""

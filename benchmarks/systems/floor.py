@@ -1,13 +1,12 @@
 """A bare asyncio spawner, which stores nothing."""
 
 import asyncio
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from installation import SLOTS, fresh_folder
-from systems.base import SHELL, System, Work, stamp
+from systems.base import SHELL, VARIABLES, System, Work, stamp
 
 _PATIENCE = 300
 
@@ -27,11 +26,11 @@ class Floor(System):
         return True
 
     async def _spawn(self, jobs: int, at_once: int) -> None:
-        line, variables = iter(range(jobs)), {"PATH": os.defpath, "SHELL": SHELL}
+        line = iter(range(jobs))
 
         async def slot() -> None:
             for _ in line:
-                job = await asyncio.create_subprocess_exec(SHELL, "-c", stamp(self.stamps), env=variables)
+                job = await asyncio.create_subprocess_exec(SHELL, "-c", stamp(self.stamps), env=VARIABLES)
                 await job.wait()
 
         async with asyncio.timeout(_PATIENCE):

@@ -23,7 +23,7 @@ from nightrun_executor import linux
 from nightrun_infra.home.folder import Home
 from nightrun_infra.kafka.provision import admin_of, settings_of
 from nightrun_infra.servers import Servers
-from systems.base import SHELL, System, Work, stamp
+from systems.base import SHELL, VARIABLES, System, Work, stamp
 from systems.peer import program, started
 
 _RING = ("agent", "first", "second")
@@ -108,7 +108,7 @@ class Skeleton(System):
     def _start(self, count: int) -> None:
         self._sync(count)
         for _ in range(count):
-            pid = os.posix_spawn(SHELL, [SHELL, "-c", stamp(self.stamps)], {"PATH": os.defpath, "SHELL": SHELL})
+            pid = os.posix_spawn(SHELL, [SHELL, "-c", stamp(self.stamps)], VARIABLES)
             asyncio.get_running_loop().add_reader(pidfd := linux.pidfd_open(pid), self._reap, pid, pidfd)
 
     def _reap(self, pid: int, pidfd: int) -> None:

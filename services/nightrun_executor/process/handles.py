@@ -123,7 +123,11 @@ class KeeperHandle:
         self.tag, self.kind, self._shim = _new_tag(), (account, shell), shim
         self.name = shim.spool.new_keeper_name()
         command = (*account.switch, *shells.running(shell, script.ENTRY))
-        variables = (f"SHELL={shell}",)  # Without it, bash looks the account up, perhaps in a remote directory.
+        # Without SHELL, bash looks the account up, perhaps in a remote directory. With LANG, it loads that beforehand.
+        variables = (
+            f"SHELL={shell}",
+            *(f"{name}={value}" for name, value in script.locale().items() if name == "LANG"),
+        )
         owner = pipes.Owner(account.uid, account.gid, account.groups) if account.switch else None
         spec = KeeperSpec(self.name, self.tag, command, variables, owner, _ordinary_file_limit())
         with ExitStack() as held, ExitStack() as passed_on:

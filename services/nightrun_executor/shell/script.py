@@ -206,7 +206,7 @@ def _check(specification: Specification, variables: Mapping[str, str]) -> None:
 
 
 @cache
-def _locale() -> dict[str, str]:
+def locale() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if re.fullmatch(r"LANG|TZ|LC_[A-Z]+", name)}
 
 
@@ -220,7 +220,7 @@ def _given_variables(specification: Specification, host: Host) -> dict[str, str]
         "USER": account.name,
         "LOGNAME": account.name,
         "SHELL": host.shell,
-        **_locale(),
+        **locale(),
         **host.autosys,
         "NIGHTRUN_JOB": specification.job,
         "NIGHTRUN_RUN": str(specification.run),

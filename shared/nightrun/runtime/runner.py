@@ -98,7 +98,9 @@ class Runner(Generic[S]):
     async def _commit(self) -> Written:
         state = self._decider.state
         self._stored.record(state.take_outgoing(), time.monotonic())
-        tables = [*self._decider.tables(), *self._stored.tables()]
+        tables = [
+            table for table in (*self._decider.tables(), *self._stored.tables()) if table.written or table.deleted
+        ]
         written = {table.name: list(table.written.values()) for table in tables if table.written}
         await self.ahead.commit(tables)
         return written
