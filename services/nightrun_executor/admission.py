@@ -4,8 +4,11 @@ import time
 
 from nightrun.errors import NameInUse, NightrunError
 from nightrun.links import Header, Links
+from nightrun.messages.agent import HEARTBEAT
 from nightrun.settings import ExecutorSettings
 from nightrun.topics import DEPENDENCIES, LOCKS
+
+_ASK_EVERY = 2.0
 
 
 class Admission:
@@ -14,6 +17,11 @@ class Admission:
     def __init__(self, settings: ExecutorSettings, links: Links) -> None:
         self._settings, self._links = settings, links
         self.is_granted = False
+
+    def beat(self, now: float) -> float:
+        """Sends a heartbeat, and returns the seconds until the next. One that asks for its name asks more often."""
+        self._links.heartbeat(LOCKS, now)
+        return HEARTBEAT.total_seconds() if self.is_granted else _ASK_EVERY
 
     def takes(self, header: Header) -> bool:
         """Raises if this executor must not go on."""

@@ -161,8 +161,7 @@ class Executor:
         self._opened.close()
 
     def _beat(self) -> None:
-        self._links.heartbeat(LOCKS, time.monotonic())
-        self._reactor.later(HEARTBEAT.total_seconds(), self._beat)
+        self._reactor.later(self._admission.beat(time.monotonic()), self._beat)
 
     def _receive(self, envelope: Envelope) -> None:
         sender = envelope.header.sender

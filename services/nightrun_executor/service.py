@@ -37,18 +37,18 @@ async def _serve(settings: ExecutorSettings) -> None:
             tasks.create_task(executor.run(announce_ready))
             if settings.drain:
                 tasks.create_task(_drain_when_asked(executor, settings.drain))
-            while True:
-                # A client cannot change whom it trusts. The links send again whatever is lost in between.
-                async with Tasks() as connections:
-                    linking = connections.create_task(_serve_links(executor, authorities.settings))
-                    await _serve_requests(executor, authorities)
-                    linking.cancel()
+            await stay_connected(executor, authorities)
 
 
-async def _serve_links(executor: Executor, settings: ExecutorSettings) -> None:
-    async with wire.connect(topics.agent_peer(settings.agent), settings) as connected:
-        executor.connect(connected.publish)
-        await connected.run(executor.deliver)
+async def stay_connected(executor: Executor, authorities: Authorities) -> None:
+    while True:
+        # A client cannot change whom it trusts. The links send again whatever is lost in between.
+        settings = authorities.settings
+        async with wire.connect(topics.agent_peer(settings.agent), settings) as connected, Tasks() as tasks:
+            executor.connect(connected.publish)
+            linking = tasks.create_task(connected.run(executor.deliver))
+            await _serve_requests(executor, authorities, connected.log_requests)
+            linking.cancel()
 
 
 async def _drain_when_asked(executor: Executor, limit: timedelta) -> None:
@@ -64,33 +64,27 @@ async def _drain_when_asked(executor: Executor, limit: timedelta) -> None:
     signal.raise_signal(signal.SIGINT)
 
 
-async def _serve_requests(executor: Executor, authorities: Authorities) -> None:
+async def _serve_requests(executor: Executor, authorities: Authorities, requests: asyncio.Queue[bytes]) -> None:
     """Returns when Kafka's authorities have changed."""
     room, settings = asyncio.Semaphore(_MAX_LOG_REQUESTS), authorities.settings
     replies = topics.log_replies(settings.agent)
-    async with (
-        clients.producer(settings) as producer,
-        # A topic that is lost with Kafka's data is found again only when the metadata is next read.
-        clients.consumer(settings, topics.log_requests(settings.agent), metadata_max_age_ms=5000) as requests,
-        asyncio.TaskGroup() as tasks,
-    ):
-        while authorities.settings.kafka_ca == settings.kafka_ca:
+    record = await requests.get()  # Most agents are never asked, and so need no connection for replies.
+    async with clients.producer(settings) as producer, asyncio.TaskGroup() as tasks:
+        while True:
             try:
-                request = _REQUEST.validate_json((await requests.getone()).value or b"")
-            except KafkaError as error:
-                log.warning("log_requests_unreadable", error=str(error))
-                await asyncio.sleep(1)
+                request = _REQUEST.validate_json(record)
             except ValueError as error:
                 log.error("log_request_dropped", error=str(error)[:300])
             else:
-                if not executor.is_admitted:
-                    continue
-                if isinstance(request, Trust):
+                if executor.is_admitted and isinstance(request, Trust):
                     await _send(await _learn(authorities, request), producer, replies)
-                    continue
-                await room.acquire()
-                answer = tasks.create_task(_answer(executor, request, producer, replies))
-                answer.add_done_callback(lambda _: room.release())
+                elif executor.is_admitted and isinstance(request, LogRequest):
+                    await room.acquire()
+                    answer = tasks.create_task(_answer(executor, request, producer, replies))
+                    answer.add_done_callback(lambda _: room.release())
+            if authorities.settings.kafka_ca != settings.kafka_ca:
+                return
+            record = await requests.get()
 
 
 async def _answer(executor: Executor, request: LogRequest, producer: AIOKafkaProducer, topic: str) -> None:

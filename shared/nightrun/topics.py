@@ -51,9 +51,9 @@ def link_topic(sender: str, receiver: str) -> str:
     return f"{_AGENT_TOPIC}{agent}.to-{receiver}" if agent else inbox(receiver)
 
 
-def link_pattern(service: str) -> str:
-    """Matches every topic on which a service hears from its peers."""
-    return rf"^nightrun\.(inbox\.{service}|agent\..+\.to-{service})$"
+def from_agents(service: str) -> str:
+    """A pattern for the topics on which a service hears from agents."""
+    return rf"nightrun\.agent\..+\.to-{service}"
 
 
 def author(topic: str) -> str | None:

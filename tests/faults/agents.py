@@ -14,7 +14,6 @@ from faults.network import Network, Wire
 from nightrun.errors import NightrunError
 from nightrun.links import LINGER, Envelope
 from nightrun.messages.agent import (
-    HEARTBEAT,
     Ended,
     HandedBack,
     Hello,
@@ -89,8 +88,7 @@ class Host:
         beat_at, admission = now(), Admission(SimpleNamespace(agent=self.name, spool=self._folder), links)
         while True:
             if now() >= beat_at:
-                links.heartbeat(LOCKS, now())
-                beat_at = now() + HEARTBEAT.total_seconds()
+                beat_at = now() + admission.beat(now())
             while arrived:
                 envelope = arrived.pop(0)
                 for line in links.receive(envelope, now()) if self._takes(admission, envelope) else ():

@@ -14,7 +14,7 @@ from nightrun.model.values import AgentName, Duration, Frozen, Text
 from nightrun.model.watch import Watch
 from nightrun.model.words import Word
 
-HEARTBEAT = timedelta(seconds=2)
+HEARTBEAT = timedelta(seconds=4)
 SILENT_AFTER = timedelta(seconds=15)
 LOG_CHUNK = 512 * 1024
 FIRST_VERSION = "0.1.0"
