@@ -31,7 +31,7 @@ class Folder:
         self.estate = applied(self.estate, plan.revision)
         self.origins |= {(kind, name): at for kind, places in plan.origins.items() for name, at in places.items()}
         self.origins = {key: at for key, at in self.origins.items() if key[1] in self.estate.of_kind(key[0])}
-        return [(problem.file.rpartition("/")[2], problem.code) for problem in step.problems]
+        return [(problem.file.rpartition("/")[2], problem.code) for problem in step.problems()]
 
     @property
     def commands(self):

@@ -1,7 +1,7 @@
 """Works out how much of what a hot folder says can take effect now. The rest stays as it was last loaded."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -44,7 +44,8 @@ class Step:
     load: Load
     """Only what differs from the estate."""
     gone: dict[str, tuple[str, ...]]
-    problems: list[Problem]
+    problems: Callable[[], list[Problem]]
+    """It checks all that the folder defines, which the change itself need not wait for."""
     waits_for: set[Key]
     """What would change if it were not busy."""
 
@@ -104,17 +105,17 @@ class _Planner:
         gone = [key for key in gone if key not in kept]
         for key, reason in kept.items():
             self.put_off(key, self.own[key], "deletion", reason)
-        after = _without(edited, gone)
-        self.problems += check_estate(
-            after, self.origins_of(self.taken()), whole=True, now=self.now.time, zone=self.now.zone
-        )
-        self.notice_deletions(after)
         moved = [key for key in self.taken() if key in put or self.has_moved(key)]
         load = Load.model_construct(
             paths=(self.reading.folder,), definitions=Definitions.of(put), origins=self.origins_of(moved)
         )
-        problems = sorted(dict.fromkeys(self.problems), key=lambda problem: (problem.file, problem.line))
-        return Step(load, by_kind(gone), problems, self.waits_for)
+        return Step(load, by_kind(gone), partial(self.all_problems, edited, gone), self.waits_for)
+
+    def all_problems(self, edited: Definitions, gone: list[Key]) -> list[Problem]:
+        after, now = _without(edited, gone), self.now
+        self.problems += check_estate(after, self.origins_of(self.taken()), whole=True, now=now.time, zone=now.zone)
+        self.notice_deletions(after)
+        return sorted(dict.fromkeys(self.problems), key=lambda problem: (problem.file, problem.line))
 
     def notice_losses(self) -> None:
         folder, files = self.reading.folder, {at.file for at in self.own.values()}
@@ -222,7 +223,7 @@ class _Planner:
     def if_changed(self, key: Key) -> Any:
         kind, name = key
         new, old = self.load.definitions.of_kind(kind).get(name), self.now.estate.of_kind(kind).get(name)
-        return new if old is None or (new is not None and changed_keys(new, old)) else None
+        return new if old is None or (new is not None and new is not old and changed_keys(new, old)) else None
 
     def has_moved(self, key: Key) -> bool:
         at = self.said[key]
@@ -230,7 +231,7 @@ class _Planner:
         return (old.file, old.line) != (at.file, at.line) or not (old.source or at.file).startswith("/")
 
     def taken(self) -> list[Key]:
-        return [key for key in self.said if self.may_change(key)]
+        return [key for key in self.said if self.may_change(key)] if self.held else list(self.said)
 
     def may_change(self, key: Key) -> bool:
         return not self.is_held(self.said[key].file) and not (key in self.own and self.is_held(self.own[key].file))

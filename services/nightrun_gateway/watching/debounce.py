@@ -25,6 +25,18 @@ class Debouncer:
         """Those of `moving` that have held still, but whose writer has only paused."""
         self.rests = 0
         """Grows whenever a file comes to rest."""
+        self._rest_of: dict[str, int] = {}
+
+    def at_rest(self) -> dict[str, int]:
+        """Each file that has come to rest, with the number of that rest. It is new even if an old version is back."""
+        return {path: rest for path, rest in self._rest_of.items() if path not in self.moving}
+
+    def next_rest(self) -> float | None:
+        """The first time at which a look could find that a file has come to rest."""
+        return min((since + self._wait_for(version) for version, since in self.moving.values()), default=None)
+
+    def _wait_for(self, version: str | None) -> float:
+        return self._still_for if version else self._gone_for
 
     def see(self, found: Versions, now: float) -> None:
         if not self.moving and found == self.settled:
@@ -34,7 +46,7 @@ class Debouncer:
             version = found.get(path)
             if path not in self.moving or self.moving[path][0] != version:
                 self.moving[path] = version, now
-            if now - self.moving[path][1] >= (self._still_for if version else self._gone_for):
+            if now - self.moving[path][1] >= self._wait_for(version):
                 still.append(path)
         present = [path for path in still if path in found]
         self.unclosed = self.unclosed.difference(still) | (being_written(present) if present else set())
@@ -45,6 +57,7 @@ class Debouncer:
             del self.moving[path]
             self.rests += 1
             if path in found:
-                self.settled[path] = found[path]
+                self.settled[path], self._rest_of[path] = found[path], self.rests
             else:
                 self.settled.pop(path, None)
+                self._rest_of.pop(path, None)

@@ -13,13 +13,11 @@ from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules.commands import Submit
 from nightrun_gateway.rules.folders import InForce, Reading, next_step
 from nightrun_gateway.rules.removals import Key
-from nightrun_gateway.watching.debounce import Debouncer
 from nightrun_gateway.watching.estate import StoredEstate
-from nightrun_gateway.watching.reading import note_unfinished, read_folder, scan
+from nightrun_gateway.watching.hot_files import STILL_FOR, HotFiles
 from nightrun_gateway.watching.watch import Watch
 
-_STILL_FOR = 1.0
-_GONE_FOR = 1.5
+_SHORTEST_PAUSE = 0.1
 _REREAD_AFTER = 5.0
 _LONGEST_RETRY = 300.0
 
@@ -41,7 +39,7 @@ class HotFolder(Watch):
         super().__init__(folder)
         self._others, self._estate, self._intake, self._change_lock = others, estate, intake, change_lock
         self._zone = zone
-        self._files = Debouncer(_STILL_FOR, _GONE_FOR)
+        self._files = HotFiles(folder)
         self._began: float | None = None
         self._rests_read = -1
         self._changes_seen = 0
@@ -50,33 +48,28 @@ class HotFolder(Watch):
         self._refusals = 0
 
     async def step(self) -> None:
-        await self.look(self._see)
+        await self.look(self._files.see)
         self._began = self._began or time.monotonic()
-        if time.monotonic() - self._began >= _STILL_FOR and await self._is_due():
+        if time.monotonic() - self._began >= STILL_FOR and await self._is_due():
             # Until the load is through, a fault leaves it due.
-            self._retry_at, self._rests_read = time.monotonic(), self._files.rests
-            reading = await self.in_thread(self._read)
+            self._retry_at, self._rests_read = time.monotonic(), self._files.debouncer.rests
+            reading = await self.in_thread(self._files.read)
             async with self._change_lock.take():
                 await self._load(reading)
+        if self.loaded_at and self._files.can_read_ahead:
+            await self.in_thread(self._files.read_ahead)
+
+    def time_to_next_look(self) -> float:
+        usual, rest = super().time_to_next_look(), self._files.debouncer.next_rest()
+        return usual if rest is None else min(usual, max(rest - time.monotonic(), _SHORTEST_PAUSE))
 
     async def _is_due(self) -> bool:
-        if self._files.rests != self._rests_read or (self._retry_at and time.monotonic() >= self._retry_at):
+        if self._files.debouncer.rests != self._rests_read or (self._retry_at and time.monotonic() >= self._retry_at):
             return True
         is_held_back = any(problem.severity == "error" or problem.code == "put-off" for problem in self.problems)
         if self._estate.changes != self._changes_seen and is_held_back:
             return True
         return bool(self._waits_for and self._waits_for - (await self._estate.busy()).keys())
-
-    def _see(self) -> None:
-        self._files.see(scan(self.folder), time.monotonic())
-
-    def _read(self) -> Reading:
-        moving = set(self._files.moving)
-        reading = read_folder(self.folder)
-        # A file may have begun to change while it was read.
-        self._see()
-        note_unfinished(reading, self._files.settled, moving | self._files.moving.keys())
-        return reading
 
     async def _load(self, reading: Reading) -> None:
         self._changes_seen = self._estate.changes
@@ -94,11 +87,12 @@ class HotFolder(Watch):
                 self._refusals += 1
                 if self._refusals > 1:
                     errors = [problem for problem in reply.problems if problem.severity == "error"]
-                    self.report([self.problem("refused", reply.message), *errors, *step.problems])
+                    self.report([self.problem("refused", reply.message), *errors, *await self.in_thread(step.problems)])
                 return
             log.info("folder_loaded", folder=self.folder, result=reply.message)
-        unreadable = {problem.file for problem in step.problems if problem.code == "unreadable"}
+        problems = await self.in_thread(step.problems)
+        unreadable = {problem.file for problem in problems if problem.code == "unreadable"}
         self._retry_at, self._refusals = time.monotonic() + _REREAD_AFTER if unreadable else None, 0
-        if not any(problem.file == self.folder and problem.severity == "error" for problem in step.problems):
+        if not any(problem.file == self.folder and problem.severity == "error" for problem in problems):
             self.loaded_at = datetime.now(UTC)
-        self.report(step.problems)
+        self.report(problems)

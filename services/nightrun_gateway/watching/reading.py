@@ -1,13 +1,16 @@
 """Looks at a hot folder's files, and reads them. The disk may hang, so call these functions in a thread."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from nightrun.formats.common.files import bytes_of
 from nightrun.formats.common.limits import MAX_DEFINITIONS, MAX_FILE_BYTES
-from nightrun.formats.common.source import Source
+from nightrun.formats.common.memo import Memo
+from nightrun.formats.common.source import Fault, Source
 from nightrun.formats.load import read
 from nightrun_gateway.rules.folders import Reading, problem_of
 from nightrun_gateway.watching.debounce import version_of
@@ -32,11 +35,21 @@ def scan(folder: str) -> dict[str, str]:
     return found
 
 
-def read_folder(folder: str) -> Reading:
+def digests_of(paths: Collection[str]) -> dict[str, bytes]:
+    """Of those that are regular files, can be read, and are not too large to hold definitions."""
+    found = {}
+    for path in paths:
+        with suppress(Fault):
+            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where it may not look)
+                found[path] = hashlib.sha256(bytes_of(Path(path), MAX_FILE_BYTES)).digest()
+    return found
+
+
+def read_folder(folder: str, memo: Memo | None = None) -> Reading:
     path = Path(folder)
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         return Reading(folder, problems=[problem_of(folder, "unreadable", "there is no such folder to be read")])
-    load, problems = read([path])
+    load, problems = read([path], memo=memo)
     problems = [problem for problem in problems if problem.code != "no-definitions"]
     is_cut_short = any(problem.code == "too-many-errors" for problem in problems)
     if is_cut_short or any(len(origins) >= MAX_DEFINITIONS for origins in load.origins.values()):

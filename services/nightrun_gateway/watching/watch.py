@@ -50,7 +50,10 @@ class Watch(ABC):
                 log.exception("folder_fault", folder=self.folder)
                 self.report([self.problem("fault", f"a fault in Nightrun stopped the reading: {fault!r}")])
                 await asyncio.sleep(_PAUSE_AFTER_FAULT)
-            await asyncio.sleep(max(self.pause, 8 * self._look_took))
+            await asyncio.sleep(self.time_to_next_look())
+
+    def time_to_next_look(self) -> float:
+        return max(self.pause, 8 * self._look_took)
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         result = asyncio.get_running_loop().run_in_executor(_THREADS, work)

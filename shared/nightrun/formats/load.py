@@ -13,6 +13,7 @@ from nightrun.formats.autocal.reader import AutocalReader
 from nightrun.formats.common.archives import is_archive, members_of
 from nightrun.formats.common.files import decoded, files_under, text_of
 from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.memo import Memo
 from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.jil.edits.updates import updated
 from nightrun.formats.jil.reader import JilReader
@@ -45,12 +46,12 @@ READERS: tuple[Callable[[Findings], Reader], ...] = (YamlReader, AutocalReader, 
 """The last takes the files that none recognises, and explains what is wrong with them."""
 
 
-def read(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, list[Problem]]:
+def read(paths: Sequence[Path], names: NameMap | None = None, memo: Memo | None = None) -> tuple[Load, list[Problem]]:
     """Never raises. A load that comes with an error is incomplete, and must not be applied.
 
     Rules that span definitions are left to `check_estate`.
     """
-    reading = _Reading()
+    reading = _Reading(memo)
     with suppress(Enough):
         for path in paths:
             reading.path(path)
@@ -68,8 +69,8 @@ def read(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, lis
 
 
 class _Reading:
-    def __init__(self) -> None:
-        self.findings = Findings()
+    def __init__(self, memo: Memo | None) -> None:
+        self.findings = Findings(memo)
         self.js7 = Js7Reader(self.findings)
         self.readers: list[Reader] = [self.js7, *(reader(self.findings) for reader in READERS)]
         self.live = LiveFolderReader(self.findings)
@@ -132,15 +133,22 @@ class _Reading:
                 elif is_archive(path):
                     self._had_content[source.absolute] = self._archive(path)
                 else:
-                    self._had_content[source.absolute] = self._text(path, text_of(path))
+                    self._had_content[source.absolute] = self._text(path, source, self._text_of(path))
             except Fault as fault:
                 self._report(path, fault)
         return self._had_content[source.absolute]
 
-    def _text(self, path: Path, text: str) -> bool:
-        is_js7 = self.js7.recognises(path.name.lower(), text) and is_yaml_workflow(path.name)
+    def _text_of(self, path: Path) -> str:
+        def from_disk() -> str:
+            self.findings.looks_at(path)
+            return text_of(path)
+
+        return self.findings.once(("text", str(path)), from_disk)
+
+    def _text(self, path: Path, source: Source, text: str) -> bool:
+        is_js7 = is_yaml_workflow(path.name) and self.js7.recognises(path.name.lower(), text)
         reader = self.js7 if is_js7 else self._by_suffix(path) or self._by_content(path, text)
-        return reader.read(Source.at(path), text)
+        return reader.read(source, text)
 
     def _archive(self, path: Path) -> bool:
         """A member is named as if its archive were a folder. Only JS7's are read."""
@@ -153,7 +161,7 @@ class _Reading:
             source = Source.at(member)
             self._sources[source.absolute] = source
             try:
-                found |= self._text(member, decoded(data, member))
+                found |= self._text(member, source, decoded(data, member))
             except Fault as fault:
                 self._report(member, fault)
         if found and others:
@@ -165,7 +173,8 @@ class _Reading:
         return bool(self._by_suffix(path)) or self.live.takes(path)
 
     def _by_suffix(self, path: Path) -> Reader | None:
-        return next((reader for reader in self.readers if path.name.lower().endswith(reader.suffixes)), None)
+        name = path.name.lower()
+        return next((reader for reader in self.readers if name.endswith(reader.suffixes)), None)
 
     def _by_content(self, path: Path, text: str) -> Reader:
         return next((reader for reader in self.readers if reader.recognises(path.name.lower(), text)), self.readers[-1])

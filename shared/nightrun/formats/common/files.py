@@ -16,13 +16,13 @@ def files_under(folder: Path, unreadable: Callable[[Path, Fault], None]) -> Iter
     while pending:
         path = pending.pop()
         try:
-            if not path.is_dir():
-                # A dangling link is passed on to be reported; a pipe would block for ever.
-                if path.is_file() or not path.exists():
-                    yield path
-            elif (real := path.resolve()) not in seen:
+            # A dangling link is passed on to be reported; a pipe would block for ever.
+            if path.is_file() or not path.exists():
+                yield path
+            elif path.is_dir() and (real := path.resolve()) not in seen:
                 seen.add(real)
-                pending += sorted((entry for entry in path.iterdir() if not entry.name.startswith(".")), reverse=True)
+                shown = (entry for entry in path.iterdir() if not entry.name.startswith("."))
+                pending += sorted(shown, key=lambda entry: entry.name, reverse=True)
         except OSError as error:
             unreadable(path, _unreadable(error))
 

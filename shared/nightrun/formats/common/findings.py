@@ -1,12 +1,16 @@
 """What the readers of one load have found so far: definitions, deletions and problems."""
 
-from typing import Any, Literal
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
 
 from nightrun.formats.common.limits import MAX_DEFINITIONS, MAX_ERRORS
+from nightrun.formats.common.memo import Memo, Work
 from nightrun.formats.common.source import Fault, Place
 from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Problem, Update
 
 _MAX_MESSAGE = 600
+T = TypeVar("T")
 
 
 class Enough(Exception):
@@ -14,7 +18,10 @@ class Enough(Exception):
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, memo: Memo | None = None) -> None:
+        self.memo = memo
+        self._work: Work | None = None
+        """The step that `once` is noting."""
         self.errors = 0
         self.deletions: list[Deletion] = []
         self.updates: list[Update] = []
@@ -35,6 +42,42 @@ class Findings:
     def note(self, place: Place, code: str, message: str) -> None:
         self._report(place, "note", code, message)
 
+    def once(self, key: Hashable, step: Callable[[], T]) -> T:
+        """Takes a step, unless the memo has its outcome from the last reading. One that finds an error is not kept.
+
+        The outcome must follow from `key` and from the files that the step gives to `looks_at`. The result is shared.
+        """
+        if self.memo is None:
+            return step()
+        if (known := self.memo.recall(key)) and self._repeat(known):
+            return cast("T", known.result)
+        errors, work = self.errors, Work()
+        self._work = work
+        try:
+            work.result = result = step()
+        finally:
+            self._work = None
+        if self.errors == errors:
+            self.memo.keep(key, work)
+        return result
+
+    def looks_at(self, path: Path) -> None:
+        if self.memo and self._work:
+            self._work.files[path] = self.memo.version_of(path)
+
+    def _repeat(self, work: Work) -> bool:
+        """False if one of its claims might fail now."""
+        for kind, name, _ in work.claims:
+            if name in self._places[kind] or len(self._places[kind]) + len(work.claims) > MAX_DEFINITIONS:
+                return False
+        for kind, name, place in work.claims:
+            self._places[kind][name] = place
+        for kind, name, definition in work.definitions:
+            self._definitions[kind][name] = definition
+        for problem in work.problems:
+            self._problems[problem] = None
+        return True
+
     def claim(self, kind: str, name: str, place: Place) -> bool:
         """Takes a name for a definition; False if it was taken."""
         places = self._places[kind]
@@ -45,6 +88,8 @@ class Findings:
             self.error(place, "too-large", f"one load has at most {MAX_DEFINITIONS:,} {kind}")
             raise Enough
         places[name] = place
+        if self._work:
+            self._work.claims.append((kind, name, place))
         return True
 
     def place_of(self, kind: str, name: str) -> Place | None:
@@ -62,6 +107,8 @@ class Findings:
     def define(self, kind: str, name: str, definition: object) -> None:
         """Gives a claimed name its validated definition."""
         self._definitions[kind][name] = definition
+        if self._work:
+            self._work.definitions.append((kind, name, definition))
 
     def withdraw(self, kind: str, name: str) -> None:
         """The definition has turned out faulty. Its name stays claimed."""
@@ -88,6 +135,8 @@ class Findings:
             message = "".join(char if char.isprintable() else repr(char)[1:-1] for char in message)
         problem = Problem(file=place.source.name, line=place.line, severity=severity, code=code, message=message)
         self._problems[problem] = None
+        if self._work:
+            self._work.problems.append(problem)
 
 
 def check_count(text: str, *spellings: str) -> None:

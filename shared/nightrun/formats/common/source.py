@@ -17,7 +17,8 @@ class Source:
     @classmethod
     def at(cls, path: Path) -> Self:
         # Links stay unresolved, so that `current/jobs.jil` is the same origin from one release to the next.
-        return cls(_printable(str(path)), _printable(posixpath.normpath(path.absolute())))
+        name = str(path)
+        return cls(_printable(name), _printable(posixpath.abspath(name)))
 
 
 class Place(NamedTuple):

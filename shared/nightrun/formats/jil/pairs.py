@@ -16,7 +16,7 @@ class Pair(NamedTuple):
     """The key before it on the same line."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Statement:
     head: Pair
     """The subcommand and the name that it acts on."""

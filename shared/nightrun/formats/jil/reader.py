@@ -1,15 +1,16 @@
 """Plays the statements of a load's JIL files in order."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 from pydantic import ValidationError
 
 from nightrun.errors import in_plain_words
-from nightrun.formats.common.findings import Findings, check_count
-from nightrun.formats.common.source import Source
+from nightrun.formats.common.findings import Enough, Findings, check_count
+from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.common.validation import is_valid_name
 from nightrun.formats.jil.attributes import values
 from nightrun.formats.jil.attributes.draft import Draft
@@ -58,9 +59,11 @@ class JilReader:
         return True
 
     def read(self, source: Source, text: str) -> bool:
-        check_count(text, "insert_job")
-        found = False
-        for statement in statements(scan(source, text, self._findings), self._findings):
+        findings, found = self._findings, False
+        sound = (
+            findings.once(("jil", source, text), lambda: _if_sound(source, text, findings)) if findings.memo else None
+        )
+        for statement in sound or _statements_in(source, text, findings):
             found = True
             self.play(statement)
         return found
@@ -81,13 +84,19 @@ class JilReader:
         self._resources.finish()
         self._others.finish()
         for name in list(self._jobs):
-            define_job(self._drafted(name, self._jobs.pop(name)))
+            if isinstance(job := self._jobs.pop(name), Draft):
+                define_job(job)
+            else:
+                self._findings.once(job, partial(self._define, name, job))
         for draft in self._refused:
             define_job(draft)
         for name, statements_of_job in self._updates.items():
             for statement in statements_of_job:
                 check_update(name, statement, self._findings)
                 self._leave_for_later("job", name, statement)
+
+    def _define(self, name: str, statement: Statement) -> None:
+        define_job(self._drafted(name, statement))
 
     def _insert_job(self, name: str, statement: Statement) -> None:
         place = statement.head.place
@@ -205,3 +214,19 @@ class JilReader:
         for member in filter(None, map(self._draft, members)):
             del member.pairs["box_name"]
         return members
+
+
+def _statements_in(source: Source, text: str, findings: Findings) -> Iterator[Statement]:
+    check_count(text, "insert_job")
+    return statements(scan(source, text, findings), findings)
+
+
+def _if_sound(source: Source, text: str, findings: Findings) -> list[Statement] | None:
+    """All of a file's statements at once. Those of a faulty file are played as they are scanned, up to its fault."""
+    with suppress(Fault, Enough):
+        found = list(_statements_in(source, text, trial := Findings()))
+        if not trial.errors:
+            for problem in trial.problems():
+                findings.warning(Place(source, problem.line), problem.code, problem.message)
+            return found
+    return None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Any
 
 from nightrun.formats.common.microsoft import is_windows_path
@@ -102,6 +103,7 @@ def _source(draft: Draft, source: Element) -> dict[str, Any] | None:
 
 def _node_parameters(draft: Draft, chain: Element, steps: dict[str, dict[str, Any]]) -> None:
     path = draft.path.with_name(draft.path.name[: -len(".job_chain.xml")] + ".config.xml")
+    draft.findings.looks_at(path)
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where it may not look)
         return
     if not is_inside(draft, path):
@@ -143,5 +145,6 @@ def read_order(draft: Draft, order: Element) -> None:
     for payload in order.children("payload", "xml_payload"):
         if payload.text or list(payload.children()):
             draft.unsupported(f"<{payload.tag}>")
-    if os.path.isfile(side := f"{str(draft.path)[: -len('.order.xml')]}.config.xml"):  # noqa: PTH113 (as above)
-        draft.unsupported(f"{side.rpartition('/')[2]}, with node parameters for one order,")
+    draft.findings.looks_at(side := Path(f"{str(draft.path)[: -len('.order.xml')]}.config.xml"))
+    if os.path.isfile(side):  # noqa: PTH113 (as above)
+        draft.unsupported(f"{side.name}, with node parameters for one order,")

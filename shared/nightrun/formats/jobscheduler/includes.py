@@ -26,6 +26,7 @@ def included(draft: Draft, include: Element) -> Path | None:
         # `file` is relative to JobScheduler's own folder, of which only config/live is at hand.
         _, live, rest = written.replace("\\", "/").rpartition("config/live/")
         path = draft.root / rest if live else draft.path.parent / rest
+    draft.findings.looks_at(path)
     if not is_inside(draft, path):
         draft.unsupported(f"<include> of {written}, which is outside the live folder,")
     elif not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where it may not look)

@@ -2,12 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from nightrun.copies import copied
 from nightrun.formats.common.findings import Findings, singular
 from nightrun.formats.common.limits import MAX_XML_ERRORS
 from nightrun.formats.common.source import Fault, Place, Source
@@ -38,6 +40,7 @@ _TYPES = {
     "schedule": _Type("schedules", read_schedule),
 }
 _MAX_WRAPPED = 100
+_NO_FINDINGS = Findings()
 
 
 class LiveFolderReader:
@@ -53,6 +56,22 @@ class LiveFolderReader:
         return path.name.lower().endswith(self.suffixes)
 
     def read(self, path: Path, root: Path) -> None:
+        if self._findings.memo is None:
+            for draft, sound in self._drafts_in(path, root):
+                self._add(draft, sound=sound)
+            return
+        for kept, sound in self._findings.once(("xml", str(path), str(root)), partial(self._to_keep, path, root)):
+            draft = copied(kept)
+            draft.findings = self._findings
+            self._add(draft, sound=sound)
+
+    def _to_keep(self, path: Path, root: Path) -> list[tuple[Draft, bool]]:
+        """Without the findings, which would keep a whole reading alive for each file."""
+        return [(replace(draft, findings=_NO_FINDINGS), sound) for draft, sound in self._drafts_in(path, root)]
+
+    def _drafts_in(self, path: Path, root: Path) -> Iterator[tuple[Draft, bool]]:
+        """Each with whether it is sound."""
+        self._findings.looks_at(path)
         if not self.takes(path):
             raise Fault(0, "no-definitions", f"the name of an XML file must end in one of {', '.join(self.suffixes)}")
         if re.search("[\ud800-\udfff]", str(path.relative_to(root))):
@@ -67,7 +86,7 @@ class LiveFolderReader:
             objects = _objects(draft, top, tag)
         except Fault as fault:
             self._report(draft, fault)
-            self._add(draft, sound=False)
+            yield draft, False
             return
         for element, message in unknown:
             self._report(draft, Fault(element.line, "unknown-key", message))
@@ -75,10 +94,10 @@ class LiveFolderReader:
             try:
                 if not unknown:
                     _TYPES[tag].read(draft, element)
-                self._add(draft, sound=not unknown)
+                yield draft, not unknown
             except Fault as fault:
                 self._report(draft, fault)
-                self._add(draft, sound=False)
+                yield draft, False
 
     def finish(self) -> None:
         if not (self._sound or self._orders):
@@ -98,7 +117,11 @@ class LiveFolderReader:
                     self._findings.warning(draft.place, "unsupported", message)
             elif reasons:
                 draft.data["unsupported"] = reasons
-            define(self._findings, draft.kind, draft.name, draft.data, draft.locate, most=MAX_XML_ERRORS)
+            said = self._findings.memo and (draft.kind, draft.name, draft.place, repr((draft.data, draft.lines)))
+            self._findings.once(said, partial(self._define, draft))
+
+    def _define(self, draft: Draft) -> None:
+        define(self._findings, draft.kind, draft.name, draft.data, draft.locate, most=MAX_XML_ERRORS)
 
     def _add(self, draft: Draft, *, sound: bool) -> None:
         if draft.kind == "orders":

@@ -32,6 +32,9 @@ class YamlReader:
         return name.endswith(".json") or _OPENING.match(text, after(_COMMENTS, text)) is not None
 
     def read(self, source: Source, text: str) -> bool:
+        return self._findings.once(("yaml", source, text), lambda: self._read(source, text))
+
+    def _read(self, source: Source, text: str) -> bool:
         check_count(text, "command:", 'command":')
         roots = documents(source, text, self._findings)
         filled = [(root, line) for root, line in zip(roots, roots.lines, strict=True) if not isinstance(root, Null)]
