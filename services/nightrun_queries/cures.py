@@ -29,7 +29,7 @@ _FAILED = 3
 _URGENT = 4
 _NEED_AN_OPERATOR = ("hold", "ice", "agent", "overdue", "completion", "box_success", "box_failure", "stopped_backfill")
 _NOT_YET_ASKED_FOR = ("time", "request", "event", "step")
-_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered", "instance", "backfill")
+_REMARKS = ("override", "booked", "deferred", "order", "moved", "remembered", "instance", "backfill", "other_date")
 
 
 class Cures:

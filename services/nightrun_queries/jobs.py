@@ -13,9 +13,9 @@ _JOBS = """
     SELECT job, status, box, run, try, start, "end", exit_code, type,
            (SELECT next_start FROM dependencies.next_starts_view n WHERE n.job = shown.job) AS next_start,
            noexec, monitor, date, coalesce(booked, '[]') AS booked, position,
-           ARRAY(SELECT jsonb_object_keys(override) ORDER BY 1) AS override
+           ARRAY(SELECT jsonb_object_keys(override) ORDER BY 1) AS override, delayed_start
     FROM dependencies.jobs_view shown LEFT JOIN dependencies.booked_view USING (job)
-    LEFT JOIN dependencies.overrides_view USING (job)
+    LEFT JOIN dependencies.overrides_view USING (job) LEFT JOIN dependencies.delayed_starts_view USING (job)
     WHERE ($1::text[] IS NULL OR job = ANY($1)) AND ($3::bigint IS NULL OR position > $3)
     ORDER BY position LIMIT $2
 """

@@ -90,6 +90,7 @@ def own_reasons(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield Reason(job=name, kind="override", message=message)
     yield from _of_bookings(snapshot, name)
     yield from _of_deferred(snapshot, name)
+    yield from _of_other_date(night, name)
     yield from _of_backfill(snapshot, name)
     yield from _of_membership(snapshot, name)
     if job.sits_out and run is None and night.boxes.is_running(definition.box):
@@ -154,13 +155,19 @@ def _of_bookings(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield Reason(job=name, kind="booked", message=f"{name} has a start booked for {when}; {undo}")
 
 
+def _of_other_date(night: Night, name: str) -> Iterator[Reason]:
+    """A run of the job, or of a box around it, that keeps tonight's out."""
+    ordinary = night.jobs[name].ordinary
+    run = night.unfinished_run(ordinary.scope) if ordinary else None
+    if run and not run.order and standstills.keeps_tonight_waiting(night, run.job):
+        message = f"tonight's start of {run.job} waits until run {run.id}, for {run.date}, ends or is killed"
+        yield Reason(job=name, kind="other_date", message=message)
+
+
 def _of_backfill(snapshot: Snapshot, name: str) -> Iterator[Reason]:
     if (backfill := backfill_of(snapshot.night, name) or borrower_of(snapshot.night, name)) is None:
         return
     night, what = snapshot.night, f"backfill {backfill.id} of {backfill.job}"
-    if (run := standstills.run_of_its_date(night, backfill)) and standstills.keeps_tonight_waiting(night, run.job):
-        message = f"tonight's start of {run.job} waits until run {run.id}, for {run.date}, ends or is killed"
-        yield Reason(job=name, kind="backfill", message=message)
     if backfill.is_stopped:
         message = f"{what} has stopped at {backfill.place}{';' if backfill.is_mended else ', as'} {backfill.message}"
         yield Reason(job=name, kind="stopped_backfill", message=message, clears=mending.cure_of(night, backfill))

@@ -11,7 +11,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from nightrun import topics
-from nightrun.messages.agent import Ended, Hello, Kill, Outcome, Signal, Specification, Start, Started
+from nightrun.messages.agent import Ended, Hello, Kill, Outcome, Signal, Specification, Start, Started, ending_by
 from nightrun.messages.base import Message
 from nightrun.model.estate import Definitions
 from nightrun.model.job import DEFAULT_AGENT, Job
@@ -75,7 +75,7 @@ class Agents:
         if isinstance(message, Signal):
             return []  # What a signal does is up to the job's program.
         assert isinstance(message, Start)
-        return self.begin(agent, message.try_id, message.specification, now)
+        return self.begin(agent, message.try_id, ending_by(message.specification, message.kill_at, now), now)
 
     def begin(self, agent: str, try_id: str, spec: Specification, began: datetime) -> Reports:
         execution = Execution(spec.job, str(spec.run), spec.try_number, agent, began, list(spec.units))

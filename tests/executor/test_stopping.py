@@ -1,5 +1,6 @@
 import os
 import signal
+from datetime import UTC, datetime
 
 from executor.rig import is_alive
 from nightrun.messages.agent import Kill
@@ -44,6 +45,12 @@ def test_a_suspended_job_is_woken_to_hear_its_term(agent):
 def test_a_time_out_ends_only_the_job_that_overruns(agent):
     assert agent.run("sleep 600", timeout="50ms").outcome == "timed_out"
     assert agent.run("true", timeout="10m").outcome == "exited"
+
+
+def test_a_start_that_comes_late_does_not_outlast_its_window(agent):
+    order = agent.order("sleep 600", timeout="10m")
+    agent.send(order.model_copy(update={"kill_at": datetime.now(UTC)}))
+    assert agent.result(order.try_id).outcome == "timed_out"
 
 
 def test_a_kill_overrules_a_time_out_in_progress(agent):

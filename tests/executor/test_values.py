@@ -1,11 +1,13 @@
 import os
 import pwd
+import re
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from executor.rig import Rig, is_alive
+from nightrun.model.formulas import literal
 
 CODE = '"; touch x; $(touch y) `touch z` $HOME'
 
@@ -61,3 +63,19 @@ def test_any_allowed_owner_has_its_script_and_gives_values(tmp_path):
         values = rig.up().run(script, owner=owner).values
         assert values["who"] == owner
         rig.until(lambda: not Path(values["script"]).exists() and not Path(values["file"]).exists())
+
+
+def test_a_file_from_a_formula_lasts_as_long_as_the_try(agent):
+    same, other = f"toFile({literal(CODE)}, 'a b.ini')", "toFile('2', 'a b.ini') ++ ' ' ++ toFile('', '*.x')"
+    command = 'cat "$A"; test "$A" = "$B" && echo && stat -c %a "$A" && echo "$A" && echo "$C"'
+    content, mode, path, others = agent.prints(command, agent_env={"A": same, "B": same, "C": other}).splitlines()
+    assert (content, mode, Path(path).name) == (CODE, "400", "a b.ini")
+    assert re.fullmatch(r"\S+/a b\.ini \S+/[0-9]+\.x", others)
+    assert path not in others
+    agent.until(lambda: not Path(path).parents[1].exists())
+
+
+@pytest.mark.parametrize("name", ["../x", "..", "", "x" * 300])
+def test_a_file_from_a_formula_needs_a_plain_name(agent, name):
+    assert agent.run("true", agent_env={"A": f"toFile('1', '{name}')"}).outcome == "not_started"
+    assert not list(agent.spool.rglob("*.files"))

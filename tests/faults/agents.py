@@ -23,6 +23,7 @@ from nightrun.messages.agent import (
     Specification,
     Start,
     Started,
+    ending_by,
 )
 from nightrun.messages.base import decode
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
@@ -51,7 +52,8 @@ class Attempt:
 
 
 class Host:
-    def __init__(self, name: str, slots: int, fate: Fate, network: Network, folder: Path) -> None:
+    def __init__(self, name: str, slots: int, fate: Fate, network: Network, folder: Path, version: str) -> None:
+        self._version = version
         self.name, self.slots, self._peer, self._fate, self._folder = name, slots, agent_peer(name), fate, folder
         self._wire, self._loop = Wire(self._peer, network, fate), asyncio.get_running_loop()
         self._wake = asyncio.Event()
@@ -84,7 +86,9 @@ class Host:
         journal, now = self._journal, self._fate.now
         self.links = links = journal.links
         self._unfinished = {entry.id: journal.start_of(entry.id) for entry in journal.unfinished()}
-        greeting = journal.send(LOCKS, Hello(agent=self.name, generation=links.generation, slots=self.slots))
+        greeting = journal.send(
+            LOCKS, Hello(agent=self.name, generation=links.generation, slots=self.slots, version=self._version)
+        )
         beat_at, admission = now(), Admission(SimpleNamespace(agent=self.name, spool=self._folder), links)
         while True:
             if now() >= beat_at:
@@ -151,9 +155,13 @@ class Host:
             fate.counts["processes"] += 1
             fate.note(self._peer, f"PROCESS of {record.spec.job} begins, try {start.try_id}")
             ending = fate.choices([(Outcome.EXITED, 0), (Outcome.EXITED, 1), (Outcome.LOST, None)], [15, 4, 1])[0]
-            self._loop.call_later(lasts := fate.uniform(0, fate.choice([0.05, 3, 10])), self._exit, record, *ending)
+            lasts = fate.uniform(0, fate.choice([0.05, 3, 10]) * (4 if record.spec.command == "dawdle" else 1))
+            began = instant(record.began)
+            if (limit := ending_by(record.spec, start.kill_at, began).timeout) and limit.total_seconds() < lasts:
+                lasts, ending = limit.total_seconds(), (Outcome.TIMED_OUT, 143)
+                fate.counts["processes that time out"] += 1
+            self._loop.call_later(lasts, self._exit, record, *ending)
             if lasts > LINGER:
-                began = instant(record.began)
                 self._journal.send(DEPENDENCIES, Started(agent=self.name, try_id=start.try_id, at=began))
 
     def _note(self, start: Start, outcome: Outcome, *, is_process: bool) -> Attempt:

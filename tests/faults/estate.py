@@ -17,6 +17,9 @@ STEPS = ["step0", "step1", "step2"]
 ROUNDS, INNER, MEMBERS = ["east", "west"], "east_wing", ["m0", "m1", "m2"]
 TICKS = [60, 120]
 LAPS = 2
+SAILINGS = 4
+LAST_ECHOES = 65
+"""Seconds after the faults in which frozen instances wake, and late records still come."""
 ITEMS, AT_ONCE = list("abcdef"), 2
 
 Spans = list[tuple[int, int]]
@@ -32,8 +35,8 @@ class Flow:
 
 
 class Estate:
-    def __init__(self, random: Random, *, with_lists: bool = False) -> None:
-        self._random, self.has_lists = random, with_lists
+    def __init__(self, random: Random, *, with_lists: bool = False, with_shuttles: bool = False) -> None:
+        self._random, self.has_lists, self.has_shuttles = random, with_lists, with_shuttles
         self.boxes = [name for name in wild.NAMES[:4] if random.random() < (0.8 if name == wild.NAMES[0] else 0.3)]
         self.versions: list[Job] = []
         """Every definition of a job that runs a command. Its processes find the index in `$VERSION`."""
@@ -87,6 +90,30 @@ class Estate:
         steps = {"split": {"fork": ["blade"], "for_each": for_each, "last": True}, "blade": {"job": "blade"}}
         chains = self.first.chains | {"fan": {"steps": steps, "params": {"ALL": ITEMS}}}
         self.first = Definitions(**dict(self.first) | {"jobs": self.jobs, "chains": chains})
+
+    def add_shuttles(self) -> None:
+        """Orders that overlap, skip steps and send others at exit codes, and a job that its window's closing ends."""
+
+        def sends(kind: str, code: int) -> list[dict[str, Any]]:
+            return [{"exit_codes": code, "chain": "wake", "id": f"{kind}-${{ORDER_ID}}-", "copy_params": True}]
+
+        self.sailings = sorted(self._random.sample(range(20, STORM), SAILINGS))
+        self.jobs["ferry"] = self._orderly(tasks=2, on_exit=sends("good", 0))
+        self.jobs |= {name: self._orderly() for name in ("monday", "sunday", "dock", "ripple")}
+        self.jobs["curfew"] = self._orderly(window="a", kill_at_close=True, command="dawdle")
+        steps = {
+            "ferry": {"job": "ferry", "on_exit": sends("bad", 1), "on_error": "catch", "error": "monday"},
+            "monday": {"job": "monday", "only_on": [{"days": "mon"}], "on_error": "catch", "error": "sunday"},
+            "sunday": {"job": "sunday", "only_on": [{"days": "sun"}], "on_error": "catch", "error": "dock"},
+            "dock": {"job": "dock"},
+        }
+        schedule = {"times": {"at": list(map(_time_of_day, self.sailings))}, "missed": "all"}
+        more = {
+            "jobs": self.jobs,
+            "chains": self.first.chains | {"shuttle": {"steps": steps}, "wake": {"steps": {"r": {"job": "ripple"}}}},
+            "orders": {"shuttle,s": {"schedule": schedule, "overlap": True, "params": {"MARK": "s"}}},
+        }
+        self.first = Definitions(**dict(self.first) | more)
 
     def add_annals(self) -> None:
         """A box to backfill, which an ordinary run would leave open if its first member failed."""
@@ -178,6 +205,9 @@ class Estate:
         if self.has_lists and not job.is_box and random.random() < 0.5:
             for_each = {"in": "ALL", "as": "ITEM", "parallel": AT_ONCE}
             keys |= {"for_each": for_each, "params": {"ALL": ITEMS[: random.choice([0, 1, 3, 3])]}}
+        if self.has_shuttles and not job.is_box and random.random() < 0.5:
+            keys["kill_at_close"] = "window" in keys and "for_each" not in keys
+            keys["on_exit"] = [{"exit_codes": random.choice(["0", "1-255"]), "chain": "wake"}]
         return Job.model_validate(keys) if job.is_box else self._placed(keys)
 
     def _placed(self, keys: dict[str, Any]) -> Job:

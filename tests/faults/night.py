@@ -13,7 +13,7 @@ from faults.box_runs import judge_boxes
 from faults.clock import VirtualLoop, clocks_set_by
 from faults.database import Database
 from faults.due_starts import judge_starts
-from faults.estate import AGENTS, STORM, Estate
+from faults.estate import AGENTS, LAST_ECHOES, STORM, Estate
 from faults.fate import Fate
 from faults.leftovers import check_leftovers
 from faults.lists import judge_lists
@@ -22,13 +22,14 @@ from faults.operators import Operators
 from faults.oracle import Oracle
 from faults.relays import judge_relays
 from faults.services import CORES, NOTIFIER, Services
+from faults.shuttles import judge_shuttles
+from nightrun.messages.agent import FIRST_VERSION
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
+from nightrun.version import VERSION
 from nightrun_dependencies.rules.state.rows import NoticeExpires
 
 _PATIENCE = 1800
 """Seconds for all work to end, once the faults have."""
-_LAST_ECHOES = 65
-"""Seconds after the faults in which frozen instances wake, and late records still come."""
 
 
 class Result(NamedTuple):
@@ -54,7 +55,7 @@ async def _play(seed: int, folder: Path) -> Result:
         lambda _, about: failures.extend(filter(None, [about.get("exception")]))
     )
     try:
-        await Night(fate, folder, with_relays=seed % 2 == 1, with_lists=seed % 4 == 0, with_annals=seed % 4 == 3).run()
+        await Night(fate, folder, seed).run()
     except Exception as failure:
         failures.append(failure)
     while failures and isinstance(failures[0], ExceptionGroup):
@@ -63,17 +64,21 @@ async def _play(seed: int, folder: Path) -> Result:
 
 
 class Night:
-    def __init__(self, fate: Fate, folder: Path, *, with_relays: bool, with_lists: bool, with_annals: bool) -> None:
-        self._fate, self._estate = fate, Estate(fate, with_lists=with_lists)
-        if with_lists:
+    def __init__(self, fate: Fate, folder: Path, seed: int) -> None:
+        self._fate, self._estate = fate, Estate(fate, with_lists=seed % 4 == 0, with_shuttles=seed % 3 == 1)
+        if self._estate.has_shuttles:
+            self._estate.add_shuttles()
+        if self._estate.has_lists:
             self._estate.add_lists()
-        if with_annals:
+        if seed % 4 == 3:
             self._estate.add_annals()
-        if with_relays:
+        if seed % 2 == 1:
             self._estate.add_relays()
         self._database, self._network = Database(fate), Network(fate)
         self._services = Services(fate, self._database, self._network)
-        self._hosts = [Host(name, fate.choice([1, 2, 4]), fate, self._network, folder) for name in AGENTS]
+        # An agent of the first version is told only how long a try may take, which a late message makes too long.
+        version = VERSION if self._estate.has_shuttles else FIRST_VERSION
+        self._hosts = [Host(name, fate.choice([1, 2, 4]), fate, self._network, folder, version) for name in AGENTS]
         self._operators = Operators(fate, self._services, self._estate)
 
     async def run(self) -> None:
@@ -93,13 +98,12 @@ class Night:
     async def _work(self) -> None:
         fate = self._fate
         await asyncio.sleep(0.5)
-        reply = await self._operators.apply(self._estate.first)
-        assert reply.accepted, reply
+        await self._operators.prepare()
         fate.is_calm = False
         asyncio.get_running_loop().call_at(STORM, self._calm_down)
         await self._operators.work()
         await self._operators.clear_the_way()
-        while fate.now() < STORM + _LAST_ECHOES or not self._is_quiet():
+        while fate.now() < STORM + LAST_ECHOES or not self._is_quiet():
             await asyncio.sleep(3)
 
     def _calm_down(self) -> None:
@@ -131,6 +135,7 @@ class Night:
         judge_boxes(oracle)
         judge_starts(oracle)
         judge_lists(oracle)
+        judge_shuttles(oracle)
         judge_relays(oracle, self._database.rows("dependencies.notices"))
         check_leftovers(*(self._services.deciders[name].state for name in (DEPENDENCIES, LOCKS)))
         for name in CORES:

@@ -8,7 +8,7 @@ from typing import Any
 
 from faults import wild
 from faults.clock import instant
-from faults.estate import ROUNDS, STORM, Estate, Flow
+from faults.estate import LAST_ECHOES, ROUNDS, STORM, Estate, Flow
 from faults.fate import Fate
 from faults.services import Services
 from nightrun.messages.commands import Apply, Command, parse_command
@@ -62,6 +62,8 @@ class Operators:
             for name in ("history", "annals"):
                 if name in self._estate.jobs:
                     tasks.create_task(self._backfill(name))
+            if self._estate.has_shuttles:
+                tasks.create_task(self._send_shuttles())
             if self._estate.has_lists:
                 tasks.create_task(self._go_through_lists())
             while fate.now() < STORM:
@@ -91,6 +93,25 @@ class Operators:
         await self._say("resume")
         for unit in ("d1", "d2"):
             await self._say("resource", state="up", unit=unit)
+        if self._estate.has_shuttles:
+            await asyncio.sleep(max(STORM + LAST_ECHOES - self._fate.now(), 10))
+            assert (await self._say("off-hold", job="dock")).accepted
+
+    async def prepare(self) -> None:
+        """Before the faults. The hold keeps every shuttle's order from ending."""
+        reply = await self.apply(self._estate.first)
+        assert reply.accepted, reply
+        if self._estate.has_shuttles:
+            assert (await self._say("hold", job="dock")).accepted
+
+    async def _send_shuttles(self) -> None:
+        fate = self._fate
+        while fate.now() < STORM:
+            await fate.pause(5, 20)
+            await self._say("start", job="curfew")
+            if fate.random() < 0.3:
+                mark, day = f"o{fate.getrandbits(48)}", fate.choice(["2028-05-06", "2028-05-07", "2028-05-08"])
+                assert (await self._say("order", chain="shuttle", order=mark, date=day, params={"MARK": mark})).accepted
 
     async def _see_through(self, flow: Flow) -> None:
         fate, jobs = self._fate, list(flow.tests)

@@ -111,7 +111,7 @@ def test_a_job_beats_its_resources_and_the_first_resource_the_rest():
         {
             "w.workflow.json": workflow(a=job),
             "one.jobresource.json": '{"env": {"A": "1", "B": "1"}}',
-            "two.jobresource.json": '{"env": {"B": "2", "C": "2"}, "arguments": {"v": "x", "f": "toFile(1)"}}',
+            "two.jobresource.json": '{"env": {"B": "2", "C": "2"}, "arguments": {"v": "x", "f": "unknown(1)"}}',
         }
     )
     assert (result.jobs["w/a"].env, result.problems) == ({"A": "x1", "B": "1", "C": "2"}, [])
@@ -122,6 +122,6 @@ def test_an_unquoted_value_is_text(text):
     assert live({"w.workflow.json": workflow(a=shell(executable={"env": {"A": text}}))}).jobs["w/a"].env == {"A": text}
 
 
-@pytest.mark.parametrize("text", ["toFile('x')", "$a +", "replaceAll(env('A'), 'a', 'b')", "timedOut"])
+@pytest.mark.parametrize("text", ["toFile(env('A'))", "$a +", "replaceAll(env('A'), 'a', 'b')", "job.name"])
 def test_a_formula_that_cannot_be_honoured_is_not_taken_for_text(text):
     assert live({"w.workflow.json": workflow(a=shell(executable={"env": {"A": text}}))}).jobs["w/a"].unsupported

@@ -27,10 +27,9 @@ def test_a_key_that_is_not_read_is_named_once(contents):
     assert message.endswith("left out: odd")
 
 
-def test_a_variables_facet_and_list_are_named():
+def test_a_variables_facet_and_list_are_only_for_forms():
     preparation = {"parameters": {"desk": {"type": "String", "facet": "n.*", "list": ["north"]}}}
-    [message] = said(json.dumps({"instructions": [], "orderPreparation": preparation}))
-    assert message.endswith("left out: facet, list")
+    assert said(json.dumps({"instructions": [], "orderPreparation": preparation})) == []
 
 
 @pytest.mark.parametrize(

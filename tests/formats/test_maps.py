@@ -42,7 +42,7 @@ NO_NAMES = {
     "values sleep prompt consume release result",
     "ExitOrder": "id step defaults",
     "NewOrder": "id step stop_at",
-    "Board": "post_id expect_id",
+    "Board": "post_id expires_at expect_id",
     "Route": "to",
     "FileSource": "folder regex step param",
     "StandingOrder": "step end_step stop_at",

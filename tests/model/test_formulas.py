@@ -53,7 +53,8 @@ def test_values(formula, value):
         ("$n matches '(?=a)'", "cannot be used"),
         ("now('yyyy', 'Mars/Base')", "Mars/Base"),
         ("substring('a')", "needs its start"),
-        ("variable('a', job=b)", "'job' is not understood"),
+        ("variable('a', job=b, label=c)", "one job or of one label"),
+        ("argument('a', job=b)", "'job' is not understood"),
         ('"open', "not closed"),
     ],
 )
@@ -101,3 +102,16 @@ WORDS = [*"()[]{}:,.?/*'\"0", "$rows", "$host", "$(", "matches", " in ", "env(",
 def test_no_formula_raises_anything_else(formula):
     with suppress(FormulaError):
         as_text(evaluate(formula, VARIABLES))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        ("A n N g", "23523045 45000000 23523045000000 61899"),
+        ("Q qq QQQ QQQQ eee cccc", "2 02 Q2 2nd quarter Mon Monday"),
+        ("x xxx O OOOO ZZZZ", "+0530 +05:30 GMT+5:30 GMT+05:30 GMT+05:30"),
+        ("pppH'Q'Q", "  6Q2"),
+    ],
+)
+def test_the_letters_that_only_javas_newer_patterns_have(pattern, text):
+    assert evaluate(f'now("{pattern}", "Asia/Kolkata")', {"js7EpochMilli": "1841360523045"}) == text

@@ -2,9 +2,10 @@
 
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from nightrun.errors import NightrunError
-from nightrun.messages.agent import Start
+from nightrun.messages.agent import Start, ending_by
 from nightrun.settings import ExecutorSettings
 from nightrun_executor.accounts import Account, account_for, own_account
 from nightrun_executor.process.handles import KeeperHandle, ShimHandle, prepare_process
@@ -37,16 +38,17 @@ class Launcher:
         stem = scratch.place(account, files.stem)
         variables, ca_file = self._autosys.variables(account), self._ca_file(account)
         host = script.Host(account, shell, stem, settings.url, settings.profile, variables, ca_file)
-        (text, program), keeper = script.build(specification, host, secrets), None
+        (text, program, given), keeper = script.build(specification, host, secrets), None
         try:
             keeper = self.spares.take((account, shell)) or self._new_keeper(account, shell)
             keeper.assign(text, files)
-            scratch.create(stem, account, program)
+            scratch.create(stem, account, program, given)
         except OSError as error:
             scratch.remove(stem)
             if keeper:
                 keeper.let_go()
             raise CannotStartError(f"the agent cannot start a process: {error}") from None
+        limit = ending_by(specification, start.kill_at, datetime.now(UTC)).timeout
         launch = Launch(
             keeper=keeper.identity,
             tag=keeper.tag,
@@ -54,7 +56,7 @@ class Launcher:
             owner=account.name if account.switch else None,
             uid=account.uid,
             scratch=stem,
-            timeout=specification.timeout.total_seconds() if specification.timeout else None,
+            timeout=limit.total_seconds() if limit else None,
             grace=specification.grace.total_seconds(),
             reports_stderr=specification.reports_stderr,
             pipes=keeper.name,

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from nightrun.job_process import job_secrets
 from nightrun.messages.agent import Specification
 from nightrun.model.formulas import FormulaError, evaluate
-from nightrun.model.formulas.values import AgentText, as_agent_text
+from nightrun.model.formulas.values import AgentFile, AgentText, AgentVariable, as_agent_text
 from nightrun.model.process_limits import RESOURCES, UNLIMITED, Limits
 from nightrun.model.shells import is_bourne
 from nightrun.model.values import globals_named
@@ -101,6 +101,8 @@ class Built(NamedTuple):
     text: bytes
     program: bytes | None
     """A command that names its interpreter, for the scratch file that the script hands to that."""
+    files: dict[str, bytes]
+    """Those that `toFile()` asks for, by path."""
 
 
 def build(specification: Specification, host: Host, secrets: Mapping[str, bytes]) -> Built:
@@ -123,7 +125,7 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     templates = {name: text for name, text in specification.expanded_env.items() if name not in own}
     own |= expand(templates, given | own)
     _check(specification, own | (specification.agent_env or {}))
-    script = _Script(specification.globals, host.shell)
+    script = _Script(specification.globals, host.shell, host.stem)
     script.lines.append(f"cd {quote(host.account.home)} 2>/dev/null; unset OLDPWD")
     script.export(given)
     script.lines.append(_AUTOSYS)
@@ -148,7 +150,8 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.lines.append(f"NIGHTRUN__COMMAND={quote(command)}")
     if specification.ulimit:
         script.limit(specification.ulimit)
-    return Built(_encoded(script.text()), None if program is None else _encoded(program))
+    files = {path: _encoded(file.content) for file, path in script.files.items()}
+    return Built(_encoded(script.text()), None if program is None else _encoded(program), files)
 
 
 def _command(specification: Specification, host: Host, script: "_Script") -> tuple[str, str | None]:
@@ -235,9 +238,10 @@ def _given_variables(specification: Specification, host: Host) -> dict[str, str]
 
 
 class _Script:
-    def __init__(self, values: dict[str, str], shell: str) -> None:
+    def __init__(self, values: dict[str, str], shell: str, stem: str) -> None:
         self.lines: list[str] = []
-        self._globals, self._shell = values, shell
+        self.files: dict[AgentFile, str] = {}
+        self._globals, self._shell, self._stem = values, shell, stem
         self._held: dict[str, str] = {}
         self._ending_in_cr: list[str] = []
 
@@ -268,12 +272,14 @@ class _Script:
         return f"{_OURS}FOR_{name}"
 
     def _word(self, text: AgentText) -> str:
-        return "".join(
-            self.hold(part)
-            if isinstance(part, str)
-            else f"${{{part.name}{f'-{self._word(part.default)}' if part.default else '?it is not set'}}}"
-            for part in text.parts
-        )
+        return "".join(map(self._part, text.parts))
+
+    def _part(self, part: str | AgentVariable | AgentFile) -> str:
+        if isinstance(part, AgentVariable):
+            return f"${{{part.name}{f'-{self._word(part.default)}' if part.default else '?it is not set'}}}"
+        if isinstance(part, AgentFile):
+            part = self.files.setdefault(part, scratch.given_file(self._stem, len(self.files), part.name))
+        return self.hold(part)
 
     def locate(self, step: str, path: str) -> None:
         word = rewrite_path(path.strip(), self._globals, self.hold)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from nightrun import topics
 from nightrun.core import State
-from nightrun.messages.agent import Kill
+from nightrun.messages.agent import Kill, ending_by
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Action, Change, Resume
 from nightrun.messages.events import Event
@@ -62,9 +62,9 @@ class Resumed(World):
             if not (run and run.stage in (Stage.IN_LINE, Stage.GRANTED) and claim.agent and claim.specification):
                 continue
             if silent_too or run.status is not Status.UNKNOWN:
-                started = self.agents.begin(
-                    claim.agent, claim.try_id, claim.specification, run.try_started_at or self.now
-                )
+                began = run.try_started_at or self.now
+                specification = ending_by(claim.specification, claim.kill_at, began)
+                started = self.agents.begin(claim.agent, claim.try_id, specification, began)
                 self._queue += () if run.try_started_at else started
                 if run.stopping or run.unit_down:
                     self.post(topics.agent_peer(claim.agent), Kill(try_id=claim.try_id))

@@ -1,7 +1,7 @@
 """What an agent is told, and what it says."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field
@@ -87,12 +87,22 @@ def unknown_to_first_version(specification: Specification) -> list[str]:
     return [name for name, value in specification if value is not None and name not in _IN_FIRST_VERSION]
 
 
+def ending_by(specification: Specification, kill_at: datetime | None, began: datetime) -> Specification:
+    """With the `timeout` that this leaves to a process."""
+    if kill_at is None:
+        return specification
+    left = max(kill_at - began, timedelta(seconds=1))
+    return specification.model_copy(update={"timeout": min(specification.timeout or left, left)})
+
+
 class Start(Message):
     try_id: TryId
     specification: Specification
     not_after: AwareDatetime
     generation: int
     """Of the journal that this was meant for. An agent with another journal cannot know whether the try has run."""
+    kill_at: AwareDatetime | None = None
+    """The closing of its window. This message may be long on its way, so a `timeout` could not say it."""
 
 
 class Kill(Message):

@@ -24,6 +24,8 @@ class Board(Frozen):
     """The id of the notice that an order waits for. By default, the order's business date."""
     lifetime: Limit = timedelta(days=7)
     """A notice is deleted this long after it was last posted."""
+    expires_at: Formula | None = None
+    """In place of `lifetime`: when a notice is deleted, in milliseconds since 1970."""
     unsupported: tuple[Text, ...] = ()
     """What the source asked for that Nightrun cannot honour. The steps that use the board fail."""
 

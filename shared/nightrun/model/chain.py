@@ -64,6 +64,8 @@ class NewOrder(Frozen):
     """It ends when it comes to one of these steps, which it does not take."""
     same_date: bool = True
     """It has its sender's business date, and not that of the moment."""
+    any_time: bool = False
+    """It disregards its jobs' own windows, and its steps' `only_on` and `during`."""
 
 
 def is_duration(text: str) -> bool:
@@ -112,6 +114,8 @@ class Step(Frozen):
     """An order whose business date is none of these days skips the step."""
     values_win: bool = False
     """Its job gets what earlier jobs wrote as its parameters, in spite of the chain's `params_win`."""
+    remember: bool = False
+    """The order keeps what its job last wrote, for `variable()` with a `job` or a `label`."""
     when: Formula | None = None
     otherwise: Label | None = None
     """Where to go if `when` is false, a `cycle` is over, or `during` has no period on the order's date."""
@@ -163,6 +167,8 @@ class Step(Frozen):
             raise ValueError("otherwise needs when, during or cycle")
         if self.on_exit and not self.job:
             raise ValueError("on_exit needs job")
+        if self.remember and not self.job:
+            raise ValueError("remember needs job")
         if self.values and not self.fail:
             raise ValueError("values needs fail")
         if (self.arguments or self.env) and not self.job:
@@ -375,6 +381,8 @@ class StandingOrder(Frozen):
     priority: Priority | None = None
     overlap: bool = False
     """It is sent when it is due even if its last pass has not ended, and then has the id `ID#NUMBER`."""
+    any_time: bool = False
+    """As for an order that a step sends."""
     unsupported: tuple[Text, ...] = ()
 
 

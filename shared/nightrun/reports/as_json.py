@@ -166,6 +166,7 @@ JobReport = TypedDict("JobReport", {
     "date": "str | None",
     "booked": "list[BookedStart]",
     "override": "list[str]",
+    "delayed_start": "str | None",
 })
 
 MarkReport = TypedDict("MarkReport", {

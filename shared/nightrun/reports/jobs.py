@@ -34,6 +34,8 @@ class JobReport(Frozen):
     """The next first. `next_start` counts them too."""
     override: tuple[str, ...] = ()
     """The keys that are overridden for its next run."""
+    delayed_start: AwareDatetime | None = None
+    """A start time that has come, and waits until the job's run for another date has ended."""
 
 
 class TryReport(Frozen):

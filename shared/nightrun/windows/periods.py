@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from nightrun.clock import instant, instants, wall_time
 from nightrun.model.times.schedule import DAY
-from nightrun.model.times.window import Window
+from nightrun.model.times.window import Period, Window
 from nightrun.windows.spans import Span
 
 
@@ -22,16 +22,22 @@ def of_day(day: date, zone: ZoneInfo) -> Span:
 
 def of_periods(window: Window, zone: ZoneInfo, within: Span) -> Iterator[Span]:
     first, last = days_around(within, zone)
-    midnights = [datetime.combine(first + n * DAY, time()) for n in range((last - first).days + 1)]
+    days = range(-max(map(_days_before, window.open), default=0), (last - first).days + 1)
+    midnights = [datetime.combine(first + n * DAY, time()) for n in days]
     for period in window.open:
-        closes = period.closes if period.closes > period.opens else period.closes + DAY
-        for midnight in midnights:
+        closes = period.opens + period.length
+        for midnight in midnights[-days.start - _days_before(period) :]:
             if period.includes(midnight.date()):
                 opening, closing = midnight + period.opens, midnight + closes
                 if window.dialect == "autosys":
                     yield _as_autosys(opening, closing, zone)
                 else:
                     yield instant(opening, zone), instant(closing, zone)
+
+
+def _days_before(period: Period) -> int:
+    """By how many more than `days_around` allows for it may have opened earlier."""
+    return period.lasts.days if period.lasts else 0
 
 
 def _as_autosys(opens: datetime, closes: datetime, zone: ZoneInfo) -> Span:

@@ -50,3 +50,19 @@ def test_nothing_on_ice_has_a_next_start(nightrun, jobs):
     assert not any(starts())
     nightrun.do("off-ice", jobs.box)
     assert all(starts())
+
+
+def test_a_start_that_waits_for_an_earlier_dates_run_is_shown(nightrun, jobs):
+    estate = (
+        "jobs: {{'@box': {{type: box, {}}}, '@first': {{box: '@box', command: exit 1}},"
+        " '@second': {{box: '@box', command: exit 0, condition: s(@first)}}}}"
+    ).format
+    jobs.apply(estate(""))
+    nightrun.do("start", jobs.box, date="2020-01-06")
+    nightrun.wait(jobs.first, "FAILURE")
+    jobs.apply(estate("schedule: {times: {every: 1s}}"))
+    until(lambda: nightrun.get("jobs", pattern=jobs.box)[0]["delayed_start"])
+    assert "waits for the run for 2020-01-06" in nightrun.cli("status", jobs.box)
+    nightrun.do("hold", jobs.first)
+    jobs.apply(estate(""))
+    nightrun.do("kill", jobs.box)

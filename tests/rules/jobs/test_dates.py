@@ -204,3 +204,16 @@ def test_overruling_a_member_in_a_run_for_an_earlier_date_recovers_nothing_tonig
     assert "for 2028-05-02, and not tonight" in batch.world.perform(parse("set-status b SUCCESS")).message
     batch.at("03:00")
     assert (batch.status("b"), batch.notices("b")) == ("FAILURE", ["01:02 ERROR failed"])
+
+
+def test_why_names_the_earlier_dates_run_that_keeps_tonights_waiting(batch):
+    batch.jobs(eod=f"type: box, {daily('02:00')}", load="box: eod", post="box: eod, condition: s(load)")
+    batch.behave("load", "1m 1", "1m")
+    batch.at("01:00", "start eod --date 2028-05-01")
+    said = "other_date: tonight's start of eod waits until run 1, for 2028-05-01, ends or is killed"
+    assert said not in batch.why("eod")
+    batch.at("03:00")
+    assert said in batch.why("eod") and said in batch.why("post")
+    batch.do("kill eod")
+    batch.at("04:00")
+    assert batch.starts("post") == ["03:01"] and said not in batch.why("eod")

@@ -173,7 +173,7 @@ def test_an_order_is_suspended_when_its_workflow_becomes_unsupported(batch):
     load(batch, run("a"), run("b"))
     batch.behave("w/a", "30m")
     batch.at("01:00", "order w --id o")
-    load(batch, run("a"), run("b", defaultArguments={"d": "toFile('X')"}))
+    load(batch, run("a"), run("b", defaultArguments={"d": "unknown('X')"}))
     batch.at("02:00")
     assert not batch.starts("w/b")
     load(batch, run("a"), run("b"))

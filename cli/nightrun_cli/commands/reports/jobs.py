@@ -63,6 +63,8 @@ def print_status(rows: list[JobReport], wanted: set[str]) -> None:
 
 
 def _next_start(row: JobReport) -> str:
+    if delayed := row["delayed_start"]:
+        return f"due {cell(moment(delayed))}, waits for the run for {row['date']}"
     upcoming, booked = moment(row["next_start"]), [moment(booking["at"]) for booking in row["booked"]]
     if not booked:
         return cell(upcoming)

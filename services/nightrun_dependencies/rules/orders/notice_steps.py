@@ -1,11 +1,14 @@
 """The steps that post notices and wait for them."""
 
+from functools import partial
+
 from nightrun.model.boards import boards_in, satisfied_by
 from nightrun.model.chain import Step, order_name
 from nightrun_dependencies.rules.orders import notices, step_results, waits
 from nightrun_dependencies.rules.orders.business_date import date_of
 from nightrun_dependencies.rules.orders.notices import NoticeKey
 from nightrun_dependencies.rules.orders.sending import Unusable, id_from
+from nightrun_dependencies.rules.orders.variables import variables_of
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Order, Wait
 
@@ -13,8 +16,9 @@ _NAMED = 10
 
 
 def post(state: Night, order: Order, step: Step) -> None:
-    for key in [_key(state, order, step, board) for board in step.post]:
-        notices.post(state, key, f"order:{order_name(order.chain, state.orders.lineage(order)[-1].id)}")
+    variables = partial(variables_of, state, order, step)
+    for key, end in [(_key(state, order, step, each), notices.expiry(state, each, variables)) for each in step.post]:
+        notices.post(state, key, f"order:{order_name(order.chain, state.orders.lineage(order)[-1].id)}", end)
     step_results.succeed(state, order)
 
 

@@ -1,5 +1,11 @@
 """How notices come and go."""
 
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+
+from nightrun.model.formulas import evaluate
+from nightrun.model.formulas.values import as_number
+from nightrun.model.values import MAX_DURATION
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Notice, NoticeExpires, Order, Taken
 
@@ -7,11 +13,20 @@ NoticeKey = tuple[str, str]
 """A board and an id."""
 
 
-def post(state: Night, key: NoticeKey, by: str) -> Notice:
+def expiry(state: Night, name: str, variables: Callable[[], Mapping[str, str]]) -> datetime:
+    """Of a notice that is posted now. Raises FormulaError."""
+    if not (board := state.boards[name].board).expires_at:
+        return state.now + board.lifetime
+    if (moment := evaluate(board.expires_at, variables())) is None:
+        return state.now + MAX_DURATION
+    left = int(as_number(moment)) / 1000 - state.now.timestamp()
+    return state.now + timedelta(seconds=min(max(left, 0), MAX_DURATION.total_seconds()))
+
+
+def post(state: Night, key: NoticeKey, by: str, expires_at: datetime) -> Notice:
     """One that is posted again while orders use it is new, and outlasts them."""
     board, notice_id = key
     users = old.users if (old := state.notices.get(key)) else []
-    expires_at = state.now + state.boards[board].board.lifetime
     state.set_timer(_timer_of(key), expires_at, NoticeExpires(board=board, notice=notice_id))
     state.agenda.orders.woken.update(dict.fromkeys(sorted(state.orders.by_notice.get(key, ()))))
     return state.notices.put(Notice(board, notice_id, state.now, by, expires_at, users))

@@ -32,6 +32,7 @@ class Sending(NamedTuple):
     due_at: datetime | None = None
     stop_at: tuple[str, ...] = ()
     descent: Descent | None = None
+    any_time: bool = False
 
 
 def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Order:
@@ -43,6 +44,7 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
     order.given, order.sender, order.backdated = list(given.params), given.sender, given.backdated
     order.due_at = order.scheduled_for = given.due_at
     order.stop_at, order.descent = given.stop_at, given.descent
+    order.any_time = given.any_time or bool(standing and standing.definition.any_time)
     order.date = given.date or date_at(state, chain, order_id, given.due_at or state.now)
     if standing:
         defined = standing.definition
@@ -141,7 +143,7 @@ def go_to(
         else:
             locks.ask(state, order, locking)
             change(state, order, OrderStatus.WAITING, is_news=moved)
-    elif step.job is None or step.is_skipped_on(order.date):
+    elif step.job is None or order.skips(step):
         change(state, order, OrderStatus.WAITING, is_news=moved)
         state.agenda.orders.steering.append(order.number)
     else:

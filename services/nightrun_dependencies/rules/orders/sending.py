@@ -80,7 +80,7 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
         is_told = any(mark and mark.comment == reason for mark in kin)
         progress.suspend(state, order, Mark(progress.ITSELF, state.now, reason), Cause.CIRCLE, alarm=not is_told)
         return
-    given = progress.Sending(params, new.step, stop_at=new.stop_at, descent=descent)
+    given = progress.Sending(params, new.step, stop_at=new.stop_at, descent=descent, any_time=new.any_time)
     if new.same_date:
         given = given._replace(date=date_of(state, order), backdated=order.backdated)
     progress.send(state, new.chain, order_id, given)

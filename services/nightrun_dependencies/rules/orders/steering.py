@@ -21,7 +21,7 @@ def take_step(state: Night, order: Order) -> None:
     if not order.wait and progress.is_stopped_for_circling(state, order):
         return
     try:
-        if step.is_skipped_on(order.date):
+        if order.skips(step):
             progress.move_on(state, order, state.chain(order.chain).after(order.step))
         elif step.for_each:
             listings.load(state, order, step, step.for_each)
@@ -39,7 +39,7 @@ def take_step(state: Night, order: Order) -> None:
             waits.sleep(state, order, step)
         elif step.prompt:
             waits.prompt(state, order, step)
-        elif step.during:
+        elif step.during and not order.any_time:
             waits.await_period(state, order, step)
         elif step.order:
             sending.send_from_step(state, order, step)
@@ -147,7 +147,8 @@ def _branch(state: Night, order: Order, first: str) -> Order:
     branch.standing_params, branch.priority = order.standing_params, order.priority
     branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
     branch.date, branch.backdated = order.date, order.backdated
-    branch.stop_at = order.stop_at
+    branch.stop_at, branch.any_time = order.stop_at, order.any_time
+    branch.timed_out, branch.remembered = order.timed_out, order.remembered
     branch.given, branch.overruled = order.given, order.overruled
     return branch
 

@@ -8,7 +8,7 @@ from nightrun.model.parameters import MAX_PARAMETER_BYTES
 from nightrun.model.status import FAILURES, Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import wants_alarm
 from nightrun_dependencies.rules.orders import locks, notices, progress
-from nightrun_dependencies.rules.orders.variables import take_values
+from nightrun_dependencies.rules.orders.variables import remember, take_values
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Mark, Order
 
@@ -31,7 +31,9 @@ def step_ended(state: Night, order: Order, ending: Ending | None, *, is_told: bo
         progress.go_to(state, order, order.step, timedelta(0))
         return
     state.orders.set_wait(order, None)
-    if not take_values(state, order, dict(ending.values)):
+    if step.job or step.fork or ending.status is not Status.SUCCESS:
+        order.timed_out = ending.cause is Cause.TIMEOUT
+    if not (take_values(state, order, dict(ending.values)) and remember(order, step, ending)):
         progress.fail(state, order, f"its parameters grew past {MAX_PARAMETER_BYTES:,} bytes")
         return
     job = state.job(step.job) if had_run and step.job and step.job in state.jobs else None

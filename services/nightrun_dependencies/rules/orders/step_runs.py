@@ -3,6 +3,7 @@
 from nightrun.model.chain import order_name
 from nightrun.model.formulas import FormulaError
 from nightrun.model.status import Cause, OrderStatus, Status
+from nightrun.model.times.window import Period, Window
 from nightrun_dependencies.rules.jobs import starting
 from nightrun_dependencies.rules.jobs.events import is_backdated
 from nightrun_dependencies.rules.orders import progress
@@ -11,6 +12,8 @@ from nightrun_dependencies.rules.orders.step_results import keeps_its_orders
 from nightrun_dependencies.rules.orders.variables import inputs_of, without_its_lists
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_dependencies.rules.state.rows import Ending, Submission
+
+_ALWAYS = Window(open=(Period(),))
 
 
 def serve(state: Night, name: str) -> None:
@@ -45,6 +48,7 @@ def serve(state: Night, name: str) -> None:
             "priority": order.priority or definition.priority or chain.priority,
             "zone": definition.zone or chain.zone,
             "queue": None if definition.queue or definition.agent or definition.agents else chain.queue,
+            "window": _ALWAYS if order.any_time and (definition.window or definition.run_window) else None,
             "stop_on_error": None if on_error == "continue" else False,
             "alarm_if_fail": False if is_set_back_on_failure else None,
             "mail": tuple(mail.without("failure") for mail in definition.mail) if is_set_back_on_failure else None,

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from nightrun.model.chain import Step
 from nightrun.model.formulas import FormulaError, Value, as_text, evaluate
 from nightrun.model.formulas.clock import clock_variables, time_of
-from nightrun.model.formulas.parser import ARGUMENT
+from nightrun.model.formulas.parser import ARGUMENT, written_by
 from nightrun.model.formulas.values import AgentText, Json
 from nightrun.model.parameters import MAX_PARAMETER_BYTES, prefixed, size_of
+from nightrun.model.status import Cause
 from nightrun_dependencies.rules.state.night import Night
-from nightrun_dependencies.rules.state.rows import Order, Run
+from nightrun_dependencies.rules.state.rows import Ending, Order, Run
 
 _JS7_NAMES = {
     "JS7_ORDER_ID": "js7OrderId",
@@ -49,7 +50,7 @@ def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
     for name, declared in chain.declare.items():
         if declared.type in ("list", "object") and name in variables:
             variables[name] = Json(variables[name])
-    return variables | _built_in(state, order, step.job) | _tries(state, order, step)
+    return variables | _flat(order.remembered) | _built_in(state, order, step.job) | _tries(state, order, step)
 
 
 def _tries(state: Night, order: Order, step: Step | None) -> dict[str, str]:
@@ -71,6 +72,7 @@ def _built_in(state: Night, order: Order, job: str | None) -> dict[str, str]:
     dated = f"#{sent.date}#{kind}{sent.number:011}-{sent.id.removesuffix(f'#{sent.number}')}"
     return {
         "returnCode": str(order.exit_code),
+        "js7TimedOut": str(order.timed_out).lower(),
         "js7OrderId": dated if chain.dialect == "js7" and sent.scheduled_for else sent.id,
         "js7DatedOrderId": dated,
         "js7OrderDate": str(sent.date),
@@ -123,6 +125,22 @@ def take_values(state: Night, order: Order, values: dict[str, str]) -> bool:
         return False
     order.params, order.overruled = params, overruled
     return True
+
+
+def remember(order: Order, step: Step, ending: Ending) -> bool:
+    """False if the values do not fit. A run that did not end by itself leaves those of the run before."""
+    if not (step.remember and step.job and ending.cause in (Cause.EXIT, Cause.BAD_OUTPUT)):
+        return True
+    values = dict(ending.values) | ({} if ending.exit_code is None else {"returnCode": str(ending.exit_code)})
+    writers = written_by("label", order.step), written_by("job", step.job.rpartition("/")[2])
+    remembered = order.remembered | dict.fromkeys(writers, values)
+    if fits := size_of(_flat(remembered)) <= len(writers) * MAX_PARAMETER_BYTES:
+        order.remembered = remembered
+    return fits
+
+
+def _flat(remembered: dict[str, dict[str, str]]) -> dict[str, str]:
+    return {writer + name: value for writer, values in remembered.items() for name, value in values.items()}
 
 
 def missing_order(state: Night, run: Run) -> str | None:

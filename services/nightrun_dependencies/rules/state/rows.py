@@ -11,7 +11,7 @@ from nightrun.messages.past_runs import Leftover, Result
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Perform, Sender
 from nightrun.model.boards import Board
-from nightrun.model.chain import Chain, FileSource, StandingOrder
+from nightrun.model.chain import Chain, FileSource, StandingOrder, Step
 from nightrun.model.job import CompactJob
 from nightrun.model.lists import BranchPerItem
 from nightrun.model.retry import Retry
@@ -653,6 +653,14 @@ class Order:
     listing: Listing | None = None
     item: int | None = None
     """The id of the item that this branch is for."""
+    any_time: bool = False
+    timed_out: bool = False
+    """Whether its latest result was a job's timeout."""
+    remembered: dict[str, dict[str, str]] = field(default_factory=dict)
+    """What the steps with `remember` last wrote, by `written_by`."""
+
+    def skips(self, step: Step) -> bool:
+        return not self.any_time and step.is_skipped_on(self.date)
 
 
 @dataclass(slots=True)

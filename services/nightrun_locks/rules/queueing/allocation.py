@@ -9,6 +9,7 @@ from nightrun.messages.agent import (
     FIRST_VERSION,
     Specification,
     Start,
+    ending_by,
     unknown_to_first_version,
     upgrade_advice,
 )
@@ -64,14 +65,12 @@ def start(state: Ledger, claim: Claim, closings: Sequence[datetime] = ()) -> Non
         state.send(topics.DEPENDENCIES, AgentTooOld(try_id=claim.try_id, agent=claim.agent, advice=advice))
         return
     specification = _with_units(claim.specification, claim.shares)
-    if claim.kill_at:
-        left = max(claim.kill_at - state.now, timedelta(seconds=1))
-        specification = specification.model_copy(update={"timeout": min(specification.timeout or left, left)})
     message = Start(
         try_id=claim.try_id,
-        specification=specification,
+        specification=ending_by(specification, claim.kill_at, state.now) if is_first else specification,
         not_after=min([state.now + START_WITHIN, *closings]),
         generation=state.agents[claim.agent].generation or 0,
+        kill_at=None if is_first else claim.kill_at,
     )
     state.send(topics.agent_peer(claim.agent), message)
     state.send(topics.DEPENDENCIES, Granted(try_id=claim.try_id, agent=claim.agent))

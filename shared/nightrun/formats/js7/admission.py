@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import islice
 from typing import Any
 
 from nightrun.formats.js7.tree import Node
@@ -34,13 +33,8 @@ def periods_of(scheme: Node, reasons: list[str]) -> Iterator[dict[str, Any]]:
 
 
 def opening_days(scheme: Node) -> Iterator[dict[str, Any]]:
-    """Without the further days of a period that lasts several."""
-    for each in (scheme, *scheme.children("restrictedSchemes")):
-        months = each.child("restriction").get(list, "months")
-        for period in each.children("periods"):
-            for opening in islice(_periods(period, []), 1):
-                days = {key: value for key, value in opening.items() if key not in ("from", "to")}
-                yield days | ({"months": months} if months else {})
+    for period in periods_of(scheme, []):
+        yield {key: value for key, value in period.items() if key not in ("from", "to", "lasts")}
 
 
 def _periods(period: Node, reasons: list[str]) -> Iterator[dict[str, Any]]:
@@ -54,15 +48,9 @@ def _periods(period: Node, reasons: list[str]) -> Iterator[dict[str, Any]]:
     start, length = period.need(int, _STARTS[kind]), period.need(int, "duration")
     if not (0 < length <= 366 * _DAY and abs(start) < 2**35):
         raise period.fault(f"a period lasts from 1 second to 366 days, and its {_STARTS[kind]} must be in range")
-    if length > _DAY and kind.startswith("Monthly"):
-        reasons.append(f"a {kind} of more than 24 hours is not supported")
-        return
-    if kind in ("DailyPeriod", "WeekdayPeriod"):
-        length = min(length, 7 * _DAY)
-    for opens in range(start, start + length, _DAY):
-        day, second = divmod(opens, _DAY)
-        closes = (second + min(_DAY, start + length - opens)) % _DAY or _DAY
-        yield _days(kind, day) | {"from": timedelta(seconds=second), "to": timedelta(seconds=closes)}
+    day, second = divmod(start, _DAY)
+    end = {"lasts": length} if length > _DAY else {"to": timedelta(seconds=(second + length) % _DAY or _DAY)}
+    yield _days(kind, day) | {"from": timedelta(seconds=second)} | end
 
 
 def _days(kind: str, day: int) -> dict[str, Any]:

@@ -1,20 +1,20 @@
 """A notice board."""
 
+import re
 from datetime import timedelta
 from typing import Any
 
-from nightrun.formats.js7.jobs import formula_of
+from nightrun.formats.js7.jobs import constant, formula_of
 from nightrun.formats.js7.tree import Node
 from nightrun.model.formulas import FormulaError, evaluate
 from nightrun.model.formulas.parser import parse
-from nightrun.model.formulas.values import as_number
 from nightrun.model.values import MAX_DURATION
 
 _IDS = {
     "post_id": ("postOrderToNoticeId", "postOrderToNoticeKey", "toNotice"),
     "expect_id": ("expectOrderToNoticeId", "expectOrderToNoticeKey", "expectingOrderToNoticeId"),
 }
-_TWO_MOMENTS = (10**12, 2 * 10**12 + 1000)
+_FROM_NOW = re.compile(r"\s*\$(?:js7E|e)pochMilli\s*\+((?!\+)(?:(?!\+\+)[0-9\s*+()])+)")
 
 
 def board_of(root: Node) -> dict[str, Any]:
@@ -28,8 +28,9 @@ def board_of(root: Node) -> dict[str, Any]:
                 board[key] = f"$js7OrderDate ++ '/' ++ ({formula})" if formula.strip("'\" ") else None
             elif not _gives_the_date(formula):
                 board[key] = formula
-    if root.raw("endOfLife") and (lifetime := _lifetime(formula_of(root, "endOfLife", reasons), reasons)):
-        board["lifetime"] = lifetime
+    if root.raw("endOfLife"):
+        lifetime = _lifetime(formula := formula_of(root, "endOfLife", reasons))
+        board |= {"lifetime": lifetime} if lifetime else {"expires_at": formula}
     return board
 
 
@@ -43,15 +44,8 @@ def _gives_the_date(formula: str) -> bool:
         return False
 
 
-def _lifetime(formula: str, reasons: list[str]) -> timedelta | None:
-    try:
-        left = {
-            as_number(evaluate(formula, dict.fromkeys(("js7EpochMilli", "epochMilli"), str(now)))) - now
-            for now in _TWO_MOMENTS
-        }
-    except FormulaError:
-        left = set()
-    if len(left) != 1:
-        reasons.append("an endOfLife that is not $js7EpochMilli plus a fixed time is not supported")
+def _lifetime(formula: str) -> timedelta | None:
+    """If it is the present moment plus a fixed time."""
+    if not (found := _FROM_NOW.fullmatch(formula)) or (milliseconds := constant(found[1])) is None:
         return None
-    return timedelta(seconds=min(max(float(left.pop()) / 1000, 1), MAX_DURATION.total_seconds()))
+    return timedelta(seconds=min(max(float(milliseconds) / 1000, 1), MAX_DURATION.total_seconds()))

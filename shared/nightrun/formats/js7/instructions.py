@@ -9,13 +9,17 @@ from nightrun.formats.common.source import Fault
 from nightrun.formats.js7 import step_keys
 from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.fork_list import for_each_of
-from nightrun.formats.js7.jobs import JobDraft, formula_of, formulas_of, read_job
+from nightrun.formats.js7.formulas_in_steps import count_catches, remember_values
+from nightrun.formats.js7.jobs import formula_of, formulas_of, read_job
+from nightrun.formats.js7.positions import Block, FindOutline, Outline, Path
 from nightrun.formats.js7.tree import Node
+from nightrun.model.formulas import FormulaError
 
 _MAX_STEPS = 10_000
 _ONLY_DESCRIBE = ("position", "positionString", "sourcePos", "state")
 _AGENT = ("agentName", "agentPath", "agentId")
 """Of an instruction with others in it. Each of their jobs names its own."""
+_GROUPS = {"Segment": None, "Options": "options", "StickySubagent": "stickySubagent"}
 _Step = dict[str, Any]
 
 
@@ -36,17 +40,39 @@ class _Scope:
     """Where a Break goes."""
     finish: str | None = None
     """Where a Finish goes, in a branch that has a result."""
+    path: Path | None = ()
+    """The position of the block or the instruction. None inside one whose name in a position is not known."""
+    label: str | None = None
+    """The instruction's."""
+    catches: str = "0"
+    """The formula for `catchCount`."""
+
+    def inside(self, branch: str | None, label_suffix: str | None = None) -> "_Scope":
+        """For a block of the instruction. JOC names the block after that instruction's label."""
+        is_choice = branch is not None and branch.startswith(("then", "else"))
+        return replace(
+            self,
+            path=None if self.path is None or branch is None else (*self.path, branch),
+            label=self.label and self.label + (f"+{label_suffix}" if label_suffix else ""),
+            catches=self.catches if is_choice else {"try": "tryCount - 1", "catch": "tryCount"}.get(branch or "", "0"),
+        )
+
+    @property
+    def stands_alone(self) -> bool:
+        return bool(self.uncaught) and not (self.catch or self.attempt or self.within or self.after_cycle)
 
 
 class Compiler:
-    def __init__(self, workflow: str, zone: str, jobs: dict[str, JobDraft]) -> None:
-        self.workflow, self.zone, self.jobs = workflow, zone, jobs
+    def __init__(self, workflow: str, root: Node, outline_of: FindOutline) -> None:
+        self.workflow, self.zone, listed = workflow, root.get(str, "timeZone") or "UTC", root.child("jobs")
+        self.jobs = {job: read_job(listed.need(Node, job), self.zone) for job in listed.values}
         self.day_offset = timedelta(0)
         self.steps: dict[str, _Step] = {}
         self.lines: dict[str, int] = {}
         self.reasons: list[str] = []
-        self.outermost: list[str] = []
-        """The steps of the instructions that stand in no other, and the end."""
+        self.outline, self._outline_of = Outline(), outline_of
+        self._labeled: set[str] = set()
+        self._catches: dict[str, str] = {}
         self._uses: Counter[str] = Counter()
         self._retried: set[str] = set()
         self._inner_locks: list[str] = []
@@ -55,6 +81,14 @@ class Compiler:
     def compile(self, workflow: Node) -> None:
         self._block(workflow, self._end, _Scope())
         self.steps[self._end] = {}
+        if any(job.data.get("kill_at_close") for job in self.jobs.values()):
+            self.outline.resists_force = "a job has killAtEndOfAdmissionPeriod"
+        try:
+            for name, formula in self._catches.items():
+                count_catches(self.steps[name], formula)
+        except FormulaError as error:
+            raise workflow.fault(f"with catchCount worked out, {error}") from None
+        remember_values(self.steps, self._labeled, self.reasons)
 
     def _name(self, wish: str, line: int) -> str:
         name = wish
@@ -75,15 +109,21 @@ class Compiler:
             node.get(str, "label") or node.get(str, "jobName") or node.need(str, "TYPE").lower() for node in nodes
         )
         names = [*(self._name(wish, node.line) for wish, node in zip(wishes, nodes, strict=True)), after]
-        self.outermost = self.outermost or names
-        for node, name, following in zip(nodes, names, names[1:], strict=False):
-            self._instruction(node, name, following, scope)
+        if scope.path is not None:
+            self.outline.blocks[scope.path] = Block(names, scope.stands_alone)
+            self.outline.labels |= {scope.label: scope.path} if scope.label else {}
+        for number, (node, name, following) in enumerate(zip(nodes, names, names[1:], strict=False)):
+            if (label := node.get(str, "label")) == name:
+                self._labeled.add(name)
+            path = None if scope.path is None else (*scope.path, number)
+            self._instruction(node, name, following, replace(scope, path=path, label=label))
         return names[0]
 
     def _step(self, name: str, after: str, scope: _Scope) -> _Step:
         on_error = {"on_error": "catch", "error": scope.catch} if scope.catch else scope.uncaught
         if scope.stops:
             on_error = {"on_error": "suspend"}
+        self._catches[name] = scope.catches
         self.steps[name] = {"next": after, "within": scope.within, "tries_of": scope.tries_of, **on_error}
         return self.steps[name]
 
@@ -120,7 +160,7 @@ class Compiler:
                 elif scope.finish:
                     step |= {"when": "true", "next": scope.finish}
             case "Segment" | "Options" | "StickySubagent":
-                step |= {"when": "true", "next": self._group(node, after, scope)}
+                step |= {"when": "true", "next": self._group(node, after, scope.inside(_GROUPS[kind]))}
             case "AdmissionTime":
                 step |= self._admission(node, after, scope)
             case "Cycle":
@@ -134,7 +174,7 @@ class Compiler:
             case "Prompt":
                 step["prompt"] = step_keys.formula_or_text(node, "question")
             case "AddOrder":
-                step["order"] = step_keys.new_order(node, self.reasons)
+                step["order"] = step_keys.new_order(node, self._outline_of, self.reasons)
             case "PostNotices" | "PostNotice":
                 step |= {"post": boards} if (boards := step_keys.boards(node)) else {"when": "true"}
             case "ExpectNotices" | "ExpectNotice":
@@ -166,17 +206,16 @@ class Compiler:
         )
 
     def _admission(self, node: Node, after: str, scope: _Scope) -> _Step:
-        scheme, first = node.child("admissionTimeScheme"), self._block(node.child("block"), after, scope)
+        scheme, first = node.child("admissionTimeScheme"), self._block(node.child("block"), after, scope.inside(None))
         skips = node.get(bool, "skipIfNoAdmissionStartForOrderDay", "skipIfNoAdmissionForOrderDay")
-        if skips and step_keys.has_long_period(scheme):
-            self.reasons.append(f"skipping by a period of more than 24 hours, on line {node.line}, is not supported")
         if periods := list(periods_of(scheme, self.reasons)):
             return {"during": periods, "next": first, "otherwise": after if skips else None}
+        self.outline.resists_force = "an AdmissionTime has no period"
         return {"when": "true"} if skips else {"fail": "'it has no admission time'"}
 
     def _cycle(self, node: Node, name: str, after: str, scope: _Scope) -> _Step:
         back = self._extra(f"{name}-again", node, {"again": name}, after, scope)
-        first = self._block(node.child("cycleWorkflow"), back, replace(scope, after_cycle=after))
+        first = self._block(node.child("cycleWorkflow"), back, replace(scope.inside("cycle"), after_cycle=after))
         cycle = step_keys.cycle(node, self.reasons) | {"day_starts": self.day_offset}
         return {"cycle": cycle, "next": first, "otherwise": after}
 
@@ -188,7 +227,7 @@ class Compiler:
 
         last = self._extra(f"{name}-consume", node, {"consume": name}, after, scope)
         inner = replace(scope, catch=released(scope.catch), after_cycle=released(scope.after_cycle))
-        return self._block(node.child("subworkflow"), last, inner)
+        return self._block(node.child("subworkflow"), last, inner.inside("consumeNotices"))
 
     def _execute(self, node: Node, name: str, *, named: bool) -> _Step:
         if named:
@@ -203,7 +242,7 @@ class Compiler:
         return {
             "job": f"{self.workflow}/{job}",
             "arguments": arguments,
-            "env": self.jobs[job].env,
+            "env": dict(self.jobs[job].env),
             "only_on": self.jobs[job].only_on,
             "values_win": self.jobs[job].is_v1_compatible,
         }
@@ -216,9 +255,10 @@ class Compiler:
             if number:
                 step["otherwise"] = name = self._name("else-if", case.line)
                 step = self._step(name, after, scope)
+            then = f"then+{number + 1}" if number else "then"
             step["when"] = formula_of(case, "predicate", self.reasons)
-            step["next"] = self._block(case.child("then"), after, scope)
-        step["otherwise"] = self._block(node.child("else"), after, scope)
+            step["next"] = self._block(case.child("then"), after, scope.inside(then, then))
+        step["otherwise"] = self._block(node.child("else"), after, scope.inside("else", "else"))
 
     def _fork(self, node: Node, branches: list[Node], scope: _Scope) -> list[str]:
         inner = replace(scope, catch=None, attempt=None, after_cycle=None, finish=None, uncaught={"on_error": "halt"})
@@ -227,16 +267,17 @@ class Compiler:
         firsts, wanted, given = [], Counter[str](), set[str]()
         node.pass_over(*_AGENT)
         for branch in branches:
-            branch.pass_over("id")
+            branch_id = None if branch is node else str(branch.raw("id"))
+            own = inner.inside(f"fork+{branch_id}" if branch_id else "fork", branch_id)
             workflow, before = branch.child("workflow"), len(self._inner_locks)
             result = formulas_of(workflow.get(Node, "result") or branch.child("result"), self.reasons)
             if twice := sorted(given & result.keys()):
                 raise branch.fault(f"two branches have a result named {twice[0][:255]}")
             given.update(result)
             # A result that cannot be worked out fails the Fork.
-            ending = replace(inner, uncaught={}, stops=False)
+            ending = replace(own, uncaught={}, stops=False)
             last = self._extra("result", branch, {"result": result}, self._end, ending) if result else None
-            firsts.append(self._block(workflow, last or self._end, replace(inner, finish=last)))
+            firsts.append(self._block(workflow, last or self._end, replace(own, finish=last)))
             wanted.update(set(self._inner_locks[before:]))
         if not firsts:
             raise node.fault("a Fork needs branches")
@@ -247,8 +288,9 @@ class Compiler:
 
     def _try(self, node: Node, name: str, after: str, scope: _Scope) -> _Step:
         attempt = {"tries": node.get(int, "maxTries"), "delays": node.get(list, "retryDelays") or []}
-        catch = self._block(node.child("catch"), after, replace(scope, attempt=name, tries_of=name))
-        first = self._block(node.need(Node, "try"), after, replace(scope, catch=catch, attempt=None, tries_of=name))
+        in_catch, in_try = (replace(scope.inside(each, each), tries_of=name) for each in ("catch", "try"))
+        catch = self._block(node.child("catch"), after, replace(in_catch, attempt=name))
+        first = self._block(node.need(Node, "try"), after, replace(in_try, catch=catch, attempt=None))
         if name not in self._retried and any(attempt.values()):
             raise node.fault("maxTries and retryDelays need a Retry in the catch")
         return {"attempt": attempt, "next": first}
@@ -267,5 +309,5 @@ class Compiler:
             self._inner_locks.append(lock)
         if scope.within:
             self.steps[name]["when"] = "true"
-        inner = replace(scope, within=outer, held=frozenset(held))
+        inner = replace(scope.inside("lock"), within=outer, held=frozenset(held))
         self.steps[name]["next"] = self._block(node.child("lockedWorkflow"), after, inner)

@@ -11,13 +11,13 @@ from nightrun.formats.js7.parts import LACKS
 from nightrun.formats.js7.tree import Node
 from nightrun.model.formulas import FormulaError, as_text, evaluate, literal
 from nightrun.model.formulas.parser import parse, substituted
-from nightrun.model.formulas.values import ENV_IS_LATE
+from nightrun.model.formulas.values import ENV_IS_LATE, ON_THE_AGENT
 
 _CHANGE_NOTHING = ("documentationName", "documentationPath", "jobTemplate", "isNotRestartable", "logLevel", "hash")
 _SUBAGENTS = ("subagentClusterIdExpr", "subagentBundleIdExpr")
 _MEANT_AS_FORMULA = re.compile(
     r"""^\s*[$'"(]|\b[a-z][A-Za-z]*\(|JobResource:"""
-    r"|^\s*(catchCount|timedOut|job\.\w+)\s*$"
+    r"|^\s*job\.\w+\s*$"
 )
 _MEANT_AS_TEXT = re.compile(r"[0-9]+(?:[-/][0-9]+){1,2}|0[0-9]+")
 _TAKES_TEXT_APART = {"replaceAll", "match", "substring"}
@@ -45,7 +45,7 @@ def formula_of(node: Node, key: str, reasons: list[str], *, is_value: bool = Fal
     text = str(value).lower() if isinstance(value, bool) else str(value)
     try:
         calls = parse(text := text if text.strip() else "''").calls
-        if "env" in calls and not for_job:
+        if calls & ON_THE_AGENT and not for_job:
             raise FormulaError(ENV_IS_LATE)
         if is_value and _MEANT_AS_TEXT.fullmatch(bare := text.strip()):
             node.doubts[key] = (

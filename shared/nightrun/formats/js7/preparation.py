@@ -27,7 +27,7 @@ def parameters_of(preparation: Node, reasons: list[str]) -> dict[str, Any]:
             reasons.append(f"the type of {name[:255]} is not supported, as it is none of {', '.join(_TYPES)}")
             continue
         declare[name] = {"type": _TYPES[kind]}
-        parameter.pass_over("message")
+        parameter.pass_over("message", "facet", "list")  # Only JOC's forms heed these.
         if members := _members_of(parameter.child("listParameters"), reasons):
             declare[name]["members"] = members
         if key := next((key for key in ("final", "default") if parameter.raw(key) is not None), None):

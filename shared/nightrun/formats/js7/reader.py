@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from functools import cache, partial
 from itertools import count, product
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -17,8 +18,9 @@ from nightrun.formats.js7.boards import board_of
 from nightrun.formats.js7.calendars import calendar_of, with_plain_dates
 from nightrun.formats.js7.file_sources import source_of
 from nightrun.formats.js7.instructions import Compiler
-from nightrun.formats.js7.jobs import JobDraft, formulas_of, read_job
+from nightrun.formats.js7.jobs import JobDraft, formulas_of
 from nightrun.formats.js7.parts import Parts
+from nightrun.formats.js7.positions import Outline, route_of
 from nightrun.formats.js7.preparation import parameters_of
 from nightrun.formats.js7.tree import MAX_CHARACTERS, Node, from_yaml, last_part, root_of
 from nightrun.formats.yaml.tree import documents
@@ -63,7 +65,7 @@ class Js7Reader:
         self._findings = findings
         self._files: defaultdict[str, list[_File]] = defaultdict(list)
         self._part_files: dict[tuple[str, str], _File] = {}
-        self._compiled: dict[str, Compiler] = {}
+        self._outline_of = cache(self._outline)
         self._sources: defaultdict[str, list[tuple[Place, dict[str, Any]]]] = defaultdict(list)
 
     def recognises(self, name: str, text: str) -> bool:
@@ -175,10 +177,10 @@ class Js7Reader:
         self._define("boards", name, board_of(root), place)
 
     def _workflow(self, name: str, place: Place, root: Node) -> None:
-        zone, listed, source = root.get(str, "timeZone") or "UTC", root.child("jobs"), place.source
+        source = place.source
         root.need(list, "instructions")
         lacks = Parts(partial(self._part, place), partial(formulas_of, for_job=True)).put_into(root)
-        compiler = Compiler(name, zone, {job: read_job(listed.need(Node, job), zone) for job in listed.values})
+        compiler = Compiler(name, root, self._outline_of)
         try:
             compiler.day_offset = parse_time_of_day(root.get(str, "dayOffset") or "00:00")
         except ValueError as error:
@@ -190,18 +192,25 @@ class Js7Reader:
         chain = {
             "description": root.get(str, "title"),
             "dialect": "js7",
-            "zone": zone,
+            "zone": compiler.zone,
             **parameters,
             "steps": compiler.steps,
             "files": [each for _, each in watched],
             "unsupported": list(dict.fromkeys([*lacks, *compiler.reasons]))[:20],
         }
-        self._compiled[name] = compiler
         self._define("chains", name, chain, place, compiler.lines)
         for job, draft in compiler.jobs.items():
             self._ignore(Place(source, draft.line), f"job {name}/{job}", draft.ignored)
             self._define("jobs", f"{name}/{job}", draft.data, Place(source, draft.line))
             self._note_percentage(Place(source, draft.line), f"job {name}/{job}", draft)
+
+    def _outline(self, name: str) -> Outline | None:
+        """From a copy, as the workflow may be read later, or be the one that asks. Its faults are told there."""
+        if root := deepcopy(next((file.root for file in self._files["workflow"] if file.name == name), None)):
+            with suppress(Fault):
+                (compiler := Compiler(name, root, lambda _: None)).compile(root)
+                return compiler.outline
+        return None
 
     def _schedule(self, name: str, place: Place, root: Node) -> None:
         times = schedules.times_of(name, root)
@@ -217,7 +226,9 @@ class Js7Reader:
         ):
             wishes = (order_name(workflow, wish if number == 1 else f"{wish}-{number}") for number in count(1))
             free = next(each for each in wishes if not self._findings.place_of("orders", each))
-            data = order | schedules.route_of(node, self._compiled.get(workflow)) | {"schedule": timing}
+            reasons, is_forced = list[str](), node.get(bool, "forceJobAdmission", "forceAdmission")
+            route = route_of(node.child("positions"), is_forced, partial(self._outline_of, workflow), reasons)
+            data = order | route | {"schedule": timing, "unsupported": reasons}
             self._define("orders", free, data, Place(place.source, node.line))
 
     def _note_percentage(self, place: Place, what: str, draft: JobDraft) -> None:

@@ -5,7 +5,6 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from nightrun.formats.js7.calendars import calendar_of
-from nightrun.formats.js7.instructions import Compiler
 from nightrun.formats.js7.jobs import text_of
 from nightrun.formats.js7.tree import Node, last_part
 from nightrun.model.capacity import DEFAULT_PRIORITY
@@ -100,23 +99,3 @@ def orders_of(name: str, root: Node) -> Iterator[tuple[str, Node, _Data]]:
         if priority := each.get(int, "priority"):
             order["priority"] = min(max(DEFAULT_PRIORITY + priority, 1), 100)
         yield each.get(str, "orderName") or name, each, order
-
-
-def route_of(order: Node, workflow: Compiler | None) -> _Data:
-    """Where the order begins and ends in the workflow."""
-    positions, reasons = order.child("positions"), []
-    steps = workflow.outermost if workflow else [""]
-
-    def label_of(position: Any) -> Any:
-        return next((step for number, step in enumerate(steps) if position == [number]), position)
-
-    start, *ends = map(label_of, [positions.raw("startPosition"), *(positions.get(list, "endPositions") or [])])
-    if positions.raw("blockPosition") or not all(isinstance(each, str) for each in (start or "", *ends)):
-        reasons.append(
-            "a blockPosition, or a position inside an instruction that is given in numbers, is not supported"
-        )
-        start, ends = None, []
-    has_windows = workflow is None or any("window" in job.data for job in workflow.jobs.values())
-    if order.get(bool, "forceJobAdmission") and has_windows:
-        reasons.append("forceJobAdmission is not supported")
-    return {"step": start or None, "stop_at": ends, "unsupported": reasons}

@@ -1,14 +1,15 @@
 """Turns the fields of single instructions into the keys of steps."""
 
+from functools import partial
 from typing import Any
 
 from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.jobs import constant, formula_of, formulas_of, text_of
+from nightrun.formats.js7.positions import FindOutline, route_of
 from nightrun.formats.js7.tree import Node, last_part
 from nightrun.model.boards import with_names
 from nightrun.model.formulas import literal
 
-_DAY = 86_400
 _BOARDS = ("noticeBoardNames", "boardPaths", "noticeBoardName", "boardPath")
 
 
@@ -30,28 +31,19 @@ def sleep(node: Node, reasons: list[str]) -> str:
     return formula if formula.isdecimal() else f"({formula})"
 
 
-def new_order(node: Node, reasons: list[str]) -> dict[str, Any]:
+def new_order(node: Node, outline_of: FindOutline, reasons: list[str]) -> dict[str, Any]:
     """JOC gives the new order an id with the date of the moment."""
-    start, ends = node.raw("startPosition"), node.get(list, "endPositions", "stopPositions") or []
-    if not all(isinstance(each, str) for each in (start or "", *ends)):
-        reasons.append(f"a position that is no label, in the AddOrder on line {node.line}, is not supported")
-        start, ends = None, []
-    for key in ("forceJobAdmission", "blockPosition", "innerBlock", "planId"):
-        if node.raw(key):
-            reasons.append(f"{key}, in the AddOrder on line {node.line}, is not supported")
+    if node.raw("planId"):
+        reasons.append(f"planId, in the AddOrder on line {node.line}, is not supported")
     node.pass_over("remainWhenTerminated", "deleteWhenTerminated")
     params = formulas_of(node.child("arguments"), reasons)
     chain, order_id = last_part(node.need(str, "workflowName", "workflowPath")), None
     if node.raw("orderId") and (order_id := constant(formula_of(node, "orderId", []))):
         order_id = None if order_id.startswith("#") else literal(order_id)
-    return {
-        "chain": chain,
-        "id": order_id or None,
-        "params": params,
-        "step": start or None,
-        "stop_at": ends,
-        "same_date": False,
-    }
+    flaws = list[str]()
+    route = route_of(node, node.get(bool, "forceJobAdmission", "forceAdmission"), partial(outline_of, chain), flaws)
+    reasons += (f"in the AddOrder on line {node.line}, {flaw}" for flaw in flaws)
+    return {"chain": chain, "id": order_id or None, "params": params, "same_date": False, **route}
 
 
 def boards(node: Node) -> list[str]:
@@ -70,19 +62,10 @@ def expectation(node: Node, reasons: list[str]) -> str:
     return with_names(node.need(str, *_BOARDS[:2]), last_part)
 
 
-def has_long_period(scheme: Node) -> bool:
-    """A window has such a period as several, each of which opens anew."""
-    schemes = (scheme, *scheme.children("restrictedSchemes"))
-    return any((period.get(int, "duration") or 0) > _DAY for each in schemes for period in each.children("periods"))
-
-
 def cycle(node: Node, reasons: list[str]) -> dict[str, Any]:
     repeats, one_period = [], bool(node.get(bool, "onlyOnePeriod"))
     for scheme in node.child("schedule").children("schemes"):
         times, repeat = scheme.child("admissionTimeScheme"), _repeat(scheme.need(Node, "repeat"))
-        ticks = repeat.get("every") if "offsets" not in repeat else None
-        if has_long_period(times) and (one_period or repeat.get("limit") or (ticks and _DAY % ticks)):
-            reasons.append(f"counting in a period of more than 24 hours, on line {scheme.line}, is not supported")
         repeats.append({"during": list(periods_of(times, reasons)), **repeat})
     return {"repeat": repeats, "one_period": one_period}
 

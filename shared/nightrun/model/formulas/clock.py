@@ -1,18 +1,15 @@
 """The date functions. The times reach them as variables, so a formula reads no clock."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from nightrun.model.formulas.date_patterns import in_pattern
 from nightrun.model.formulas.values import FormulaError, UnsetError, Value, as_text
 from nightrun.model.values import zone_name
-from nightrun.rel.patterns import formatted
 
 _NOW, _SCHEDULED, _ZONE = "js7EpochMilli", "js7ScheduledEpochMilli", "js7TimeZone"
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
-_NOT_AS_IN_SIMPLE_DATE_FORMAT = re.compile(r"'[^']*'|u+|Y+|S+|VV|Z{5}|[ABNOQcegnpqvx]")
-_UNSUPPORTED_LETTERS = frozenset("ABNOQcegnpqvx")
 
 
 def clock_variables(now: datetime, scheduled: datetime | None, zone: str | None) -> dict[str, str]:
@@ -33,18 +30,7 @@ def time_of(function: str, variables: Mapping[str, Value], pattern: str, zone: s
 
 
 def written(moment: datetime, pattern: str, zone: str) -> str:
-    """By a pattern of Java's DateTimeFormatter."""
-
-    def simplified(found: re.Match[str]) -> str:
-        if found[0] in _UNSUPPORTED_LETTERS:
-            raise ValueError(f"the pattern letter {found[0]} is unsupported")
-        width, year = len(found[0]), str(moment.isocalendar().year)
-        fraction = f"{moment.microsecond:06}".ljust(width, "0")[:width]
-        simple = {"u": "y" * width, "Y": year[-2:] if width == 2 else year, "S": fraction, "V": "i", "Z": "XXX"}
-        return simple.get(found[0][0], found[0])
-
     try:
-        moment = moment.astimezone(ZoneInfo(zone_name(zone or "UTC")))
-        return formatted(moment, _NOT_AS_IN_SIMPLE_DATE_FORMAT.sub(simplified, pattern[:1000]))
+        return in_pattern(moment.astimezone(ZoneInfo(zone_name(zone or "UTC"))), pattern[:1000])
     except ValueError as error:
         raise FormulaError(str(error)) from None

@@ -10,6 +10,7 @@ from nightrun.model.formulas.clock import time_of
 from nightrun.model.formulas.parser import Node
 from nightrun.model.formulas.regexes import replace_all, replace_whole, whole_match
 from nightrun.model.formulas.values import (
+    AgentFile,
     AgentText,
     AgentVariable,
     FormulaError,
@@ -133,6 +134,12 @@ def _env(name: Value, *default: Value) -> AgentText:
     return AgentText((AgentVariable(text, as_agent_text(default[0]) if default else None),))
 
 
+def _to_file(content: Value, name: Value = "*") -> Value:
+    if (text := as_text(name)) in ("", ".", "..") or "/" in text:
+        raise FormulaError(f"{text[:50]!r} is not the name of a file without a folder")
+    return joined([AgentText((AgentFile(as_text(content), text),))])
+
+
 def _error(message: Value) -> Value:
     raise FormulaError(as_text(message)[:1000])
 
@@ -158,5 +165,6 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "mkString": lambda value: joined(found if isinstance(found := structured(value), list) else [value]),
     "stripMargin": lambda value: re.sub(r"(?m)^[ \t]*\|", "", as_text(value)),
     "env": _env,
+    "toFile": _to_file,
     "error": _error,
 }

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from nightrun.model.formulas.clock import written
 from nightrun.model.formulas.regexes import compiled
-from nightrun.model.formulas.values import ENV_IS_LATE, MAX_DEPTH, FormulaError, Value, is_number
+from nightrun.model.formulas.values import ENV_IS_LATE, MAX_DEPTH, ON_THE_AGENT, FormulaError, Value, is_number
 from nightrun.model.values import MAX_TEXT
 
 MAX_TOKENS = 500
@@ -31,7 +31,10 @@ _LEVELS = (
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "missing": None}
 _SYMBOLS = {
     name: f"js7{name[0].upper()}{name[1:]}"
-    for name in ("orderId", "workflowPath", "workflowPosition", "controllerId", "label", "tryCount", "maxTries")
+    for name in (
+        *("orderId", "workflowPath", "workflowPosition", "controllerId", "label"),
+        *("tryCount", "maxTries", "catchCount", "timedOut"),
+    )
 }
 _METHODS = ("toNumber", "toBoolean", "toString", "stripMargin", "mkString")
 _PARAMETERS = {
@@ -39,7 +42,9 @@ _PARAMETERS = {
     **dict.fromkeys(("now", "scheduledOrEmpty"), "format timezone?"),
     **dict.fromkeys(("replaceAll", "match"), "text pattern replacement"),
     **dict.fromkeys(("min", "max"), "a b"),
-    **dict.fromkeys(("variable", "argument"), "key default?"),
+    "variable": "key default? job? label?",
+    "argument": "key default?",
+    "toFile": "content filename?",
     "env": "name default?",
     "substring": "text start end?",
     "jobResourceVariable": "resource name",
@@ -66,6 +71,13 @@ class Parsed(NamedTuple):
     root: Node
     references: tuple[Reference, ...]
     calls: frozenset[str]
+    recalls: frozenset[tuple[str, str]]
+    """The jobs and labels that `variable()` names, each after the word `job` or `label`."""
+
+
+def written_by(kind: str, name: str) -> str:
+    """Before a name, it makes the variable that `variable()` reads with that `job` or `label`."""
+    return f"{kind} {name}'s "
 
 
 @lru_cache(maxsize=4096)
@@ -73,13 +85,13 @@ def parse(formula: str) -> Parsed:
     parser = _Parser(formula)
     root = parser.expression()
     parser.expect("")
-    if "env" in parser.calls:
+    if parser.calls & ON_THE_AGENT:
         _check_env(root, is_only_joined=True)
-    return Parsed(root, tuple(parser.references), frozenset(parser.calls))
+    return Parsed(root, tuple(parser.references), frozenset(parser.calls), frozenset(parser.recalls))
 
 
 def _check_env(node: Node, *, is_only_joined: bool) -> None:
-    if node.kind == "env" and not is_only_joined:
+    if node.kind in ON_THE_AGENT and not is_only_joined:
         raise FormulaError(ENV_IS_LATE)
     for at, part in enumerate(() if node.kind == "literal" else node.parts):
         is_joined = node.kind in ("++", "text", "mkString") or (at > 0 and node.kind in ("env", "if", "?", "orElse"))
@@ -117,6 +129,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.references: list[Reference] = []
         self.calls: set[str] = set()
+        self.recalls: set[tuple[str, str]] = set()
         self._text, self._at, self._depth = text, 0, 0
         self._tokens = 0 if len(text) <= MAX_TEXT else MAX_TOKENS
 
@@ -261,7 +274,8 @@ class _Parser:
                     self.expect("=")
             if name is None:
                 raise self._unexpected()
-            given[name] = self.expression()
+            is_bare = name in ("job", "label") and self._next[1][:1] not in ("'", '"')
+            given[name] = _literal(self._name()) if is_bare else self.expression()
         if lacking := [name for name in _PARAMETERS[function].split() if name[-1] != "?" and name not in given]:
             raise FormulaError(f"{function}() needs its {lacking[0]}")
         self.calls.add(function)
@@ -275,10 +289,18 @@ class _Parser:
         if "format" in texts:
             written(datetime(2000, 1, 1, tzinfo=UTC), texts["format"], texts.get("timezone", ""))
         if function in ("variable", "argument"):
-            key = given["key"] if function == "variable" else Node("++", (_literal(ARGUMENT), given["key"]))
-            node = Node("variable", (key,))
+            prefix = ARGUMENT if function == "argument" else self._recall(given)
+            node = Node("variable", (Node("++", (_literal(prefix), given["key"])) if prefix else given["key"],))
             return Node("orElse", (node, given["default"])) if "default" in given else node
         return Node(function, tuple(given[name] for name in names if name in given))
+
+    def _recall(self, given: dict[str, Node]) -> str:
+        if not (kinds := [kind for kind in ("job", "label") if kind in given]):
+            return ""
+        if kinds[1:] or not (name := _text_of(given[kinds[0]])):
+            raise FormulaError("variable() takes the name of one job or of one label")
+        self.recalls.add((kinds[0], name))
+        return written_by(kinds[0], name)
 
     def _quoted(self) -> Node:
         parts: list[Node] = []

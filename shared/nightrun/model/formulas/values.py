@@ -9,7 +9,8 @@ from typing import Any
 from nightrun.model.values import MAX_TEXT
 
 MAX_DEPTH = 20
-ENV_IS_LATE = "env() is read on the agent, so it can only be joined to other text for a job"
+ENV_IS_LATE = "env() and toFile() get their values on the agent, so they can only be joined to other text for a job"
+ON_THE_AGENT = frozenset({"env", "toFile"})
 
 _NUMBER = re.compile(r"\s*-?[0-9]{1,20}(\.[0-9]{1,20})?\s*")
 _UNFIT = re.compile("[\0\ud800-\udfff]")
@@ -36,10 +37,18 @@ class AgentVariable:
 
 
 @dataclass(frozen=True, slots=True)
-class AgentText:
-    """Text with parts from `env()`, which only the job's shell can fill in."""
+class AgentFile:
+    """Stands for the path of a file that lasts as long as a try."""
 
-    parts: tuple[str | AgentVariable, ...]
+    content: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class AgentText:
+    """Text with parts from `env()` and `toFile()`, which only the agent can fill in."""
+
+    parts: tuple[str | AgentVariable | AgentFile, ...]
 
     @property
     def formula(self) -> str:
@@ -50,8 +59,10 @@ Value = str | bool | Decimal | list["Value"] | dict[str, "Value"] | AgentText | 
 """None is JS7's `missing`."""
 
 
-def _call(variable: AgentVariable) -> str:
-    return f"env('{variable.name}'{f', {variable.default.formula}' if variable.default else ''})"
+def _call(part: AgentVariable | AgentFile) -> str:
+    if isinstance(part, AgentFile):
+        return f"toFile({literal(part.content)}, {literal(part.name)})"
+    return f"env('{part.name}'{f', {part.default.formula}' if part.default else ''})"
 
 
 def literal(text: str) -> str:

@@ -1,13 +1,13 @@
 """When runs may start."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from nightrun.model.times.days import Days
 from nightrun.model.times.schedule import DAY, TimeOfDay
-from nightrun.model.values import Frozen, Name, Text, Zone
+from nightrun.model.values import Frozen, Limit, Name, Text, Zone
 
 MAX_WINDOW_DEPTH = 50
 
@@ -30,6 +30,18 @@ class Period(Days):
     opens: TimeOfDay = Field(default=timedelta(0), alias="from")
     closes: TimeOfDay = Field(default=DAY, alias="to")
     """One that is not after the opening is on the next day."""
+    lasts: Annotated[Limit, Field(le=366 * DAY)] | None = None
+    """In place of `to`, for one of more than a day. It is measured on the clock's face."""
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        if self.lasts and self.closes != DAY:
+            raise ValueError("a period has to or lasts, not both")
+        return self
+
+    @property
+    def length(self) -> timedelta:
+        return self.lasts or (self.closes if self.closes > self.opens else self.closes + DAY) - self.opens
 
 
 class Window(Frozen):

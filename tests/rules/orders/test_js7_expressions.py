@@ -1,0 +1,87 @@
+"""What an expression knows of an order's past, and when a notice ends."""
+
+import pytest
+
+from formats.js7 import attempt, fork, lock, run, shell, when, zipped
+from rules.jobs.test_dates import writes
+from rules.orders.test_js7_schedules import load, running_env
+
+
+def started(batch):
+    batch.at("12:00")
+    return "".join(each.job[-1] for each in batch.world.agents.executions)
+
+
+@pytest.mark.parametrize(
+    ("tries", "between", "expected"),
+    [("1h", [], "ab"), ("1m 1", [], "ac"), ("1h", [run("c")], "acc"), ("1h", [attempt({"TYPE": "Fail"})], "ac")],
+)
+def test_timed_out_is_of_the_latest_result(batch, tries, between, expected):
+    load(batch, attempt(run("a"), *between, when("timedOut", run("b"), run("c"))), a=shell(timeout=600))
+    batch.behave("w/a", tries)
+    batch.at("01:00", "order w")
+    assert started(batch) == expected
+
+
+def test_catch_count_in_each_block(batch):
+    job = shell(executable={"env": {"N": "catchCount"}})
+    again = when("catchCount < 2", {"TYPE": "Retry"}, run("a"))
+    load(batch, attempt(run("a"), again), run("a"), a=job)
+    batch.behave("w/a", "1m 1", "1m 1", "1m")
+    batch.at("01:00", "order w")
+    seen = []
+    for minute in range(4):
+        batch.at(f"01:0{minute}:30")
+        seen.append(running_env(batch)["N"])
+    assert seen == ["0", "1", "2", "0"]
+
+
+def test_the_variable_of_a_job_or_a_label_is_that_of_its_latest_run(batch):
+    formulas = {
+        "FIRST": "variable('returnCode', label=first)",
+        "LATEST": "variable(key='returnCode', job=a)",
+        "NONE": "variable('x', job=c, default='none')",
+    }
+    jobs = {"a": shell(returnCodeMeaning={"success": "0..9"}), "b": shell(executable={"env": formulas})}
+    load(batch, run("a", label="first"), run("a"), run("c"), fork(run("b")), **jobs)
+    batch.behave("w/a", "1m 3", "1m 5")
+    batch.at("01:00", "order w")
+    batch.at("01:03:30")
+    assert [running_env(batch)[name] for name in formulas] == ["3", "5", "none"]
+
+
+def test_a_job_keeps_what_it_wrote_when_another_writes_the_same_name(batch):
+    load(batch, run("a"), run("b"), run("c"), c=shell(executable={"env": {"X": "variable('x', job=a) ++ $x"}}))
+    batch.at("01:00", "order w")
+    writes(batch, "w/a", x="1")
+    writes(batch, "w/b", x="2")
+    assert running_env(batch)["X"] == "12"
+
+
+def test_a_label_that_is_of_no_job_is_unsupported(batch):
+    load(batch, lock("x") | {"label": "x"}, when("variable('a', label=x) == ''", run("a"), run("b")))
+    assert "names no job's step" in batch.world.night.chain("w").unsupported[0]
+
+
+def test_the_agent_is_asked_for_a_file(batch):
+    load(batch, run("a"), a=shell(executable={"env": {"F": "'@' ++ toFile(\"n=$n\", '*.ini')"}}))
+    batch.at("01:00", "order w --param n=3")
+    [claim] = batch.world.locks.claims.values()
+    assert claim.specification.agent_env == {"F": "'@' ++ toFile('n=3', '*.ini')"}
+
+
+@pytest.mark.parametrize(
+    ("end", "hours"),
+    [("$js7EpochMilli + 2 * 3600 * 1000", 2), ("$js7EpochMilli + $hours * 3600000", 5), ("1841367600000", 2)],
+)
+def test_the_end_of_a_notices_life(batch, end, hours):
+    (file := batch.folder / "board.zip").write_bytes(zipped({"done.noticeboard.json": {"endOfLife": end}}))
+    batch.do(f"apply {file}")
+    load(batch, {"TYPE": "PostNotices", "noticeBoardNames": ["done"]})
+    batch.at("01:00", "order w --param hours=5")
+    batch.at(f"0{hours}:59")
+    assert batch.world.night.notices
+    batch.at(f"0{hours + 1}:01")
+    assert not batch.world.night.notices
+    if "hours" in end:
+        assert "has no value without an order" in batch.refusal("post-notice done x")
