@@ -1,20 +1,16 @@
 """What a command costs at a gateway that does not decide, and what a scrape costs beside a long history."""
 
-import os
 import socket
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from database import connected
 from history import add_history, copy_rows
-from installation import fresh_home, nightrun
+from installation import fresh_home, nightrun, second_instance
 from nightrun_cli.api import Api
 from nightrun_infra.home.folder import Home
-from waiting import wait_until
 
 JOBS, RUNS, WAITERS = 100_000, 1_000_000, 10_000
 FIRST = 10**9
@@ -50,17 +46,8 @@ def fill(url: str) -> None:
 def second_gateway(home: Home) -> Iterator[Api]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    variables = dict(os.environ) | home.service_environment("gateway") | {"NIGHTRUN_PORT": str(port)}
-    with home.log_file("second").open("w") as log:
-        gateway = subprocess.Popen(
-            [sys.executable, "-m", "nightrun_cli", "serve", "gateway"], env=variables, stderr=log
-        )
-    try:
-        wait_until(lambda: "standing_by" in home.log_file("second").read_text(), "a second gateway", patience=120)
+    with second_instance(home, "gateway", "standing_by", NIGHTRUN_PORT=str(port)):
         yield Api(f"http://127.0.0.1:{port}", home.connection().token)
-    finally:
-        gateway.terminate()
-        gateway.wait()
 
 
 def report(title: str, work: Callable[[], object], times: int) -> None:

@@ -1,5 +1,6 @@
 """A throw-away installation to measure."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from nightrun_infra.home.folder import Home
+from waiting import wait_until
 
 SLOTS = 16
 _PATIENCE = 900
@@ -47,3 +52,21 @@ def fresh_home(slots: int = SLOTS) -> Iterator[Path]:
             yield home
         finally:
             nightrun(home, "down")
+
+
+def process_of(home: Path, service: str) -> Any:
+    return next(row for row in json.loads(nightrun(home, "ps", "--json")) if row["service"] == service)
+
+
+@contextmanager
+def second_instance(home: Home, service: str, until: str, **variables: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """Of a service that is running. It is given once it has logged the event `until`."""
+    environment = dict(os.environ) | home.service_environment(service) | variables
+    with home.log_file("second").open("w") as log:
+        second = subprocess.Popen([sys.executable, "-m", "nightrun_cli", "serve", service], env=environment, stderr=log)
+    try:
+        wait_until(lambda: until in home.log_file("second").read_text(), f"a second {service}", patience=120)
+        yield second
+    finally:
+        second.terminate()
+        second.wait()

@@ -11,10 +11,10 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from estates import write_estate
-from installation import environment_of, fresh_home, nightrun
+from installation import environment_of, fresh_home, nightrun, process_of
 
 SIZES = (10_000, 100_000)
 MOST_GROWTH = 12
@@ -71,7 +71,7 @@ def _simulate(home: Path, size: int) -> Figure:
 
 def _run(home: Path, *words: str, served_by: Sequence[str] = ()) -> Figure:
     environment = environment_of(home)
-    services = [_process(home, service)["pid"] for service in served_by]
+    services = [process_of(home, service)["pid"] for service in served_by]
     for pid in services:
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak.
     with _output(home).open("w") as output:
@@ -90,19 +90,15 @@ def _run(home: Path, *words: str, served_by: Sequence[str] = ()) -> Figure:
 
 def _restart(home: Path, service: str) -> Figure:
     """From `kill -9` until its successor is ready, and has had its part in answering a command."""
-    killed = _process(home, service)["pid"]
+    killed = process_of(home, service)["pid"]
     began = time.monotonic()
     os.kill(killed, signal.SIGKILL)
-    while (process := _process(home, service))["pid"] == killed or process["state"] != "running":
+    while (process := process_of(home, service))["pid"] == killed or process["state"] != "running":
         if time.monotonic() - began > _PATIENCE:
             raise SystemExit(f"{service} has not come back")
         time.sleep(0.1)
     nightrun(home, "set", f"RESTARTED={service}")
     return Figure(time.monotonic() - began, _peak(process["pid"]))
-
-
-def _process(home: Path, service: str) -> Any:
-    return next(row for row in json.loads(nightrun(home, "ps", "--json")) if row["service"] == service)
 
 
 def _peak(pid: int) -> float:
