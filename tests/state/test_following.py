@@ -3,9 +3,11 @@
 import pytest
 from structlog.testing import capture_logs
 
+from nightrun.model.estate import Definitions, Revision
 from nightrun.runtime.postgres import standby
 from nightrun.runtime.postgres.standby import Standby
 from nightrun_dependencies.rules.state.night import Night
+from rules.support import parse
 from state.stored import StoredTangle, assert_same
 
 
@@ -73,3 +75,15 @@ def test_a_standby_that_cannot_read_a_row_stands_by_without_a_copy(sessions):
     assert [line["event"] for line in logs] == ["standby_cannot_follow"]
     active.run(active.connection.execute("UPDATE dependencies.jobs SET phase = 'SUCCESS'"))
     assert taken_over(own, follower).jobs["j0"].phase == "SUCCESS"
+
+
+def test_a_run_that_ends_leaves_its_box_although_its_jobs_row_is_the_same(sessions):
+    active, own = sessions
+    tangle = StoredTangle(active, seed=0)
+    tangle.ask(Revision(put=Definitions(jobs={"eod": {"type": "box"}, "load": {"command": "work", "box": "eod"}})))
+    tangle.ask(parse("force-start load"))
+    tangle.deliver_all()
+    assert tangle.night.boxes.members["eod"].open == {"load"}
+    follower = following(own)
+    active.run(active.connection.execute("UPDATE dependencies.runs SET ended_at = now() WHERE job = 'load'"))
+    assert not taken_over(own, follower).boxes.members["eod"].open

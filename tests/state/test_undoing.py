@@ -113,3 +113,20 @@ def test_a_bad_message_makes_the_decider_read_only_the_rows_that_its_batch_has_t
     assert decider.state.jobs["j0"].held
     assert decider.state.jobs["j1"].message is None
     assert decider.state.jobs["j2"] is untouched
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [
+        lambda jobs: jobs["j0"],
+        lambda jobs: jobs.get("j0"),
+        lambda jobs: next(iter(jobs.values())),
+        lambda jobs: dict(jobs.items())["j0"],
+    ],
+)
+def test_a_change_that_was_never_put_is_undone_however_its_row_was_reached(sessions, reach):
+    session = sessions[0]
+    night = StoredTangle(session, seed=0).night
+    note_touches(night)
+    reach(night.jobs).params["left"] = "behind"
+    assert_same(session.run(undone(session.connection, night)), session.load(type(night)))
