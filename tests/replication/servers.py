@@ -5,7 +5,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -134,3 +135,14 @@ class Databases:
     def _run(self, program: str, *words: object) -> subprocess.Popen[bytes]:
         user = {"user": self._account.pw_uid, "group": self._account.pw_gid} if self._account else {}
         return subprocess.Popen([self._programs / program, *map(str, words)], cwd=self._folder, **user)
+
+
+@contextmanager
+def lone_database(port: int) -> Iterator[Databases]:
+    databases = Databases([port])
+    try:
+        databases.create(port)
+        databases.start(port)
+        yield databases
+    finally:
+        databases.stop()

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from nightrun.runtime.postgres import database, url
-from replication.servers import Databases
+from replication.servers import lone_database
 from replication.test_failovers import free_ports
 from state.stored import Session
 
@@ -11,14 +11,9 @@ from state.stored import Session
 @pytest.fixture(scope="package")
 def server():
     [port] = free_ports(1)
-    databases = Databases([port])
-    try:
-        databases.create(port)
-        databases.start(port)
+    with lone_database(port) as databases:
         databases.sql(port, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
         yield url.parse(databases.url)
-    finally:
-        databases.stop()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from nightrun.messages.events import Event
 from nightrun.runtime.postgres import database, url
 from nightrun.runtime.postgres.store import load_state
 from nightrun_notifier.rules import CORE
-from replication.servers import Databases
+from replication.servers import lone_database
 from replication.test_failovers import free_ports
 
 RELEASED_MIGRATIONS = 8
@@ -38,13 +38,8 @@ asyncio.run(main())
 @pytest.fixture
 def server():
     [port] = free_ports(1)
-    databases = Databases([port])
-    try:
-        databases.create(port)
-        databases.start(port)
+    with lone_database(port) as databases:
         yield databases.url
-    finally:
-        databases.stop()
 
 
 async def upgraded(server, released_python):
