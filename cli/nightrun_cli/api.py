@@ -5,7 +5,7 @@ import os
 import ssl
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from email.message import Message
 from http.client import HTTPException, InvalidURL
@@ -65,6 +65,8 @@ class Api:
         self._retries, self.home = retries, home
         self._is_job = job_tokens.is_in(token) or bool(os.environ.get("NIGHTRUN_RUN"))
         self._was_there = False
+        self.encode: Callable[[Any], bytes] = lambda fields: json.dumps(fields, ensure_ascii=False).encode()
+        """A caller that has loaded a quicker way to write JSON may put that here."""
 
     @classmethod
     def current(cls, patience: float = _PATIENCE, *, retries: bool = True, token: str = "") -> Self:
@@ -127,8 +129,8 @@ class Api:
                 f"The command holds this job's secret {name}, which every viewer could read. It was not sent."
             )
         try:
-            body = json.dumps(fields, ensure_ascii=False).encode()
-        except UnicodeEncodeError:
+            body = self.encode(fields)
+        except ValueError:
             raise NightrunError("An argument or a file's name is not valid UTF-8.") from None
         return json.loads(self._request("POST", path, body, repeatable=repeatable)[0])
 

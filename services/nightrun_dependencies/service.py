@@ -37,7 +37,7 @@ async def _serve(settings: ServiceSettings) -> None:
     peers = [topics.GATEWAY, topics.CALENDAR, topics.LOCKS]
     async with open_runner(CORE, settings, peers) as runner, database.readers(settings, 1) as pool:
         runner.after_commit.append(publish)
-        runner.preparation.foresee = lambda revision: foreseen(runner.state, revision)
+        runner.preparation.foresee = lambda removed, put: foreseen(runner.state, removed, put)
         async with Tasks() as tasks:
             tasks.create_task(runner.run())
             tasks.create_task(feed.run(settings, pool))

@@ -84,7 +84,8 @@ def test_the_rows_of_a_plain_change_are_foreseen_exactly(versions):
         if proposal := propose(gateway, jobs):
             for table in (*gateway.tables(), *night.tables()):
                 table.mark_stored()
-            in_night = rows_of(foresight.foreseen(night, proposal.content))
+            removed, put = proposal.content.removed.get("jobs", ()), proposal.content.put.jobs.items()
+            in_night = rows_of(foresight.foreseen(night, removed, put))
             in_gateway = rows_of(adoption.foreseen(gateway, gateway.revisions[proposal.revision]))
             dependencies.CORE.decide(night, proposal, NOW)
             accept(gateway, proposal)

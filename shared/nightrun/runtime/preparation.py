@@ -1,9 +1,10 @@
 """Gets a large revision ready between batches, so that only its acceptance holds up other work."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, tee
+from typing import Any
 
 import structlog
 from pydantic_core import from_json
@@ -13,6 +14,7 @@ from nightrun.links import Envelope
 from nightrun.messages.base import Message, decode
 from nightrun.messages.services import Propose
 from nightrun.model.estate import Definitions, Revision
+from nightrun.model.job import Job
 from nightrun.runtime.postgres.ahead import WritingAhead
 from nightrun.runtime.postgres.attachments import read_revision, with_attachment
 from nightrun.runtime.postgres.store import Store
@@ -31,8 +33,8 @@ class Preparation:
 
     def __init__(self, store: Store, ahead: WritingAhead, wake: Callable[[], None]) -> None:
         self._store, self._ahead, self._wake = store, ahead, wake
-        self.foresee: Callable[[Revision], Iterable[Foreseen]] = lambda _: ()
-        """The rows that accepting a revision is likely to store."""
+        self.foresee: Callable[[Iterable[str], Iterable[tuple[str, Job]]], Iterable[Foreseen]] = lambda *_: ()
+        """The rows that a revision is likely to store, from the jobs that it removes and those that it puts."""
         self._task: asyncio.Task[None] | None = None
         self._kept_back: list[Envelope] = []
         self._ready: dict[int, Revision] = {}
@@ -66,14 +68,26 @@ class Preparation:
         try:
             connection = (await self._store.second()).connection
             try:
-                text = await read_revision(connection, proposal)
+                fields = from_json(await read_revision(connection, proposal))
             finally:
                 connection.terminate()
-            self._ready[proposal.revision] = revision = await _parsed_in_slices(text)
+            self._ready[proposal.revision] = await self._parse_and_write(fields)
         except Exception as error:  # It is then read as a small one is.
             log.warning("revision_not_prepared", error=repr(error)[:1000])
-        else:
-            await asyncio.wait([self._ahead.begin(self.foresee(revision))])
+
+    async def _parse_and_write(self, fields: dict[str, Any]) -> Revision:
+        """Both at once, so that PostgreSQL works while this process does."""
+        bodies = fields["put"].pop("jobs", {})
+        revision = Revision.model_validate(fields)
+        jobs, to_write = tee(_parsed(bodies))
+        writing = self._ahead.begin(self.foresee(revision.removed.get("jobs", ()), to_write))
+        for _ in range(0, len(bodies), _JOBS_AT_A_TIME):
+            await asyncio.sleep(0)
+            revision.put.jobs.update(islice(jobs, _JOBS_AT_A_TIME))
+        if len(revision.put.jobs) < len(bodies):
+            raise ValueError("a job is not valid")  # The writer came to it first.
+        await asyncio.wait([writing])
+        return revision
 
 
 def _large_in(envelope: Envelope) -> Propose | None:
@@ -84,11 +98,7 @@ def _large_in(envelope: Envelope) -> Propose | None:
     return None
 
 
-async def _parsed_in_slices(text: str) -> Revision:
-    fields = from_json(text)
-    bodies = iter(fields["put"].pop("jobs", {}).items())
-    revision = Revision.model_validate(fields)
-    while some := dict(islice(bodies, _JOBS_AT_A_TIME)):
-        await asyncio.sleep(0)
-        revision.put.jobs.update(Definitions.model_validate({"jobs": some}).jobs)
-    return revision
+def _parsed(bodies: dict[str, Any]) -> Iterator[tuple[str, Job]]:
+    left = iter(bodies.items())
+    while some := dict(islice(left, _JOBS_AT_A_TIME)):
+        yield from Definitions.model_validate({"jobs": some}).jobs.items()

@@ -100,10 +100,14 @@ def _print_readiness(ready: "Readiness") -> None:
 
 
 def send_change(fields: Fields, options: dict[str, Any]) -> None:
+    from pydantic_core import to_json
+
     from nightrun.formats.load import as_named
     from nightrun.model.estate import Problem
 
-    reply = Api.current().command(fields)
+    api = Api.current()
+    api.encode = to_json
+    reply = api.command(fields)
     found = as_named(map(Problem.model_validate, reply["problems"]), options.get("paths", ()))
     problems = sorted([*click.get_current_context().meta.get("warnings", []), *found], key=lambda p: (p.file, p.line))
     if options["as_json"]:
@@ -148,11 +152,13 @@ def apply(
     """
     from nightrun.formats.load import load_or_refuse
     from nightrun.formats.maps.loads import source_of
+    from nightrun.garbage_collection import uncollected
 
-    load = load_or_refuse(paths, context.meta.setdefault("warnings", []), names)
-    if names and flags["source"] is None:
-        flags["source"] = source_of(load, names)
-    return {"load": load.model_dump(mode="json"), **flags}
+    with uncollected():
+        load = load_or_refuse(paths, context.meta.setdefault("warnings", []), names)
+        if names and flags["source"] is None:
+            flags["source"] = source_of(load, names)
+        return {"load": load.model_dump(mode="json"), **flags}
 
 
 @click.command(cls=Verb, send=send_change)
