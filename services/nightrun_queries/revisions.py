@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Collection
 from typing import Any
 
+from pydantic_core import from_json
+
 from nightrun.changes.rollbacks import Move, Past, no_such_revision
 from nightrun.changes.sources import Key
-from nightrun.model.estate import Definitions, Origin, Revision
+from nightrun.model.estate import Definitions, Origin
 from nightrun.reports.revisions import RevisionReport
 from nightrun.rights.ownership import Scope
 from nightrun.runtime.postgres.database import Connection, Pool
@@ -98,12 +100,17 @@ async def _defined_at(connection: Connection, number: int, keys: Collection[Key]
     found: dict[Key, Any] = {}
     for row in await connection.fetch(_LAST_PUT, number, [key[0] for key in keys], [key[1] for key in keys]):
         text = await connection.fetchval("SELECT content::text FROM gateway.revisions WHERE number = $1", row["number"])
-        content = await asyncio.to_thread(Revision.model_validate_json, text)
-        wanted = set(zip(row["kinds"], row["names"], strict=True))
-        found |= {
-            (kind, name): each for kind, named in content.put for name, each in named.items() if (kind, name) in wanted
-        }
+        found |= await asyncio.to_thread(_put_by, text, set(zip(row["kinds"], row["names"], strict=True)))
     return Definitions.of(found)
+
+
+def _put_by(revision: str, wanted: set[Key]) -> dict[Key, Any]:
+    """It validates no others, as one job may be wanted of a whole estate."""
+    bodies = {
+        kind: {name: body for name, body in named.items() if (kind, name) in wanted}
+        for kind, named in from_json(revision)["put"].items()
+    }
+    return {(kind, name): each for kind, named in Definitions.model_validate(bodies) for name, each in named.items()}
 
 
 async def _removals_of(connection: Connection, keys: set[Key]) -> list[Move]:

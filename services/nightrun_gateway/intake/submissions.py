@@ -91,6 +91,7 @@ class Intake:
             plan = await asyncio.to_thread(planning, past=message.past)
         except Forbidden:
             return message
+        message = message.model_copy(update={"rehearsed": plan})
         if plan.refusal or not plan.changes:
             return message
         try:

@@ -2,9 +2,10 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, InstanceOf
 
 from nightrun import topics
 from nightrun.changes.plans import Plan, applied, summary_of
@@ -70,6 +71,8 @@ class Submit(Message):
     """For a rollback: what it goes back to."""
     rehearsal: Answer | None = None
     """For a dry run: what dependencies answered when the change was made to a copy of the live state."""
+    rehearsed: InstanceOf[Plan] | None = Field(default=None, exclude=True)
+    """The plan that it answered to, which need not be worked out again."""
     looked_up: tuple[Subject, ...] = ()
     """What a team's command names by number."""
 
@@ -142,7 +145,7 @@ def lacking_right(state: Gateway, message: Submit, command: Command | OnTokens) 
 
 def _change(state: Gateway, message: Submit, command: Change) -> None:
     try:
-        plan = plan_for(
+        plan = message.rehearsed or plan_for(
             message.rights,
             state.estate,
             state.live_origins(),
@@ -211,7 +214,7 @@ def _propose(state: Gateway, message: Submit, plan: Plan) -> None:
     audited = _audit(state, message)
     is_dry = isinstance(message.command, Apply | Rollback) and message.command.dry_run
     if message.rehearsal and not message.rehearsal.reply.accepted:
-        plan.refusal = plan.refusal or message.rehearsal.reply.message
+        plan = replace(plan, refusal=plan.refusal or message.rehearsal.reply.message)
     if plan.refusal or is_dry or not plan.changes:
         if not plan.refusal and not is_dry:
             adoption.note_origins(state, plan.origins)

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import compress
+from operator import is_not
 from typing import Any
 
 from nightrun.changes.calendar_uses import USED_KINDS, USER_KINDS, times_used
@@ -190,12 +192,13 @@ def _renames(estate: Definitions, revision: Revision, asked: Mapping[str, str]) 
 
 def changed_keys(new: Frozen, old: Frozen) -> tuple[str, ...]:
     """The order of a chain's steps matters, and `==` ignores it."""
-    before = vars(old)
+    before, after = vars(old), vars(new)
+    # Most keys have the very same default in both.
+    others = compress(after.items(), map(is_not, after.values(), map(before.__getitem__, after)))
     return tuple(
         key
-        for key, value in vars(new).items()
-        if value is not (was := before[key])
-        and (value != was or (value and isinstance(value, dict) and list(value) != list(was)))
+        for key, value in others
+        if value != before[key] or (value and isinstance(value, dict) and list(value) != list(before[key]))
     )
 
 
@@ -203,7 +206,8 @@ def _in_use(estate: Definitions, revision: Revision, guarded: set[str]) -> str |
     if not (removed := set(revision.removed.get("jobs", ()))):
         return None
     remaining = applied(estate, revision).jobs
-    for name, job in remaining.items():
+    loses_a_box = any(estate.jobs[name].is_box for name in removed)
+    for name, job in (remaining if loses_a_box else revision.put.jobs).items():
         if job.box in removed:
             return f"box {job.box} cannot be deleted while {name} is in it"
     for name, dependants in _named_by(remaining, guarded).items():

@@ -23,6 +23,7 @@ class Sources:
         self._name = name and (name.rstrip("/") or "/")
         self._own = (self._name,) if self._name else load.paths
         self._path_of = cache(lambda file: next((path for path in load.paths if _is_in(file, path)), None))
+        self._owned: dict[tuple[str, str | None], bool] = {}
         self._taken: Counter[str] = Counter()
         """How many definitions the load takes from each other source."""
         self.origins = {
@@ -36,8 +37,10 @@ class Sources:
 
     def owns(self, at: Origin) -> bool:
         """A path's definitions are also those of each file and folder in it."""
-        place = at.file if at.source is None or _is_in(at.file, at.source) else at.source
-        return any(at.source == own or _is_in(place, own) for own in self._own)
+        if (known := self._owned.get((at.file, at.source))) is None:
+            place = at.file if at.source is None or _is_in(at.file, at.source) else at.source
+            known = self._owned[at.file, at.source] = any(at.source == own or _is_in(place, own) for own in self._own)
+        return known
 
     def refusal_to_prune(self) -> str | None:
         if not self._taken:

@@ -46,7 +46,8 @@ def _values(definition: Frozen | None, keys: tuple[str, ...], secrets: bool) -> 
     if isinstance(definition, Channel) and not secrets:
         definition = masked(definition)
     values = definition.model_dump(mode="json", include=set(keys) or None, exclude_defaults=True)
-    values = definition.model_dump(mode="json", include=set(keys)) | values
+    if len(values) < len(keys):
+        values = definition.model_dump(mode="json", include=set(keys)) | values
     if not secrets:
         hide_secrets(values)
     return values
