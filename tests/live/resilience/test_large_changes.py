@@ -79,6 +79,19 @@ def test_whatever_was_foreseen_a_commit_stores_its_own_changes_and_no_others(nig
     assert 5 < asyncio.run(play()) < 30
 
 
+def test_a_commit_that_leaves_out_a_foreseen_table_stores_nothing_of_it(nightrun):
+    async def play():
+        async with trial(nightrun) as (store, table):
+            await store.connection.execute("CREATE TABLE trial.others (LIKE trial.rows INCLUDING ALL)")
+            ahead, others = WritingAhead(store), Table("others", Row, "name")
+            await ahead.begin([Foreseen(table, Row("a", 1)), Foreseen(others, Row("b", 1))])
+            others.put(Row("b", 1))
+            await ahead.commit([others])
+            return await stored(store), await store.connection.fetchval("SELECT name FROM trial.others")
+
+    assert asyncio.run(play()) == ({}, "b")
+
+
 def test_an_instance_that_is_replaced_while_it_writes_ahead_holds_up_nothing_and_stores_nothing(nightrun):
     async def play():
         async with trial(nightrun) as (store, table):

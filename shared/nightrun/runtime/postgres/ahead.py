@@ -80,7 +80,8 @@ class WritingAhead:
     async def _join(self, second: Store, tables: Tables) -> bool:
         """Whether the tables have been committed. Either way, the transaction is over."""
         try:
-            if not all(_covers(table, self._sent[table.name]) for table in tables if table.name in self._sent):
+            by_name = {table.name: table for table in tables}
+            if not all(name in by_name and _covers(by_name[name], sent) for name, sent in self._sent.items()):
                 log.info("writing_ahead_dropped")
                 return False
             try:
