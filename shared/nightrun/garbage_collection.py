@@ -52,3 +52,9 @@ def uncollected() -> Iterator[None]:
         if gc.get_count()[0] > _MANY:
             gc.freeze()
         gc.enable()
+
+
+def leave_unfreed(thing: object) -> None:
+    """Within `uncollected`: a cycle holds it, so that a command does not free it bit by bit just before it exits."""
+    cycle = [thing]
+    cycle.append(cycle)

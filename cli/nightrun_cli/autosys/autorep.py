@@ -69,6 +69,9 @@ def _overrides(api: Api, flags: Flags) -> str:
 
 
 def _definitions(api: Api, flags: Flags) -> str:
+    if flags.get("J") == "ALL" and flags.keys().isdisjoint("BIL") and api.get("whoami")["role"]:
+        # Nothing is left out for a role over the whole installation, so the jobs need not be listed first.
+        return api.get_bytes("export", format="jil", pattern="*")[0].decode()
     found = choosing.tree(api, flags)
     names = [job["job"] for _, job in found]
     if not names:

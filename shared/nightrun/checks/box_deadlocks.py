@@ -17,9 +17,9 @@ class Wait(NamedTuple):
     holder: str
 
 
-def deadlocked_boxes(jobs: Mapping[str, Job]) -> Iterator[list[Wait]]:
+def deadlocked_boxes(jobs: Mapping[str, Job], boxes: Mapping[str, Job]) -> Iterator[list[Wait]]:
     """Rings of boxes that could be open at once, each with a member that needs a lock of the next."""
-    waits = _waits(jobs)
+    waits = _waits(jobs, boxes)
     while True:
         try:
             TopologicalSorter(waits).prepare()
@@ -34,10 +34,10 @@ def deadlocked_boxes(jobs: Mapping[str, Job]) -> Iterator[list[Wait]]:
         del waits[ring[0].box][ring[0].holder]
 
 
-def _waits(jobs: Mapping[str, Job]) -> dict[str, dict[str, Wait]]:
+def _waits(jobs: Mapping[str, Job], all_boxes: Mapping[str, Job]) -> dict[str, dict[str, Wait]]:
     holders: defaultdict[str, list[str]] = defaultdict(list)
-    for name, job in jobs.items():
-        for lock in _locks(job) if job.is_box else ():
+    for name, job in all_boxes.items():
+        for lock in _locks(job):
             holders[lock].append(name)
     wanted: defaultdict[str, dict[tuple[str, bool], str]] = defaultdict(dict)
     for name, job in jobs.items() if holders else ():

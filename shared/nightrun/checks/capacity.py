@@ -25,16 +25,16 @@ class _Misfit(NamedTuple):
 
 
 def check_capacity(
-    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], *, whole: bool
+    definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], boxes: Mapping[str, Job], *, whole: bool
 ) -> list[Problem]:
-    check = _Check(definitions, origins, whole)
+    check = _Check(definitions, origins, boxes, whole)
     problems: list[Problem] = []
     for name, job in check.affected().items():
         if job.needs_capacity or job.load or job.box in check.boxes_with_resources:
             problems += check.undefined(name, job)
             for misfit in check.misfits(job):
                 problems += check.report(name, misfit, "error")
-    for cycle in deadlocked_boxes(definitions.jobs):
+    for cycle in deadlocked_boxes(definitions.jobs, boxes):
         waits = "; ".join(f"{w.member} in {w.box} needs lock {w.lock}, which box {w.holder} holds" for w in cycle)
         involved = tuple(("jobs", name) for wait in cycle for name in (wait.member, wait.box))
         misfit = _Misfit(f"boxes could wait for each other for ever: {waits}", involved, "deadlock")
@@ -43,11 +43,17 @@ def check_capacity(
 
 
 class _Check:
-    def __init__(self, definitions: Definitions, origins: Mapping[str, Mapping[str, Origin]], whole: bool) -> None:
+    def __init__(
+        self,
+        definitions: Definitions,
+        origins: Mapping[str, Mapping[str, Origin]],
+        boxes: Mapping[str, Job],
+        whole: bool,
+    ) -> None:
         self.estate, self.origins, self.whole = definitions, origins, whole
         self.budget = _SUGGESTION_BUDGET
         self.agents = {name.casefold(): name for name in definitions.agents}
-        self.boxes_with_resources = {name for name, job in definitions.jobs.items() if job.is_box and job.resources}
+        self.boxes_with_resources = {name for name, job in boxes.items() if job.resources}
 
     def affected(self) -> Mapping[str, Job]:
         """The jobs for whose misfits this load could take the blame."""

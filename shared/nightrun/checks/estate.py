@@ -41,57 +41,48 @@ def check_estate(
     problems = [*check.memberships(), *check.nesting(), *check.loaded_jobs()]
     problems += check_flow(definitions.jobs, origins.get("jobs", {}))
     # A pass over a large estate is slow however little it asks of each job, so these checks share one.
-    special = {name: job for name, job in check.defined.items() if _is_special(job)}
+    special = check.special
     problems += check_chains(definitions, origins, special, whole=whole)
     problems += (of_calendars := list(check_calendars(definitions, origins, special, whole=whole, today=now.date())))
     if not any(problem.severity == "error" for problem in of_calendars):
         problems += check_schedules(definitions, origins, special, now=now, zone=zone)
     problems += check_retries(definitions, origins, special, whole=whole)
-    problems += check_capacity(definitions, origins, whole=whole)
+    problems += check_capacity(definitions, origins, check.boxes, whole=whole)
     problems += check_windows(definitions, origins, special, whole=whole, now=now, zone=zone)
     problems += check_channels(definitions, origins, special, whole=whole)
     problems += check_teams(definitions, origins)
     return sorted(problems, key=lambda problem: (problem.file, problem.line))
 
 
-def _is_special(job: Job) -> bool:
-    """Whether it has a key that the checks of times, chains, retries or mail begin from."""
-    return bool(
-        job.schedule
-        or job.skip_on
-        or job.run_window
-        or job.window
-        or job.on_exit
-        or job.mail
-        or job.retry.wait_in_queue
-    )
-
-
 class _Check:
     def __init__(self, jobs: Mapping[str, Job], loaded: Mapping[str, Origin], whole: bool) -> None:
         self.jobs, self.loaded, self.whole = jobs, loaded, whole
-        self.defined = {name: jobs[name] for name in loaded if name in jobs}
-        """Those of `loaded` that their reader did not refuse."""
+        self.special: dict[str, Job] = {}
+        """The loaded jobs with a key that the checks of times, chains, retries or mail begin from."""
+        self.boxes: dict[str, Job] = {}
+        self.members: dict[str, str] = {}
+        """Each with the name of its box."""
+        for name, job in jobs.items():
+            if job.type == "box":
+                self.boxes[name] = job
+            if job.box is not None:
+                self.members[name] = job.box
         self.around: dict[str | None, dict[str, Job]] = {}
         self.budget = _SUGGESTION_BUDGET
 
     def memberships(self) -> Iterator[Problem]:
         stranded: dict[str, list[str]] = {}
-        boxes: set[str] = set()
-        for name, job in self.jobs.items():
-            if job.box in boxes or job.box is None:
+        for name, box in self.members.items():
+            if box in self.boxes:
                 continue
-            if self._is_box(job.box):
-                boxes.add(job.box)
-                continue
-            if job.box not in self.jobs:
-                if name in self.loaded and job.box not in self.loaded:
-                    message = f"its box {job.box} {self._absent(job.box, name)}"
+            if box not in self.jobs:
+                if name in self.loaded and box not in self.loaded:
+                    message = f"its box {box} {self._absent(box, name)}"
                     yield self._problem(name, "error" if self.whole else "warning", "undefined-box", message)
             elif name in self.loaded:
-                yield self._problem(name, "error", "not-a-box", f"{job.box} is not a box, so no job can be in it")
-            elif job.box in self.loaded:
-                stranded.setdefault(job.box, []).append(name)
+                yield self._problem(name, "error", "not-a-box", f"{box} is not a box, so no job can be in it")
+            elif box in self.loaded:
+                stranded.setdefault(box, []).append(name)
         for name, members in stranded.items():
             yield self._problem(name, "error", "not-a-box", f"it must stay a box while it holds {_some(members)}")
 
@@ -101,12 +92,10 @@ class _Check:
         """Counts the box itself. None is in or under a cycle."""
         blamed: dict[str, str | None] = {}
         """The nearest loaded box at or above each."""
-        for start in self.jobs if any(job.is_box for job in self.defined.values()) else ():
-            if self.jobs[start].type != "box":
-                continue
+        for start in self.boxes if any(name in self.loaded for name in self.boxes) else ():
             trail: dict[str, None] = {}
             above: str | None = start
-            while above and above not in depths and above not in trail and self._is_box(above):
+            while above and above not in depths and above not in trail and above in self.boxes:
                 trail[above] = None
                 above = self.jobs[above].box
             if above in trail:
@@ -123,7 +112,20 @@ class _Check:
                     yield self._problem(culprit, "error", "too-deep", message)
 
     def loaded_jobs(self) -> Iterator[Problem]:
-        for name, job in self.defined.items():
+        """It also fills `special`."""
+        for name in self.loaded:
+            if (job := self.jobs.get(name)) is None:
+                continue
+            if (
+                job.schedule
+                or job.skip_on
+                or job.run_window
+                or job.window
+                or job.on_exit
+                or job.mail
+                or job.retry.wait_in_queue
+            ):
+                self.special[name] = job
             for reason in job.unsupported:
                 yield self._problem(name, "warning", "unsupported", f"{reason}; starting it will fail")
             if not (tests := job.all_tests()):
@@ -136,7 +138,7 @@ class _Check:
             if job.condition and job.box and not self._around(job).keys().isdisjoint(named):
                 boxes = self._around(job)
                 awaited = _jobs_named(parse_condition(job.condition).tests)
-                if box := next((other for other in awaited if other in boxes and self._is_box(other)), None):
+                if box := next((other for other in awaited if other in boxes and other in self.boxes), None):
                     message = f"it waits for its own box {box}, which is running whenever the job could start"
                     yield self._problem(name, "warning", "waits-for-own-box", message)
 
@@ -145,9 +147,6 @@ class _Check:
             at = names.index(culprit)
             through = f", through {_some(names[at + 1 :] + names[:at])}" if len(names) > 1 else ""
             yield self._problem(culprit, "error", "box-cycle", f"this box is inside itself{through}")
-
-    def _is_box(self, name: str) -> bool:
-        return name in self.jobs and self.jobs[name].is_box
 
     def _around(self, job: Job) -> dict[str, Job]:
         if (boxes := self.around.get(job.box)) is None:

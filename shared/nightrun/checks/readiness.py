@@ -47,12 +47,15 @@ def readiness(load: Load, problems: Iterable[Problem]) -> Readiness:
     users: dict[str, defaultdict[str, list[str]]] = {
         kind: defaultdict(list) for kind in ("agents", "owners", "globals", "calendars", "instances", "grants", "jobs")
     }
+    unsupported = set()
     for name, job in jobs.items():
+        if job.unsupported:
+            unsupported.add(name)
         for kind, needed in dict.fromkeys(_needs(job, load.definitions, named)):
             users[kind][needed].append(name)
     blamed = {p.message[4:].partition(": ")[0] for p in problems if p.severity == "error" and p.message[:4] == "job "}
     faulty = (named.keys() - jobs.keys()) | (blamed & named.keys())
-    unsupported = {name for name, job in jobs.items() if job.unsupported} - faulty
+    unsupported -= faulty
     behind = _Blockage(jobs, faulty | users["jobs"].keys(), unsupported).spread() - faulty - unsupported
     return Readiness(
         needs={kind: _ranked(needed) for kind, needed in users.items()},

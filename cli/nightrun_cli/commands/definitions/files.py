@@ -63,10 +63,11 @@ def check(paths: tuple[Path, ...], names: "NameMap | None", strict: bool, as_jso
     """Validate files or folders of definitions. It needs no running scheduler."""
     from nightrun.checks.readiness import readiness
     from nightrun.formats import load as loading
-    from nightrun.garbage_collection import uncollected
+    from nightrun.garbage_collection import leave_unfreed, uncollected
 
     with uncollected():
         load, problems = loading.check(paths, names)
+        leave_unfreed(load)
         ready = readiness(load, problems)
     severities = Counter(problem.severity for problem in problems)
     if as_json:
@@ -77,7 +78,8 @@ def check(paths: tuple[Path, ...], names: "NameMap | None", strict: bool, as_jso
         counts = {"job": 0, **kinds, "error": severities["error"], "warning": severities["warning"]}
         counts = {"update": len(load.updates), **counts} if load.updates else counts
         click.echo(", ".join(counted(number, noun) for noun, number in counts.items()))
-        if blocked := sum(bool(job.unsupported) for job in load.definitions.jobs.values()):
+        jobs = load.definitions.jobs.values() if ready.can_run < ready.jobs else ()
+        if blocked := sum(bool(job.unsupported) for job in jobs):
             click.echo(f"{counted(blocked, 'job')} would load, but fail when started: see [unsupported] above")
         if ready.jobs:
             _print_readiness(ready)

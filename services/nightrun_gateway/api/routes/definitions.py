@@ -17,6 +17,7 @@ from nightrun.formats.common.selection import selected
 from nightrun.formats.jil.script import entries_of
 from nightrun.formats.jil.writer import write_jil
 from nightrun.formats.yaml.writer import write_yaml
+from nightrun.garbage_collection import collections_put_off
 from nightrun.messages.commands import Apply, Override
 from nightrun.messages.replies import FullReply
 from nightrun.model.estate import KINDS, Definitions
@@ -93,6 +94,7 @@ async def export(
     bodies = await read_bodies(backend.pool, _kinds(kind or implied), pattern, contents=True)
     known = backend.intake.parsed_jobs() if backend.intake and len(bodies.get("jobs", ())) > _MANY_JOBS else {}
 
+    @collections_put_off()
     def text() -> str:
         is_for_loading = sight.is_limited and sight.rights.somewhere("editor") and not (kind or pattern)
         shown = _shown(_loadable(bodies, sight) if is_for_loading else bodies, sight)

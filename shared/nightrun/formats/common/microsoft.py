@@ -42,8 +42,8 @@ _PASSES_TEXT_ON = re.compile(r"(?:^|[\s/])(?:ssh|rsh|sed|echo|printf|wine|winexe
 _HINT = re.compile(rf"""rem\s|::(?!!)|(?:echo|set)\s[^"'|`;&]*(?<![+%\w]){_VARIABLE}""", re.IGNORECASE)
 """A script that is meant for both systems has these too, beside the shell's variables."""
 _FILE = re.compile(rf'[>\s"]*(?:{_PATH}|[A-Za-z]:$|\\\\)')
-_MARK = re.compile(r"""[\n;|\\]|(?<!>)&|nul|NUL""")
-"""A command without any is one line of one part, in which only the beginning can be a sign."""
+_MARK = re.compile(r"[\n;|\\&]")
+"""A command without any is one line of one part, in which only the beginning or `> nul` can be a sign."""
 
 
 def is_windows_path(path: str) -> bool:
@@ -55,7 +55,7 @@ def windows_line(command: str) -> str | None:
     if command.lstrip().startswith("#!"):
         return None
     has_shell_variables = "$" in command
-    if not _MARK.search(command):
+    if not (_MARK.search(command.replace(">&", ">")) or "nul" in command.lower()):
         line = command.strip()[:_LONGEST_LINE]
         return line if _begins_as_windows(line, has_shell_variables) else None
     waits = re.search(r"\bwait\b|\$!", command)
