@@ -6,7 +6,7 @@ from nightrun.messages.agent import Hello
 from nightrun.messages.locks import AgentBack, AgentSilent, Lost
 from nightrun_locks.rules.absences import note_agent
 from nightrun_locks.rules.ledger import Ledger
-from nightrun_locks.rules.queueing.allocation import reconsider
+from nightrun_locks.rules.queueing.allocation import reconsider, reconsider_agent
 from nightrun_locks.rules.rows import Agent, Semaphore
 
 
@@ -40,8 +40,11 @@ def remove(state: Ledger, agent: Agent) -> str:
 def set_silent(state: Ledger, name: str, silent: bool) -> None:
     if (agent := state.agents.get(name)) and agent.silent != silent:
         state.agents.put(agent).silent = silent
-        if not silent and agent.removed_generation is not None:
-            agent.generation, agent.removed_generation = agent.removed_generation, None
         state.send(topics.DEPENDENCIES, AgentSilent(agent=name) if silent else AgentBack(agent=name))
+        if is_back := not silent and agent.removed_generation is not None:
+            agent.generation, agent.removed_generation = agent.removed_generation, None
         note_agent(state, agent)
-        reconsider(state)
+        if is_back:
+            reconsider(state)
+        else:
+            reconsider_agent(state, name)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
@@ -54,7 +55,24 @@ class Stand(NamedTuple):
     """Whether the waiter is stalled, here or at another semaphore."""
 
 
-def _unobserved(claim: Claim, found: object) -> None:
+Cost = tuple[int, float, int]
+
+
+@dataclass(slots=True)
+class Pool:
+    """The many sites that some claims may go to."""
+
+    sites: list[capacity.Site]
+    sites_at: dict[str, list[int]] = field(default_factory=dict)
+    """Their indexes, by agent."""
+    costs: dict[str, Cost] = field(default_factory=dict)
+    ranking: list[tuple[Cost, int]] = field(default_factory=list)
+    """The cheapest site first."""
+    changed: set[str] = field(default_factory=set)
+    """Agents whose place in the ranking may be out of date."""
+
+
+def unobserved(claim: Claim, found: object) -> None:
     pass
 
 
@@ -71,7 +89,7 @@ class Ledger(State):
         self.kept: Table[str, Kept] = Table("kept", Kept, "job")
         self.timelines: Table[str, Timeline] = Table("timelines", Timeline, "key")
         self.openings: Table[str, Opening] = Table("openings", Opening, "name")
-        self.observe: Callable[[Claim, Any], None] = _unobserved
+        self.observe: Callable[[Claim, Any], None] = unobserved
         """Gets the `Assessment` of each claim that is granted or must wait. A forecast learns which runs compete."""
         self.clear_indexes()
 
@@ -82,6 +100,10 @@ class Ledger(State):
         """Agents that have a definition, by their names in lower case."""
         self.scarcity: Counter[str] = Counter()
         """How many resources each agent offers that not all do."""
+        self.pools: dict[Hashable, Pool] = {}
+        """Made when first needed, by what decides a claim's sites."""
+        self.pools_with: dict[str, list[Pool]] = {}
+        """By agent."""
 
         self.holders: dict[Semaphore, dict[Holder, Share]] = {}
         self.used: Counter[Semaphore] = Counter()
@@ -111,7 +133,7 @@ class Ledger(State):
         """A heap. Like `changed_semaphores`, it is empty between messages."""
 
     def index_agents(self) -> None:
-        self.answering, self.defined = {}, {}
+        self.answering, self.defined, self.pools, self.pools_with = {}, {}, {}, {}
         agents = [self.agents[name] for name in sorted(self.agents)]
         connected = [agent for agent in agents if agent.generation is not None]
         for name, agent in [*((a.name, a) for a in connected), *((n, a) for a in connected for n in a.answers_to)]:

@@ -15,8 +15,8 @@ from nightrun.messages.agent import (
 )
 from nightrun.messages.locks import AgentTooOld, BoxGranted, Granted, Waits
 from nightrun_locks.rules import absences
-from nightrun_locks.rules.ledger import Ledger
-from nightrun_locks.rules.queueing import holdings, kept_resources, line
+from nightrun_locks.rules.ledger import Ledger, unobserved
+from nightrun_locks.rules.queueing import holdings, kept_resources, line, pools
 from nightrun_locks.rules.queueing.routes import Route
 from nightrun_locks.rules.queueing.waits import Assessment, assess
 from nightrun_locks.rules.rows import Claim, Semaphore, Share
@@ -29,7 +29,8 @@ _STATUSES_RENEWED = 20
 
 def serve(state: Ledger, renewed: int | None = _STATUSES_RENEWED) -> None:
     while claim := line.next_to_assess(state):
-        found = assess(state, claim)
+        # An observer is to learn of every agent that the claim might have gone to.
+        found = (state.observe is unobserved and pools.assess_best(state, claim)) or assess(state, claim)
         if found.route:
             state.observe(claim, found)
             _grant(state, claim, found.route)
@@ -48,6 +49,15 @@ def reconsider(state: Ledger) -> None:
     state.lines.clear()
     state.stands.clear()
     state.to_assess = sorted(alike[0] for alike in state.alike.values())
+    serve(state, renewed=None)
+
+
+def reconsider_agent(state: Ledger, agent: str) -> None:
+    """After it has fallen silent or is heard again, which is nothing to a waiter that names only other agents."""
+    for first in (alike[0] for alike in state.alike.values()):
+        names = state.claims[first[2]].needs.agents
+        if not names or any(name in state.queues or state.agent_for(name) == agent for name in names):
+            line.assess_again(state, first)
     serve(state, renewed=None)
 
 

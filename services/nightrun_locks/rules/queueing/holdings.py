@@ -52,6 +52,9 @@ def _count(state: Ledger, holder: Holder, semaphore: Semaphore, amount: int) -> 
         _add(state.used_by_jobs, semaphore, amount)
     elif state.claims[holder].may_await_children:
         _add(state.used_by_boxes, semaphore, amount)
+    if state.pools and semaphore.kind in ("slot", "load"):
+        for pool in state.pools_with.get(semaphore.name, ()):
+            pool.changed.add(semaphore.name)
     if semaphore in state.lines:
         state.changed_semaphores.add(semaphore)
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from nightrun.messages.restores import UNCONFIRMED_RESTORE
+from nightrun.model.capacity import Site
 from nightrun.model.status import Status
-from nightrun_locks.rules.ledger import Demand, Ledger, Stand, Verdict
+from nightrun_locks.rules.ledger import Cost, Demand, Ledger, Stand, Verdict
 from nightrun_locks.rules.queueing.routes import Absent, Closed, Route, common_route, route_to, sites_of
 from nightrun_locks.rules.rows import EXCLUSIVE, Claim, Place, Semaphore
 
@@ -37,7 +38,8 @@ class Assessment:
         return frozenset(Stand(demand, claim.is_child, each, stalled) for demand, each in self.verdicts.items())
 
 
-def assess(state: Ledger, claim: Claim) -> Assessment:
+def assess(state: Ledger, claim: Claim, sites: list[Site] | None = None) -> Assessment:
+    """With `sites`, as if it could go nowhere else."""
     if state.counted(UNCONFIRMED_RESTORE):
         return Assessment(closed=[Closed(Status.QUE_WAIT, "pause", "the scheduler is paused after a restore")])
     try:
@@ -45,11 +47,11 @@ def assess(state: Ledger, claim: Claim) -> Assessment:
     except Closed as closed:
         return Assessment(closed=[closed])
     found = Assessment()
-    routes = [Route()] if claim.is_box else _open_routes(state, claim, found)
+    routes = [Route()] if claim.is_box else _open_routes(state, claim, sites or sites_of(state, claim.needs), found)
     if not routes or not _passes(state, claim, common, found):
         return found
     if clear := [route for route in routes if _passes(state, claim, route, found)]:
-        found.route = clear[0] if len(clear) == 1 else min(clear, key=lambda route: _cost(state, route))
+        found.route = clear[0] if len(clear) == 1 else min(clear, key=lambda route: cost_of(state, route.agent))
         found.route.was_chosen = len(clear) > 1
         found.route.takes = common.takes | found.route.takes
         found.route.closings += common.closings
@@ -76,9 +78,9 @@ def fits(demand: Demand, taken: int) -> bool:
     return not taken if demand.amount == EXCLUSIVE else taken + demand.amount <= demand.limit
 
 
-def _open_routes(state: Ledger, claim: Claim, found: Assessment) -> list[Route]:
+def _open_routes(state: Ledger, claim: Claim, sites: list[Site], found: Assessment) -> list[Route]:
     routes = []
-    for site in sites_of(state, claim.needs):
+    for site in sites:
         try:
             routes.append(route_to(state, claim, site))
         except Closed as closed:
@@ -100,10 +102,10 @@ def _passes(state: Ledger, claim: Claim, route: Route, found: Assessment) -> boo
     return True
 
 
-def _cost(state: Ledger, route: Route) -> tuple[int, float, int]:
+def cost_of(state: Ledger, name: str | None) -> Cost:
     """An agent with scarce resources is left to those that need it. Equals take turns."""
-    assert route.agent
-    agent = state.agents[route.agent]
+    assert name
+    agent = state.agents[name]
     busy = state.used[Semaphore("slot", agent.name)] / max(agent.slots, 1)
     loaded = state.used[Semaphore("load", agent.name)] / agent.max_load if agent.max_load else 0
     return state.scarcity[agent.name], max(busy, loaded), agent.turn
