@@ -17,7 +17,7 @@ from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_infra.home.files import private_folder, write_private
 from nightrun_infra.kafka.broker_plan import KEYSTORE, BrokerPlan, Listener
 from nightrun_infra.kafka.jars import kafka_jars
-from nightrun_infra.kafka.provision import reload_keystore, settings_of
+from nightrun_infra.kafka.provision import reload_keystore, settings_of, shorten_log_topics
 from nightrun_infra.programs.child import Command
 from nightrun_infra.programs.program import Launch, Program, Run, inherited
 from nightrun_infra.programs.tools import find_java
@@ -28,7 +28,9 @@ _LOOK_EVERY = 1.0
 _NOT_ON_BROKER = "SELECT key, certificate FROM nightrun.authority WHERE stage = 'current' AND NOT is_on_broker"
 _NOW_ON_BROKER = "UPDATE nightrun.authority SET is_on_broker = true WHERE certificate = $1"
 _JVM_OPTIONS = (
-    "-Xmx384m",
+    # The heap grows only with what is in use: about 0.3 MiB for each agent.
+    "-Xms128m",
+    "-Xmx2g",
     "-Xmn16m",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
@@ -55,7 +57,8 @@ class Broker(Program):
 
     @asynccontextmanager
     async def launch(self, run: Run) -> AsyncIterator[Launch]:
-        write_private(private_folder(self._plan.folder) / _PROPERTIES, self._plan.properties())
+        topics = sum(1 for _ in self._data.glob("nightrun.*"))
+        write_private(private_folder(self._plan.folder) / _PROPERTIES, self._plan.properties(topics))
         if not (self._data / "meta.properties").exists():
             shutil.rmtree(self._data, ignore_errors=True)
             await run(
@@ -123,5 +126,6 @@ class Broker(Program):
                 _, probe = await asyncio.open_connection(self._plan.clients.host, self._plan.clients.port)
                 probe.close()
                 await self._plan.servers.prepare()
+                await asyncio.to_thread(shorten_log_topics, settings_of(self._plan.servers.kafka))
                 return
             await asyncio.sleep(0.05)

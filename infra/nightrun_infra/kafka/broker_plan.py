@@ -61,8 +61,11 @@ class BrokerPlan:
             agents=Listener(options.agents_at, options.agents_listen) if options.agents_at else None,
         )
 
-    def properties(self) -> str:
-        return "".join(f"{name}={value}\n" for name, value in (_FIXED | self._listeners()).items())
+    def properties(self, topics: int = 0) -> str:
+        # A broker that was killed cannot register again until its old session has run out. But one with many topics
+        # pauses for longer, and takes seconds to lead them again if it loses its session.
+        session = {"broker.session.timeout.ms": 3000 + 2 * topics}
+        return "".join(f"{name}={value}\n" for name, value in (_FIXED | session | self._listeners()).items())
 
     def _listeners(self) -> dict[str, object]:
         own = {BROKER_USER: self.passwords[BROKER_USER]}
@@ -127,10 +130,8 @@ _FIXED: dict[str, object] = {
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
     "log.segment.bytes": 128 * 1024 * 1024,
-    # Reading logs waits for their replies to be deleted.
-    "log.retention.check.interval.ms": 500,
+    # Reading much of a log waits for its replies to be deleted. But each check visits every agent's topics.
+    "log.retention.check.interval.ms": 5000,
     "log.initial.task.delay.ms": 500,
-    # A broker that was killed cannot register again until its old session has run out.
-    "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
 }

@@ -1,10 +1,11 @@
 """Creates Nightrun's topics, users and ACLs. Running it again changes nothing."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
+from typing import TypeVar
 
 from kafka import errors
 from kafka.admin import (
@@ -28,7 +29,7 @@ from nightrun.errors import NightrunError, Unreachable
 from nightrun.runtime.kafka.clients import MAX_RECORD_BYTES, tls_context
 from nightrun.settings import KafkaSettings
 from nightrun_infra.home.config import CLIENT_USER, LOCAL_AGENT, TOKEN_ONLY_USER, KafkaLogin, agent_user
-from nightrun_infra.kafka.log_topics import keep_short
+from nightrun_infra.kafka import log_topics
 
 MAX_COMMAND_BYTES = 1024 * 1024
 AGENT_MECHANISM = "SCRAM-SHA-512"
@@ -36,6 +37,10 @@ _NEEDED = {"retention.ms", "message.timestamp.type"}
 """The settings of topics on someone else's broker. Managed ones refuse most others."""
 _REPLICAS = 3
 _CLUSTERS_DEFAULT = -1
+_TOPICS_AT_ONCE, _CHANGES_AT_ONCE = 100, 200
+"""Kafka's controller does nothing else meanwhile, and refuses a request that makes over 10,000 records."""
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,14 @@ def provision(settings: KafkaSettings, agents: Sequence[str], logins: Sequence[A
     with admin_of(settings) as admin:
         _set_users(admin, logins)
         _set_rights(admin, owners)
-        _create_topics(admin, topic_configs(agents))
-        keep_short(admin, agents)
+        wanted = topic_configs(agents)
+        _create_topics(admin, wanted | {topic: wanted[topic] | log_topics.SHORT for topic in log_topics.of(agents)})
+
+
+def shorten_log_topics(settings: KafkaSettings) -> None:
+    """Those that an earlier version has made are kept as long as any other."""
+    with admin_of(settings) as admin:
+        log_topics.keep_short(admin)
 
 
 def reload_keystore(settings: KafkaSettings, path: str) -> None:
@@ -107,29 +118,40 @@ def _set_users(admin: KafkaAdminClient, logins: Sequence[AgentLogin]) -> None:
     wanted = {login.username: login.password for login in logins}
     changes = [UserScramCredentialUpsertion(user, AGENT_MECHANISM, wanted[user]) for user in wanted.keys() - present]
     changes += [UserScramCredentialDeletion(user, AGENT_MECHANISM) for user in present - wanted.keys()]
-    for user, fault in (admin.alter_user_scram_credentials(changes) if changes else {}).items():
-        if fault:
-            raise NightrunError(f"Kafka did not change the user {user}: {fault}")
+    for some in _in_parts(changes, _CHANGES_AT_ONCE):
+        for user, fault in admin.alter_user_scram_credentials(some).items():
+            if fault:
+                raise NightrunError(f"Kafka did not change the user {user}: {fault}")
 
 
 def _set_rights(admin: KafkaAdminClient, owners: dict[str, str]) -> None:
     """`owners` has the agent of each user."""
     rights = [*_client_rights(), *(right for user, agent in owners.items() for right in _agent_rights(user, agent))]
-    if failed := admin.create_acls(rights)["failed"]:
-        raise failed[0]
+    present = _rights_of(admin, None)
+    missing = [right for right in rights if right not in present]
+    principals = {right.principal for right in present}
+    revoked = {each for each in principals if each.startswith(f"User:{agent_user('')}")} - {f"User:{u}" for u in owners}
+    for some in _in_parts(missing, _CHANGES_AT_ONCE):
+        if failed := admin.create_acls(some)["failed"]:
+            raise failed[0]
     # A broker applies changes in order, so once it shows these the users are in force too.
+    if missing:
+        _until(lambda: missing[-1] in _rights_of(admin, missing[-1].principal))
+    for principal in revoked:
+        admin.delete_acls([_all_rights(principal)])
+        _until(lambda: not _rights_of(admin, principal))  # noqa: B023
+
+
+def _until(holds: Callable[[], bool]) -> None:
     deadline = time.monotonic() + 15
-    while (present := _agents_with_rights(admin)) != owners.keys():
+    while not holds():
         if time.monotonic() > deadline:
             raise errors.KafkaTimeoutError("its ACLs did not change")
-        if revoked := present - owners.keys():
-            admin.delete_acls([_all_rights(f"User:{user}") for user in revoked])
         time.sleep(0.02)
 
 
-def _agents_with_rights(admin: KafkaAdminClient) -> set[str]:
-    users = {right.principal.removeprefix("User:") for right in admin.describe_acls(_all_rights(None))[0]}
-    return {user for user in users if user.startswith(agent_user(""))}
+def _rights_of(admin: KafkaAdminClient, principal: str | None) -> set[ACL]:
+    return set(admin.describe_acls(_all_rights(principal))[0])
 
 
 def _all_rights(principal: str | None) -> ACLFilter:
@@ -138,15 +160,21 @@ def _all_rights(principal: str | None) -> ACLFilter:
 
 
 def _create_topics(admin: KafkaAdminClient, wanted: dict[str, dict[str, str]]) -> None:
-    missing = wanted.keys() - set(admin.list_topics())
-    if missing:
-        shape = {"num_partitions": 1, "replication_factor": _replicas(admin, min(missing))}
-        request = {name: shape | {"configs": wanted[name]} for name in sorted(missing)}
+    missing = sorted(wanted.keys() - set(admin.list_topics()))
+    shape = {"num_partitions": 1, "replication_factor": _replicas(admin, missing[0])} if missing else {}
+    for some in _in_parts(missing, _TOPICS_AT_ONCE):
+        request = {name: shape | {"configs": wanted[name]} for name in some}
         for answer in admin.create_topics(request, raise_errors=False)["topics"]:
             fault = errors.for_code(answer["error_code"])
             if fault not in (errors.NoError, errors.TopicAlreadyExistsError):
                 raise fault(f"{answer['name']}: {answer.get('error_message')}")
-    admin.wait_for_topics(wanted)
+        admin.wait_for_topics(some, timeout_ms=30_000)
+    # A broker that has just started lists its topics before it leads them.
+    admin.wait_for_topics([topics.inbox(service) for service in topics.LINKED_SERVICES])
+
+
+def _in_parts(items: list[_Item], size: int) -> Iterator[list[_Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _replicas(admin: KafkaAdminClient, topic: str) -> int:

@@ -22,6 +22,8 @@ _ASK_AGAIN_AFTER = 2.0
 _GIVE_UP_AFTER = 15.0
 _AT_ONCE = 4
 _LOOK_AGAIN_AFTER = 0.2
+_LISTEN_FOR = 60.0
+"""Seconds after the last request to an agent. Listening takes a connection, and there may be very many agents."""
 _SMALL_BYTES = 64 * 1024
 _OVERHEAD_BYTES = 512
 """Of a reply, for its request and both records' headers."""
@@ -35,8 +37,16 @@ class _Replies:
         self.at_once = asyncio.Semaphore(_AT_ONCE)
         self.is_heard = asyncio.Event()
         self.consumer: AIOKafkaConsumer
+        self.listening: asyncio.Task[None] | None = None
+        self.end_of_listening: asyncio.TimerHandle | None = None
         self.bytes_kept = 0
         self._kept: deque[tuple[int, int]] = deque()
+
+    def stop_listening(self) -> None:
+        if self.listening:
+            self.listening.cancel()
+        self.listening = None
+        self.is_heard.clear()
 
     def add(self, offset: int, size: int) -> None:
         if self._kept and offset <= self._kept[-1][0]:  # Kafka has lost its data.
@@ -95,10 +105,14 @@ class LogPuller:
         return replies.bytes_kept >= self._settings.logs_in_kafka
 
     def _listen_to(self, agent: str) -> _Replies:
-        if agent not in self._replies:
-            self._replies[agent] = _Replies(agent)
-            self._tasks.create_task(self._listen(agent))
-        return self._replies[agent]
+        if (replies := self._replies.get(agent)) is None:
+            replies = self._replies[agent] = _Replies(agent)
+        if replies.listening is None:
+            replies.listening = self._tasks.create_task(self._listen(agent))
+        if replies.end_of_listening:
+            replies.end_of_listening.cancel()
+        replies.end_of_listening = asyncio.get_running_loop().call_later(_LISTEN_FOR, replies.stop_listening)
+        return replies
 
     async def _listen(self, agent: str) -> None:
         while True:
