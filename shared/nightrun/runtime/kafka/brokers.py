@@ -23,6 +23,7 @@ ANSWER_WITHIN = 10.0
 FAULTS = (KafkaError, OSError, EOFError)
 """All that a broker or the network may cause. A time-out is an OSError."""
 _SPARE_FOR = 10.0
+_MOST_PATIENCE = 40.0
 _NEVER_MS = 3_600_000
 
 
@@ -44,6 +45,8 @@ class Brokers:
         self._known: list[Address] = []
         self._open: defaultdict[Address, set[AIOKafkaConnection]] = defaultdict(set)
         self._spare: dict[Address, tuple[AIOKafkaConnection, asyncio.TimerHandle]] = {}
+        self._patience: dict[Address, float] = {}
+        """Seconds for the next login, where the last has timed out."""
         self._listed: tuple[bytes, Leaders] = b"", {}
 
     @asynccontextmanager
@@ -51,8 +54,7 @@ class Brokers:
         """For one user, as a broker answers in order. If one connection falls silent, all to that broker are closed."""
         connection = self._take_spare(address)
         if connection is None or not connection.connected():
-            async with asyncio.timeout(ANSWER_WITHIN):
-                connection = await create_conn(*address, **self._options)
+            connection = await self._log_in(address)
         self._open[address].add(connection)
         try:
             yield connection
@@ -65,6 +67,18 @@ class Brokers:
         # A login costs more than many requests, and whoever asks for a leader is about to connect to it.
         timer = asyncio.get_running_loop().call_later(_SPARE_FOR, self._close, address, connection)
         self._spare[address] = connection, timer
+
+    async def _log_in(self, address: Address) -> AIOKafkaConnection:
+        """Its patience grows. When all agents come at once, those that gave up would only add to the broker's work."""
+        patience = self._patience.get(address, ANSWER_WITHIN)
+        try:
+            async with asyncio.timeout(patience):
+                connection = await create_conn(*address, **self._options)
+        except TimeoutError:
+            self._patience[address] = min(2 * patience, _MOST_PATIENCE)
+            raise
+        self._patience.pop(address, None)
+        return connection
 
     def close(self) -> None:
         for address, connections in self._open.items():
@@ -94,7 +108,7 @@ class Brokers:
 
     async def _ask_any(self, request: MetadataRequest) -> Any:
         known = random.sample(self._known, len(self._known))
-        *others, last = dict.fromkeys([*self._spare, *known, *self._bootstrap])
+        *others, last = sorted(dict.fromkeys([*self._spare, *known, *self._bootstrap]), key=self._patience.__contains__)
         for address in others:
             try:
                 return await self.ask(address, request)

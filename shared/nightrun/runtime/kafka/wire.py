@@ -73,7 +73,9 @@ async def connect(name: str, settings: KafkaSettings) -> AsyncIterator[Wire]:
     with closing(Brokers(settings)) as brokers:
         if agent := topics.agent_of(name):
             reader = Reader(brokers, topics.agent_reads(agent), _AGENT_WAIT)
+            writer = Writer(brokers, [topics.link_topic(name, service) for service in _FROM_AGENTS])
         else:
             reader = Reader(brokers, [topics.inbox(name)], _SERVICE_WAIT, _FROM_AGENTS.get(name))
+            writer = Writer(brokers)
         await reader.start()
-        yield Wire(name, Writer(brokers), reader)
+        yield Wire(name, writer, reader)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 
 import structlog
@@ -41,7 +42,9 @@ class _Outlet:
 class Writer:
     """Each broker has a task of its own, and a topic without a leader waits apart. So neither delays any other."""
 
-    def __init__(self, brokers: Brokers) -> None:
+    def __init__(self, brokers: Brokers, expected: Sequence[str] = ()) -> None:
+        """Whenever it looks for leaders, it also looks for those of the expected topics, which may save a login."""
+        self._expected = expected
         self._brokers = brokers
         self._leaders: Leaders = {}
         self._outlets: dict[Address, _Outlet] = {}
@@ -71,13 +74,16 @@ class Writer:
                     if (outlet := self._outlets.get(address)) is None:
                         outlet = self._outlets[address] = _Outlet()
                         tasks.create_task(self._serve(address, outlet))
-                    self._leaders[topic], outlet.unsent[topic] = address, self._leaderless.pop(topic)
-                    outlet.wake.set()
+                    self._leaders[topic] = address
+                    if topic in self._leaderless:
+                        outlet.unsent[topic] = self._leaderless.pop(topic)
+                        outlet.wake.set()
 
     async def _find_leaders(self) -> Leaders:
         wanted = list(self._leaderless)
+        others = [topic for topic in self._expected if topic not in self._leaders and topic not in self._leaderless]
         try:
-            found = await self._brokers.leaders(wanted) if wanted else {}
+            found = await self._brokers.leaders([*wanted, *others]) if wanted else {}
         except FAULTS as error:
             if self._reported.isdisjoint(wanted):
                 log.warning("kafka_unavailable", error=repr(error))
