@@ -30,6 +30,7 @@ WITH late AS MATERIALIZED ({LATE_JOBS}), grouped AS (
 _LINE = """
     job, status, box, run, try, start, "end", exit_code, type, noexec, monitor, date, "group", message, late,
     (SELECT next_start FROM dependencies.next_starts_view n WHERE n.job = shown.job) AS next_start,
+    (SELECT delayed_start FROM dependencies.delayed_starts_view d WHERE d.job = shown.job) AS delayed_start,
     coalesce((SELECT booked FROM dependencies.booked_view b WHERE b.job = shown.job), '[]') AS booked,
     (SELECT coalesce(jsonb_agg(to_jsonb(m) - 'job' - 'through'), '[]') FROM dependencies.marks_view m
      WHERE m.job = shown.job) AS marks"""

@@ -54,6 +54,13 @@ def test_a_job_with_no_owner_is_not_lent_root(rig):
     assert [rig.up().prints("id -un"), rig.prints("id -un", owner="daemon")] == ["nobody\n", "daemon\n"]
 
 
+def test_only_its_owner_can_read_a_file_from_a_formula(rig):
+    owner = "nobody" if os.geteuid() == 0 else accounts.own_account().name
+    rig.variables["NIGHTRUN_OWNERS"] = owner
+    said = rig.up().prints('cat "$F"; stat -c " %U %a" "$F"', owner=owner, agent_env={"F": "toFile('text')"})
+    assert said == f"text {owner} 400\n"
+
+
 def test_an_owner_that_cannot_use_the_installation_is_named(monkeypatch, tmp_path):
     (tmp_path / "python").symlink_to(sys.executable)
     tmp_path.chmod(0o700)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from formats.js7 import WEEKDAYS, assigned, fork, run, schedule, shell, workflow
-from formats.support import files
+from formats.support import files, live
 
 
 def said(text, times=None):
@@ -65,3 +65,9 @@ def test_a_restriction_that_selects_no_day_is_an_error(includes):
 def test_a_pattern_letter_of_javas_is_called_unsupported():
     result = files({"w.workflow.json": workflow(a=shell(executable={"env": {"A": "now(format='e')"}}))})
     assert "letter e is unsupported" in result.jobs["w/a"].unsupported[0]
+
+
+@pytest.mark.parametrize("key", ["postOrderToNoticeId", "endOfLife"])
+def test_a_board_cannot_read_what_one_job_wrote(key):
+    result = live({"b.noticeboard.json": json.dumps({key: "variable('x', job=a, default=1)"})})
+    assert "outside an instruction" in result.said

@@ -61,7 +61,7 @@ def test_a_start_that_waits_for_an_earlier_dates_run_is_shown(nightrun, jobs):
     nightrun.do("start", jobs.box, date="2020-01-06")
     nightrun.wait(jobs.first, "FAILURE")
     jobs.apply(estate("schedule: {times: {every: 1s}}"))
-    until(lambda: nightrun.get("jobs", pattern=jobs.box)[0]["delayed_start"])
+    until(lambda: all(line["delayed_start"] for line in lines(nightrun, jobs.box)))
     assert "waits for the run for 2020-01-06" in nightrun.cli("status", jobs.box)
     nightrun.do("hold", jobs.first)
     jobs.apply(estate(""))

@@ -27,6 +27,7 @@ function facts(job) {
     Ended: when(job.end),
     Took: took(job),
     "Exit code": job.exit_code,
+    "Due, and waiting since": when(job.delayed_start ?? null),
     "Next start": when(job.next_start),
     Note: job.message === `exit code ${job.exit_code}` ? null : job.message,
   };

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from nightrun.formats.js7.jobs import constant, formula_of
+from nightrun.formats.js7.jobs import constant, formula_of, refuse_history
 from nightrun.formats.js7.tree import Node
 from nightrun.model.formulas import FormulaError, evaluate
 from nightrun.model.formulas.parser import parse
@@ -23,13 +23,13 @@ def board_of(root: Node) -> dict[str, Any]:
     is_by_plan = any("plannable" in (root.get(str, key) or "").lower() for key in ("boardType", "TYPE"))
     for key, spellings in _IDS.items():
         if spelling := next((each for each in spellings if root.values.get(each)), None):
-            formula = formula_of(root, spelling, reasons)
+            formula = refuse_history(formula_of(root, spelling, reasons), reasons)
             if is_by_plan:
                 board[key] = f"$js7OrderDate ++ '/' ++ ({formula})" if formula.strip("'\" ") else None
             elif not _gives_the_date(formula):
                 board[key] = formula
     if root.raw("endOfLife"):
-        lifetime = _lifetime(formula := formula_of(root, "endOfLife", reasons))
+        lifetime = _lifetime(formula := refuse_history(formula_of(root, "endOfLife", reasons), reasons))
         board |= {"lifetime": lifetime} if lifetime else {"expires_at": formula}
     return board
 
