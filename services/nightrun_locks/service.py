@@ -23,6 +23,7 @@ def main() -> None:
     async def serve() -> None:
         async with open_runner(CORE, settings, [topics.DEPENDENCIES, topics.CALENDAR], watch_agents=True) as runner:
             runner.after_commit.append(_note_grants)
+            runner.preparation.job_key = "window"
             announce_ready()
             await runner.run()
 

@@ -22,6 +22,9 @@ class Touched:
 class Table(Mapping[Key, Row]):
     """Mirrors the database table of the same name, whose columns are the row's fields."""
 
+    closing: tuple[str, ...] = ()
+    """For large rows that are stored first, and archived in a later batch: the only columns that change then."""
+
     def __init__(self, name: str, row_type: type[Row], *key: str, loaded: str = "true") -> None:
         """`loaded` is an SQL predicate for the rows that decisions need; the rest is history."""
         self.name, self.key_columns, self.loaded = name, key, loaded

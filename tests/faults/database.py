@@ -23,15 +23,13 @@ class Crash(Exception):
 
 
 @cache
-def _steps(statement: str) -> list[tuple[bool, str, list[str]]]:
-    """Of `Store.commit`: for each value, whether it deletes, from which table, and by which key."""
+def _steps(statement: str) -> list[tuple[str, str, list[str]]]:
+    """Of `Store.commit`: for each value, its verb, on which table, and by which key."""
     steps = []
     for step in re.split(r"\bs\d+ AS \(", statement)[1:]:
-        verb, table = re.match(r"(INSERT INTO|DELETE FROM) (\S+)", step).groups()
+        verb, table = re.match(r"(INSERT INTO|UPDATE|DELETE FROM) (\S+)", step).groups()
         conflict = re.search(r"ON CONFLICT \((.*?)\)", step)
-        steps.append(
-            (verb != "INSERT INTO", table, conflict[1].split(", ") if conflict else re.findall(r"gone\.(\w+)", step))
-        )
+        steps.append((verb, table, conflict[1].split(", ") if conflict else re.findall(r"\bt\.(\w+) =", step)))
     return steps
 
 
@@ -52,12 +50,14 @@ class Database:
             self._fate.note(fence[1], f"a commit of epoch {fence[2]} is fenced out")
             return False
         self._fate.counts["commits"] += 1
-        for (deletes, table, key_columns), value in zip(_steps(statement), values, strict=True):
+        for (verb, table, key_columns), value in zip(_steps(statement), values, strict=True):
             for row in from_json(value):
                 assert not table.endswith(".dead_letters"), f"the rules failed: {row['error']} on {row['message']}"
                 key = tuple(row[column] for column in key_columns)
-                if deletes:
+                if verb == "DELETE FROM":
                     self.tables[table].pop(key, None)
+                elif verb == "UPDATE":
+                    self.tables[table][key] = self.tables[table][key] | row
                 else:
                     self.tables[table][key] = row
         return True

@@ -90,4 +90,4 @@ def test_the_rows_of_a_plain_change_are_foreseen_exactly(versions):
             dependencies.CORE.decide(night, proposal, NOW)
             accept(gateway, proposal)
             assert in_night == changes_of(night.definitions, night.jobs)
-            assert in_gateway == changes_of(gateway.definitions, gateway.revisions)
+            assert in_gateway == changes_of(gateway.definitions)

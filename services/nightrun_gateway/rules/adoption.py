@@ -1,7 +1,6 @@
 """Puts a revision in force in the gateway, once dependencies has accepted it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from nightrun.tables import Foreseen
 from nightrun_gateway.rules import listings
@@ -22,11 +21,10 @@ def adopt(state: Gateway, proposal: Proposal) -> None:
 
 
 def foreseen(state: Gateway, proposal: Proposal) -> Iterator[Foreseen]:
-    """What its acceptance will store, so that it can be written while dependencies decides."""
+    """What `adopt` will store, so that it can be written while dependencies decides."""
     for kind, names in proposal.content.removed.items():
         yield from (Foreseen(state.definitions, state.definitions.rows[kind, name], is_deleted=True) for name in names)
     yield from (Foreseen(state.definitions, row) for row in _rows(state, proposal))
-    yield Foreseen(state.revisions, replace(proposal, accepted=True))
 
 
 def note_origins(state: Gateway, origins: Origins) -> None:

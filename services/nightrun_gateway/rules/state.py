@@ -157,6 +157,7 @@ class Gateway(State):
         self.replies: Table[int, Published] = Table("replies", Published, "position", loaded="false")
         self.junk: Table[int, Junk] = Table("junk", Junk, "position", loaded="false")
         self.revisions: Table[int, Proposal] = Table("revisions", Proposal, "number", loaded="accepted IS NULL")
+        self.revisions.closing = ("accepted",)
         self.definitions: Table[tuple[str, str], Defined] = Table("definitions", Defined, "kind", "name")
         self.listings: Table[tuple[str, str], Listing] = Table("listings", Listing, "chain", "source")
         self.acknowledgements: Table[tuple[int, str], Acknowledged] = Table(

@@ -7,7 +7,6 @@ from itertools import islice, tee
 from typing import Any
 
 import structlog
-from pydantic_core import from_json
 
 from nightrun import topics
 from nightrun.links import Envelope
@@ -35,6 +34,8 @@ class Preparation:
         self._store, self._ahead, self._wake = store, ahead, wake
         self.foresee: Callable[[Iterable[str], Iterable[tuple[str, Job]]], Iterable[Foreseen]] = lambda *_: ()
         """The rows that a revision is likely to store, from the jobs that it removes and those that it puts."""
+        self.job_key: str | None = None
+        """For a service that needs to know only of the jobs that have this key."""
         self._task: asyncio.Task[None] | None = None
         self._kept_back: list[Envelope] = []
         self._ready: dict[int, Revision] = {}
@@ -56,7 +57,7 @@ class Preparation:
     async def attach(self, message: Message) -> Message:
         if self._ready and isinstance(message, Propose) and message.revision in self._ready:
             return message.model_copy(update={"content": self._ready[message.revision]})
-        return await with_attachment(self._store.connection, message)
+        return await with_attachment(self._store.connection, message, self.job_key)
 
     def end_batch(self) -> None:
         """After its commit. The rows of a revision that was refused are dropped here."""
@@ -68,7 +69,7 @@ class Preparation:
         try:
             connection = (await self._store.second()).connection
             try:
-                fields = from_json(await read_revision(connection, proposal))
+                fields = await read_revision(connection, proposal)
             finally:
                 connection.terminate()
             self._ready[proposal.revision] = await self._parse_and_write(fields)

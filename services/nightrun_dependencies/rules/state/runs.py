@@ -73,7 +73,8 @@ class Bookings(Table[int, Booking]):
 
     def of_job(self, job: str) -> list[Booking]:
         """The next first."""
-        return sorted((self[number] for number in self.by_job.get(job, ())), key=attrgetter("at", "id"))
+        numbers = self.by_job.get(job)
+        return sorted((self[number] for number in numbers), key=attrgetter("at", "id")) if numbers else []
 
 
 def try_id_of(run: Run) -> str:

@@ -64,7 +64,7 @@ def revise(state: Ledger, message: Revised) -> None:
                 _ask(state, timeline)
     for _, use in of_queues(revision.put.queues):
         want(state, use)
-    # So that a job's first run is not passed by others while it waits for the answer.
+    # So that a job's first run is not passed by others while it waits for the answer. The service reads no other jobs.
     for window, zone in dict.fromkeys((job.window, job.zone) for job in revision.put.jobs.values() if job.window):
         if isinstance(window, str) and not is_expression(window):
             want(state, Use(window, zone))

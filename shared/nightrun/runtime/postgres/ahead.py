@@ -7,6 +7,7 @@ them, the transaction is dropped. So a wrong guess costs time, and changes nothi
 
 import asyncio
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import islice
 from typing import Any
 
@@ -102,7 +103,7 @@ class WritingAhead:
 def _note(rows: Iterable[Foreseen], by_name: dict[str, Table[Any, Any]]) -> Tables:
     for table, row, is_deleted in rows:
         if table.name not in by_name:
-            by_name[table.name] = _blank(table)
+            by_name[table.name] = Table(table.name, table.row_type, *table.key_columns)
         noted = by_name[table.name]
         (noted.deleted if is_deleted else noted.written)[table.key_of(row)] = row
     return list(by_name.values())
@@ -116,14 +117,7 @@ def _covers(table: Table[Any, Any], sent: Table[Any, Any]) -> bool:
 
 def _rest_of(table: Table[Any, Any], sent: Table[Any, Any] | None) -> Table[Any, Any]:
     """What is left to store of its changes."""
-    rest = _blank(table)
-    if sent is None:
-        rest.written, rest.deleted = table.written, table.deleted
-        return rest
-    rest.written = {key: row for key, row in table.written.items() if row != sent.written.get(key)}
-    rest.deleted = {key: row for key, row in table.deleted.items() if key not in sent.deleted}
+    rest, (written, deleted) = copy(table), ({}, {}) if sent is None else (sent.written, sent.deleted)
+    rest.written = {key: row for key, row in table.written.items() if row != written.get(key)}
+    rest.deleted = {key: row for key, row in table.deleted.items() if key not in deleted}
     return rest
-
-
-def _blank(table: Table[Any, Any]) -> Table[Any, Any]:
-    return Table(table.name, table.row_type, *table.key_columns)

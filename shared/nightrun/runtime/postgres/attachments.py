@@ -1,6 +1,9 @@
 """The parts of a message that are too large to send, which the receiver reads from PostgreSQL."""
 
+from typing import Any
+
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from nightrun.messages.base import Message
 from nightrun.messages.commands import Action, Rerun
@@ -15,19 +18,22 @@ _PAST_RUN = """
 _BY_NUMBER = "SELECT to_json(p)::text FROM dependencies.past_runs p WHERE run = $1 AND box = $2"
 
 
-async def with_attachment(connection: Connection, message: Message) -> Message:
+async def with_attachment(connection: Connection, message: Message, job_key: str | None = None) -> Message:
+    """With `job_key`, a revision has only the jobs that have that key."""
     if isinstance(message, NamesRevision):
-        content = await read_revision(connection, message)
-        return message.model_copy(update={"content": Revision.model_validate_json(content)})
+        fields = await read_revision(connection, message)
+        if job_key and (jobs := fields.get("put", {}).get("jobs")):
+            fields["put"]["jobs"] = {name: body for name, body in jobs.items() if job_key in body}
+        return message.model_copy(update={"content": Revision.model_validate(fields)})
     if isinstance(message, Perform) and (past := await past_run_for(connection, message.action)):
         return message.model_copy(update={"past_run": past})
     return message
 
 
-async def read_revision(connection: Connection, message: NamesRevision) -> str:
+async def read_revision(connection: Connection, message: NamesRevision) -> dict[str, Any]:
     query = f"SELECT {message.column}::text FROM gateway.revisions_view WHERE number = $1"
-    content: str = await connection.fetchval(query, message.revision)
-    return content
+    fields: dict[str, Any] = from_json(await connection.fetchval(query, message.revision))
+    return fields
 
 
 async def past_run_for(connection: Connection, action: Action) -> PastRun | None:

@@ -1,7 +1,7 @@
 """Loads a service's tables, and commits what changed in them as one statement."""
 
 import dataclasses
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any, Self, cast
@@ -103,17 +103,34 @@ class Store:
         steps: list[str] = []
         values: list[str] = []
         for table in tables:
-            for rows, statement in ((table.written, _upsert), (table.deleted, _delete)):
+            for rows, statement, only in _parts(table):
                 if rows:
-                    values.append(_adapter(table.row_type).dump_json(list(rows.values())).decode())
+                    include = {"__all__": {*table.key_columns, *only}} if only else None
+                    values.append(_adapter(table.row_type).dump_json(list(rows.values()), include=include).decode())
                     name = f"{self._service}.{table.name}"
                     source = f"json_populate_recordset(NULL::{name}, ${len(values)})"
-                    steps.append(f"s{len(values)} AS ({statement(name, source, table.row_type, table.key_columns)})")
+                    step = statement(name, source, only or table.row_type, table.key_columns)
+                    steps.append(f"s{len(values)} AS ({step})")
         if steps:
             fence = f"SELECT nightrun.fence('{self._service}', {self._epoch})"
             await self.connection.execute(f"WITH {', '.join(steps)} {fence}", *values)
             for table in tables:
                 table.mark_stored()
+
+
+def _parts(table: Table[Any, Any]) -> tuple[tuple[dict[Any, Any], Callable[..., str], tuple[str, ...]], ...]:
+    """Rows, with the statement that stores them and the columns that it is limited to."""
+    if not table.closing:
+        return (table.written, _upsert, ()), (table.deleted, _delete, ())
+    kept = {key: row for key, row in table.written.items() if key in table}
+    closed = {key: row for key, row in table.written.items() if key not in table}
+    return (kept, _upsert, ()), (closed, _update, table.closing), (table.deleted, _delete, ())
+
+
+@cache
+def _update(name: str, source: str, columns: tuple[str, ...], key: tuple[str, ...]) -> str:
+    updates = ", ".join(f'"{column}" = given."{column}"' for column in columns)
+    return f"UPDATE {name} t SET {updates} FROM {source} given WHERE " + " AND ".join(f"t.{c} = given.{c}" for c in key)
 
 
 @cache
