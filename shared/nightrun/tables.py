@@ -79,6 +79,16 @@ class Table(Mapping[Key, Row]):
         self.deleted.pop(key, None)
         return row
 
+    def put_new(self, rows: dict[Key, Row]) -> None:
+        """As `put` of each, by keys that it has not had in this batch or has deleted."""
+        if touched := self.touched:
+            touched.added |= rows.keys() - touched.keys
+            touched.keys.update(rows)
+        self.rows.update(rows)
+        self.written.update(rows)
+        for key in self.deleted.keys() & rows.keys():
+            del self.deleted[key]
+
     def archive(self, row: Row) -> None:
         """Stores a row as history, and keeps it in memory no longer."""
         del self.rows[self.key_of(self.put(row))]

@@ -18,6 +18,7 @@ from nightrun_gateway.auth.actors import Actor
 from nightrun_gateway.intake.known_jobs import parse_knowing, parsed_jobs
 from nightrun_gateway.rules import CORE, adoption
 from nightrun_gateway.rules.state import Gateway
+from rules.tangle import knowledge
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
 BODIES = [
@@ -75,6 +76,40 @@ def test_jobs_that_are_known_are_parsed_as_any_others(stored, sent):
         for name, job in parsed.load.definitions.jobs.items():
             is_as_stored = name in stored and repr(sent[name]) == repr(gateway.definitions["jobs", name].body)
             assert (job is gateway.estate.jobs.get(name)) == is_as_stored
+
+
+MEMBERS = st.fixed_dictionaries(
+    {"command": st.just("work")},
+    optional={
+        "box": st.sampled_from(["outer", "inner"]),
+        "condition": st.sampled_from(["s(a)", "s(b) & v(X) = 1", "s(c^PRD)"]),
+        "on_event": st.just("go"),
+        "initial_status": st.sampled_from(["ON_HOLD", "FAILURE"]),
+        "warn": st.just({"must_start": "06:00"}),
+    },
+)
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("abcd"), MEMBERS), min_size=2, max_size=2), st.booleans())
+def test_jobs_that_were_prepared_give_the_state_that_a_restart_would(versions, is_iced):
+    gateway, prepared, plain = Gateway("UTC", 1), Night("UTC", 1), Night("UTC", 1)
+    boxes = {
+        "inner": {"type": "box", "box": "outer"},
+        "outer": {"type": "box", "initial_status": "ON_ICE" if is_iced else None},
+    }
+    for jobs in versions:
+        if proposal := propose(gateway, jobs | boxes):
+            list(foresight.foreseen(prepared, (), proposal.content.put.jobs.items()))
+            for night in (prepared, plain):
+                dependencies.CORE.decide(night, proposal, NOW)
+            accept(gateway, proposal)
+    restarted = Night("UTC", 1)
+    for empty, full in zip(restarted.tables(), plain.tables(), strict=True):
+        empty.rows = copy.deepcopy(full.rows)
+    restarted.build_indexes()
+    assert knowledge(prepared) == knowledge(restarted)
+    for name in versions[1].keys() - versions[0].keys():
+        assert bool(prepared.jobs[name].iced) == (is_iced and "box" in versions[1][name])
 
 
 @given(st.lists(estates(BODIES), min_size=2, max_size=3))

@@ -31,9 +31,10 @@ def enqueue(state: Night, perform: Perform) -> None:
 
 def revise(state: Night, proposal: Propose) -> None:
     request = OpenRequest(proposal.id, state.count("request"))
+    prepared, state.prepared = state.prepared, None
 
     def accept() -> Done:
-        done = revisions.accept(state, proposal)
+        done = revisions.accept(state, proposal, prepared)
         request.starts = settle(state)
         request.moves_later = revisions.later_moves(state, proposal.content)
         return done

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 
 from nightrun import topics
-from nightrun.core import Counter
 from nightrun.errors import Refused
 from nightrun.messages.services import Propose, Revised
 from nightrun.model.estate import Revision
@@ -18,13 +17,14 @@ from nightrun_dependencies.rules.boxes import moves, turns
 from nightrun_dependencies.rules.commands import bookings, deferring
 from nightrun_dependencies.rules.commands.actions import Done
 from nightrun_dependencies.rules.definitions import boards, chains, renames
+from nightrun_dependencies.rules.definitions.additions import Additions
 from nightrun_dependencies.rules.definitions.enabled import follow_enabled
 from nightrun_dependencies.rules.jobs import deadlines, dropped, due, triggers
 from nightrun_dependencies.rules.state.night import Night, is_indexed_alike
-from nightrun_dependencies.rules.state.rows import Default, Definition, JobState, Mark
+from nightrun_dependencies.rules.state.rows import Default, JobState, Mark
 
 
-def accept(state: Night, proposal: Propose) -> Done:
+def accept(state: Night, proposal: Propose, prepared: object = None) -> Done:
     revision = proposal.content
     _refuse_if_in_use(state, revision)
     chains.refuse_if_in_use(state, revision)
@@ -60,7 +60,7 @@ def accept(state: Night, proposal: Propose) -> Done:
         if row.name in reindexed:
             state.index(row.name)
     added = {name: job for name, job in revision.put.jobs.items() if name not in before}
-    _add(state, added, Mark(proposal.by, state.now))
+    _add(state, added, prepared, Mark(proposal.by, state.now))
     for row in redefined:
         moves.move_if_free(state, row.name)
         _redefine(state, state.jobs[row.name], before[row.name].job)
@@ -108,37 +108,40 @@ def _warn_if_its_box_loses_it(state: Night, job: JobState) -> None:
         dropped.warn(state, job, Cause.DELETED, message)
 
 
-def _add(state: Night, added: Mapping[str, Job], mark: Mark) -> None:
+def _add(state: Night, added: Mapping[str, Job], prepared: object, mark: Mark) -> None:
     if not added:
         return
-    first = state.counted("position") + 1
-    state.counters.put(Counter("position", first + len(added) - 1))
-    for position, (name, job) in enumerate(added.items(), first):
-        state.definitions.put(Definition(name, position, job))
-        state.jobs.put(JobState(name))
-        state.index(name)
-    depth_in = cache(lambda box: 1 + sum(1 for _ in state.boxes.around(box)) if box else 0)
+    if isinstance(prepared, Additions) and prepared.are(state, added):
+        additions = prepared
+    else:
+        additions = Additions(state)
+        for name, job in added.items():
+            additions.add(name, job)
+
+    @cache
+    def hands_down(box: str) -> bool:
+        return bool(state.jobs[box].iced or state.jobs[box].noexec or state.boxes.is_live(box))
+
     # Outer boxes come first, as members inherit from them.
-    for name in sorted(added, key=lambda name: depth_in(added[name].box)):
-        _introduce(state, state.jobs[name], added[name], mark)
+    for name, box in additions.join(state):
+        if name in additions.unusual or (box and hands_down(box)):
+            _introduce(state, state.jobs[name], added[name], mark)
 
 
 def _introduce(state: Night, job: JobState, definition: Job, mark: Mark) -> None:
     """Its first status is no occurrence: it releases nothing."""
     status = definition.initial_status
-    if status:
-        job.held = mark if status is Status.ON_HOLD else None
-        job.iced = mark if status is Status.ON_ICE else None
-        job.noexec = mark if status is Status.ON_NOEXEC else None
+    job.held = mark if status is Status.ON_HOLD else None
+    job.iced = mark if status is Status.ON_ICE else None
+    job.noexec = mark if status is Status.ON_NOEXEC else None
     if definition.box:
         box = state.jobs[definition.box]
         job.iced = job.iced or (box.iced and replace(box.iced, through=box.iced.through or box.name))
         job.noexec = job.noexec or (box.noexec and replace(box.noexec, through=box.noexec.through or box.name))
     if status in FINAL:
         job.phase, job.ended_at = status, state.now
-    if status or job.iced or job.noexec:
-        job.status = job.shown_status()
-        state.boxes.tally(job)
+    job.status = job.shown_status()
+    state.boxes.tally(job)
     triggers.note_foreign(state, job, None)
     if status not in FINAL and state.boxes.is_live(definition.box):
         turns.activate(state, job.name)  # A job that is added to a running box takes part in that run.
@@ -168,5 +171,5 @@ def later_moves(state: Night, revision: Revision) -> list[str]:
     return [
         name
         for name, job in revision.put.jobs.items()
-        if name in state.boxes.moving or (state.jobs[name].sits_out and state.boxes.is_live(job.box))
+        if name in state.boxes.moving or (state.jobs.rows[name].sits_out and state.boxes.is_live(job.box))
     ]

@@ -65,6 +65,12 @@ class Boxes:
                 if names:
                     names -= names & but
 
+    def absorb(self, other: "Boxes") -> None:
+        self.moving |= other.moving
+        for box, members in other.members.items():
+            for own, names in zip(self.members[box].parts(), members.parts(), strict=True):
+                own |= names
+
     def tally(self, job: JobState) -> None:
         row = self._definitions[job.name]
         for box in (row.job.box, row.also_counts_for) if row.move else (row.job.box,):

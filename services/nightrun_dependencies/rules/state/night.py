@@ -122,6 +122,8 @@ class Night(State):
         )
 
         self.agenda = Agenda()
+        self.prepared: object = None
+        """The `Additions` of a coming revision, if they have been made ahead of it."""
         self.previews: list[Preview] | None = None
         """A what-if puts a list here, to be told what each command is about to do."""
         self.referee: Referee | None = None
@@ -200,6 +202,14 @@ class Night(State):
             self.triggers.index_endings(name, job)
         self.boxes.index(name)
         self.origins.index(name)
+
+    def absorb(self, other: "Night") -> None:
+        """Takes over its jobs, which are all new here, as if each had been put and indexed."""
+        self.definitions.put_new(other.definitions.rows)
+        self.jobs.put_new(other.jobs.rows)
+        self.triggers.absorb(other.triggers)
+        self.boxes.absorb(other.boxes)
+        self.origins.absorb(other.origins)
 
     def unindex(self, name: str) -> None:
         self.triggers.unindex(name, self.job(name).on_event)

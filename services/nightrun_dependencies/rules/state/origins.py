@@ -72,6 +72,13 @@ class Origins:
             self.timed.add(name)
             self._unknown.add(name)
 
+    def absorb(self, other: "Origins") -> None:
+        if not self._is_fixed:
+            for name in other._definitions if self._sources else ():
+                self._forget(name)
+            self.timed |= other.timed
+            self._unknown |= other.timed
+
     def unindex(self, name: str) -> None:
         if not self._is_fixed:
             self._forget(name)

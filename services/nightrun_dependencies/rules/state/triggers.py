@@ -49,6 +49,14 @@ class Triggers:
                 name, None
             )
 
+    def absorb(self, other: "Triggers") -> None:
+        self.conditions.update(other.conditions)
+        for name in ("job_tests", "global_tests", "listeners", "foreign_endings"):
+            own = getattr(self, name)
+            for subject, jobs in getattr(other, name).items():
+                if (had := own.setdefault(subject, jobs)) is not jobs:
+                    had.update(jobs)
+
     def index_endings(self, name: str, job: Job) -> None:
         for subject in foreign_in(job.box_success, job.box_failure) if job.is_box else ():
             self.foreign_endings[subject][name] = None
