@@ -3,7 +3,7 @@ BIN := .venv/bin
 JS := .ci/console
 JS_BIN := $(JS)/node_modules/.bin
 
-.PHONY: run test test-long test-system-python test-containers test-keycloak test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-warnings chaos install down credentials
+.PHONY: run test test-long test-system-python test-containers test-keycloak test-rotation lint lint-console docs benchmark benchmark-console benchmark-forecast benchmark-sweep benchmark-warnings chaos install down credentials
 
 run: install
 	$(BIN)/nightrun up --detach --demo
@@ -59,6 +59,10 @@ benchmark-forecast: install
 benchmark-console: install
 	@sh infra/install-packages.sh chromium
 	$(BIN)/python benchmarks/console.py
+
+benchmark-sweep: install
+	@sh infra/install-packages.sh chromium
+	$(BIN)/python benchmarks/sweep.py $(BENCHMARK)
 
 benchmark-warnings: install
 	$(BIN)/python benchmarks/warnings_quality.py
