@@ -23,7 +23,8 @@ _WANTED = """
     )) AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
 """
 _CHANGED = """,
-    ARRAY(SELECT ARRAY[kind, name] FROM jsonb_to_recordset(reply -> 'changes') AS (kind text, name text)) AS changed
+    (SELECT ARRAY[array_agg(kind), array_agg(name)]
+     FROM jsonb_to_recordset(reply -> 'changes') AS (kind text, name text)) AS changed
 """
 _AT_A_TIME = 500
 
@@ -80,7 +81,7 @@ def _select(wanted: AuditFilter) -> str:
 def _entries(rows: Sequence[Any], wanted: AuditFilter) -> list[AuditEntry]:
     found = []
     for row in map(dict, rows):
-        changed = map(tuple, row.pop("changed", ()))
+        changed = zip(*row.pop("changed", ()), strict=True)
         found.append(wanted.team.shown(AuditEntry(**row), changed) if wanted.team else AuditEntry(**row))
     return [entry for entry in found if entry]
 

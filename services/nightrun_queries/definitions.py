@@ -44,7 +44,7 @@ async def read_revision(pool: Pool) -> int | None:
 
 async def read_bodies(pool: Pool, kinds: Sequence[str], pattern: str | None, *, contents: bool = False) -> Bodies:
     """With `contents`, a box that matches brings all that is inside it."""
-    if (names := await names_for(None if pattern in ("", "*") else pattern, pool, _NAMES, kinds)) and contents:
+    if (names := await names_for(pattern or None, pool, _NAMES, kinds)) and contents:
         names = await with_contents(pool, names)
     return await asyncio.to_thread(_bodies, kinds, await pool.fetch(_STORED, kinds, names))
 

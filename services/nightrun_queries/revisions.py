@@ -52,8 +52,8 @@ async def read_revisions(pool: Pool, scope: Scope | None = None) -> list[Revisio
     listed = [RevisionReport(**row) for row in await pool.fetch(_LIST)]
     if scope is None or scope.is_everything:
         return listed
-    rows = await pool.fetch(f"SELECT kind, name, array_agg(number) FROM ({_CHANGES}) c GROUP BY kind, name")
-    own = await asyncio.to_thread(lambda: {each for kind, name, some in rows if scope.has(kind, name) for each in some})
+    rows = await pool.fetch(f"SELECT number, array_agg(kind), array_agg(name) FROM ({_CHANGES}) c GROUP BY number")
+    own = await asyncio.to_thread(lambda: {each for each, kinds, names in rows if any(map(scope.has, kinds, names))})
     return [report for report in listed if report.revision in own]
 
 

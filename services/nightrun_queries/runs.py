@@ -164,7 +164,7 @@ async def read_started_try(
         if row["start"] is None or row["agent"] is None:
             raise Refused(f"run {row['run']} of {job} started no process: {row['message']}")
         return StartedTry(row["id"], row["agent"], row["run"], row["try"], row.get("item_number"))
-    [defined] = (await read_jobs(pool, job))[0] if not is_pattern(job) else [None]
+    [defined] = await read_jobs(pool, job) if not is_pattern(job) else [None]
     if defined and defined.type == "box":
         raise Refused(f"{job} is a box, and only its members have output")
     which = (f" in run {run}" if run else "") + (f" as try {number}" if number else "")

@@ -26,7 +26,7 @@ from nightrun_queries.notifications import UNACKNOWLEDGED
 from nightrun_queries.snapshot import Snapshot
 from nightrun_queries.sql import one_moment
 from nightrun_queries.visibility.sight import Sight
-from nightrun_queries.why import explain
+from nightrun_queries.why import first_reasons
 
 MAX_ROWS = 1000
 MAX_REASONS = 50
@@ -117,8 +117,7 @@ async def read_paused(source: Pool | Connection) -> Signed | None:
 
 def _explained(snapshot: Snapshot, boxes: list[OpenBox]) -> tuple[OpenBox, ...]:
     def with_reasons(box: OpenBox) -> OpenBox:
-        reasons = [reason for reason in explain(snapshot, box.job).reasons if reason.kind != "pause"]
-        return box.model_copy(update={"reasons": tuple(reasons[:MAX_REASONS])})
+        return box.model_copy(update={"reasons": first_reasons(snapshot, box.job, MAX_REASONS)})
 
     # The snapshot is a moment younger than the list.
     return tuple(with_reasons(box) for box in boxes if box.job in snapshot.night.jobs)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from nightrun.runtime.postgres.database import Connection, Pool
-from nightrun.runtime.postgres.store import load_state
+from nightrun.runtime.postgres.store import empty_state, load_state, load_tables
 from nightrun_calendar.rules.state import Calendar
 from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.state import LocksState
@@ -26,8 +26,11 @@ async def read_snapshot(connection: Connection, zone: str) -> Snapshot:
     return Snapshot(night, ledger, calendar)
 
 
-async def load_calendar(connection: Connection, zone: str) -> Calendar:
-    calendar = await load_state(connection, Calendar, zone)
+async def load_windows(connection: Connection, zone: str) -> Calendar:
+    """With the calendars that they may name, and without the schedules, which are as many as the jobs."""
+    calendar = await empty_state(connection, Calendar, zone)
+    await load_tables(connection, calendar.service, [calendar.windows, calendar.named_days])
+    calendar.index_calendars()
     calendar.now = datetime.now(UTC)
     return calendar
 

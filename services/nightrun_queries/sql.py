@@ -1,5 +1,6 @@
 """What the queries' SQL shares."""
 
+import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
@@ -22,6 +23,15 @@ async def one_moment(pool: Pool) -> AsyncIterator[Connection]:
 
 async def names_for(pattern: str | None, pool: Pool, candidates: str, *values: object) -> list[str] | None:
     """None stands for all. The query `candidates` is asked only for a pattern with wildcards."""
-    if pattern is None or not is_pattern(pattern):
-        return None if pattern is None else [pattern]
-    return matching(pattern, [row[0] for row in await pool.fetch(candidates, *values)])
+    if pattern is None or pattern == "*":
+        return None
+    if not is_pattern(pattern):
+        return [pattern]
+    query = f"SELECT ARRAY(SELECT name FROM ({candidates}) known (name) WHERE name LIKE ${len(values) + 1})"
+    start, bracket, _ = pattern.partition("[")  # LIKE has no sets of characters, so it only narrows the choice.
+    return matching(pattern, await pool.fetchval(query, *values, as_like(start) + "%" * len(bracket)))
+
+
+def as_like(text: str) -> str:
+    """A pattern for LIKE, from one that has `*` and `?`."""
+    return re.sub(r"[\\%_]", r"\\\g<0>", text).replace("*", "%").replace("?", "_")

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from nightrun import rel
+from nightrun.garbage_collection import collections_put_off
 from nightrun.model.deadlines import BusinessDays, deadline
 from nightrun.model.job import Job
 from nightrun.model.nesting import boxes_around, zone_of
@@ -19,7 +20,7 @@ from nightrun.windows.algebra import Unusable, Windows
 from nightrun.windows.spans import Span
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_queries.graphs.outline import Outline
-from nightrun_queries.snapshot import load_calendar
+from nightrun_queries.snapshot import load_windows
 from nightrun_queries.sql import one_moment, one_of
 
 PAGE, MAX_MONITORED, MAX_RUNS, MAX_DUE, MAX_OPENINGS = 100, 50, 60, 30, 200
@@ -69,6 +70,7 @@ _MET = f"""
     ) called_off
     ORDER BY place
 """
+_STUCK, _UNDER_WAY = {Status.OVERDUE, Status.UNKNOWN}, {*RUNNING, *IN_LINE}
 _MET_BEFORE = {"must_start": "started_at", "must_complete": "ended_at"}
 
 
@@ -93,9 +95,13 @@ async def read_timeline(
     now = datetime.now(UTC)
     since, until = now - back, now + ahead
     async with one_moment(pool) as connection:
-        standings = {job: Standing(*rest) for job, *rest in await connection.fetch(_STANDINGS)}
-        kept = standings.keys() if among is None else set(among).union(*map(outline.around, among))
-        chosen = {name: standing for name, standing in standings.items() if name in kept}
+        rows = await connection.fetch(_STANDINGS)
+        with collections_put_off():
+            chosen = standings = {row[0]: Standing._make(row[1:]) for row in rows}
+        if among is not None:
+            chosen = {
+                name: standings[name] for name in standings.keys() & set(among).union(*map(outline.around, among))
+            }
         names = await asyncio.to_thread(ordered, outline, chosen, search, since)
         page, monitored = names[offset : offset + PAGE], [name for name in names if standings[name].monitor]
         shown = list({*page, *monitored[:MAX_MONITORED]})
@@ -106,7 +112,7 @@ async def read_timeline(
             left_out[job] = max(0, total - MAX_RUNS)
         deadlines = await _deadlines(connection, shown, since)
         has_windows = any(job.window for job in jobs.values())
-        calendar = await load_calendar(connection, zone) if has_windows else None
+        calendar = await load_windows(connection, zone) if has_windows else None
 
     def next_due(name: str) -> datetime | None:
         """A member with no times of its own is due with its box."""
@@ -180,9 +186,9 @@ def ordered(outline: Outline, standings: Mapping[str, Standing], search: str, si
     def urgency(name: str) -> tuple[int, float]:
         status, _, end, next_start = standings[name]
         is_recent = end is not None and end >= since
-        if status in (Status.OVERDUE, Status.UNKNOWN) or (status in FAILED and is_recent):
+        if status in _STUCK or (status in FAILED and is_recent):
             return 0, 0
-        if status in RUNNING or status in IN_LINE:
+        if status in _UNDER_WAY:
             return 1, 0
         return (2, 0) if is_recent else (3, next_start.timestamp()) if next_start else (4, 0)
 

@@ -1,6 +1,5 @@
 """Sorts jobs into groups by how much attention they need, and reads all that a job's page shows."""
 
-import re
 from collections.abc import Collection
 from functools import partial
 from typing import get_args
@@ -13,7 +12,7 @@ from nightrun_queries.deadlines import JOBS_AT_RISK, read_most_urgent
 from nightrun_queries.jobs import unknown_job
 from nightrun_queries.lateness import LATE_JOBS
 from nightrun_queries.live_snapshot import Snapshots
-from nightrun_queries.sql import one_of
+from nightrun_queries.sql import as_like, one_of
 
 _GROUPED = f"""
 WITH late AS MATERIALIZED ({LATE_JOBS}), grouped AS (
@@ -61,9 +60,12 @@ _OVERRIDE = "SELECT override FROM dependencies.overrides_view WHERE job = $1"
 _RESULTS = """
 SELECT run, status, start, "end" FROM dependencies.results_view
 WHERE job = $1 AND run IS NOT NULL AND start IS NOT NULL AND "end" IS NOT NULL ORDER BY time DESC LIMIT $2"""
+# To find one job in a revision takes a pass over all of its text, so the latest is read from those in force.
 _REVISIONS = """
 SELECT number, r.at, actor AS by, command ->> 'comment' AS comment,
-       (content -> 'put' -> 'jobs' -> $1)::jsonb AS definition
+       CASE WHEN number = max(number) OVER ()
+            THEN (SELECT body FROM gateway.definitions WHERE kind = 'jobs' AND name = $1)
+            ELSE content #> ARRAY['put', 'jobs', $1] END::jsonb AS definition
 FROM (
     SELECT * FROM gateway.revisions
     WHERE accepted AND changes @> jsonb_build_array(jsonb_build_object('kind', 'jobs', 'name', $1::text))
@@ -81,7 +83,7 @@ async def read_tonight(
     limit: int,
     offset: int,
 ) -> Tonight:
-    like = re.sub(r"[\\%_]", r"\\\g<0>", search.strip()).replace("*", "%").replace("?", "_")
+    like = as_like(search.strip())
     groups, names = get_args(Group), None if among is None else list(among)
     [(counts, jobs, stopped)] = await pool.fetch(_TONIGHT, groups, f"%{like}%", names, monitored, group, limit, offset)
     deadlines = await read_most_urgent(pool, [job["job"] for job in jobs or ()])

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import islice
 
 from nightrun.calendars.calendar_set import built_on
 from nightrun.errors import Forbidden
@@ -58,6 +59,12 @@ def explain(snapshot: Snapshot, name: str, scope: Scope | None = None) -> Why:
     root = cures.root_of(name, trail)
     reasons = tuple(map(cures.added_to, trail[:MAX_REASONS]))
     return Why(job=name, status=status, root=root, reasons=reasons)
+
+
+def first_reasons(snapshot: Snapshot, job: str, most: int) -> tuple[Reason, ...]:
+    """As `explain` begins, without a pause. It follows the trail no further, so it finds no root."""
+    trail = (reason for reason in _trail(snapshot, job, own_reasons(snapshot, job)) if reason.kind != "pause")
+    return tuple(map(Cures(snapshot.night).added_to, islice(trail, most)))
 
 
 def _trail(snapshot: Snapshot, name: str, own: Iterator[Reason]) -> Iterator[Reason]:

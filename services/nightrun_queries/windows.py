@@ -11,13 +11,13 @@ from nightrun.windows.algebra import Unusable
 from nightrun.windows.common import Use, next_opening
 from nightrun_calendar.rules.spans import windows_of
 from nightrun_calendar.rules.state import Calendar
-from nightrun_queries.snapshot import load_calendar
+from nightrun_queries.snapshot import load_windows
 from nightrun_queries.sql import one_moment
 
 
 async def read_windows(pool: Pool, zone: str, name: str | None) -> list[WindowReport]:
     async with one_moment(pool) as connection:
-        calendar = await load_calendar(connection, zone)
+        calendar = await load_windows(connection, zone)
     return await asyncio.to_thread(list, reports(calendar, name))
 
 

@@ -12,14 +12,14 @@ from nightrun.model.kept_masks import hide_secrets
 from nightrun.model.rights import Rights
 from nightrun.model.teams import Team
 from nightrun.reports.history import Runbook
-from nightrun.reports.jobs import GlobalReport, Reason, RunReport
+from nightrun.reports.jobs import GlobalReport, MemberRun, Reason, RunReport
 from nightrun.rights.ownership import Ownership
 from nightrun_gateway.api.app import build_api
 from nightrun_gateway.auth.permits import Routes
 from nightrun_gateway.auth.route_rules import Teams
 from nightrun_notifier.rules.rows import Routing
 from nightrun_queries.graphs.outline import Entry, Outline
-from nightrun_queries.visibility.redaction import Redactor, blanks
+from nightrun_queries.visibility.redaction import Redactor, _to_look_into, blanks
 from nightrun_queries.visibility.sight import Sight
 from nightrun_queries.visibility.views import VIEWS
 
@@ -112,3 +112,15 @@ def test_a_deadlines_warning_does_not_quote_another_teams_condition():
     cause = 'hr_a needs v(hr_x) = "private"'
     causes = [Routing(teams=TEAMS).cause_for(job, cause) for job in ("pay_a", "hr_b", "nobodys")]
     assert causes == ["hr_a is in the way", cause, cause]
+
+
+def test_passing_over_plain_fields_changes_no_answer(monkeypatch):
+    runs = [RunReport(job=job, **RUN | {"message": "hr_a needs private"}) for job in ("pay_a", "hr_a")]
+    answer = [MemberRun(run=run, tries=[], depth=1, box="pay_box") for run in runs]
+    quick = shown(answer)
+    assert "private" not in quick[0].run.message + repr(quick[1])
+    for kind in VIEWS:
+        passed_over = kind.model_fields.keys() - _to_look_into(kind)
+        assert not any(models_in(kind.model_fields[name].annotation) for name in passed_over), kind
+    monkeypatch.setattr("nightrun_queries.visibility.redaction._to_look_into", lambda kind: kind.model_fields)
+    assert shown(answer) == quick

@@ -37,8 +37,10 @@ def cell(value: object) -> str:
     match value:
         case None:
             return ""
+        case str():
+            return printable(str(value))
         case datetime():
-            return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
+            return value.astimezone().isoformat(" ")[:19]
         case timedelta() if value < timedelta(minutes=1):
             return f"{value.total_seconds():.1f}s"
         case timedelta():
@@ -49,13 +51,15 @@ def cell(value: object) -> str:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Nothing is cut or wrapped, so that a row stays one line for grep."""
-    table = [[header.upper() for header in headers], *([cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [
-        "  ".join(coloured(text) + " " * (width - len(text)) for text, width in zip(row, widths, strict=True)).rstrip()
-        for row in table
-    ]
+    columns = zip([header.upper() for header in headers], *rows, strict=True)
+    lines = ["  ".join(row).rstrip() for row in zip(*map(_padded, columns), strict=True)]
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def _padded(column: Iterable[object]) -> Iterable[str]:
+    texts = list(map(cell, column))
+    width = max(map(len, texts))
+    return map({text: coloured(text) + " " * (width - len(text)) for text in set(texts)}.__getitem__, texts)
 
 
 def moment(stamp: str | None) -> datetime | None:

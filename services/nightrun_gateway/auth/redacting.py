@@ -10,6 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightrun.errors import NightrunError
+from nightrun.garbage_collection import collections_put_off
 from nightrun.runtime.postgres.database import UNAVAILABLE
 from nightrun_gateway.api.errors import plainly
 from nightrun_gateway.auth.route_rules import Teams
@@ -66,4 +67,6 @@ class RedactionMiddleware:
 
 def _redact(body: bytes, kind: Any, sight: Sight, is_own: bool) -> bytes:
     adapter = _adapter(kind)
-    return adapter.dump_json(Redactor(VIEWS, sight).shown(adapter.validate_json(body), is_own=is_own), by_alias=True)
+    with collections_put_off():
+        shown = Redactor(VIEWS, sight).shown(adapter.validate_json(body), is_own=is_own)
+        return adapter.dump_json(shown, by_alias=True)

@@ -68,11 +68,13 @@ class LiveOutline:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._kept: Outline | None = None
+        self._one_at_a_time = asyncio.Lock()
 
     async def current(self) -> Outline:
         # The revision is read first, so what is kept is never older than its number.
         revision = await read_revision(self._pool)
-        if not (self._kept and self._kept.revision == revision):
-            rows = await self._pool.fetch(_JOBS)
-            self._kept = await asyncio.to_thread(Outline, (Entry(*row) for row in rows), revision)
-        return self._kept
+        async with self._one_at_a_time:  # A page asks for all its parts at once.
+            if not (self._kept and self._kept.revision == revision):
+                rows = await self._pool.fetch(_JOBS)
+                self._kept = await asyncio.to_thread(Outline, map(Entry._make, rows), revision)
+            return self._kept

@@ -1,6 +1,7 @@
 """Which entries of the audit trail a team reads."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from nightrun.reports.access import AuditEntry
@@ -33,7 +34,11 @@ class TeamsAudit:
         if entry.id.startswith(self._own_ids) or (is_of_a_run and self._sight.reads.has("jobs", job)):
             return entry
         named = _subjects({"command": entry.command, "job": entry.job, **entry.fields})
-        are_own = {is_own for subject in (*named, *changed) for is_own in self._are_own(subject)}
+        are_own: set[bool] = set()
+        for subject in chain(named, changed):
+            are_own |= self._are_own(subject)
+            if len(are_own) > 1:
+                break
         if are_own == {True}:
             return entry
         return entry.model_copy(update={"fields": {}, "comment": None, "message": None}) if True in are_own else None

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
-from types import NoneType
-from typing import Any, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from nightrun.errors import Forbidden
 from nightrun.rights.quotes import without_quotes
@@ -16,6 +17,7 @@ Test = Callable[[Any, Sight], bool]
 Changes = dict[str, Any]
 
 _SENTENCES = frozenset({"message", "cause", "late", "waits_for"})
+_PLAIN: Any = (str, int, float, NoneType, date, AwareDatetime)
 _LEFT_OUT: Any = object()
 
 
@@ -58,20 +60,37 @@ class Redactor:
         is_own = not sight.is_limited or (view.is_own(report, sight) if view.is_own else is_around_own)
         if not is_own and view.public is None:
             return _LEFT_OUT
+        fields = vars(report)
         changes = {} if is_own else dict(blanks(type(report), view.public or ""))
-        changes |= view.mend(report, sight, is_own) if view.mend else {}
-        for name, value in (vars(report) | changes).items():
-            if isinstance(value, str):
+        if view.mend:
+            changes |= view.mend(report, sight, is_own)
+        for name in _to_look_into(type(report)):
+            if isinstance(value := changes.get(name, fields[name]), str):
                 if name in _SENTENCES and sight.is_limited:
                     changes[name] = without_quotes(value, sight.reads, sight.outline.jobs)
             elif value:
                 changes[name] = None if (shown := self._value(value, is_own)) is _LEFT_OUT else shown
         if view.may_act:
             changes["read_only"] = not view.may_act(report, sight)
-        return report.model_copy(update=changes)
+        return report if changes.items() <= fields.items() else report.model_copy(update=changes)
 
 
 _UNLISTED = View()
+
+
+@cache
+def _to_look_into(kind: type[BaseModel]) -> list[str]:
+    """All fields but those whose type shows that they hold no sentence and no report."""
+    fields = kind.model_fields.items()
+    return [name for name, field in fields if name in _SENTENCES or not _is_plain(field.annotation)]
+
+
+def _is_plain(annotation: Any) -> bool:
+    if (origin := get_origin(annotation)) is Annotated:
+        return _is_plain(get_args(annotation)[0])
+    if origin in (Union, UnionType):
+        return all(map(_is_plain, get_args(annotation)))
+    return origin is None and isinstance(annotation, type) and issubclass(annotation, _PLAIN)
 
 
 @cache

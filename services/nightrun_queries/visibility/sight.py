@@ -32,6 +32,7 @@ class Sight:
         self.edits = Scope.of(rights, "editor", ownership)
         self._own = Scope(ownership, frozenset(rights.teams))
         self._boxes_acted_on: dict[str, bool] = {}
+        self._heard: dict[tuple[str, str | None, str | None], bool] = {}
 
     @property
     def is_limited(self) -> bool:
@@ -47,7 +48,13 @@ class Sight:
 
     def hears_of(self, job: str, chain: str | None = None, agent: str | None = None) -> bool:
         """`job` may be an order, as `CHAIN,ID`."""
-        return self.reads.has("orders", job) if "," in job else self.reads.hears_of(job, chain, agent)
+        if "," in job:
+            return self.reads.has("orders", job)
+        if job not in self.outline.jobs:
+            return self.reads.hears_of(job, chain, agent)
+        if (found := self._heard.get(key := (job, chain, agent))) is None:
+            found = self._heard[key] = self.reads.hears_of(job, chain, agent)
+        return found
 
     def may_act_on(self, job: str) -> bool:
         """What is done to a box is done to the jobs in it."""

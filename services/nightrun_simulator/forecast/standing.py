@@ -1,7 +1,7 @@
 """Keeps a plan for every part, and knows which are out of date."""
 
 import heapq
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from datetime import datetime, timedelta
 from math import inf
 
@@ -101,8 +101,10 @@ class Standing:
             self._until = min(self._until, any_plan.until)
             self._extend_at = min(self._extend_at, any_plan.as_of + (any_plan.until - any_plan.as_of) / 4)
 
-    def deadlines(self, now: datetime) -> list[DeadlineReport]:
-        reports = (report.at(now) for plan in self._plans.values() for report in plan.deadlines)
+    def deadlines(self, now: datetime, jobs: Set[str] | None = None) -> list[DeadlineReport]:
+        parts = self._plans.keys() if jobs is None else self._plans.keys() & map(self._parts.of.get, jobs)
+        planned = (report for part in parts for report in self._plans[part].deadlines)
+        reports = (report.at(now) for report in planned if jobs is None or report.job in jobs)
         return sorted(reports, key=least_slack_first)
 
     def _reshape(self, parts: Parts) -> None:

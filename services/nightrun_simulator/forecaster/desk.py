@@ -62,11 +62,12 @@ class Desk:
 
     async def deadlines(self, pattern: str | None) -> bytes:
         await self._refresh(pattern)
-        jobs, reports = self._upkeep.live.night.jobs, self._upkeep.standing.deadlines(datetime.now(UTC))
+        jobs = self._upkeep.live.night.jobs
         if pattern and not is_pattern(pattern) and pattern not in jobs:
             raise no_such_job(pattern, jobs)
-        wanted = jobs_matching(self._upkeep.live.night, pattern) if pattern else jobs
-        return to_json([report for report in reports if report.job in wanted])
+        wanted = jobs_matching(self._upkeep.live.night, pattern) if pattern else None
+        reports = self._upkeep.standing.deadlines(datetime.now(UTC), wanted)
+        return to_json([report for report in reports if report.job in jobs])
 
     async def critical_path(self, job: str) -> bytes:
         await self._refresh(job)

@@ -111,7 +111,8 @@ class Upkeep:
         if not self.out_of_date:
             return
         asked = set(wanted())
-        before = closure(asked, self.standing.forecast.parts.before) if waits_for_news else set()
+        has_news = self.standing.news or any(urgency == "quick" for urgency, _ in self._passes.values())
+        before = closure(asked, self.standing.forecast.parts.before) if waits_for_news and has_news else set()
         for task, (urgency, seeds) in list(self._passes.items()):
             if urgency == "quick" and not before.isdisjoint(seeds):
                 await asyncio.wait([task])

@@ -7,7 +7,7 @@ from itertools import islice
 
 from nightrun.errors import NotFound, Refused, did_you_mean
 
-_MAX_SUGGESTED_FROM = 5000
+MAX_SUGGESTED_FROM = 5000
 
 
 def is_pattern(text: str) -> bool:
@@ -21,4 +21,4 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
 
 
 def no_such_job(name: str, names: Collection[str]) -> Refused:
-    return NotFound(f"there is no job named {name}{did_you_mean(name, islice(names, _MAX_SUGGESTED_FROM))}")
+    return NotFound(f"there is no job named {name}{did_you_mean(name, islice(names, MAX_SUGGESTED_FROM))}")

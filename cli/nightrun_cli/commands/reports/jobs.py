@@ -28,7 +28,8 @@ last_option = click.option("--last", type=click.IntRange(1), metavar="N", help="
 def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
     """Show each job's status and latest run. The table shows a box with its contents."""
     api = Api.current()
-    rows: list[JobReport] = [row for row in api.get("jobs", pattern=pattern) if row["monitor"] or not monitored]
+    chosen = {"pattern": pattern, "monitored": monitored or None}
+    rows: list[JobReport] = api.get("jobs", **chosen)
     if as_json:
         print_json(rows)
     elif not rows and monitored:
@@ -37,7 +38,7 @@ def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
         click.echo(f"No job matches {pattern}." if pattern else "No jobs are defined. Load some with `nightrun apply`.")
     else:
         has_box = (pattern or monitored) and any(row["type"] == "box" for row in rows)
-        print_status(api.get("jobs", pattern=pattern, contents=True) if has_box else rows, {row["job"] for row in rows})
+        print_status(api.get("jobs", **chosen, contents=True) if has_box else rows, {row["job"] for row in rows})
     hint_at_pause(api, err=as_json)
     hint_at_errors(api)
 

@@ -14,7 +14,7 @@ from nightrun_gateway.api.parameters import Sees
 from nightrun_queries.autosys import answering, override_as_jil, zones
 from nightrun_queries.depends import depends
 from nightrun_queries.given_commands import read_commands_around, read_deferred
-from nightrun_queries.jobs import read_jobs
+from nightrun_queries.jobs import read_job_rows
 from nightrun_queries.runs import read_member_runs, read_run_of_job
 from nightrun_queries.snapshot import read_locks_state
 
@@ -56,7 +56,7 @@ async def deferred(backend: Uses, sight: Sees, job: JobReference | None = None) 
 @router.get("/job/zones")
 async def job_zones(backend: Uses, pattern: Pattern = None) -> dict[str, str]:
     """The time zone of each job that matches, and of all inside those that are boxes."""
-    names = [row.job for row in (await read_jobs(backend.pool, pattern, contents=True))[0]]
+    names = [row["job"] for row in (await read_job_rows(backend.pool, pattern, contents=True))[0]]
     return await backend.forecaster.ask(partial(zones, names=names))
 
 

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path
+from fastapi import APIRouter, HTTPException, Path, Query, Response
+from pydantic_core import to_json
 
 from nightrun.messages.commands import JobReference
 from nightrun.messages.events import AcknowledgedNotification, Notification
@@ -15,7 +16,7 @@ from nightrun_gateway.api.paging import LAST, Cursor, Pages
 from nightrun_gateway.api.parameters import Sees, Words
 from nightrun_gateway.auth.permits import NOT_FOR_JOBS
 from nightrun_queries.actions import with_actions
-from nightrun_queries.jobs import read_globals, read_jobs
+from nightrun_queries.jobs import read_globals, read_job_rows
 from nightrun_queries.notifications import read_notifications
 from nightrun_queries.orders import read_notices, read_order, read_orders
 from nightrun_queries.runs import read_parent, read_run, read_tries
@@ -24,7 +25,7 @@ from nightrun_queries.why import explain
 router = APIRouter()
 
 
-@router.get("/jobs")
+@router.get("/jobs", response_model=list[JobReport])
 async def jobs(
     backend: Uses,
     pages: Pages,
@@ -32,12 +33,13 @@ async def jobs(
     limit: Number = None,
     after: Cursor | None = None,
     contents: bool = False,
-) -> list[JobReport]:
+    monitored: Annotated[bool, Query(description="Only jobs with `monitor: true` match")] = False,
+) -> Response:
     """In the order in which they were defined. With `contents`, a box that matches brings all that is inside it."""
-    found, last = await read_jobs(backend.pool, pattern, limit, after, contents=contents)
+    found, last = await read_job_rows(backend.pool, pattern, limit, after, contents=contents, monitored=monitored)
     if last is not None:
         pages.next(after=last)
-    return found
+    return Response(to_json(found), headers=pages.response.headers, media_type="application/json")
 
 
 @router.get("/runs")

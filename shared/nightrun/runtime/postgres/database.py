@@ -27,7 +27,8 @@ else:
 
 UNAVAILABLE = (*NO_SERVER, asyncpg.InterfaceError)
 WAIT_FOR_MIGRATIONS = "SELECT pg_advisory_xact_lock(hashtext('nightrun.migrations'))"
-_READ_ONLY = "SET default_transaction_read_only = on"
+# A report's parameters choose between one job and all, and a plan for all would read every row to find the one.
+_READ_ONLY = "SET default_transaction_read_only = on; SET plan_cache_mode = force_custom_plan"
 
 log = structlog.get_logger()
 
