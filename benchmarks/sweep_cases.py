@@ -103,7 +103,7 @@ _ABOUT_ONE_JOB = _each(
     nightrun export {job}
     nightrun hold {job} --what-if
     autorep -J {job}
-    autorep -J {job} -d
+    autorep -J FIN.model -d
     autorep -J {job} -q
     autorep -J {box} -t
     autorep -J FIN.box -r -1

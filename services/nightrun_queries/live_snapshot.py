@@ -40,7 +40,9 @@ class LiveSnapshot:
     async def update(self, connection: Connection) -> dict[str, Changes]:
         """Gives the changes, by service. It makes them all at once, after it has read them in one transaction."""
         states = (self.night, self.locks, self._snapshot.calendar)
-        moment = await mirror.moment_of(connection)
+        if (moment := await mirror.moment_of(connection)) == self.seen:
+            # Nothing has been committed since, and a look would pass over every row to find that out.
+            return {state.service: {} for state in states}
         found = {state.service: await mirror.look(connection, state, self.seen) for state in states}
         _follow(self.night, found[Night.service])
         for state in states[1:]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from typing import TYPE_CHECKING
 
 from nightrun_cli.api import Api
@@ -61,8 +62,13 @@ def _current(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
 def _nested(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
     """A job that several conditions name is opened once, which also ends a cycle."""
 
-    def above(name: str, depth: int, seen: set[str]) -> Iterator[str]:
+    @cache
+    def depends(name: str) -> Depends:
         found: Depends = api.get("job/depends", job=name)
+        return found
+
+    def above(name: str, depth: int, seen: set[str]) -> Iterator[str]:
+        found = depends(name)
         yield row(_NESTED, " " * depth + name, _WITHHELD if found["withheld"] else found["condition"])
         if name not in seen and depth < _MAX_NESTING:
             seen.add(name)

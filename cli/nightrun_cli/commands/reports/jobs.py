@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from nightrun.garbage_collection import uncollected
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.commands.definitions.folders import hint_at_errors
 from nightrun_cli.commands.pausing import hint_at_pause
@@ -25,6 +26,7 @@ last_option = click.option("--last", type=click.IntRange(1), metavar="N", help="
 @pattern_argument
 @click.option("--monitored", is_flag=True, help="Only jobs with `monitor: true`.")
 @json_option
+@uncollected()
 def status(pattern: str | None, monitored: bool, as_json: bool) -> None:
     """Show each job's status and latest run. The table shows a box with its contents."""
     api = Api.current()
