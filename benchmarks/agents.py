@@ -105,19 +105,23 @@ def chains(system: Nightrun, names: list[str], rounds: int) -> None:
     print(f"Gap in a chain that goes from agent to agent: {gap * 1000:.1f} ms", flush=True)
 
 
-def burst(system: Nightrun, names: list[str], count: int) -> None:
-    due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5 + count // 1000)
-    job = {"command": "exit 0", "schedule": {"times": [f"{due:%H:%M:%S}"]}, "zone": "UTC"}
-    jobs = {f"due{number}": job | {"agent": names[number % len(names)]} for number in range(count)}
+def burst(system: Nightrun, names: list[str], count: int, *, by_queue: bool, lead: float) -> None:
+    due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=lead)
+    job = {"command": "exit 0", "schedule": {"times": [{"at": f"{due:%H:%M:%S}"}]}, "zone": "UTC"}
+    jobs = {
+        f"due{number}": job | ({"queue": "all"} if by_queue else {"agent": names[number % len(names)]})
+        for number in range(count)
+    }
 
     def release() -> None:
-        system.apply("due", jobs=jobs)
+        system.apply("due", jobs=jobs, queues={"all": {"providers": {name: {} for name in names}}})
         if datetime.now(UTC) >= due:
-            raise RuntimeError("The jobs were due before they were applied")
+            raise RuntimeError("The jobs were due before they were applied: raise --lead")
 
     starts = starts_after(system, count, release)
     first, last, stored = (moment - due.timestamp() for moment in (starts[0], starts[-1], time.time()))
-    print(f"{count:,} jobs due at once: first start {first:.1f} s, last {last:.1f} s, all results {stored:.1f} s")
+    how = "on a queue of all agents" if by_queue else "each on a named agent"
+    print(f"{count:,} jobs due at once, {how}: first start {first:.1f} s, last {last:.1f} s, all ended {stored:.1f} s")
 
 
 def commands(system: Nightrun) -> None:
@@ -143,6 +147,7 @@ def main() -> None:
     parser.add_argument("--agents", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=10_000)
     parser.add_argument("--idle", type=float, default=30, help="seconds")
+    parser.add_argument("--lead", type=float, default=30, help="seconds from applying the jobs until they are due")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -156,8 +161,8 @@ def main() -> None:
                 chains(system, names, options.rounds)
                 idle(system, options.idle)
                 commands(system)
-                if count == options.agents:
-                    burst(system, names, options.jobs)
+                for by_queue in (False, True) if count == options.agents else ():
+                    burst(system, names, options.jobs, by_queue=by_queue, lead=options.lead)
 
 
 if __name__ == "__main__":

@@ -125,6 +125,8 @@ _FIXED: dict[str, object] = {
     "num.network.threads": 1,
     "num.io.threads": 2,
     "background.threads": 2,
+    # Nothing reads them, and each topic and connection would register dozens.
+    "metrics.jmx.exclude": ".*",
     # The controller would otherwise write and sync an empty record twice a second.
     "metadata.max.idle.interval.ms": 0,
     "group.initial.rebalance.delay.ms": 0,

@@ -99,12 +99,14 @@ class Writer:
         return found
 
     async def _serve(self, address: Address, outlet: _Outlet) -> None:
+        pause = _LOOK_EVERY
         try:
             async with self._brokers.connection(address) as connection:
+                pause = _PAUSE_AFTER_FAULT
                 await self._send_all(connection, outlet)
         except FAULTS as error:
             log.warning("envelope_not_sent", broker=f"{address.host}:{address.port}", error=repr(error))
-        await asyncio.sleep(_PAUSE_AFTER_FAULT)
+        await asyncio.sleep(pause)
         del self._outlets[address]
         self._leaders = {topic: leader for topic, leader in self._leaders.items() if leader != address}
         self._leaderless |= outlet.unsent
