@@ -32,6 +32,7 @@ from workloads import count_stamps, measure, read_stamps
 
 _PROCESSES = 2
 _CHAIN = 100
+_POOL = 50
 _LOGINS = """
     INSERT INTO nightrun.agent_logins
     SELECT name, 'agent.' || name || '.0', md5(random()::text), trusts
@@ -108,19 +109,19 @@ def chains(system: Nightrun, names: list[str], rounds: int) -> None:
 def burst(system: Nightrun, names: list[str], count: int, *, by_queue: bool, lead: float) -> None:
     due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=lead)
     job = {"command": "exit 0", "schedule": {"times": [{"at": f"{due:%H:%M:%S}"}]}, "zone": "UTC"}
-    jobs = {
-        f"due{number}": job | ({"queue": "all"} if by_queue else {"agent": names[number % len(names)]})
-        for number in range(count)
-    }
+    pools = {f"pool{first}": names[first : first + _POOL] for first in range(0, len(names), _POOL)}
+    places = [{"queue": pool} for pool in pools] if by_queue else [{"agent": name} for name in names]
+    jobs = {f"due{number}": job | places[number % len(places)] for number in range(count)}
+    queues = {pool: {"providers": {name: {"limit": SLOTS} for name in its}} for pool, its in pools.items()}
 
     def release() -> None:
-        system.apply("due", jobs=jobs, queues={"all": {"providers": {name: {} for name in names}}})
+        system.apply("due", jobs=jobs, queues=queues)
         if datetime.now(UTC) >= due:
             raise RuntimeError("The jobs were due before they were applied: raise --lead")
 
     starts = starts_after(system, count, release)
     first, last, stored = (moment - due.timestamp() for moment in (starts[0], starts[-1], time.time()))
-    how = "on a queue of all agents" if by_queue else "each on a named agent"
+    how = f"on queues of {_POOL} agents" if by_queue else "each on a named agent"
     print(f"{count:,} jobs due at once, {how}: first start {first:.1f} s, last {last:.1f} s, all ended {stored:.1f} s")
 
 

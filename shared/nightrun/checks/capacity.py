@@ -54,6 +54,8 @@ class _Check:
         self.budget = _SUGGESTION_BUDGET
         self.agents = {name.casefold(): name for name in definitions.agents}
         self.boxes_with_resources = {name for name, job in boxes.items() if job.resources}
+        self.misfits_of_machines: dict[tuple[object, ...], list[_Misfit]] = {}
+        """By all that decides them, as many jobs may share a queue of many agents."""
 
     def affected(self) -> Mapping[str, Job]:
         """The jobs for whose misfits this load could take the blame."""
@@ -91,7 +93,10 @@ class _Check:
             if resource := self.estate.resources.get(name):
                 yield from self._of_resource(job, boxes, name, resource)
         if not job.is_box:
-            yield from self._of_machines(job, boxes)
+            needs = job.agent, job.agents, job.queue, tuple(job.resources.items()), job.load, job.load_check, *boxes
+            if needs not in self.misfits_of_machines:
+                self.misfits_of_machines[needs] = list(self._of_machines(job, boxes))
+            yield from self.misfits_of_machines[needs]
 
     def _of_locks(self, job: Job, boxes: dict[str, Job]) -> Iterator[_Misfit]:
         for name in (*job.locks, *job.shared_locks):
