@@ -6,6 +6,7 @@ reports at once that the try has ended well.
 
 import asyncio
 import json
+import os
 import sys
 import time
 from datetime import UTC, datetime
@@ -45,7 +46,7 @@ class Agent:
     def deliver(self, envelope: Envelope) -> None:
         for line in self._links.receive(envelope, time.monotonic()) if self._admission.takes(envelope.header) else ():
             if isinstance(start := decode(line), Start):
-                print(f"{(now := datetime.now(UTC)).timestamp():.9f}", flush=True)
+                os.write(1, b"%.9f\n" % (now := datetime.now(UTC)).timestamp())  # In one piece, beside other writers.
                 ended = Ended(
                     agent=self._name, try_id=start.try_id, outcome=Outcome.EXITED, started_at=now, at=now, exit_code=0
                 )
