@@ -158,6 +158,10 @@ def main() -> None:
             names, began = [f"host{number:04}" for number in range(count)], time.monotonic()
             logins = asyncio.run(make_logins(system, names))
             print(f"Logins and topics: {time.monotonic() - began:.1f} s", flush=True)
+            began = time.monotonic()
+            with system.stopped():  # The broker suits itself to its topics when it starts.
+                pass
+            print(f"down and up: {time.monotonic() - began:.1f} s", flush=True)
             with crowd(system, logins):
                 chains(system, names, options.rounds)
                 idle(system, options.idle)

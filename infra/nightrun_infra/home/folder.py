@@ -85,7 +85,7 @@ class Home:
             for name in ("tls_at", "tls_listen", "tls_cert", "tls_key"):
                 variables[f"NIGHTRUN_{name.upper()}"] = getattr(config.options, name) or ""
             # Our own broker deletes within a second what another may keep for a quarter of an hour.
-            variables["NIGHTRUN_LOGS_IN_KAFKA"] = "" if config.options.kafka else "128MiB"
+            variables["NIGHTRUN_LOGS_IN_KAFKA"] = "" if config.options.kafka else "24MiB"
             variables |= config.options.sign_on_variables()
         return variables
 

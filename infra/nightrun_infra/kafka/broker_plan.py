@@ -61,11 +61,9 @@ class BrokerPlan:
             agents=Listener(options.agents_at, options.agents_listen) if options.agents_at else None,
         )
 
-    def properties(self, topics: int = 0) -> str:
-        # A broker that was killed cannot register again until its old session has run out. But one with many topics
-        # pauses for longer, and takes seconds to lead them again if it loses its session.
-        session = {"broker.session.timeout.ms": 3000 + 2 * topics}
-        return "".join(f"{name}={value}\n" for name, value in (_FIXED | session | self._listeners()).items())
+    def properties(self, topics: int) -> str:
+        values = _FIXED | _by_size(topics) | self._listeners()
+        return "".join(f"{name}={value}\n" for name, value in values.items())
 
     def _listeners(self) -> dict[str, object]:
         own = {BROKER_USER: self.passwords[BROKER_USER]}
@@ -100,6 +98,16 @@ class BrokerPlan:
         )
 
 
+def _by_size(topics: int) -> dict[str, object]:
+    return {
+        # A broker that was killed cannot register again until its old session has run out. But one with many topics
+        # pauses for longer, and takes seconds to lead them again if it loses its session.
+        "broker.session.timeout.ms": 3000 + 2 * topics,
+        # Reading logs waits for their replies to be deleted. But each check visits every topic.
+        "log.retention.check.interval.ms": min(max(500, topics), 5000),
+    }
+
+
 _FIXED: dict[str, object] = {
     "process.roles": "broker,controller",
     "node.id": 1,
@@ -132,8 +140,6 @@ _FIXED: dict[str, object] = {
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
     "log.segment.bytes": 128 * 1024 * 1024,
-    # Reading much of a log waits for its replies to be deleted. But each check visits every agent's topics.
-    "log.retention.check.interval.ms": 5000,
     "log.initial.task.delay.ms": 500,
     "broker.heartbeat.interval.ms": 500,
 }

@@ -21,7 +21,7 @@ _SERVICE_WAIT, _AGENT_WAIT = 2.0, 20.0
 """Seconds for which a fetch waits for a record. A longer one costs less, and shows a dead connection later."""
 _FROM_AGENTS = {
     # The end of a try is on the way to the next start.
-    topics.DEPENDENCIES: Others(re.compile(topics.from_agents(topics.DEPENDENCIES)), in_a_lane=16, wait=10),
+    topics.DEPENDENCIES: Others(re.compile(topics.from_agents(topics.DEPENDENCIES)), in_a_lane=16, wait=20),
     # Nearly all that locks hears from agents is heartbeats and acknowledgements.
     topics.LOCKS: Others(
         re.compile(topics.from_agents(topics.LOCKS)), in_a_lane=128, wait=2, rest_for_each=0.001, longest_rest=1
