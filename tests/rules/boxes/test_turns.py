@@ -43,6 +43,16 @@ def test_an_inner_box_from_before_ends_its_own_run_first(batch: Batch) -> None:
     assert [run.params["DAY"] for run in batch.world.runs.values() if run.job == "two"] == ["old", "new"]
 
 
+def test_an_inner_box_from_before_has_no_part_in_a_run_that_still_waits_in_line(batch: Batch) -> None:
+    batch.jobs(eod="type: box", inner="type: box, box: eod", one="box: inner", two="box: inner, condition: s(one)")
+    batch.behave("one", "2h", "1m")
+    batch.at("01:00", "start eod --param DAY=old", "kill eod")
+    batch.at("02:00", "pause", "start eod --param DAY=new")
+    batch.at("04:00", "resume")
+    batch.at("05:00")
+    assert [run.params["DAY"] for run in batch.world.runs.values() if run.job == "two"] == ["old", "new"]
+
+
 def test_a_rerun_does_not_take_a_run_from_before_for_done(batch: Batch) -> None:
     batch.jobs(eod="type: box, box_failure: f(side)", side="box: eod", pull="box: eod")
     batch.behave("side", "1m 1", "1m 1", "1m")

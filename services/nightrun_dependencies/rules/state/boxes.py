@@ -110,9 +110,14 @@ class Boxes:
     def sharing_its_run(self, name: str) -> Iterator[str]:
         """Those around it, up to where a job's latest run is no part of its box's."""
         for box in self.around(name):
-            if self._jobs[name].owed_by or self._jobs[name].sits_out:
+            job = self._jobs[name]
+            if job.owed_by or job.sits_out or self._is_from_before(job, self._jobs[box]):
                 return
             yield (name := box)
+
+    def _is_from_before(self, inner: JobState, outer: JobState) -> bool:
+        """A new run of the outer box may wait in line, and owes the inner box a turn only once it has begun."""
+        return self.is_running(inner.name) and self._job(inner.name).is_box and (inner.run or 0) < (outer.run or 0)
 
     def _job(self, name: str) -> Job:
         return self._definitions[name].job
