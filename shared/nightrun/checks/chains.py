@@ -75,7 +75,9 @@ class _Check:
             yield from self._defined("chains", name, "boards", board)
         for new in (step.order for step in chain.steps.values() if step.order):
             yield from self._defined("chains", name, "chains", new.chain)
-            yield from self._steps_of("chains", name, new.chain, (new.step, *new.stop_at))
+            yield from self._steps_of(
+                "chains", name, new.chain, (new.step, *new.stop_at, *new.halt_at, *new.without_locks)
+            )
         yield from self.exit_orders("chains", name, (new for step in chain.steps.values() for new in step.on_exit))
         for source in chain.files:
             try:
@@ -92,7 +94,8 @@ class _Check:
             yield self._problem("orders", name, "error", "bad-name", "an order is named CHAIN,ID")
             return
         yield from self._defined("orders", name, "chains", chain_name)
-        yield from self._steps_of("orders", name, chain_name, (order.step, order.end_step, *order.stop_at))
+        named = order.step, order.end_step, *order.stop_at, *order.halt_at, *order.without_locks
+        yield from self._steps_of("orders", name, chain_name, named)
         chain = self.definitions.chains.get(chain_name)
         # One that is sent on request may be given the rest then.
         if chain and order.schedule and (fault := chain.fault_in(order.params)):

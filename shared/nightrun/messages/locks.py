@@ -11,7 +11,7 @@ from nightrun.messages.commands import LocksAction
 from nightrun.messages.replies import Reply
 from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.status import Status
-from nightrun.model.times.window import WindowReference
+from nightrun.model.times.window import Window, WindowReference
 from nightrun.model.values import Duration, Frozen
 
 
@@ -47,6 +47,8 @@ class Needs(Frozen):
     """The job's own, by which the run can be overdue. A forced run ignores all windows."""
     min_open: Duration = timedelta(0)
     kill_at_close: bool = False
+    ends_with: Window | None = None
+    """Periods that it does not wait for. A try that begins in one is killed when that closes."""
     stays_when_overdue: bool = True
     """Whether it then keeps its place for the next opening, or leaves the line."""
     gate: WindowReference | None = None

@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from nightrun.model.formulas import Formula
+from nightrun.model.formulas.parser import parse
 from nightrun.model.values import MAX_NAME, Frozen, Limit, Text
 
 MAX_TOKENS = 500
@@ -28,6 +29,11 @@ class Board(Frozen):
     """In place of `lifetime`: when a notice is deleted, in milliseconds since 1970."""
     unsupported: tuple[Text, ...] = ()
     """What the source asked for that Nightrun cannot honour. The steps that use the board fail."""
+
+    def recalls(self) -> set[tuple[str, str]]:
+        """The jobs and labels whose values its formulas read."""
+        formulas = (each for each in (self.post_id, self.expect_id, self.expires_at) if each and "variable" in each)
+        return {each for formula in formulas for each in parse(formula).recalls}
 
 
 class _Group(NamedTuple):

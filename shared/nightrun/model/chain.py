@@ -62,6 +62,10 @@ class NewOrder(Frozen):
     step: Label | None = None
     stop_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
     """It ends when it comes to one of these steps, which it does not take."""
+    halt_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    """A failure at one of these steps halts it, whatever the step's `on_error`."""
+    without_locks: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    """It takes the steps that are `within` one of these without that step's locks."""
     same_date: bool = True
     """It has its sender's business date, and not that of the moment."""
     any_time: bool = False
@@ -83,6 +87,8 @@ def _duration_or_formula(text: str) -> str:
     return checked(text)
 
 
+GIVE_VALUES = ("job", "fork", "fail")
+"""The keys of the steps whose values an order can remember."""
 _WAITS = ("sleep", "prompt", "during", "cycle")
 _ON_NOTICES = ("post", "expect", "consume", "release")
 _ACTIONS = (*_WAITS, *_ON_NOTICES, "order", "result", "job", "when", "fork", "attempt", "again", "locks", "fail")
@@ -115,7 +121,7 @@ class Step(Frozen):
     values_win: bool = False
     """Its job gets what earlier jobs wrote as its parameters, in spite of the chain's `params_win`."""
     remember: bool = False
-    """The order keeps what its job last wrote, for `variable()` with a `job` or a `label`."""
+    """The order keeps the values that it last gave, for `variable()` with a `job` or a `label`."""
     when: Formula | None = None
     otherwise: Label | None = None
     """Where to go if `when` is false, a `cycle` is over, or `during` has no period on the order's date."""
@@ -167,8 +173,8 @@ class Step(Frozen):
             raise ValueError("otherwise needs when, during or cycle")
         if self.on_exit and not self.job:
             raise ValueError("on_exit needs job")
-        if self.remember and not self.job:
-            raise ValueError("remember needs job")
+        if self.remember and not self.gives_values:
+            raise ValueError("remember needs job, fork or fail")
         if self.values and not self.fail:
             raise ValueError("values needs fail")
         if (self.arguments or self.env) and not self.job:
@@ -178,6 +184,10 @@ class Step(Frozen):
     @property
     def is_end(self) -> bool:
         return not any(getattr(self, key) for key in _ACTIONS)
+
+    @property
+    def gives_values(self) -> bool:
+        return any(getattr(self, key) for key in GIVE_VALUES)
 
     def is_skipped_on(self, day: date | None) -> bool:
         return bool(self.only_on and day and not any(days.includes(day) for days in self.only_on))
@@ -381,8 +391,10 @@ class StandingOrder(Frozen):
     priority: Priority | None = None
     overlap: bool = False
     """It is sent when it is due even if its last pass has not ended, and then has the id `ID#NUMBER`."""
+    halt_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    without_locks: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
     any_time: bool = False
-    """As for an order that a step sends."""
+    """These three are as for an order that a step sends."""
     unsupported: tuple[Text, ...] = ()
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from nightrun.clock import instant, instants, wall_time
 from nightrun.model.times.schedule import DAY
 from nightrun.model.times.window import Period, Window
-from nightrun.windows.spans import Span
+from nightrun.windows.spans import Span, union
 
 
 def days_around(within: Span, zone: ZoneInfo) -> tuple[date, date]:
@@ -33,6 +33,13 @@ def of_periods(window: Window, zone: ZoneInfo, within: Span) -> Iterator[Span]:
                     yield _as_autosys(opening, closing, zone)
                 else:
                     yield instant(opening, zone), instant(closing, zone)
+
+
+def closing_if_open(window: Window, zone: ZoneInfo, now: datetime) -> datetime | None:
+    """Of the periods that are open now, with those that follow without a gap. None if there is none in sight."""
+    horizon = now + 400 * DAY
+    spans = union(of_periods(window, zone, (now, horizon)))
+    return next((closing for opening, closing in spans if opening <= now < closing < horizon), None)
 
 
 def _days_before(period: Period) -> int:

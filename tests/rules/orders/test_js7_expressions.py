@@ -2,7 +2,7 @@
 
 import pytest
 
-from formats.js7 import attempt, fork, lock, run, shell, when, zipped
+from formats.js7 import attempt, block, fork, lock, run, shell, when, zipped
 from rules.jobs.test_dates import writes
 from rules.orders.test_js7_schedules import load, running_env
 
@@ -58,9 +58,32 @@ def test_a_job_keeps_what_it_wrote_when_another_writes_the_same_name(batch):
     assert running_env(batch)["X"] == "12"
 
 
-def test_a_label_that_is_of_no_job_is_unsupported(batch):
-    load(batch, lock("x") | {"label": "x"}, when("variable('a', label=x) == ''", run("a"), run("b")))
-    assert "names no job's step" in batch.world.night.chain("w").unsupported[0]
+def test_the_variables_of_a_fork_a_fail_and_an_instruction_without_values(batch):
+    branch = {"id": "1", "workflow": block() | {"result": {"x": "'joined'"}}}
+    fail = {"TYPE": "Fail", "label": "no", "namedValues": {"x": "failed", "returnCode": 7}}
+    formulas = {name.upper(): f"variable('x', label={name}, default='none')" for name in ("both", "no", "other")}
+    formulas["CODE"] = "variable('returnCode', label=no)"
+    body = {"TYPE": "Fork", "label": "both", "branches": [branch]}, attempt(fail, label="other"), run("a")
+    load(batch, *body, a=shell(executable={"env": formulas}))
+    batch.at("01:00", "order w")
+    batch.at("01:00:30")
+    assert [running_env(batch)[name] for name in formulas] == ["joined", "failed", "none", "7"]
+
+
+def test_a_label_that_names_no_step_is_unsupported(batch):
+    load(batch, run("a"), lock("x") | {"label": "a"}, when("variable('x', label=a) == ''", run("a"), run("b")))
+    assert "is not its step's name" in batch.world.night.chain("w").unsupported[0]
+
+
+def test_a_board_reads_the_variable_of_a_job(batch):
+    board = {"postOrderToNoticeId": "variable('x', job=a) ++ variable('x', label=second)"}
+    (file := batch.folder / "board.zip").write_bytes(zipped({"done.noticeboard.json": board}))
+    batch.do(f"apply {file}")
+    load(batch, run("a"), run("b", label="second"), {"TYPE": "PostNotices", "noticeBoardNames": ["done"]})
+    batch.at("01:00", "order w")
+    writes(batch, "w/a", x="1")
+    writes(batch, "w/b", x="2")
+    assert list(batch.world.night.notices) == [("done", "12")]
 
 
 def test_the_agent_is_asked_for_a_file(batch):

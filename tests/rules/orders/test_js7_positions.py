@@ -2,7 +2,7 @@
 
 import pytest
 
-from formats.js7 import assigned, attempt, block, fork, run, schedule, shell, when, workflow, zipped
+from formats.js7 import assigned, attempt, block, fork, lock, run, schedule, shell, when, workflow, zipped
 from rules.orders.test_js7_expressions import started
 from rules.orders.test_js7_schedules import MORNINGS, load
 
@@ -11,7 +11,7 @@ BODY = (
     run("a"),
     {"TYPE": "If", "label": "pick", "predicate": "true", "then": block(run("b"), run("c")), "else": block(run("a"))},
     fork(run("a"), run("b"), label="both"),
-    attempt(run("c"), label="careful"),
+    attempt(run("c"), {"TYPE": "Retry"}, label="careful"),
 )
 
 
@@ -24,6 +24,7 @@ def at_two(**keys):
     [
         ({"startPosition": [1, "then", 1], "endPositions": [[2]]}, "c"),
         ({"startPosition": [3, "try+0", 0], "endPositions": [[4]]}, "c"),
+        ({"blockPosition": "careful+try"}, "c"),
         ({"endPositions": [[1, "then", 1]]}, "ab"),
         ({"blockPosition": "pick+then"}, "bc"),
         ({"blockPosition": "pick+else"}, "a"),
@@ -48,7 +49,7 @@ def test_positions_and_blocks(batch, positions, expected, is_added):
 @pytest.mark.parametrize(
     ("positions", "words"),
     [
-        ({"blockPosition": "careful+try"}, "needs the instruction around it"),
+        ({"blockPosition": "careful+catch"}, "its Retry needs the instruction around it"),
         ({"blockPosition": "nothing"}, "has no block"),
         ({"blockPosition": [[1]]}, "has no block"),
         ({"startPosition": [9]}, "no instruction"),
@@ -60,6 +61,90 @@ def test_a_position_that_cannot_be_honoured_runs_nothing(batch, positions, words
     load(batch, *BODY, times=at_two(positions=positions))
     assert words in batch.world.night.standing["w,s"].definition.unsupported[0]
     assert started(batch) == ""
+
+
+def cycle(*body):
+    scheme = {"repeat": {"TYPE": "Continuous", "pause": 60, "limit": 3}, "admissionTimeScheme": MORNINGS}
+    return {"TYPE": "Cycle", "schedule": {"schemes": [scheme]}, "cycleWorkflow": block(*body)}
+
+
+@pytest.mark.parametrize(
+    ("outer", "name"),
+    [
+        ({"TYPE": "Segment"}, "segment"),
+        ({"TYPE": "AdmissionTime", "admissionTimeScheme": {}}, "admissionTime"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("positions", "expected"),
+    [
+        (lambda name: {"startPosition": [1, name, 1, "then", 1]}, "cac"),
+        (lambda name: {"startPosition": [1, name, 0], "endPositions": [[1, name, 2]]}, "bbc"),
+        (lambda name: {"blockPosition": [1, name], "startPosition": [1, name, 2]}, "a"),
+        (lambda _: {"blockPosition": "part"}, "bbca"),
+        (lambda _: {"blockPosition": "pick+then"}, "bc"),
+        (lambda _: {"startPosition": [1, "then", 0]}, ""),
+    ],
+)
+def test_positions_in_a_segment_or_an_admission_time(batch, outer, name, positions, expected):
+    body = run("a"), outer | {"label": "part", "block": block(run("b"), BODY[1], run("a"))}, run("c")
+    load(batch, *body, times=at_two(positions=positions(name)))
+    assert started(batch) == expected
+
+
+FAILING = run("a"), attempt(run("b"), run("a")), run("b"), run("c")
+
+
+@pytest.mark.parametrize(
+    ("outer", "position"),
+    [
+        (attempt(run("c"), run("c")) | {"try": block(*FAILING)}, [0, "try"]),
+        (attempt(run("c"), *FAILING), [0, "catch"]),
+        (attempt(lock("x", *FAILING), run("c")), [0, "try", 0, "lock"]),
+        (cycle(*FAILING), [0, "cycle"]),
+        ({"TYPE": "Fork", "joinIfFailed": True, "branches": [{"id": "x", "workflow": block(*FAILING)}]}, [0, "fork+x"]),
+    ],
+)
+def test_an_order_in_a_block_knows_nothing_of_the_instructions_around_it(batch, outer, position):
+    batch.behave("w/b", "1m 1", "1m 1", "1m")
+    load(batch, outer, run("a"), times=at_two(positions={"blockPosition": position}))
+    batch.at("02:00:30")
+    [order] = batch.world.night.orders.values()
+    assert order.hold is None
+    batch.at("03:00")
+    assert (order.status.name, batch.starts("w/c")) == ("FAILURE", [])
+    batch.do("resume-order w s")
+    assert started(batch) == "ababbc"
+    assert not batch.world.night.orders
+
+
+@pytest.mark.parametrize(
+    ("outer", "name", "words"),
+    [(cycle({"TYPE": "Break"}), "cycle", "its Break"), (lock("x", lock("y", run("a"))), "lock", "its Lock")],
+)
+def test_a_block_that_needs_the_instruction_around_it(batch, outer, name, words):
+    load(batch, outer, times=at_two(positions={"blockPosition": [0, name]}))
+    assert words in batch.world.night.standing["w,s"].definition.unsupported[0]
+
+
+@pytest.mark.parametrize(
+    ("is_forced", "skips", "expected"), [(True, True, "ab"), (False, True, "b"), (False, False, "")]
+)
+def test_only_a_forced_order_enters_an_admission_time_without_periods(batch, is_forced, skips, expected):
+    admission = {"TYPE": "AdmissionTime", "skipIfNoAdmissionStartForOrderDay": skips, "block": block(run("a"))}
+    load(batch, admission, run("b"), times=at_two(forceJobAdmission=is_forced))
+    assert started(batch) == expected
+
+
+@pytest.mark.parametrize(("opens", "starts"), [(1, {"b": [], "c": ["04:00"]}), (3, {"b": ["07:00"], "c": []})])
+def test_a_forced_job_is_killed_only_with_a_period_in_which_it_began(batch, opens, starts):
+    times = {"periods": [{"TYPE": "DailyPeriod", "secondOfDay": opens * HOUR, "duration": 3 * HOUR}]}
+    job = shell(admissionTimeScheme=times, killAtEndOfAdmissionPeriod=True)
+    batch.behave("w/a", "5h")
+    body = attempt(run("a"), run("c")) | {"try": block(run("a"), run("b"))}
+    load(batch, body, times=at_two(forceJobAdmission=True), a=job)
+    batch.at("12:00")
+    assert {name: batch.starts(f"w/{name}") for name in "bc"} == starts
 
 
 @pytest.mark.parametrize(

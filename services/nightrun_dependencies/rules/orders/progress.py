@@ -33,6 +33,8 @@ class Sending(NamedTuple):
     stop_at: tuple[str, ...] = ()
     descent: Descent | None = None
     any_time: bool = False
+    halt_at: tuple[str, ...] = ()
+    without_locks: tuple[str, ...] = ()
 
 
 def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Order:
@@ -44,12 +46,15 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
     order.given, order.sender, order.backdated = list(given.params), given.sender, given.backdated
     order.due_at = order.scheduled_for = given.due_at
     order.stop_at, order.descent = given.stop_at, given.descent
+    order.halt_at, order.without_locks = given.halt_at, given.without_locks
     order.any_time = given.any_time or bool(standing and standing.definition.any_time)
     order.date = given.date or date_at(state, chain, order_id, given.due_at or state.now)
     if standing:
         defined = standing.definition
         order.step, order.end_step, order.priority = defined.step or order.step, defined.end_step, defined.priority
         order.standing_params, order.stop_at = defined.params, given.stop_at or defined.stop_at
+        order.halt_at = given.halt_at or defined.halt_at
+        order.without_locks = given.without_locks or defined.without_locks
     order.step, order.priority = given.step or order.step, given.priority or order.priority
     state.orders.index(state.orders.put(order))
     record_order(state, order, None, Cause.SCHEDULE if given.due_at else Cause.ORDER)
@@ -115,7 +120,8 @@ def go_to(
     state.orders.put(order).step = name or order.step
     if order.wait and order.wait.step != name:
         state.orders.set_wait(order, None)
-    locking = (name if step.locks else step.within) if step else None
+    within = step.within if step and step.within not in order.without_locks else None
+    locking = name if step and step.locks else within
     if order.hold and not locks.is_for(state, order.chain, order.hold, locking):
         locks.give_up(state, order)
     if order.canceled:

@@ -72,7 +72,7 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
     params = texts_of(new.params, variables_of(state, order, step))
     order_id = id_from(state, order, step, new.id) if new.id else None
     check_sending(state, new.chain, order_id, new.step, params, None)
-    for name in new.stop_at:
+    for name in (*new.stop_at, *new.halt_at, *new.without_locks):
         refuse_unknown_step(state, new.chain, name)
     descent = descent_of(state, state.orders.lineage(order)[-1], new.chain)
     if reason := runs_away(state, descent, new.chain):
@@ -81,6 +81,7 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
         progress.suspend(state, order, Mark(progress.ITSELF, state.now, reason), Cause.CIRCLE, alarm=not is_told)
         return
     given = progress.Sending(params, new.step, stop_at=new.stop_at, descent=descent, any_time=new.any_time)
+    given = given._replace(halt_at=new.halt_at, without_locks=new.without_locks)
     if new.same_date:
         given = given._replace(date=date_of(state, order), backdated=order.backdated)
     progress.send(state, new.chain, order_id, given)

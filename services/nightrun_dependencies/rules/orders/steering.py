@@ -106,9 +106,11 @@ def review_fork(state: Night, order: Order) -> None:
 
 def _fail_as_written(state: Night, order: Order, step: Step, formula: str) -> None:
     message, values = as_text(evaluate(formula, variables_of(state, order, step))), dict(step.values)
-    if _EXIT_CODE.fullmatch(code := values.pop("returnCode", "")):
-        order.exit_code = int(code)
-    step_results.step_ended(state, order, Ending(Status.FAILURE, Cause.ORDER, message, values=tuple(values.items())))
+    exit_code = int(code) if _EXIT_CODE.fullmatch(code := values.pop("returnCode", "")) else None
+    if exit_code is not None:
+        order.exit_code = exit_code
+    ending = Ending(Status.FAILURE, Cause.ORDER, message, exit_code=exit_code, values=tuple(values.items()))
+    step_results.step_ended(state, order, ending)
 
 
 def _give_result(state: Night, order: Order, step: Step) -> None:
@@ -148,6 +150,7 @@ def _branch(state: Night, order: Order, first: str) -> Order:
     branch.scheduled_for, branch.exit_code = order.scheduled_for, order.exit_code
     branch.date, branch.backdated = order.date, order.backdated
     branch.stop_at, branch.any_time = order.stop_at, order.any_time
+    branch.halt_at, branch.without_locks = order.halt_at, order.without_locks
     branch.timed_out, branch.remembered = order.timed_out, order.remembered
     branch.given, branch.overruled = order.given, order.overruled
     return branch

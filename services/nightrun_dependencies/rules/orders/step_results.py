@@ -33,7 +33,7 @@ def step_ended(state: Night, order: Order, ending: Ending | None, *, is_told: bo
     state.orders.set_wait(order, None)
     if step.job or step.fork or ending.status is not Status.SUCCESS:
         order.timed_out = ending.cause is Cause.TIMEOUT
-    if not (take_values(state, order, dict(ending.values)) and remember(order, step, ending)):
+    if not (take_values(state, order, dict(ending.values)) and remember(state, order, step, ending)):
         progress.fail(state, order, f"its parameters grew past {MAX_PARAMETER_BYTES:,} bytes")
         return
     job = state.job(step.job) if had_run and step.job and step.job in state.jobs else None
@@ -64,7 +64,9 @@ def _step_failed(state: Night, order: Order, step: Step, ending: Ending, *, is_t
     order.told = is_told and (order.told or set(order.failed_steps) <= {order.step})
     # To catch what could not even be tried would let the order succeed without that work.
     halts = step.on_error == "halt" or (step.on_error == "catch" and ending.cause is Cause.UNSUPPORTED)
-    if step.on_error == "suspend" and not order.canceled:
+    if order.step in order.halt_at and not order.canceled:
+        _halt(state, order, step, ending.cause, alarm=not is_told)
+    elif step.on_error == "suspend" and not order.canceled:
         progress.suspend(state, order, Mark(progress.ITSELF, state.now, order.message), ending.cause, alarm=not is_told)
     elif halts and not order.canceled:
         _halt(state, order, step, ending.cause, alarm=not is_told)

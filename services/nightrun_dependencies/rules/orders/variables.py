@@ -127,16 +127,26 @@ def take_values(state: Night, order: Order, values: dict[str, str]) -> bool:
     return True
 
 
-def remember(order: Order, step: Step, ending: Ending) -> bool:
+def remember(state: Night, order: Order, step: Step, ending: Ending) -> bool:
     """False if the values do not fit. A run that did not end by itself leaves those of the run before."""
-    if not (step.remember and step.job and ending.cause in (Cause.EXIT, Cause.BAD_OUTPUT)):
+    if step.job and ending.cause not in (Cause.EXIT, Cause.BAD_OUTPUT):
+        return True
+    writers = {("label", order.step), *([("job", step.job.rpartition("/")[2])] if step.job else [])}
+    if not (step.remember or (step.gives_values and _is_read_by_a_board(state, order, writers))):
         return True
     values = dict(ending.values) | ({} if ending.exit_code is None else {"returnCode": str(ending.exit_code)})
-    writers = written_by("label", order.step), written_by("job", step.job.rpartition("/")[2])
-    remembered = order.remembered | dict.fromkeys(writers, values)
-    if fits := size_of(_flat(remembered)) <= len(writers) * MAX_PARAMETER_BYTES:
+    remembered = order.remembered | {written_by(*writer): values for writer in sorted(writers)}
+    if fits := size_of(_flat(remembered)) <= 2 * MAX_PARAMETER_BYTES:
         order.remembered = remembered
     return fits
+
+
+def _is_read_by_a_board(state: Night, order: Order, writers: set[tuple[str, str]]) -> bool:
+    """A JS7 workflow may be read without its boards, so its steps cannot say `remember` for them."""
+    if (chain := state.chain(order.chain)).dialect != "js7" or not state.boards:
+        return False
+    names = (name for step in chain.steps.values() if step.post or step.expect for name in step.boards)
+    return any(writers & state.boards[name].board.recalls() for name in names if name in state.boards)
 
 
 def _flat(remembered: dict[str, dict[str, str]]) -> dict[str, str]:

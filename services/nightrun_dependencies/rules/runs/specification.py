@@ -12,6 +12,7 @@ from nightrun.model.capacity import DEFAULT_PRIORITY
 from nightrun.model.job import INHERITED, Job, keys_with
 from nightrun.model.parameters import can_be_defined, can_be_variable, prefixed, with_long_lists_marked
 from nightrun.model.status import Cause
+from nightrun.model.times.window import Window
 from nightrun_dependencies.rules.jobs.skips import as_window
 from nightrun_dependencies.rules.orders.variables import js7_env
 from nightrun_dependencies.rules.state.night import Night
@@ -42,6 +43,14 @@ def effective_definition(state: Night, name: str, overrides: dict[str, Any]) -> 
     return job.model_copy(update=changes) if changes else job
 
 
+def _admission_times(state: Night, run: Run) -> Window | None:
+    """Those that the run's order disregards. JS7 still ends a forced job with the period in which it began."""
+    order = state.orders.get(run.order) if run.order else None
+    if not (order and order.any_time and state.chain(order.chain).dialect == "js7"):
+        return None
+    return window if isinstance(window := state.job(run.job).window, Window) else None
+
+
 def needs_of(state: Night, run: Run) -> Needs:
     job, policy = run.definition, run.definition.retry
     boxes = list(state.boxes.around(run.job))
@@ -65,6 +74,7 @@ def needs_of(state: Night, run: Run) -> Needs:
         window=job.window or as_window(job),
         min_open=job.min_open,
         kill_at_close=job.kill_at_close,
+        ends_with=_admission_times(state, run) if job.kill_at_close else None,
         stays_when_overdue=stays_when_overdue(run),
         gate=run.gate,
     )

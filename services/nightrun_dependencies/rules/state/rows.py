@@ -658,6 +658,8 @@ class Order:
     """Whether its latest result was a job's timeout."""
     remembered: dict[str, dict[str, str]] = field(default_factory=dict)
     """What the steps with `remember` last wrote, by `written_by`."""
+    halt_at: tuple[str, ...] = ()
+    without_locks: tuple[str, ...] = ()
 
     def skips(self, step: Step) -> bool:
         return not self.any_time and step.is_skipped_on(self.date)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from nightrun import topics
 from nightrun.messages.agent import (
@@ -14,6 +15,7 @@ from nightrun.messages.agent import (
     upgrade_advice,
 )
 from nightrun.messages.locks import AgentTooOld, BoxGranted, Granted, Waits
+from nightrun.windows.periods import closing_if_open
 from nightrun_locks.rules import absences
 from nightrun_locks.rules.ledger import Ledger, unobserved
 from nightrun_locks.rules.queueing import holdings, kept_resources, line, pools
@@ -95,7 +97,10 @@ def _report(state: Ledger, claim: Claim, found: Assessment) -> bool:
 
 
 def _grant(state: Ledger, claim: Claim, route: Route) -> None:
-    if claim.needs.kill_at_close and claim.window and (opening := state.openings[claim.window]).closes:
+    if window := claim.needs.ends_with:
+        zone = ZoneInfo(window.zone or claim.needs.zone or state.zone)
+        state.claims.put(claim).kill_at = closing_if_open(window, zone, state.now)
+    elif claim.needs.kill_at_close and claim.window and (opening := state.openings[claim.window]).closes:
         closing, known_until = opening.closes + opening.min_open, state.timelines[opening.key].until
         state.claims.put(claim).kill_at = closing if known_until and closing < known_until else None
     line.leave(state, claim)

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from nightrun.formats.js7.jobs import constant, formula_of, refuse_history
+from nightrun.formats.js7.jobs import constant, formula_of
 from nightrun.formats.js7.tree import Node
 from nightrun.model.formulas import FormulaError, evaluate
 from nightrun.model.formulas.parser import parse
@@ -23,15 +23,24 @@ def board_of(root: Node) -> dict[str, Any]:
     is_by_plan = any("plannable" in (root.get(str, key) or "").lower() for key in ("boardType", "TYPE"))
     for key, spellings in _IDS.items():
         if spelling := next((each for each in spellings if root.values.get(each)), None):
-            formula = refuse_history(formula_of(root, spelling, reasons), reasons)
+            formula = _formula(root, spelling, reasons, is_by_plan=is_by_plan)
             if is_by_plan:
                 board[key] = f"$js7OrderDate ++ '/' ++ ({formula})" if formula.strip("'\" ") else None
             elif not _gives_the_date(formula):
                 board[key] = formula
     if root.raw("endOfLife"):
-        lifetime = _lifetime(formula := refuse_history(formula_of(root, "endOfLife", reasons), reasons))
+        lifetime = _lifetime(formula := _formula(root, "endOfLife", reasons, is_by_plan=is_by_plan))
         board |= {"lifetime": lifetime} if lifetime else {"expires_at": formula}
     return board
+
+
+def _formula(root: Node, key: str, reasons: list[str], *, is_by_plan: bool) -> str:
+    parsed = parse(formula := formula_of(root, key, reasons))
+    if any(each.name == "js7CatchCount" for each in parsed.references):
+        reasons.append("in a board, catchCount is not supported")
+    if parsed.recalls and is_by_plan:
+        reasons.append("as in JS7, variable() with a job or a label finds nothing in a plannable board")
+    return formula
 
 
 def _gives_the_date(formula: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from nightrun.model.chain import GIVE_VALUES
 from nightrun.model.formulas.parser import parse, substituted
 
 _Step = dict[str, Any]
@@ -23,11 +24,11 @@ def remember_values(steps: dict[str, _Step], labeled: set[str], reasons: list[st
     recalls = {each for formula in formulas if "variable" in formula for each in parse(formula).recalls}
     for name, step in steps.items() if recalls else ():
         wanted = {("job", step.get("job", "").rpartition("/")[2]), *[("label", name)] * (name in labeled)}
-        if "job" in step and wanted & recalls:
+        if step.keys() & GIVE_VALUES and wanted & recalls:
             step["remember"] = True
     for kind, name in sorted(recalls):
-        if kind == "label" and not (name in labeled and "job" in steps[name]):
-            reasons.append(f"variable() with the label {name[:255]}, which names no job's step, is not supported")
+        if kind == "label" and name not in labeled:
+            reasons.append(f"variable() with the label {name[:255]}, which is not its step's name, is not supported")
 
 
 def _places(step: _Step) -> Iterator[tuple[dict[str, str], str]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from nightrun.formats.common.source import Fault
@@ -11,7 +11,7 @@ from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.fork_list import for_each_of
 from nightrun.formats.js7.formulas_in_steps import count_catches, remember_values
 from nightrun.formats.js7.jobs import formula_of, formulas_of, read_job
-from nightrun.formats.js7.positions import Block, FindOutline, Outline, Path
+from nightrun.formats.js7.positions import SEGMENT, Block, FindOutline, Outline, Path
 from nightrun.formats.js7.tree import Node
 from nightrun.model.formulas import FormulaError
 
@@ -19,7 +19,9 @@ _MAX_STEPS = 10_000
 _ONLY_DESCRIBE = ("position", "positionString", "sourcePos", "state")
 _AGENT = ("agentName", "agentPath", "agentId")
 """Of an instruction with others in it. Each of their jobs names its own."""
-_GROUPS = {"Segment": None, "Options": "options", "StickySubagent": "stickySubagent"}
+_GROUPS = {"Segment": SEGMENT, "Options": "options", "StickySubagent": "stickySubagent"}
+_NEVER = {"dates": date(1970, 1, 1)}
+"""A period that no order waits for, and that one with `any_time` passes."""
 _Step = dict[str, Any]
 
 
@@ -40,26 +42,26 @@ class _Scope:
     """Where a Break goes."""
     finish: str | None = None
     """Where a Finish goes, in a branch that has a result."""
-    path: Path | None = ()
-    """The position of the block or the instruction. None inside one whose name in a position is not known."""
+    path: Path = ()
+    """The position of the block or the instruction."""
     label: str | None = None
     """The instruction's."""
     catches: str = "0"
     """The formula for `catchCount`."""
 
-    def inside(self, branch: str | None, label_suffix: str | None = None) -> "_Scope":
+    def inside(self, branch: str, label_suffix: str | None = None) -> "_Scope":
         """For a block of the instruction. JOC names the block after that instruction's label."""
-        is_choice = branch is not None and branch.startswith(("then", "else"))
+        is_choice = branch.startswith(("then", "else"))
         return replace(
             self,
-            path=None if self.path is None or branch is None else (*self.path, branch),
+            path=(*self.path, branch),
             label=self.label and self.label + (f"+{label_suffix}" if label_suffix else ""),
-            catches=self.catches if is_choice else {"try": "tryCount - 1", "catch": "tryCount"}.get(branch or "", "0"),
+            catches=self.catches if is_choice else {"try": "tryCount - 1", "catch": "tryCount"}.get(branch, "0"),
         )
 
-    @property
-    def stands_alone(self) -> bool:
-        return bool(self.uncaught) and not (self.catch or self.attempt or self.within or self.after_cycle)
+    def depths_of(self, branch: str) -> list[int]:
+        """The lengths of the positions of the blocks of this kind around it, outermost first."""
+        return [depth for depth, each in enumerate(self.path, 1) if str(each).partition("+")[0] == branch]
 
 
 class Compiler:
@@ -76,13 +78,15 @@ class Compiler:
         self._uses: Counter[str] = Counter()
         self._retried: set[str] = set()
         self._inner_locks: list[str] = []
+        self._handled: list[tuple[str, int]] = []
+        """The steps whose failure a Try or a Fork deals with, and the depth of its block."""
+        self._ties: list[tuple[str, int]] = []
+        """The instructions that work on one around them, and the depth of its block."""
         self._end = self._name("end", 0)
 
     def compile(self, workflow: Node) -> None:
         self._block(workflow, self._end, _Scope())
         self.steps[self._end] = {}
-        if any(job.data.get("kill_at_close") for job in self.jobs.values()):
-            self.outline.resists_force = "a job has killAtEndOfAdmissionPeriod"
         try:
             for name, formula in self._catches.items():
                 count_catches(self.steps[name], formula)
@@ -109,27 +113,34 @@ class Compiler:
             node.get(str, "label") or node.get(str, "jobName") or node.need(str, "TYPE").lower() for node in nodes
         )
         names = [*(self._name(wish, node.line) for wish, node in zip(wishes, nodes, strict=True)), after]
-        if scope.path is not None:
-            self.outline.blocks[scope.path] = Block(names, scope.stands_alone)
-            self.outline.labels |= {scope.label: scope.path} if scope.label else {}
+        self.outline.labels |= {scope.label: scope.path} if scope.label else {}
+        handled, ties = len(self._handled), len(self._ties)
         for number, (node, name, following) in enumerate(zip(nodes, names, names[1:], strict=False)):
             if (label := node.get(str, "label")) == name:
                 self._labeled.add(name)
-            path = None if scope.path is None else (*scope.path, number)
-            self._instruction(node, name, following, replace(scope, path=path, label=label))
+            self._instruction(node, name, following, replace(scope, path=(*scope.path, number), label=label))
+        self.outline.blocks[scope.path] = Block(
+            names,
+            halt_at=[name for name, depth in self._handled[handled:] if depth <= len(scope.path)],
+            without_locks=[scope.within] if scope.within else [],
+            needs=next((kind for kind, depth in self._ties[ties:] if depth <= len(scope.path)), None),
+        )
         return names[0]
 
     def _step(self, name: str, after: str, scope: _Scope) -> _Step:
         on_error = {"on_error": "catch", "error": scope.catch} if scope.catch else scope.uncaught
         if scope.stops:
             on_error = {"on_error": "suspend"}
+        elif scope.catch or not scope.uncaught:
+            self._handled.append((name, scope.depths_of("try" if scope.catch else "fork")[-1]))
         self._catches[name] = scope.catches
         self.steps[name] = {"next": after, "within": scope.within, "tries_of": scope.tries_of, **on_error}
         return self.steps[name]
 
     def _instruction(self, node: Node, name: str, after: str, scope: _Scope) -> None:
         kind = node.get(str, "TYPE") or ("Execute.Named" if node.raw("jobName") else node.need(str, "TYPE"))
-        step = self._step(name, after, replace(scope, catch=None) if node.get(bool, "uncatchable") else scope)
+        own = replace(scope, catch=None) if node.get(bool, "uncatchable") else scope
+        step = self._step(name, after, _Scope(catches=scope.catches) if kind == "Finish" else own)
         match kind:
             case "Execute.Named" | "Execute.Anonymous":
                 step |= self._execute(node, name, named=kind == "Execute.Named")
@@ -146,6 +157,7 @@ class Compiler:
                     raise node.fault("a Retry stands only in the catch of a Try")
                 step["again"] = scope.attempt
                 self._retried.add(scope.attempt)
+                self._ties.append((kind, scope.depths_of("catch")[-1]))
             case "Lock":
                 self._lock(node, name, after, scope)
             case "Fail":
@@ -169,6 +181,7 @@ class Compiler:
                 if scope.after_cycle is None:
                     raise node.fault("a Break stands only in a Cycle, and not in a Fork inside that")
                 step |= {"when": "true", "next": scope.after_cycle}
+                self._ties.append((kind, scope.depths_of("cycle")[-1]))
             case "Sleep":
                 step["sleep"] = step_keys.sleep(node, self.reasons)
             case "Prompt":
@@ -206,12 +219,10 @@ class Compiler:
         )
 
     def _admission(self, node: Node, after: str, scope: _Scope) -> _Step:
-        scheme, first = node.child("admissionTimeScheme"), self._block(node.child("block"), after, scope.inside(None))
+        first = self._block(node.child("block"), after, scope.inside("admissionTime"))
         skips = node.get(bool, "skipIfNoAdmissionStartForOrderDay", "skipIfNoAdmissionForOrderDay")
-        if periods := list(periods_of(scheme, self.reasons)):
-            return {"during": periods, "next": first, "otherwise": after if skips else None}
-        self.outline.resists_force = "an AdmissionTime has no period"
-        return {"when": "true"} if skips else {"fail": "'it has no admission time'"}
+        periods = list(periods_of(node.child("admissionTimeScheme"), self.reasons)) or [_NEVER]
+        return {"during": periods, "next": first, "otherwise": after if skips else None}
 
     def _cycle(self, node: Node, name: str, after: str, scope: _Scope) -> _Step:
         back = self._extra(f"{name}-again", node, {"again": name}, after, scope)
@@ -309,5 +320,6 @@ class Compiler:
             self._inner_locks.append(lock)
         if scope.within:
             self.steps[name]["when"] = "true"
+            self._ties.append(("Lock", scope.depths_of("lock")[0]))
         inner = replace(scope.inside("lock"), within=outer, held=frozenset(held))
         self.steps[name]["next"] = self._block(node.child("lockedWorkflow"), after, inner)

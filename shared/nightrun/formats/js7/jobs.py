@@ -62,13 +62,6 @@ def formula_of(node: Node, key: str, reasons: list[str], *, is_value: bool = Fal
         return "''"
 
 
-def refuse_history(formula: str, reasons: list[str]) -> str:
-    """For one that belongs to no step, so that nothing is kept for it."""
-    if (parsed := parse(formula)).recalls or any(each.name == "js7CatchCount" for each in parsed.references):
-        reasons.append("outside an instruction, catchCount and variable() with a job or a label are not supported")
-    return formula
-
-
 def formulas_of(node: Node, reasons: list[str], *, for_job: bool = False) -> dict[str, str]:
     return {key: formula_of(node, key, reasons, is_value=True, for_job=for_job) for key in node.values}
 

@@ -4,16 +4,34 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nightrun.formats.js7.tree import Node
+from nightrun.formats.js7.tree import MAX_DEPTH, Node
 
 Path = tuple[int | str, ...]
+SEGMENT = "segment"
+_OTHER_BLOCKS = [
+    "then",
+    "else",
+    "try",
+    "catch",
+    "fork",
+    "lock",
+    "cycle",
+    "consumeNotices",
+    "stickySubagent",
+    "options",
+    "admissionTime",
+]
 
 
 class Block(NamedTuple):
     steps: list[str]
     """That of each instruction, and then the one that follows the block."""
-    stands_alone: bool
-    """Whether its steps do the same for an order that knows nothing of the instructions around them."""
+    halt_at: list[str]
+    """Those whose failure an instruction around the block would deal with."""
+    without_locks: list[str]
+    """The Lock around it."""
+    needs: str | None
+    """What in it cannot do without an instruction around it."""
 
 
 @dataclass(slots=True)
@@ -21,8 +39,6 @@ class Outline:
     blocks: dict[Path, Block] = field(default_factory=dict)
     labels: dict[str, Path] = field(default_factory=dict)
     """Those of blocks."""
-    resists_force: str | None = None
-    """Why `any_time` would not be all that forceJobAdmission means here."""
 
 
 FindOutline = Callable[[str], Outline | None]
@@ -38,18 +54,18 @@ def route_of(
     """As keys of an order."""
     start, ends = positions.raw("startPosition"), positions.get(list, "endPositions", "stopPositions") or []
     block, route = positions.raw("blockPosition", "innerBlock"), {"any_time": bool(is_forced)}
-    if not (block or is_forced) and all(isinstance(each, str) for each in (start or "", *ends)):
+    if not block and all(isinstance(each, str) for each in (start or "", *ends)):
         return route | {"step": start or None, "stop_at": ends}
     try:
         if (outline := outline_of()) is None:
-            what = "forceJobAdmission" if is_forced else "a block, or a position in numbers,"
-            raise _UnusableError(f"{what} needs its workflow in these files: apply them together")
-        if is_forced and outline.resists_force:
-            raise _UnusableError(f"forceJobAdmission is not supported where {outline.resists_force}")
+            raise _UnusableError(
+                "a block, or a position in numbers, needs its workflow in these files: apply them together"
+            )
         path = _block_at(block, outline)
-        steps = outline.blocks[path].steps if path else []
+        steps, halt_at, without_locks, _ = outline.blocks[path] if path else Block([], [], [], None)
         first = _step_at(start, path, outline) if start else next(iter(steps), None)
-        return route | {"step": first, "stop_at": [*(_step_at(end, path, outline) for end in ends), *steps[-1:]]}
+        stop_at = [*(_step_at(end, path, outline) for end in ends), *steps[-1:]]
+        return route | {"step": first, "stop_at": stop_at, "halt_at": halt_at, "without_locks": without_locks}
     except _UnusableError as error:
         reasons.append(str(error))
         return route
@@ -58,18 +74,20 @@ def route_of(
 def _block_at(block: Any, outline: Outline) -> Path:
     if not block:
         return ()
-    path = outline.labels.get(block) if isinstance(block, str) else _path(block)
+    path = outline.labels.get(block) if isinstance(block, str) else _path(block, outline)
     if path is None or path not in (blocks := outline.blocks):
         raise _UnusableError(f"the workflow has no block {str(block)[:100]}")
-    if not blocks[path].stands_alone:
-        raise _UnusableError(f"the block {str(block)[:100]} is not supported, as it needs the instruction around it")
+    if needs := blocks[path].needs:
+        raise _UnusableError(
+            f"the block {str(block)[:100]} is not supported: its {needs} needs the instruction around it"
+        )
     return path
 
 
 def _step_at(position: Any, within: Path, outline: Outline) -> str:
     if isinstance(position, str):
         return position
-    *parent, number = _path(position) or ("",)
+    *parent, number = _path(position, outline) or ("",)
     block = outline.blocks.get(path := tuple(parent))
     # The step after an inner block is not its end alone: orders come to it in other ways too.
     if block and path[: len(within)] == within and number in range(len(block.steps) - (path != within)):
@@ -77,8 +95,20 @@ def _step_at(position: Any, within: Path, outline: Outline) -> str:
     raise _UnusableError(f"the position {str(position)[:100]} is that of no instruction which the order can reach")
 
 
-def _path(position: Any) -> Path | None:
+def _path(position: Any, outline: Outline) -> Path | None:
     """Without the number of the try, which a position in a Try may have."""
-    if not (isinstance(position, list) and all(type(each) in (int, str) for each in position)):
+    if not (
+        isinstance(position, list) and len(position) <= MAX_DEPTH and all(type(each) in (int, str) for each in position)
+    ):
         return None
-    return tuple(each.removesuffix("+0") if each in ("try+0", "catch+0") else each for each in position)
+    path: Path = ()
+    for each in position:
+        if each in ("try+0", "catch+0"):
+            path += (each.removesuffix("+0"),)
+        elif (
+            isinstance(each, str) and (*path, SEGMENT) in outline.blocks and each.partition("+")[0] not in _OTHER_BLOCKS
+        ):
+            path += (SEGMENT,)  # A Segment has only one block, whatever the position calls it.
+        else:
+            path += (each,)
+    return path

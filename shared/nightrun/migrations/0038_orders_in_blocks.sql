@@ -1,0 +1,3 @@
+ALTER TABLE dependencies.orders
+    ADD halt_at jsonb NOT NULL DEFAULT '[]',
+    ADD without_locks jsonb NOT NULL DEFAULT '[]';
