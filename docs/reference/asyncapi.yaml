@@ -1364,6 +1364,11 @@ components:
           type: array
         from: {default: PT0S, format: duration, type: string}
         to: {default: P1D, format: duration, type: string}
+        lasts:
+          anyOf:
+          - {format: duration, gt: PT0S, le: P1Y1D, type: string}
+          - {type: 'null'}
+          default: null
       title: Period
       type: object
     PostNotice:

@@ -68,6 +68,8 @@ def test_a_pattern_letter_of_javas_is_called_unsupported():
 
 
 @pytest.mark.parametrize("key", ["postOrderToNoticeId", "endOfLife"])
-def test_a_board_cannot_read_what_one_job_wrote(key):
-    result = live({"b.noticeboard.json": json.dumps({key: "variable('x', job=a, default=1)"})})
-    assert "outside an instruction" in result.said
+def test_a_plannable_board_cannot_read_what_one_job_wrote(key):
+    result = live(
+        {"b.noticeboard.json": json.dumps({"boardType": "PLANNABLE", key: "variable('x', job=a, default=1)"})}
+    )
+    assert "finds nothing in a plannable board" in result.said
