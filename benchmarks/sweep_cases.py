@@ -163,7 +163,6 @@ _ABOUT_MANY = _each(
     nightrun report
     nightrun windows
     nightrun forecast
-    nightrun deadlines
     nightrun calendar
     nightrun folders
     nightrun revisions
@@ -240,9 +239,8 @@ _ABOUT_MANY = _each(
     PAGE audit
     PAGE globals
     PAGE calendars
-    """,
-    exits=(0, 1),
-)
+    """
+) + _each("nightrun deadlines", exits=(0, 1))
 
 _OF_THE_INSTALLATION = [
     *_each(
@@ -251,7 +249,6 @@ _OF_THE_INSTALLATION = [
         nightrun connection
         nightrun authority certificate
         nightrun authority status
-        nightrun doctor
         nightrun completion bash
         nightrun schema
         nightrun logout
@@ -260,8 +257,8 @@ _OF_THE_INSTALLATION = [
         GET /sign-on
         """,
         team=False,
-        exits=(0, 1),
     ),
+    *_each("nightrun doctor", team=False, exits=(0, 1)),
     *_each("chk_auto_up", team=False, exits=(11,)),
     *_each("nightrun add-agent {fresh} ; nightrun revoke-agent {fresh}", team=False),
 ]
