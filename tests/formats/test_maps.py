@@ -41,11 +41,11 @@ NO_NAMES = {
     "Step": "tries_of next error arguments when otherwise fork again within fail "
     "values sleep prompt consume release result",
     "ExitOrder": "id step defaults",
-    "NewOrder": "id step stop_at",
+    "NewOrder": "id step stop_at halt_at without_locks",
     "Board": "post_id expires_at expect_id",
     "Route": "to",
     "FileSource": "folder regex step param",
-    "StandingOrder": "step end_step stop_at",
+    "StandingOrder": "step end_step stop_at halt_at without_locks",
     "Email": "smtp to sender",
     "LogFile": "path",
     "Webhook": "headers body",
