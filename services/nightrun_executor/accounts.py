@@ -30,10 +30,10 @@ def find_program(name: str) -> str | None:
 
 
 @cache
-def tool(name: str) -> str:
+def tool(name: str, package: str = "util-linux") -> str:
     found = find_program(name)
     if found is None:
-        raise CannotStartError(f"the agent needs the program {name}: install util-linux")
+        raise CannotStartError(f"the agent needs the program {name}: install {package}")
     return found
 
 

@@ -122,6 +122,6 @@ def test_an_unquoted_value_is_text(text):
     assert live({"w.workflow.json": workflow(a=shell(executable={"env": {"A": text}}))}).jobs["w/a"].env == {"A": text}
 
 
-@pytest.mark.parametrize("text", ["toFile(env('A'))", "$a +", "replaceAll(env('A'), 'a', 'b')", "job.name"])
+@pytest.mark.parametrize("text", ["toFile()", "$a +", "replaceAll(env('A'), '(?=a)', 'b')", "job.name"])
 def test_a_formula_that_cannot_be_honoured_is_not_taken_for_text(text):
     assert live({"w.workflow.json": workflow(a=shell(executable={"env": {"A": text}}))}).jobs["w/a"].unsupported

@@ -74,7 +74,7 @@ def test_env_is_left_to_the_agent(monkeypatch):
     monkeypatch.setenv("BASE", "the scheduler's")
     assert evaluate("env('BASE', '/opt') ++ \"/$n\"", VARIABLES).formula == "env('BASE', '/opt') ++ '/3'"
     with pytest.raises(FormulaError, match="on the agent"):
-        evaluate("env('BASE') == ''", {})
+        checked("env('BASE') == ''")
 
 
 def test_a_reference_is_replaced_also_between_quotes():

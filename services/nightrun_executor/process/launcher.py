@@ -38,11 +38,11 @@ class Launcher:
         stem = scratch.place(account, files.stem)
         variables, ca_file = self._autosys.variables(account), self._ca_file(account)
         host = script.Host(account, shell, stem, settings.url, settings.profile, variables, ca_file)
-        (text, program, given), keeper = script.build(specification, host, secrets), None
+        built, keeper = script.build(specification, host, secrets), None
         try:
             keeper = self.spares.take((account, shell)) or self._new_keeper(account, shell)
-            keeper.assign(text, files)
-            scratch.create(stem, account, program, given)
+            keeper.assign(built.text, files)
+            scratch.create(stem, account, built.program, built.files, makes_files=built.makes_files)
         except OSError as error:
             scratch.remove(stem)
             if keeper:

@@ -17,12 +17,13 @@ from typing import NamedTuple
 from nightrun.job_process import job_secrets
 from nightrun.messages.agent import Specification
 from nightrun.model.formulas import FormulaError, evaluate
-from nightrun.model.formulas.values import AgentFile, AgentText, AgentVariable, as_agent_text
+from nightrun.model.formulas.parser import parse
+from nightrun.model.formulas.values import AgentFile, AgentFormula, AgentText, AgentVariable, Value, as_agent_text
 from nightrun.model.process_limits import RESOURCES, UNLIMITED, Limits
 from nightrun.model.shells import is_bourne
 from nightrun.model.values import globals_named
 from nightrun_executor.accounts import SHELL, Account, with_nightrun
-from nightrun_executor.shell import arithmetic, profiles, watcher
+from nightrun_executor.shell import arithmetic, formulas, profiles, watcher
 from nightrun_executor.shell.expansion import expand
 from nightrun_executor.shell.quoting import rewrite_command, rewrite_path
 from nightrun_executor.shell.script_names import script_names
@@ -103,6 +104,8 @@ class Built(NamedTuple):
     """A command that names its interpreter, for the scratch file that the script hands to that."""
     files: dict[str, bytes]
     """Those that `toFile()` asks for, by path."""
+    makes_files: bool
+    """Whether the try writes such files itself."""
 
 
 def build(specification: Specification, host: Host, secrets: Mapping[str, bytes]) -> Built:
@@ -132,9 +135,11 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     script.lines.append(_END_AT_A_BAD_SOURCE.get(family(host.shell), ""))
     if host.profile:
         script.source("read the agent's profile", host.profile)
-    late = {name: script.work_out(name, formula) for name, formula in (specification.agent_env or {}).items()}
+    script.work_out(specification)
     script.set_variables(own)
-    script.lines += [f'export {name}="${held}" || exit' for name, held in late.items() if name not in secrets]
+    for name in (name for name in specification.agent_env or () if name not in secrets):
+        held = formulas.HELD + name
+        script.lines.append(f'[ -z "${{{held}+set}}" ] || export {name}="${held}" || exit')
     if specification.profile:
         script.source("read the profile", specification.profile)
     for path, size in (specification.chk_files or {}).items():
@@ -151,7 +156,7 @@ def _build(specification: Specification, host: Host, secrets: dict[str, str]) ->
     if specification.ulimit:
         script.limit(specification.ulimit)
     files = {path: _encoded(file.content) for file, path in script.files.items()}
-    return Built(_encoded(script.text()), None if program is None else _encoded(program), files)
+    return Built(_encoded(script.text()), None if program is None else _encoded(program), files, script.makes_files)
 
 
 def _command(specification: Specification, host: Host, script: "_Script") -> tuple[str, str | None]:
@@ -186,11 +191,19 @@ def _has_sh_quoting(interpreter: list[str]) -> bool:
     return any(is_bourne(word) or word.rpartition("/")[2] == "zsh" for word in " ".join(interpreter).split())
 
 
-def _check(specification: Specification, variables: Mapping[str, str]) -> None:
+def _paths(specification: Specification) -> list[str]:
     paths = (specification.profile, specification.stdin, specification.stdout, specification.stderr)
     texts = [text for text in (specification.watch and specification.watch.file, *paths) if text]
-    texts += specification.chk_files or ()
-    for text in () if specification.literal else (specification.command, *texts):
+    return [*texts, *(specification.chk_files or ())]
+
+
+def _shell_texts(specification: Specification) -> list[str]:
+    interpreter = _interpreter(specification)
+    return _paths(specification) + [specification.command] * (not interpreter or _has_sh_quoting(interpreter))
+
+
+def _check(specification: Specification, variables: Mapping[str, str]) -> None:
+    for text in () if specification.literal else (specification.command, *_paths(specification)):
         for name in globals_named(text):
             if name not in specification.globals:
                 raise CannotStartError(f"the global {name} is not set")
@@ -201,11 +214,16 @@ def _check(specification: Specification, variables: Mapping[str, str]) -> None:
             raise CannotStartError(f"{name} cannot be the name of a variable: those that begin with {_OURS} are taken")
     if specification.profile and specification.shell and not is_bourne(specification.shell):
         raise CannotStartError(f"a profile for {specification.shell} is not supported: read it in the command")
-    interpreter = _interpreter(specification)
-    if not interpreter or _has_sh_quoting(interpreter):
-        texts.append(specification.command)
     public = ((name, value) for name, value in variables.items() if name not in specification.secrets)
-    arithmetic.refuse_code(texts, (*public, *((f"$${name}", value) for name, value in specification.globals.items())))
+    shared = ((f"$${name}", value) for name, value in specification.globals.items())
+    arithmetic.refuse_code(_shell_texts(specification), (*public, *shared))
+
+
+def _as_far_as_known(name: str, formula: str) -> Value:
+    try:
+        return evaluate(formula, {})
+    except FormulaError as error:
+        raise CannotStartError(f"the variable {name} has no value: {error}") from None
 
 
 @cache
@@ -241,6 +259,7 @@ class _Script:
     def __init__(self, values: dict[str, str], shell: str, stem: str) -> None:
         self.lines: list[str] = []
         self.files: dict[AgentFile, str] = {}
+        self.makes_files = False
         self._globals, self._shell, self._stem = values, shell, stem
         self._held: dict[str, str] = {}
         self._ending_in_cr: list[str] = []
@@ -262,21 +281,27 @@ class _Script:
             self.lines.append(f"unset -v {' '.join(variables)} || exit")
             self.export(variables)
 
-    def work_out(self, name: str, formula: str) -> str:
-        """Returns the variable that then holds the formula's value."""
-        try:
-            word = self._word(as_agent_text(evaluate(formula, {})))
-        except FormulaError as error:
-            raise CannotStartError(f"the variable {name} has no value: {error}") from None
-        self.lines += [_STEP.format(step=quote(f"work out {name}")), f'{_OURS}FOR_{name}="{word}"']
-        return f"{_OURS}FOR_{name}"
+    def work_out(self, specification: Specification) -> None:
+        """Its `agent_env`. The shell can join text itself, which spares the try the start of a program."""
+        given = specification.agent_env or {}
+        values = {name: _as_far_as_known(name, formula) for name, formula in given.items()}
+        if any(isinstance(value, AgentFormula) for value in values.values()):
+            self.makes_files = any("toFile" in parse(formula).calls for formula in given.values())
+            request = formulas.Request(given, self._stem, _shell_texts(specification))
+            self.lines += [_STEP.format(step="'work out its variables'"), formulas.asking(request)]
+            return
+        for name, value in values.items():
+            if value is not None:
+                self.lines.append(_STEP.format(step=quote(f"work out {name}")))
+                self.lines.append(f'{formulas.HELD}{name}="{self._word(as_agent_text(value))}"')
 
     def _word(self, text: AgentText) -> str:
         return "".join(map(self._part, text.parts))
 
     def _part(self, part: str | AgentVariable | AgentFile) -> str:
         if isinstance(part, AgentVariable):
-            return f"${{{part.name}{f'-{self._word(part.default)}' if part.default else '?it is not set'}}}"
+            otherwise = "?it is not set" if part.default is None else f"-{self._word(as_agent_text(part.default))}"
+            return f"${{{part.name}{otherwise}}}"
         if isinstance(part, AgentFile):
             part = self.files.setdefault(part, scratch.given_file(self._stem, len(self.files), part.name))
         return self.hold(part)

@@ -30,20 +30,35 @@ def program_file(stem: str) -> str:
 
 def given_file(stem: str, number: int, name: str) -> str:
     """For `toFile()`. Two may have the same name, in which `*` stands for something unique."""
-    return f"{_given_folder(stem)}/{number}/{name.replace('*', str(secrets.randbits(60)))}"
+    return _numbered(_given_folder(stem), number, name)
+
+
+def made_file(stem: str, number: int, name: str) -> str:
+    """Likewise, for one that the try's owner writes."""
+    return _numbered(_made_folder(stem), number, name)
+
+
+def _numbered(folder: str, number: int, name: str) -> str:
+    return f"{folder}/{number}/{name.replace('*', str(secrets.randbits(60)))}"
+
+
+def _made_folder(stem: str) -> str:
+    return _given_folder(stem) + "/made"
 
 
 def _given_folder(stem: str) -> str:
     return stem + ".files"
 
 
-def create(stem: str, account: Account, program: bytes | None, given: Mapping[str, bytes]) -> None:
+def create(
+    stem: str, account: Account, program: bytes | None, given: Mapping[str, bytes], *, makes_files: bool
+) -> None:
     if account.switch:
         # Left to the job, it would be open to everyone's eyes. It comes first, as the script gives its name away.
         _write(values_file(stem), b"", account)
     if program is not None:
         _write(program_file(stem), program, account)
-    if given:
+    if given or makes_files:
         _remove_given(stem)
         # The folders stay the agent's, so that no job can put a link where the agent is going to write or remove.
         for folder in (_given_folder(stem), *map(os.path.dirname, given)):
@@ -51,6 +66,11 @@ def create(stem: str, account: Account, program: bytes | None, given: Mapping[st
             os.chmod(folder, 0o711)
         for path, content in given.items():
             _write(path, content, account, 0o400)
+    if makes_files:
+        # The agent writes nothing in this one, and follows no link when it removes it.
+        os.mkdir(_made_folder(stem), 0o700)
+        if account.switch:
+            os.chown(_made_folder(stem), account.uid, account.gid)
 
 
 def remove(stem: str) -> None:
@@ -62,7 +82,8 @@ def remove(stem: str) -> None:
 
 def _remove_given(stem: str) -> None:
     if os.access(folder := _given_folder(stem), os.F_OK):
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(RecursionError):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _write(path: str, data: bytes, account: Account, mode: int = 0o700) -> None:

@@ -11,7 +11,7 @@ from nightrun.errors import did_you_mean
 from nightrun.model.boards import BoardExpression, boards_in
 from nightrun.model.capacity import Count, Priority
 from nightrun.model.exit_orders import ExitOrders
-from nightrun.model.formulas import Formula, FormulaError, Value, as_text, checked, is_number
+from nightrun.model.formulas import Formula, FormulaError, JobFormula, Value, as_text, checked, is_number
 from nightrun.model.formulas.values import structured
 from nightrun.model.lists import BranchPerItem
 from nightrun.model.parameters import Parameters
@@ -113,9 +113,9 @@ class Step(Frozen):
     """The order ends after this step's job, although other steps follow it."""
     takes_file: bool = False
     """Its job removes the file that made the order, so one of the same name is then a new file."""
-    arguments: dict[Label, Formula] = Field(default_factory=dict)
+    arguments: dict[Label, JobFormula] = Field(default_factory=dict)
     """For the variables that the order lacks."""
-    env: dict[VariableName, Formula] = Field(default_factory=dict)
+    env: dict[VariableName, JobFormula] = Field(default_factory=dict)
     only_on: Annotated[tuple[Days, ...], Field(max_length=1000)] = ()
     """An order whose business date is none of these days skips the step."""
     values_win: bool = False

@@ -14,7 +14,7 @@ from nightrun.model.capacity import Count, Priority
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import Test
 from nightrun.model.exit_orders import ExitOrders
-from nightrun.model.formulas import Formula
+from nightrun.model.formulas import JobFormula
 from nightrun.model.grants import Grant
 from nightrun.model.kept import Kept
 from nightrun.model.lists import ForEach
@@ -126,7 +126,7 @@ class Job(Frozen):
     """Without it, the agent's default."""
     profile: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     env: Annotated[dict[VariableName, Text], NO_BOX_DEFAULT] = Field(default_factory=dict)
-    agent_env: Annotated[dict[VariableName, Formula], NO_BOX_DEFAULT] = Field(default_factory=dict)
+    agent_env: Annotated[dict[VariableName, JobFormula], NO_BOX_DEFAULT] = Field(default_factory=dict)
     """Variables whose formulas read, with `env()`, what the agent and its profile give the job."""
     stdin: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None
     stdout: Annotated[Text | None, NO_BOX_DEFAULT, FILE] = None

@@ -108,3 +108,11 @@ def test_the_end_of_a_notices_life(batch, end, hours):
     assert not batch.world.night.notices
     if "hours" in end:
         assert "has no value without an order" in batch.refusal("post-notice done x")
+
+
+def test_the_agent_gets_what_is_left_of_a_formula(batch):
+    env = {"DB": "if $stage == 'live' then $db else 'test'"}
+    load(batch, run("a"), a=shell(executable={"env": env}, defaultArguments={"stage": "env('STAGE')"}))
+    batch.at("01:00", "order w --param db=main")
+    [claim] = batch.world.locks.claims.values()
+    assert claim.specification.agent_env["DB"] == "if env('STAGE') == 'live' then 'main' else 'test'"

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nightrun.model.chain import Step
-from nightrun.model.formulas import FormulaError, Value, as_text, evaluate
+from nightrun.model.formulas import FormulaError, Value, as_text, checked_for_job, evaluate
 from nightrun.model.formulas.clock import clock_variables, time_of
 from nightrun.model.formulas.parser import ARGUMENT, written_by
-from nightrun.model.formulas.values import AgentText, Json
+from nightrun.model.formulas.values import Json, Late
 from nightrun.model.parameters import MAX_PARAMETER_BYTES, prefixed, size_of
 from nightrun.model.status import Cause
 from nightrun_dependencies.rules.state.night import Night
@@ -170,7 +170,7 @@ def inputs_of(state: Night, order: Order, step: Step) -> Inputs:
     arguments = _values({name: each for name, each in step.arguments.items() if name not in variables}, variables)
     env = _values(step.env, {**arguments, **variables})
     late = {prefixed(name): value for name, value in arguments.items()} | env
-    agent_env = {name: value.formula for name, value in late.items() if isinstance(value, AgentText)}
+    agent_env = {name: checked_for_job(value.formula) for name, value in late.items() if isinstance(value, Late)}
     return Inputs(_texts(arguments) | defaults, _texts(env), agent_env)
 
 
@@ -185,11 +185,11 @@ def _values(formulas: dict[str, str], variables: Mapping[str, Value]) -> dict[st
     for name, formula in formulas.items():
         if (value := evaluate(formula, variables)) is not None:
             values[name] = value
-            size += size_of({name: value.formula if isinstance(value, AgentText) else as_text(value)})
+            size += size_of({name: value.formula if isinstance(value, Late) else as_text(value)})
         if size > MAX_PARAMETER_BYTES:
             raise FormulaError(f"its values grew past {MAX_PARAMETER_BYTES:,} bytes")
     return values
 
 
 def _texts(values: dict[str, Value]) -> dict[str, str]:
-    return {name: as_text(value) for name, value in values.items() if not isinstance(value, AgentText)}
+    return {name: as_text(value) for name, value in values.items() if not isinstance(value, Late)}

@@ -9,9 +9,8 @@ from nightrun.formats.js7.admission import opening_days, periods_of
 from nightrun.formats.js7.executables import command_of
 from nightrun.formats.js7.parts import LACKS
 from nightrun.formats.js7.tree import Node
-from nightrun.model.formulas import FormulaError, as_text, evaluate, literal
+from nightrun.model.formulas import FormulaError, as_text, checked, evaluate, literal
 from nightrun.model.formulas.parser import parse, substituted
-from nightrun.model.formulas.values import ENV_IS_LATE, ON_THE_AGENT
 
 _CHANGE_NOTHING = ("documentationName", "documentationPath", "jobTemplate", "isNotRestartable", "logLevel", "hash")
 _SUBAGENTS = ("subagentClusterIdExpr", "subagentBundleIdExpr")
@@ -45,8 +44,8 @@ def formula_of(node: Node, key: str, reasons: list[str], *, is_value: bool = Fal
     text = str(value).lower() if isinstance(value, bool) else str(value)
     try:
         calls = parse(text := text if text.strip() else "''").calls
-        if calls & ON_THE_AGENT and not for_job:
-            raise FormulaError(ENV_IS_LATE)
+        if not for_job:
+            checked(text)
         if is_value and _MEANT_AS_TEXT.fullmatch(bare := text.strip()):
             node.doubts[key] = (
                 f"{key} is {bare}, which is worked out as a number, {constant(text) or 'and fails'}. "

@@ -22,11 +22,22 @@ def clock_variables(now: datetime, scheduled: datetime | None, zone: str | None)
 
 
 def time_of(function: str, variables: Mapping[str, Value], pattern: str, zone: str) -> str:
+    milliseconds, own_zone = clock_of(function, variables)
+    return milliseconds and time_at(int(milliseconds), pattern, zone or own_zone)
+
+
+def clock_of(function: str, variables: Mapping[str, Value]) -> tuple[str, str]:
+    """The function's time in milliseconds, which is empty if it has none, and the chain's zone."""
     if (name := _NOW if function == "now" else _SCHEDULED) not in variables:
-        raise UnsetError(f"{function}() needs an order")
-    if not (milliseconds := as_text(variables[name])):
-        return ""
-    return written(_EPOCH + int(milliseconds) * _MILLISECOND, pattern, zone or as_text(variables.get(_ZONE)))
+        raise UnsetError(f"{function}() needs an order", name)
+    return as_text(variables[name]), as_text(variables.get(_ZONE))
+
+
+def time_at(milliseconds: int, pattern: str, zone: str) -> str:
+    try:
+        return written(_EPOCH + milliseconds * _MILLISECOND, pattern, zone)
+    except OverflowError:
+        raise FormulaError(f"{milliseconds} milliseconds since 1970 are no date") from None
 
 
 def written(moment: datetime, pattern: str, zone: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from nightrun.model.formulas.clock import written
 from nightrun.model.formulas.regexes import compiled
-from nightrun.model.formulas.values import ENV_IS_LATE, MAX_DEPTH, ON_THE_AGENT, FormulaError, Value, is_number
+from nightrun.model.formulas.values import MAX_DEPTH, FormulaError, Value, is_number
 from nightrun.model.values import MAX_TEXT
 
 MAX_TOKENS = 500
@@ -24,7 +24,7 @@ _IN_QUOTES = re.compile(rf'[^"\\$]+|\\.|{_VARIABLE}|\$[({{]?|"|', re.DOTALL)
 _KEYWORD = re.compile(r"\s*=(?!=)")
 _FUNCTION = re.compile(r"\s*\(([\w\s,]*)\)\s*=>(.*)", re.DOTALL)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "$": "$", "'": "'"}
-_LEVELS = (
+LEVELS = (
     *(("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("in", "matches")),
     *(("++", "+", "-"), ("*", "/"), ("orElse", "?")),
 )
@@ -36,12 +36,13 @@ _SYMBOLS = {
         *("tryCount", "maxTries", "catchCount", "timedOut"),
     )
 }
-_METHODS = ("toNumber", "toBoolean", "toString", "stripMargin", "mkString")
+METHODS = ("toNumber", "toBoolean", "toString", "stripMargin", "mkString")
 _PARAMETERS = {
-    **dict.fromkeys((*_METHODS, "error"), "value"),
+    **dict.fromkeys((*METHODS, "error"), "value"),
     **dict.fromkeys(("now", "scheduledOrEmpty"), "format timezone?"),
     **dict.fromkeys(("replaceAll", "match"), "text pattern replacement"),
     **dict.fromkeys(("min", "max"), "a b"),
+    "formatTime": "milliseconds format timezone",
     "variable": "key default? job? label?",
     "argument": "key default?",
     "toFile": "content filename?",
@@ -85,17 +86,7 @@ def parse(formula: str) -> Parsed:
     parser = _Parser(formula)
     root = parser.expression()
     parser.expect("")
-    if parser.calls & ON_THE_AGENT:
-        _check_env(root, is_only_joined=True)
     return Parsed(root, tuple(parser.references), frozenset(parser.calls), frozenset(parser.recalls))
-
-
-def _check_env(node: Node, *, is_only_joined: bool) -> None:
-    if node.kind in ON_THE_AGENT and not is_only_joined:
-        raise FormulaError(ENV_IS_LATE)
-    for at, part in enumerate(() if node.kind == "literal" else node.parts):
-        is_joined = node.kind in ("++", "text", "mkString") or (at > 0 and node.kind in ("env", "if", "?", "orElse"))
-        _check_env(part, is_only_joined=is_only_joined and is_joined)
 
 
 def function_parts(text: str) -> tuple[list[str], str]:
@@ -138,19 +129,16 @@ class _Parser:
             raise self._unexpected()
 
     def expression(self, level: int = 0) -> Node:
-        if level == len(_LEVELS):
+        if level == len(LEVELS):
             return self._operand()
         node = self.expression(level + 1)
-        while (sign := self._next[1]) in _LEVELS[level]:
+        while (sign := self._next[1]) in LEVELS[level]:
             self._pop()
             is_bare = sign == "?" and not re.match(r"""[\w$'"(\[{]""", self._next[1])
             other = _literal(None) if is_bare else self.expression(level + 1)
             if sign == "matches" and (pattern := _text_of(other)):
                 compiled(pattern)
-            if sign in ("?", "orElse") and node.kind == "env" and len(node.parts) == 1:
-                node = Node("env", (*node.parts, other))
-            else:
-                node = Node(sign, (node, other))
+            node = Node(sign, (node, other))
         return node
 
     @property
@@ -203,7 +191,7 @@ class _Parser:
                     node = Node("item", (node, self._closed()))
                 else:
                     name = self._name()
-                    node = Node(name, (node,)) if name in _METHODS else Node("member", (node, _literal(name)))
+                    node = Node(name, (node,)) if name in METHODS else Node("member", (node, _literal(name)))
         self._depth -= 1
         return node
 

@@ -9,8 +9,9 @@ from typing import Any
 from nightrun.model.values import MAX_TEXT
 
 MAX_DEPTH = 20
-ENV_IS_LATE = "env() and toFile() get their values on the agent, so they can only be joined to other text for a job"
+ENV_IS_LATE = "env() and toFile() get their values on the agent, so they may stand only in the values of a job"
 ON_THE_AGENT = frozenset({"env", "toFile"})
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 _NUMBER = re.compile(r"\s*-?[0-9]{1,20}(\.[0-9]{1,20})?\s*")
 _UNFIT = re.compile("[\0\ud800-\udfff]")
@@ -21,7 +22,9 @@ class FormulaError(ValueError):
 
 
 class UnsetError(FormulaError):
-    pass
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 class Json(str):
@@ -33,7 +36,7 @@ class Json(str):
 @dataclass(frozen=True, slots=True)
 class AgentVariable:
     name: str
-    default: "AgentText | None"
+    default: "AgentText | Decimal | bool | None"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +58,26 @@ class AgentText:
         return " ++ ".join(literal(part) if isinstance(part, str) else _call(part) for part in self.parts) or "''"
 
 
-Value = str | bool | Decimal | list["Value"] | dict[str, "Value"] | AgentText | None
+@dataclass(frozen=True, slots=True)
+class AgentFormula:
+    """What is left of a formula that does more with `env()` or `toFile()` than join text."""
+
+    formula: str
+    level: int
+    """How tightly its outermost operator binds."""
+
+
+Late = AgentText | AgentFormula
+Value = str | bool | Decimal | list["Value"] | dict[str, "Value"] | Late | None
 """None is JS7's `missing`."""
 
 
 def _call(part: AgentVariable | AgentFile) -> str:
     if isinstance(part, AgentFile):
         return f"toFile({literal(part.content)}, {literal(part.name)})"
-    return f"env('{part.name}'{f', {part.default.formula}' if part.default else ''})"
+    if part.default is None:
+        return f"env('{part.name}')"
+    return f"env('{part.name}', {part.default.formula if isinstance(part.default, AgentText) else _json(part.default)})"
 
 
 def literal(text: str) -> str:
@@ -78,7 +93,7 @@ def as_text(value: Value) -> str:
 
 def _json(value: Value) -> str:
     match value:
-        case AgentText():
+        case AgentText() | AgentFormula():
             raise FormulaError(ENV_IS_LATE)
         case Decimal():
             return f"{value:f}"
