@@ -82,6 +82,35 @@ class Estate:
         }
         self.first = Definitions(**dict(self.first) | more)
 
+    def add_vaults(self) -> None:
+        """`vault_door` sends `vault` an order that begins inside it, and has to do without the outer lock."""
+        self.jobs |= {
+            name: self._placed({"command": "work", "tasks": 4}) for name in ("teller", "cashier", "audit", "mop")
+        }
+        steps: dict[str, dict[str, Any]] = {
+            "outer": {"locks": {"strongroom": "all"}},
+            "both": {"fork": ["teller-turn", "cashier-turn"], "within": "outer", "next": "count"},
+            "count": {"attempt": {}, "within": "outer"},
+            "audit": {"job": "audit", "within": "outer", "next": "redo", "on_error": "catch", "error": "redo"},
+            "redo": {"when": "$MARK matches '.*again' && tryCount == 1", "tries_of": "count", "otherwise": "mop"},
+            "back": {"again": "count"},
+            "mop": {"job": "mop", "next": "done", "on_error": "catch", "error": "done"},
+            "done": {},
+        }
+        for job in ("teller", "cashier"):
+            steps[f"{job}-turn"] = {"locks": {"till": "all"}, "within": "outer"}
+            steps[job] = {"job": job, "within": f"{job}-turn", "last": True, "on_error": "catch"}
+        inside = {"chain": "vault", "id": "$MARK", "params": {"MARK": "$MARK"}, "step": "both", "stop_at": "mop"}
+        inside |= {"halt_at": "audit", "without_locks": "outer", "after_retry": {"attempt": "count"}}
+        guard = {"take": {"locks": {"strongroom": "all"}}, "keep": {"prompt": "'Open?'", "within": "take"}}
+        chains = {"vault": steps, "vault_door": {"send": {"order": inside}}, "guard": guard}
+        more = {
+            "jobs": self.jobs,
+            "chains": self.first.chains | {name: {"steps": each} for name, each in chains.items()},
+            "locks": self.first.locks | {"strongroom": {}, "till": {}},
+        }
+        self.first = Definitions(**dict(self.first) | more)
+
     def add_lists(self) -> None:
         """A job and a step that go through a list. Some wild jobs have one too."""
         for_each = {"in": "ALL", "as": "ITEM", "parallel": AT_ONCE}

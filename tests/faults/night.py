@@ -23,6 +23,7 @@ from faults.oracle import Oracle
 from faults.relays import judge_relays
 from faults.services import CORES, NOTIFIER, Services
 from faults.shuttles import judge_shuttles
+from faults.vaults import judge_vaults
 from nightrun.messages.agent import FIRST_VERSION
 from nightrun.topics import DEPENDENCIES, LOCKS, agent_peer
 from nightrun.version import VERSION
@@ -72,6 +73,8 @@ class Night:
             self._estate.add_lists()
         if seed % 4 == 3:
             self._estate.add_annals()
+        if seed % 3 == 0:
+            self._estate.add_vaults()
         if seed % 2 == 1:
             self._estate.add_relays()
         self._database, self._network = Database(fate), Network(fate)
@@ -136,6 +139,7 @@ class Night:
         judge_starts(oracle)
         judge_lists(oracle)
         judge_shuttles(oracle)
+        judge_vaults(oracle)
         judge_relays(oracle, self._database.rows("dependencies.notices"))
         check_leftovers(*(self._services.deciders[name].state for name in (DEPENDENCIES, LOCKS)))
         for name in CORES:

@@ -62,6 +62,8 @@ class Operators:
             for name in ("history", "annals"):
                 if name in self._estate.jobs:
                     tasks.create_task(self._backfill(name))
+            if "vault" in self._estate.first.chains:
+                tasks.create_task(self._visit_vaults())
             if self._estate.has_shuttles:
                 tasks.create_task(self._send_shuttles())
             if self._estate.has_lists:
@@ -168,6 +170,25 @@ class Operators:
         for verb in fate.choice([(), ("confirm-order",), ("suspend-order", "resume-order")]):
             await fate.pause(1, 10)
             await self._say(verb, **order)
+
+    async def _visit_vaults(self) -> None:
+        """The guard keeps the outer lock until the orders that do without it have ended."""
+        await self._fate.pause(STORM / 8)
+        assert (await self._say("order", chain="guard", order="g")).accepted
+        async with asyncio.TaskGroup() as tasks:
+            for mark in ("whole1", "whole2"):
+                assert (await self._say("order", chain="vault", order=mark, params={"MARK": mark})).accepted
+            for mark in ("part", "part-again"):
+                assert (await self._say("order", chain="vault_door", params={"MARK": mark})).accepted
+                tasks.create_task(self._resume_until_ended(mark))
+        while not (await self._say("confirm-order", chain="guard", order="g")).accepted:
+            await self._fate.pause(5)
+
+    async def _resume_until_ended(self, mark: str) -> None:
+        while "no unfinished order" not in (await self._say("resume-order", chain="vault", order=mark)).message:
+            await self._fate.pause(5, 15)
+            if self._fate.is_calm:
+                await self._say("resume")  # A wild command may have paused the scheduler.
 
     async def _meddle_with(self, name: str) -> None:
         """After its time has come, and mostly while a hold keeps it back."""

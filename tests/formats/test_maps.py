@@ -38,7 +38,8 @@ NO_NAMES = {
     "Member": "default",
     "Resource": "units",
     "Chain": "steps declare",
-    "Step": "tries_of next error arguments when otherwise fork again within fail "
+    "AfterRetry": "attempt stop_at halt_at",
+    "Step": "label tries_of next error arguments when otherwise fork again within fail "
     "values sleep prompt consume release result",
     "ExitOrder": "id step defaults",
     "NewOrder": "id step stop_at halt_at without_locks",

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Literal
 
 from nightrun.errors import did_you_mean
 from nightrun.model.boards import Board
-from nightrun.model.chain import Chain, StandingOrder, chain_and_id
+from nightrun.model.chain import Chain, StandingOrder, chain_and_id, steps_named_by
 from nightrun.model.estate import Definitions, Origin, Problem
 from nightrun.model.exit_orders import ExitOrder
 from nightrun.model.job import Job
@@ -23,6 +25,7 @@ def check_chains(
         yield from check.steps(name, chain)
         if check.is_loaded("chains", name):
             yield from check.chain(name, chain)
+    yield from check.lock_circle()
     for name, job in special.items():
         if job.on_exit:
             yield from check.exit_orders("jobs", name, job.on_exit)
@@ -75,9 +78,7 @@ class _Check:
             yield from self._defined("chains", name, "boards", board)
         for new in (step.order for step in chain.steps.values() if step.order):
             yield from self._defined("chains", name, "chains", new.chain)
-            yield from self._steps_of(
-                "chains", name, new.chain, (new.step, *new.stop_at, *new.halt_at, *new.without_locks)
-            )
+            yield from self._steps_of("chains", name, new.chain, (new.step, *steps_named_by(new)))
         yield from self.exit_orders("chains", name, (new for step in chain.steps.values() for new in step.on_exit))
         for source in chain.files:
             try:
@@ -85,6 +86,25 @@ class _Check:
             except (re.error, RecursionError, OverflowError) as error:
                 message = f"{source.regex!r} is not a regular expression: {error}"
                 yield self._problem("chains", name, "error", "bad-value", message)
+
+    def lock_circle(self) -> Iterator[Problem]:
+        """Of orders that hold one lock while they wait for another. A step is a pair here, and a lock is a name."""
+        graph = TopologicalSorter[str | tuple[str, str]]()
+        for name, chain in self.definitions.chains.items():
+            for nested in (label for label, step in chain.steps.items() if step.locks and step.within):
+                for (_, held), (label, wanted) in list(pairwise(chain.locks_at(nested)))[-1:]:
+                    graph.add((name, label), *held)
+                    for lock in wanted:
+                        graph.add(lock, (name, label))
+        try:
+            graph.prepare()
+        except CycleError as error:
+            circle = error.args[1][1:]
+            locks = ", ".join(sorted(each for each in circle if isinstance(each, str))[:10])
+            for name, label in (each for each in circle if isinstance(each, tuple)):
+                if self.is_loaded("chains", name):
+                    message = f"step {label} and others take the locks {locks} in opposite orders, and may deadlock"
+                    yield self._problem("chains", name, "warning", "deadlock", message)
 
     def order(self, name: str, order: StandingOrder) -> Iterator[Problem]:
         for reason in order.unsupported:
@@ -94,7 +114,7 @@ class _Check:
             yield self._problem("orders", name, "error", "bad-name", "an order is named CHAIN,ID")
             return
         yield from self._defined("orders", name, "chains", chain_name)
-        named = order.step, order.end_step, *order.stop_at, *order.halt_at, *order.without_locks
+        named = order.step, order.end_step, *steps_named_by(order)
         yield from self._steps_of("orders", name, chain_name, named)
         chain = self.definitions.chains.get(chain_name)
         # One that is sent on request may be given the rest then.

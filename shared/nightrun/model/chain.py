@@ -1,6 +1,6 @@
 """Chains of steps, and the orders that pass through them."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Annotated, Literal, Self
@@ -52,6 +52,14 @@ class Attempt(Frozen):
 _ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
 
 
+class AfterRetry(Frozen):
+    """What an order has in place of its `stop_at` and `halt_at`, once it has gone `again` to an `attempt` step."""
+
+    attempt: Label
+    stop_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    halt_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+
+
 class NewOrder(Frozen):
     """One that a step sends."""
 
@@ -66,6 +74,7 @@ class NewOrder(Frozen):
     """A failure at one of these steps halts it, whatever the step's `on_error`."""
     without_locks: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
     """It takes the steps that are `within` one of these without that step's locks."""
+    after_retry: AfterRetry | None = None
     same_date: bool = True
     """It has its sender's business date, and not that of the moment."""
     any_time: bool = False
@@ -87,6 +96,9 @@ def _duration_or_formula(text: str) -> str:
     return checked(text)
 
 
+Shares = dict[str, int | Literal["all"]]
+"""By lock."""
+MAX_NESTED_LOCKS = 40
 GIVE_VALUES = ("job", "fork", "fail")
 """The keys of the steps whose values an order can remember."""
 _WAITS = ("sleep", "prompt", "during", "cycle")
@@ -122,6 +134,8 @@ class Step(Frozen):
     """Its job gets what earlier jobs wrote as its parameters, in spite of the chain's `params_win`."""
     remember: bool = False
     """The order keeps the values that it last gave, for `variable()` with a `job` or a `label`."""
+    label: Label | None = None
+    """What formulas call it. By default that is its name, but in JS7's dialect `variable()` knows only this."""
     when: Formula | None = None
     otherwise: Label | None = None
     """Where to go if `when` is false, a `cycle` is over, or `during` has no period on the order's date."""
@@ -134,9 +148,11 @@ class Step(Frozen):
     """An `attempt` or `cycle` step, after which the order goes on once more. With no try left, this step fails."""
     tries_of: Label | None = None
     """The `attempt` step of which its formulas see `tryCount` and `maxTries`."""
+    try_part: Literal["try", "catch"] | None = None
+    """The part of `tries_of` in which it stands, from which `catchCount` follows."""
     locks: dict[Name, Annotated[Count, Field(ge=1)] | Literal["all"]] = Field(default_factory=dict)
     within: Label | None = None
-    """The step whose `locks` the order holds here."""
+    """The step whose `locks` the order holds here, with those of any step that that one is within."""
     fail: Formula | None = None
     """Its message."""
     values: Parameters = Field(default_factory=dict)
@@ -167,8 +183,8 @@ class Step(Frozen):
             raise ValueError(f"a step has {actions[0]} or {actions[1]}, not both")
         if self.for_each and len(self.fork) != 1:
             raise ValueError("a step with for_each needs a fork with one branch. For a single job, give that for_each")
-        if self.locks and self.within:
-            raise ValueError("a step within another's locks takes none itself, as that could deadlock")
+        if self.try_part and not self.tries_of:
+            raise ValueError("try_part needs tries_of")
         if self.otherwise and not (self.when or self.during or self.cycle):
             raise ValueError("otherwise needs when, during or cycle")
         if self.on_exit and not self.job:
@@ -333,6 +349,34 @@ class Chain(Frozen):
         return self
 
     @model_validator(mode="after")
+    def _nested_locks_can_be_had(self) -> Self:
+        for name in (name for name, step in self.steps.items() if step.locks and step.within):
+            held = {lock: share for _, shares in self.locks_at(name) for lock, share in shares.items()}
+            for lock, share in self.steps[name].locks.items():
+                if (had := held[lock]) != "all" and (share == "all" or share > had):
+                    raise ValueError(f"in its steps, {name} needs more of lock {lock} than a step around it takes")
+        return self
+
+    def locking_steps(self, name: str) -> list[str]:
+        """Those whose locks an order holds at this step, outermost first."""
+        found, step = [name] * bool(self.steps[name].locks), self.steps[name]
+        while step.within:
+            if len(found) > MAX_NESTED_LOCKS:
+                raise ValueError(f"in its steps, {name} is within itself, or within over {MAX_NESTED_LOCKS} others")
+            found.append(step.within)
+            step = self.steps[step.within]
+        return found[::-1]
+
+    def locks_at(self, name: str, without: Container[str] = ()) -> list[tuple[str, Shares]]:
+        """Likewise, each with what it takes. That leaves out the locks which a step around it has taken."""
+        found, held = list[tuple[str, Shares]](), set[str]()
+        for each in (each for each in self.locking_steps(name) if each == name or each not in without):
+            if shares := {lock: share for lock, share in self.steps[each].locks.items() if lock not in held}:
+                found.append((each, shares))
+                held.update(shares)
+        return found
+
+    @model_validator(mode="after")
     def _finals_have_values(self) -> Self:
         for name, declared in self.declare.items():
             if declared.final and name not in self.params and not declared.default:
@@ -393,9 +437,16 @@ class StandingOrder(Frozen):
     """It is sent when it is due even if its last pass has not ended, and then has the id `ID#NUMBER`."""
     halt_at: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
     without_locks: Annotated[tuple[Label, ...], _ONE_OR_MORE] = ()
+    after_retry: AfterRetry | None = None
     any_time: bool = False
-    """These three are as for an order that a step sends."""
+    """These four are as for an order that a step sends."""
     unsupported: tuple[Text, ...] = ()
+
+
+def steps_named_by(order: NewOrder | StandingOrder) -> list[str]:
+    """Those of its route, but for where it begins."""
+    later = (retry.attempt, *retry.stop_at, *retry.halt_at) if (retry := order.after_retry) else ()
+    return [*order.stop_at, *order.halt_at, *order.without_locks, *later]
 
 
 def order_name(chain: str, order_id: str) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from formats.js7 import attempt, block, fork, lock, run, shell, when, zipped
+from formats.js7 import attempt, block, fork, run, shell, when, zipped
 from rules.jobs.test_dates import writes
 from rules.orders.test_js7_schedules import load, running_env
 
@@ -70,9 +70,37 @@ def test_the_variables_of_a_fork_a_fail_and_an_instruction_without_values(batch)
     assert [running_env(batch)[name] for name in formulas] == ["joined", "failed", "none", "7"]
 
 
-def test_a_label_that_names_no_step_is_unsupported(batch):
-    load(batch, run("a"), lock("x") | {"label": "a"}, when("variable('x', label=a) == ''", run("a"), run("b")))
-    assert "is not its step's name" in batch.world.night.chain("w").unsupported[0]
+@pytest.mark.parametrize(("label", "code"), [("a", "5"), ("end", "5"), ("other", "none")])
+def test_a_label_is_not_the_name_of_a_step(batch, label, code):
+    formulas = {"CODE": f"variable('returnCode', label={'end' if label == 'end' else 'a'}, default='none')"}
+    formulas["ALSO"] = "variable('returnCode', job=a)"
+    jobs = {name: shell(returnCodeMeaning={"success": "0..9"}) for name in "ab"}
+    load(batch, run("a"), run("b", label=label), run("c"), c=shell(executable={"env": formulas}), **jobs)
+    batch.behave("w/a", "1m 3")
+    batch.behave("w/b", "1m 5")
+    batch.at("01:00", "order w")
+    batch.at("01:01:30")
+    assert running_env(batch)["JS7_LABEL"] == label
+    batch.at("01:02:30")
+    assert [running_env(batch)[name] for name in formulas] == [code, "3"]
+
+
+def test_a_label_that_nothing_has_fails_only_the_step_that_reads_it(batch):
+    load(batch, run("a"), attempt(when("variable('x', label=nowhere) == ''", run("a"), run("b")), run("c")))
+    batch.at("01:00", "order w")
+    assert started(batch) == "ac"
+
+
+def test_a_board_counts_the_catches_of_the_step_that_uses_it(batch):
+    board = {"postOrderToNoticeId": "$js7Label ++ catchCount"}
+    (file := batch.folder / "board.zip").write_bytes(zipped({"done.noticeboard.json": board}))
+    batch.do(f"apply {file}")
+    trying, caught, after = ({"TYPE": "PostNotices", "noticeBoardNames": ["done"], "label": each} for each in "tcz")
+    load(batch, attempt(trying, caught, {"TYPE": "Retry"}) | {"try": block(trying, run("a"))}, after)
+    batch.behave("w/a", "1m 1", "1m")
+    batch.at("01:00", "order w")
+    batch.at("02:00")
+    assert [notice for _, notice in batch.world.night.notices] == ["t0", "c1", "t1", "z0"]
 
 
 def test_a_board_reads_the_variable_of_a_job(batch):

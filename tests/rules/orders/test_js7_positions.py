@@ -49,7 +49,6 @@ def test_positions_and_blocks(batch, positions, expected, is_added):
 @pytest.mark.parametrize(
     ("positions", "words"),
     [
-        ({"blockPosition": "careful+catch"}, "its Retry needs the instruction around it"),
         ({"blockPosition": "nothing"}, "has no block"),
         ({"blockPosition": [[1]]}, "has no block"),
         ({"startPosition": [9]}, "no instruction"),
@@ -118,13 +117,53 @@ def test_an_order_in_a_block_knows_nothing_of_the_instructions_around_it(batch, 
     assert not batch.world.night.orders
 
 
+def test_a_position_is_a_label_although_a_step_has_that_name(batch):
+    load(batch, run("a"), run("b", label="a"), run("c", label="b"), times=at_two(positions={"startPosition": "a"}))
+    assert started(batch) == "bc"
+
+
+BREAK, RETRY = {"TYPE": "Break"}, {"TYPE": "Retry"}
+
+
+@pytest.mark.parametrize(("position", "expected"), [([0, "cycle"], "ab"), ([0, "cycle", 2, "then"], "")])
+def test_a_break_without_its_cycle_ends_the_order(batch, position, expected):
+    outer = cycle(cycle(run("a"), BREAK), run("b"), when("true", BREAK, run("c")), run("c"))
+    load(batch, outer, run("c"), times=at_two(positions={"blockPosition": position}))
+    batch.at("12:00")
+    assert started(batch) == expected
+    assert not batch.world.night.orders
+
+
 @pytest.mark.parametrize(
-    ("outer", "name", "words"),
-    [(cycle({"TYPE": "Break"}), "cycle", "its Break"), (lock("x", lock("y", run("a"))), "lock", "its Lock")],
+    ("around", "path"), [(lambda *body: body, []), (lambda *body: [lock("x", *body), run("a")], [0, "lock"])]
 )
-def test_a_block_that_needs_the_instruction_around_it(batch, outer, name, words):
-    load(batch, outer, times=at_two(positions={"blockPosition": [0, name]}))
-    assert words in batch.world.night.standing["w,s"].definition.unsupported[0]
+def test_a_retry_takes_the_order_out_of_its_block(batch, around, path):
+    batch.behave("w/a", "1m 1", "1m")
+    careful = attempt(run("a"), run("b"), RETRY, maxTries=5)
+    load(batch, *around(careful, run("b"), run("c")), times=at_two(positions={"blockPosition": [*path, 0, "catch"]}))
+    assert started(batch) == "bababc"
+    assert not batch.world.night.orders
+
+
+@pytest.mark.parametrize(("codes", "expected"), [(["1m 1"], "b"), (["1m", "1m 1"], "babc")])
+def test_an_outer_try_catches_only_after_the_retry(batch, codes, expected):
+    batch.behave("w/a", "1m 1")
+    batch.behave("w/b", *codes)
+    body = attempt(attempt(run("a"), run("b"), RETRY), run("c"))
+    load(batch, body, times=at_two(positions={"blockPosition": [0, "try", 0, "catch"]}))
+    assert started(batch) == expected
+
+
+def test_a_block_in_a_lock_takes_only_its_own_locks(batch):
+    batch.define("locks: {x: {}, y: {}, z: {}}", file="locks")
+    batch.jobs(outer="locks: [x]", inner="locks: [z]")
+    batch.behave("outer", "9h")
+    batch.behave("inner", "2h")
+    body = lock("x", run("a"), lock("y", run("b"), lock("z", run("c"))), run("a"))
+    load(batch, body, times=at_two(positions={"blockPosition": [0, "lock"]}))
+    batch.at("01:00", "start outer", "start inner")
+    batch.at("05:00")
+    assert [batch.starts(f"w/{job}") for job in "abc"] == [["02:00", "03:02"], ["03:00"], ["03:01"]]
 
 
 @pytest.mark.parametrize(

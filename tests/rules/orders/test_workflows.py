@@ -146,10 +146,16 @@ def an_instruction(random, depth, free="xy"):
     return run(random.choice("abc"))
 
 
-@pytest.mark.parametrize("seed", range(25))
+def competing_branches(random):
+    branches = (lock("y", an_instruction(random, 2, "")) for _ in range(3))
+    return lock("x", lock("y", run("a")), fork(*branches))
+
+
+@pytest.mark.parametrize("seed", range(35))
 def test_whatever_an_operator_does_nothing_is_left_behind(batch, seed):
     random, night = Random(seed), batch.world.night
-    load(batch, an_instruction(random, 3), an_instruction(random, 3))
+    first = an_instruction(random, 3) if seed < 25 else competing_branches(random)
+    load(batch, first, an_instruction(random, 3))
     batch.behave("w/a", *(random.choice(["1m", "2m 1"]) for _ in range(20)))
     assert of_chain(night.chain("w"))
     for minute in range(30):

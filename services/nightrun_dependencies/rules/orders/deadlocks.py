@@ -21,7 +21,7 @@ def refuse_if_it_waits_for_its_sender(state: Night, chain: str, sender: Run) -> 
 
 def _needed_from(state: Night, name: str, run: Run) -> Iterator[str]:
     chain, lineage = state.chain(name), state.orders.lineage(state.orders[run.order]) if run.order else []
-    held = [_locks_of(run.definition), *(order.hold.locks for order in lineage if order.hold)]
+    held = [_locks_of(run.definition), *(hold.locks for order in lineage for hold in order.holds)]
     held += [_locks_of(box.definition) for box in map(state.unfinished_run, state.boxes.around(run.job)) if box]
     if lineage and lineage[0].chain == name and chain.max_orders == 1:
         yield f"the only place in {name}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nightrun import topics
 from nightrun.messages.services import Finished
-from nightrun.model.chain import chain_and_id, order_name
+from nightrun.model.chain import AfterRetry, chain_and_id, order_name
 from nightrun.model.lists import quoted
 from nightrun.model.status import Cause, OrderStatus, Status
 from nightrun_dependencies.rules.jobs.events import record_order, record_skip
@@ -35,6 +35,7 @@ class Sending(NamedTuple):
     any_time: bool = False
     halt_at: tuple[str, ...] = ()
     without_locks: tuple[str, ...] = ()
+    after_retry: AfterRetry | None = None
 
 
 def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Order:
@@ -46,7 +47,7 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
     order.given, order.sender, order.backdated = list(given.params), given.sender, given.backdated
     order.due_at = order.scheduled_for = given.due_at
     order.stop_at, order.descent = given.stop_at, given.descent
-    order.halt_at, order.without_locks = given.halt_at, given.without_locks
+    order.halt_at, order.without_locks, order.after_retry = given.halt_at, given.without_locks, given.after_retry
     order.any_time = given.any_time or bool(standing and standing.definition.any_time)
     order.date = given.date or date_at(state, chain, order_id, given.due_at or state.now)
     if standing:
@@ -55,6 +56,7 @@ def send(state: Night, chain: str, order_id: str | None, given: Sending) -> Orde
         order.standing_params, order.stop_at = defined.params, given.stop_at or defined.stop_at
         order.halt_at = given.halt_at or defined.halt_at
         order.without_locks = given.without_locks or defined.without_locks
+        order.after_retry = given.after_retry or defined.after_retry
     order.step, order.priority = given.step or order.step, given.priority or order.priority
     state.orders.index(state.orders.put(order))
     record_order(state, order, None, Cause.SCHEDULE if given.due_at else Cause.ORDER)
@@ -120,10 +122,8 @@ def go_to(
     state.orders.put(order).step = name or order.step
     if order.wait and order.wait.step != name:
         state.orders.set_wait(order, None)
-    within = step.within if step and step.within not in order.without_locks else None
-    locking = name if step and step.locks else within
-    if order.hold and not locks.is_for(state, order.chain, order.hold, locking):
-        locks.give_up(state, order)
+    wanted = state.chain(order.chain).locks_at(order.step, order.without_locks) if step else []
+    locks.keep_only(state, order, wanted)
     if order.canceled:
         end(state, order, OrderStatus.CANCELED, f"canceled {order.canceled}", Cause.CANCEL_ORDER)
     elif name and step is None:
@@ -143,12 +143,11 @@ def go_to(
     elif wait := (step.delay if delay is None else delay):
         change(state, order, OrderStatus.WAITING, is_news=moved)
         state.set_timer(timer_of(order), state.now + wait, StepIsDue(order=order.number))
-    elif locking and not locks.has_locks_of(state, order, locking):
-        if any(each.hold for each in state.orders.lineage(order)):
-            fail(state, order, f"a branch under locks cannot take those of step {locking} too")
-        else:
-            locks.ask(state, order, locking)
+    elif locks.is_missing_any(state, order, wanted):
+        if locks.ask_for_next(state, order, wanted):
             change(state, order, OrderStatus.WAITING, is_news=moved)
+        else:
+            fail(state, order, f"a branch under locks cannot take those of step {wanted[-1][0]} too")
     elif step.job is None or order.skips(step):
         change(state, order, OrderStatus.WAITING, is_news=moved)
         state.agenda.orders.steering.append(order.number)
@@ -169,7 +168,7 @@ def leave_line(state: Night, order: Order) -> None:
     """Whatever it waits for, it waits no longer."""
     state.timers.delete(timer_of(state.orders.put(order)))
     if order.hold and not order.hold.granted:
-        locks.give_up(state, order)
+        locks.give_up_last(state, order)
     if order.awaits:
         state.orders.at_job[order.awaits].remove(state.orders.place_of(order))
         order.awaits = None

@@ -7,7 +7,7 @@ from datetime import timedelta
 from pydantic import TypeAdapter, ValidationError
 
 from nightrun.errors import Refused, did_you_mean
-from nightrun.model.chain import Step, order_name
+from nightrun.model.chain import Step, order_name, steps_named_by
 from nightrun.model.formulas import FormulaError, as_text, evaluate
 from nightrun.model.parameters import can_be_variable
 from nightrun.model.status import Cause
@@ -72,7 +72,7 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
     params = texts_of(new.params, variables_of(state, order, step))
     order_id = id_from(state, order, step, new.id) if new.id else None
     check_sending(state, new.chain, order_id, new.step, params, None)
-    for name in (*new.stop_at, *new.halt_at, *new.without_locks):
+    for name in steps_named_by(new):
         refuse_unknown_step(state, new.chain, name)
     descent = descent_of(state, state.orders.lineage(order)[-1], new.chain)
     if reason := runs_away(state, descent, new.chain):
@@ -81,7 +81,7 @@ def send_from_step(state: Night, order: Order, step: Step) -> None:
         progress.suspend(state, order, Mark(progress.ITSELF, state.now, reason), Cause.CIRCLE, alarm=not is_told)
         return
     given = progress.Sending(params, new.step, stop_at=new.stop_at, descent=descent, any_time=new.any_time)
-    given = given._replace(halt_at=new.halt_at, without_locks=new.without_locks)
+    given = given._replace(halt_at=new.halt_at, without_locks=new.without_locks, after_retry=new.after_retry)
     if new.same_date:
         given = given._replace(date=date_of(state, order), backdated=order.backdated)
     progress.send(state, new.chain, order_id, given)

@@ -151,6 +151,7 @@ def _branch(state: Night, order: Order, first: str) -> Order:
     branch.date, branch.backdated = order.date, order.backdated
     branch.stop_at, branch.any_time = order.stop_at, order.any_time
     branch.halt_at, branch.without_locks = order.halt_at, order.without_locks
+    branch.after_retry = order.after_retry
     branch.timed_out, branch.remembered = order.timed_out, order.remembered
     branch.given, branch.overruled = order.given, order.overruled
     return branch
@@ -171,4 +172,6 @@ def _again(state: Night, order: Order, name: str) -> None:
         step_results.fail(state, order, message, is_told=order.told)
     else:
         order.tries[name] = made + 1
+        if (later := order.after_retry) and later.attempt == name:
+            order.stop_at, order.halt_at = later.stop_at, later.halt_at
         progress.go_to(state, order, chain.after(name), attempt.delay_after(made))

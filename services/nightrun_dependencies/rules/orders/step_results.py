@@ -97,8 +97,8 @@ def _halt(state: Night, order: Order, step: Step, cause: Cause, *, alarm: bool) 
 
 def _where_it_first_took(state: Night, order: Order) -> str | None:
     """Locks or notices."""
-    steps = state.chain(order.chain).steps
-    expecting = next((each.step for each in order.taken if each.step in steps), None)
-    if order.hold and (expecting is None or steps[expecting].within == order.hold.step):
-        return order.hold.step
+    chain, first = state.chain(order.chain), next(iter(order.holds), None)
+    expecting = next((each.step for each in order.taken if each.step in chain.steps), None)
+    if first and (expecting is None or first.step in chain.locking_steps(expecting)):
+        return first.step
     return expecting

@@ -55,9 +55,10 @@ def variables_of(state: Night, order: Order, step: Step) -> dict[str, str]:
 
 def _tries(state: Night, order: Order, step: Step | None) -> dict[str, str]:
     if not (step and (name := step.tries_of) and (attempt := state.chain(order.chain).steps[name].attempt)):
-        return {"js7TryCount": "0", "js7MaxTries": "0"}
+        return {"js7TryCount": "0", "js7MaxTries": "0", "js7CatchCount": "0"}
     made = max(each.tries.get(name, 1) for each in state.orders.lineage(order))
-    return {"js7TryCount": str(made), "js7MaxTries": str(attempt.tries or "")}
+    caught = {"try": made - 1, "catch": made, None: 0}[step.try_part]
+    return {"js7TryCount": str(made), "js7MaxTries": str(attempt.tries or ""), "js7CatchCount": str(caught)}
 
 
 def without_its_lists(state: Night, order: Order, params: dict[str, str]) -> dict[str, str]:
@@ -80,7 +81,7 @@ def _built_in(state: Night, order: Order, job: str | None) -> dict[str, str]:
         "js7WorkflowPath": order.chain,
         "js7WorkflowPosition": f"{order.chain}:{order.step}",
         "js7ControllerId": "nightrun",
-        "js7Label": order.step,
+        "js7Label": (order.step in chain.steps and chain.steps[order.step].label) or order.step,
         "js7JobName": (job or "").rpartition("/")[2],
         **clock_variables(state.now, sent.scheduled_for, chain.zone or state.zone),
     }
@@ -131,7 +132,9 @@ def remember(state: Night, order: Order, step: Step, ending: Ending) -> bool:
     """False if the values do not fit. A run that did not end by itself leaves those of the run before."""
     if step.job and ending.cause not in (Cause.EXIT, Cause.BAD_OUTPUT):
         return True
-    writers = {("label", order.step), *([("job", step.job.rpartition("/")[2])] if step.job else [])}
+    label = step.label or (None if state.chain(order.chain).dialect == "js7" else order.step)
+    names = {"label": label, "job": step.job and step.job.rpartition("/")[2]}
+    writers = {(kind, name) for kind, name in names.items() if name}
     if not (step.remember or (step.gives_values and _is_read_by_a_board(state, order, writers))):
         return True
     values = dict(ending.values) | ({} if ending.exit_code is None else {"returnCode": str(ending.exit_code)})

@@ -100,7 +100,7 @@ def claims_above(state: Night, number: int | None) -> Iterator[int]:
 
 def _claims_of_order(state: Night, run: Run) -> Iterator[int]:
     if run.order:
-        yield from (order.hold.claim for order in state.orders.lineage(state.orders[run.order]) if order.hold)
+        yield from (hold.claim for order in state.orders.lineage(state.orders[run.order]) for hold in order.holds)
 
 
 def specification_of(state: Night, run: Run) -> Specification:

@@ -50,8 +50,8 @@ class Orders(Table[int, Order]):
         if order.descent:
             self.by_origin.setdefault(order.descent.origin, set()).add(order.number)
         self._index_wait(order)
-        if order.hold:
-            self.by_claim[order.hold.claim] = order.number
+        for hold in order.holds:
+            self.by_claim[hold.claim] = order.number
         if order.parent:
             self.branches.setdefault(order.parent, {})[order.number] = None
         elif order.entered:

@@ -11,7 +11,7 @@ from nightrun.messages.past_runs import Leftover, Result
 from nightrun.messages.replies import Reply
 from nightrun.messages.services import Perform, Sender
 from nightrun.model.boards import Board
-from nightrun.model.chain import Chain, FileSource, StandingOrder, Step
+from nightrun.model.chain import AfterRetry, Chain, FileSource, StandingOrder, Step
 from nightrun.model.job import CompactJob
 from nightrun.model.lists import BranchPerItem
 from nightrun.model.retry import Retry
@@ -521,6 +521,8 @@ class LockClaim:
     locks: dict[str, int | Literal["all"]]
     claim: int
     granted: bool = False
+    outer: "LockClaim | None" = None
+    """Those that the order had already, and keeps."""
 
 
 @dataclass(slots=True)
@@ -660,6 +662,16 @@ class Order:
     """What the steps with `remember` last wrote, by `written_by`."""
     halt_at: tuple[str, ...] = ()
     without_locks: tuple[str, ...] = ()
+    after_retry: AfterRetry | None = None
+
+    @property
+    def holds(self) -> list[LockClaim]:
+        """The outermost comes first. Only the last may not have been granted."""
+        found, hold = [], self.hold
+        while hold:
+            found.append(hold)
+            hold = hold.outer
+        return found[::-1]
 
     def skips(self, step: Step) -> bool:
         return not self.any_time and step.is_skipped_on(self.date)

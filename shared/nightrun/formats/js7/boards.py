@@ -36,8 +36,6 @@ def board_of(root: Node) -> dict[str, Any]:
 
 def _formula(root: Node, key: str, reasons: list[str], *, is_by_plan: bool) -> str:
     parsed = parse(formula := formula_of(root, key, reasons))
-    if any(each.name == "js7CatchCount" for each in parsed.references):
-        reasons.append("in a board, catchCount is not supported")
     if parsed.recalls and is_by_plan:
         reasons.append("as in JS7, variable() with a job or a label finds nothing in a plannable board")
     return formula

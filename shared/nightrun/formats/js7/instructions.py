@@ -9,11 +9,10 @@ from nightrun.formats.common.source import Fault
 from nightrun.formats.js7 import step_keys
 from nightrun.formats.js7.admission import periods_of
 from nightrun.formats.js7.fork_list import for_each_of
-from nightrun.formats.js7.formulas_in_steps import count_catches, remember_values
+from nightrun.formats.js7.formulas_in_steps import remember_values
 from nightrun.formats.js7.jobs import formula_of, formulas_of, read_job
-from nightrun.formats.js7.positions import SEGMENT, Block, FindOutline, Outline, Path
+from nightrun.formats.js7.positions import SEGMENT, Block, FindOutline, Outline, Path, Retried
 from nightrun.formats.js7.tree import Node
-from nightrun.model.formulas import FormulaError
 
 _MAX_STEPS = 10_000
 _ONLY_DESCRIBE = ("position", "positionString", "sourcePos", "state")
@@ -34,7 +33,8 @@ class _Scope:
     """The Try in whose catch it is."""
     tries_of: str | None = None
     """The Try in either of whose blocks it is."""
-    within: str | None = None
+    locking: tuple[str, ...] = ()
+    """The Locks around it, outermost first."""
     held: frozenset[str] = frozenset()
     stops: bool = False
     """Options ask that a failure stop the order where it is, even inside a Try."""
@@ -46,8 +46,8 @@ class _Scope:
     """The position of the block or the instruction."""
     label: str | None = None
     """The instruction's."""
-    catches: str = "0"
-    """The formula for `catchCount`."""
+    try_part: str | None = None
+    """For `catchCount`, which sees through an If and no other block."""
 
     def inside(self, branch: str, label_suffix: str | None = None) -> "_Scope":
         """For a block of the instruction. JOC names the block after that instruction's label."""
@@ -56,8 +56,12 @@ class _Scope:
             self,
             path=(*self.path, branch),
             label=self.label and self.label + (f"+{label_suffix}" if label_suffix else ""),
-            catches=self.catches if is_choice else {"try": "tryCount - 1", "catch": "tryCount"}.get(branch, "0"),
+            try_part=self.try_part if is_choice else branch if branch in ("try", "catch") else None,
         )
+
+    @property
+    def tries(self) -> _Step:
+        return {"tries_of": self.tries_of, "try_part": self.try_part}
 
     def depths_of(self, branch: str) -> list[int]:
         """The lengths of the positions of the blocks of this kind around it, outermost first."""
@@ -73,26 +77,33 @@ class Compiler:
         self.lines: dict[str, int] = {}
         self.reasons: list[str] = []
         self.outline, self._outline_of = Outline(), outline_of
-        self._labeled: set[str] = set()
-        self._catches: dict[str, str] = {}
         self._uses: Counter[str] = Counter()
         self._retried: set[str] = set()
         self._inner_locks: list[str] = []
+        self._nested: list[tuple[str, tuple[str, ...]]] = []
+        """Each Lock inside others, with those."""
+        self._contested: set[str] = set()
+        """The outermost Locks in which branches compete for a lock."""
         self._handled: list[tuple[str, int]] = []
         """The steps whose failure a Try or a Fork deals with, and the depth of its block."""
-        self._ties: list[tuple[str, int]] = []
-        """The instructions that work on one around them, and the depth of its block."""
+        self._breaks: list[tuple[str, int]] = []
+        self._retries: list[tuple[Retried, int]] = []
+        """Like the Breaks, each with the depth of the block on whose instruction it works."""
         self._end = self._name("end", 0)
 
     def compile(self, workflow: Node) -> None:
         self._block(workflow, self._end, _Scope())
         self.steps[self._end] = {}
-        try:
-            for name, formula in self._catches.items():
-                count_catches(self.steps[name], formula)
-        except FormulaError as error:
-            raise workflow.fault(f"with catchCount worked out, {error}") from None
-        remember_values(self.steps, self._labeled, self.reasons)
+        self._take_inner_locks_early()
+        remember_values(self.steps)
+
+    def _take_inner_locks_early(self) -> None:
+        """So that no order waits while it holds a lock. Branches that compete for one must take it in turn, though."""
+        for name, around in self._nested:
+            for outer in () if around[0] in self._contested else around:
+                for lock, share in self.steps[name]["locks"].items():
+                    before = (locks := self.steps[outer]["locks"]).get(lock, 0)
+                    locks[lock] = "all" if "all" in (share, before) else max(share, before)
 
     def _name(self, wish: str, line: int) -> str:
         name = wish
@@ -114,16 +125,19 @@ class Compiler:
         )
         names = [*(self._name(wish, node.line) for wish, node in zip(wishes, nodes, strict=True)), after]
         self.outline.labels |= {scope.label: scope.path} if scope.label else {}
-        handled, ties = len(self._handled), len(self._ties)
+        handled, breaks, retries = len(self._handled), len(self._breaks), len(self._retries)
         for number, (node, name, following) in enumerate(zip(nodes, names, names[1:], strict=False)):
-            if (label := node.get(str, "label")) == name:
-                self._labeled.add(name)
+            label = node.get(str, "label")
             self._instruction(node, name, following, replace(scope, path=(*scope.path, number), label=label))
+            if label:
+                self.steps[name]["label"] = label
+                self.outline.steps.setdefault(label, name)
         self.outline.blocks[scope.path] = Block(
             names,
             halt_at=[name for name, depth in self._handled[handled:] if depth <= len(scope.path)],
-            without_locks=[scope.within] if scope.within else [],
-            needs=next((kind for kind, depth in self._ties[ties:] if depth <= len(scope.path)), None),
+            without_locks=list(scope.locking),
+            breaks=[name for name, depth in self._breaks[breaks:] if depth <= len(scope.path)],
+            retried=next((each for each, depth in self._retries[retries:] if depth <= len(scope.path)), None),
         )
         return names[0]
 
@@ -133,14 +147,14 @@ class Compiler:
             on_error = {"on_error": "suspend"}
         elif scope.catch or not scope.uncaught:
             self._handled.append((name, scope.depths_of("try" if scope.catch else "fork")[-1]))
-        self._catches[name] = scope.catches
-        self.steps[name] = {"next": after, "within": scope.within, "tries_of": scope.tries_of, **on_error}
+        place = {"within": scope.locking[-1] if scope.locking else None, **scope.tries}
+        self.steps[name] = {"next": after, **place, **on_error}
         return self.steps[name]
 
     def _instruction(self, node: Node, name: str, after: str, scope: _Scope) -> None:
         kind = node.get(str, "TYPE") or ("Execute.Named" if node.raw("jobName") else node.need(str, "TYPE"))
         own = replace(scope, catch=None) if node.get(bool, "uncatchable") else scope
-        step = self._step(name, after, _Scope(catches=scope.catches) if kind == "Finish" else own)
+        step = self._step(name, after, _Scope() if kind == "Finish" else own)
         match kind:
             case "Execute.Named" | "Execute.Anonymous":
                 step |= self._execute(node, name, named=kind == "Execute.Named")
@@ -157,7 +171,8 @@ class Compiler:
                     raise node.fault("a Retry stands only in the catch of a Try")
                 step["again"] = scope.attempt
                 self._retried.add(scope.attempt)
-                self._ties.append((kind, scope.depths_of("catch")[-1]))
+                depth = scope.depths_of("catch")[-1]
+                self._retries.append((Retried(scope.attempt, scope.path[:depth]), depth))
             case "Lock":
                 self._lock(node, name, after, scope)
             case "Fail":
@@ -169,6 +184,7 @@ class Compiler:
                 if node.get(bool, "unsuccessful") or outcome.raw("TYPE") not in (None, "Succeeded"):
                     step["fail"] = self._message(outcome if outcome.raw("message") else node)
                     step["values"] = step_keys.named_values(outcome)
+                    step |= scope.tries
                 elif scope.finish:
                     step |= {"when": "true", "next": scope.finish}
             case "Segment" | "Options" | "StickySubagent":
@@ -181,7 +197,7 @@ class Compiler:
                 if scope.after_cycle is None:
                     raise node.fault("a Break stands only in a Cycle, and not in a Fork inside that")
                 step |= {"when": "true", "next": scope.after_cycle}
-                self._ties.append((kind, scope.depths_of("cycle")[-1]))
+                self._breaks.append((name, scope.depths_of("cycle")[-1]))
             case "Sleep":
                 step["sleep"] = step_keys.sleep(node, self.reasons)
             case "Prompt":
@@ -292,9 +308,8 @@ class Compiler:
             wanted.update(set(self._inner_locks[before:]))
         if not firsts:
             raise node.fault("a Fork needs branches")
-        is_list = node.raw("TYPE") == "ForkList"
-        for lock in sorted(lock for lock, count in wanted.items() if (count > 1 or is_list) and scope.within):
-            self.reasons.append(f"branches that compete for lock {lock[:255]} inside another Lock are not supported")
+        if any(count > 1 or node.raw("TYPE") == "ForkList" for count in wanted.values()):
+            self._contested.update(scope.locking[:1])
         return firsts
 
     def _try(self, node: Node, name: str, after: str, scope: _Scope) -> _Step:
@@ -307,19 +322,15 @@ class Compiler:
         return {"attempt": attempt, "next": first}
 
     def _lock(self, node: Node, name: str, after: str, scope: _Scope) -> None:
-        """The outermost Lock takes those inside it too, so that no order waits while it holds one."""
-        outer, held = scope.within or name, set(scope.held)
-        locks = self.steps[outer].setdefault("locks", {})
+        held, locks = set(scope.held), self.steps[name].setdefault("locks", {})
         for demand in node.children("demands") or [node]:
             lock = demand.need(str, "lockName", "lockPath", "lockId").rpartition("/")[2]
             if lock in held:
                 raise demand.fault(f"the order holds lock {lock} here already")
             held.add(lock)
-            count, before = demand.get(int, "count"), locks.get(lock, 0)
-            locks[lock] = "all" if count is None or before == "all" else max(count, before)
+            locks[lock] = "all" if (count := demand.get(int, "count")) is None else count
             self._inner_locks.append(lock)
-        if scope.within:
-            self.steps[name]["when"] = "true"
-            self._ties.append(("Lock", scope.depths_of("lock")[0]))
-        inner = replace(scope.inside("lock"), within=outer, held=frozenset(held))
+        if scope.locking:
+            self._nested.append((name, scope.locking))
+        inner = replace(scope.inside("lock"), locking=(*scope.locking, name), held=frozenset(held))
         self.steps[name]["next"] = self._block(node.child("lockedWorkflow"), after, inner)

@@ -1,0 +1,1 @@
+ALTER TABLE dependencies.orders ADD after_retry jsonb;
