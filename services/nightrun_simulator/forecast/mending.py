@@ -28,7 +28,8 @@ from nightrun_simulator.forecast.blockers import Blocker
 from nightrun_simulator.forecast.outlook import Outlook
 from nightrun_simulator.forecast.plans import Forecast
 from nightrun_simulator.forecast.play import Play
-from nightrun_simulator.forecast.replay import FEW_RIVALS, replay
+from nightrun_simulator.forecast.replay import FEW_RIVALS
+from nightrun_simulator.forecast.ripples import contrast
 
 _CURES: dict[str, object] = {Status.ON_HOLD: OffHold, Status.WAITING: Complete, Status.OVERDUE: ForceStart}
 
@@ -39,7 +40,8 @@ def mended(outlook: Outlook, forecast: Forecast, blockers: Collection[Blocker]) 
     seeds = {parts.of[blocker.job] for blocker in blockers}
     if any(isinstance(blocker.cure, Resume) for blocker in blockers):
         seeds.update(parts.members)
-    return forecast.with_plans(replay(outlook, forecast, seeds, partial(_Mending, blockers=blockers), FEW_RIVALS))
+    script = partial(_Mending, blockers=blockers)
+    return forecast.with_plans(contrast(outlook, forecast, seeds, script, FEW_RIVALS).with_it)
 
 
 class _Mending(Play):

@@ -1,6 +1,6 @@
 """Plays again only the parts that a change can reach."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import count
 from math import inf
 
@@ -18,9 +18,9 @@ _CAREFUL_ROUNDS = 2
 Script = Callable[[Outlook, Forecast, Collection[str]], Play]
 
 
-def reach(forecast: Forecast, seeds: Iterable[str], ties: Iterable[frozenset[str]] = (), most: float = inf) -> set[str]:
+def reach(forecast: Forecast, seeds: Iterable[str], most: float = inf) -> set[str]:
     """The parts that follow the seeds or compete with them, and so on. It gives up beyond `most` parts."""
-    return _spread(forecast, seeds, lambda part: forecast.parts.after.get(part, ()), ties, most)
+    return _spread(forecast, seeds, lambda part: forecast.parts.after.get(part, ()), (), most)
 
 
 def followers(forecast: Forecast, seeds: Iterable[str]) -> set[str]:
@@ -34,16 +34,28 @@ def sources(forecast: Forecast, parts: Iterable[str]) -> set[str]:
 
 
 def replay(
-    outlook: Outlook, forecast: Forecast, seeds: Iterable[str], script: Script = Play, most_rivals: float = inf
+    outlook: Outlook,
+    forecast: Forecast,
+    seeds: Iterable[str],
+    script: Script = Play,
+    most_rivals: float = inf,
+    *,
+    follows: bool = True,
 ) -> dict[str, Plan]:
     """New plans for the parts that the seeds reach, and for those that have none. The outlook must be settled.
 
     If rivals would add more than so many runs, they are left out, and the plans are rough.
+    Unless it `follows` conditions, only rivals are added to the seeds.
     """
     parts, ties = forecast.parts, live_rivals(outlook.snapshot, forecast.parts)
-    least = followers(forecast, {*seeds, *(parts.members.keys() - forecast.plans.keys())})
+    after: Mapping[str, Iterable[str]] = parts.after if follows else {}
+
+    def onward(part: str) -> Iterable[str]:
+        return after.get(part, ())
+
+    least = closure((parts.members.keys() & seeds) | (parts.members.keys() - forecast.plans.keys()), onward)
     most = forecast.size(least) + most_rivals
-    chosen = reach(forecast, least, ties, most)
+    chosen = _spread(forecast, least, onward, ties, most)
     for attempt in count(1):
         if forecast.size(chosen) > most:
             return script(outlook, forecast, least).plans(rough=True)
@@ -54,7 +66,7 @@ def replay(
             break
         if attempt >= _CAREFUL_ROUNDS:
             groups = rivals(together, chosen, widely=True)
-        chosen = reach(forecast, chosen.union(*groups), ties, most)
+        chosen = _spread(forecast, chosen.union(*groups), onward, ties, most)
     for group in merged([*groups, *(tie for tie in ties if tie <= chosen)]):
         for part in group:
             plans[part].rivals = group

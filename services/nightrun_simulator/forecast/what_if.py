@@ -21,6 +21,7 @@ from nightrun_simulator.forecast.outlook import Outlook, Resumed
 from nightrun_simulator.forecast.plans import Forecast, Plans
 from nightrun_simulator.forecast.play import Play, has_begun
 from nightrun_simulator.forecast.replay import FEW_RIVALS, replay, sources
+from nightrun_simulator.forecast.ripples import contrast
 
 _WORTH_TELLING = timedelta(minutes=1)
 
@@ -110,12 +111,15 @@ def look_ahead(
     then, most_rivals = [Resume()] if first.stays_paused else [], inf if exact else FEW_RIVALS
     changed = set(forecast.parts.members) if then else first.changed
     acting = partial(_Acting, by=first.by)
-    with_it = replay(outlook, forecast, changed, partial(acting, actions=[first.action, *then]), most_rivals)
-    is_stale = bool(then) or (bool(stale) and not sources(forecast, with_it).isdisjoint(stale))
-    if is_stale and (then or exact or forecast.size(with_it) <= 2 * FEW_RIVALS):
-        forecast = forecast.with_plans(replay(outlook, forecast, with_it, partial(acting, actions=then), most_rivals))
-        is_stale = False
-    without = {part: forecast.plans[part] for part in with_it}
+    with_it, without = contrast(outlook, forecast, changed, partial(acting, actions=[first.action, *then]), most_rivals)
+    is_stale = False
+    if without is None:
+        is_due = bool(then) or not forecast.plans.keys() >= with_it.keys()
+        is_stale = is_due or (bool(stale) and not sources(forecast, with_it).isdisjoint(stale))
+        if is_stale and (is_due or exact or forecast.size(with_it) <= 2 * FEW_RIVALS):
+            plans = replay(outlook, forecast, with_it, partial(acting, actions=then), most_rivals)
+            forecast, is_stale = forecast.with_plans(plans), False
+        without = {part: forecast.plans[part] for part in with_it}
     until = min([until, *(plan.until for plans in (without, with_it) for plan in plans.values())])
     before, after = (_starts(plans, outlook.now, until) for plans in (without, with_it))
     missed, missed_anyway = (dict(_misses(outlook, plans, until)) for plans in (with_it, without))

@@ -9,7 +9,7 @@ import pytest
 from nightrun.messages.base import Heard, Unheard
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Definitions, Load, Origin
-from nightrun_simulator.forecast import parts, what_if
+from nightrun_simulator.forecast import parts, ripples, what_if
 from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.replay import replay
 from rules.simulator.foresight import Foresight
@@ -143,6 +143,77 @@ def test_a_what_if_on_the_parts_that_it_reaches_equals_one_on_all(tmp_path, seed
         if step % 2:
             action = a_command(random, list(batch.world.night.jobs))
             assert foresight.what_if(action) == foresight.what_if(action, whole=True), step
+
+
+@pytest.fixture
+def small_tries(monkeypatch):
+    """What-ifs take one step at a time. It lists the parts that each has played in the end."""
+    monkeypatch.setattr(ripples, "_FIRST_TRY", 1)
+    monkeypatch.setattr(ripples, "_GROWTH", 1)
+    monkeypatch.setattr(ripples, "_WORTH_TRYING", 1)
+    played = []
+
+    def contrast(*arguments):
+        played.append(set((found := ripples.contrast(*arguments)).with_it))
+        return found
+
+    monkeypatch.setattr(what_if, "contrast", contrast)
+    return played
+
+
+def a_long_estate(random, batch):
+    """It is applied. Conditions lead from the first job to nearly all."""
+    jobs = {}
+    for number in range(30):
+        job = a_job(random, list(jobs)[-3:], [600, 1200, 1700])
+        either = " | ".join(f"s({name})" for name in list(jobs)[-2:])
+        jobs[f"t{number}"] = job | ({"condition": either} if number and "condition" not in job else {})
+    estate = an_estate(random).model_copy(update={"jobs": Definitions(jobs=jobs).jobs, "chains": {}})
+    assert (reply := apply(batch.world, estate)).accepted, reply.message
+    return estate
+
+
+@pytest.mark.parametrize("seed", SEEDS[:3])
+def test_a_what_if_that_stops_where_it_makes_no_difference_equals_one_on_all(tmp_path, small_tries, seed):
+    random, batch = Random(seed), Batch(tmp_path)
+    estate = a_long_estate(random, batch)
+    foresight = Foresight(batch)
+    for at in ("00:30", "01:10", "01:45", "02:40"):
+        batch.at(at)
+        action = f"{random.choice(['hold', 'ice', 'noexec', 'force-start'])} {random.choice(list(estate.jobs)[:12])}"
+        assert foresight.what_if(action) == foresight.what_if(action, whole=True), at
+
+
+@pytest.mark.parametrize("seed", SEEDS[:2])
+def test_blockers_that_are_cleared_only_as_far_as_that_matters_give_the_same_paths(tmp_path, monkeypatch, seed):
+    random, batch = Random(seed), Batch(tmp_path)
+    estate = a_long_estate(random, batch)
+    held = random.sample(list(estate.jobs)[:10], 2)
+    batch.do(*(f"hold {job}" for job in held))
+    found = []
+    for worth_trying in (1, 10**6):
+        monkeypatch.setattr(ripples, "_FIRST_TRY", 1)
+        monkeypatch.setattr(ripples, "_WORTH_TRYING", worth_trying)
+        foresight = Foresight(batch)
+        found.append((foresight.deadlines(), [foresight.critical_path(job) for job in (*held, "t11")]))
+    assert found[0] == found[1]
+
+
+def test_a_what_if_plays_as_far_as_the_action_makes_a_difference(batch, small_tries):
+    row = {f"j{number}": f"condition: s(j{number - 1})" for number in range(1, 10)}
+    batch.jobs(j0=daily("01:00"), **row | {"j4": "condition: s(j3) | s(j0), " + daily("05:00")})
+    assert Foresight(batch).what_if("hold j1").blocked == ("j1", "j2", "j3")
+    assert small_tries[0].isdisjoint({"j0", "j7", "j8", "j9"})
+
+
+def test_a_what_if_beyond_the_forecast_plays_both_days_however_large_they_are(batch, monkeypatch):
+    monkeypatch.setattr(what_if, "FEW_RIVALS", 0)
+    batch.jobs(feed=daily("01:00"), load="condition: s(feed)")
+    foresight, until = Foresight(batch), batch.world.now + timedelta(days=3)
+    first = what_if.at_once(foresight.outlook(), forecast := foresight.refresh(), parse("hold feed"), "ops")
+    far = replace(forecast, plans={}, until=until)
+    answer = what_if.look_ahead(settled(foresight.outlook()), far, far.parts.members, first, until)
+    assert (answer.blocked, answer.until, answer.approximate) == (("feed", "load"), until, False)
 
 
 def test_many_changes_in_those_nights_are_played_in_part(tmp_path):
