@@ -119,6 +119,7 @@ _ABOUT_ONE_JOB = _each(
     GET /why?job={job}
     GET /logs?job=FIN.model
     GET /job?job={job}
+    GET /job/conditions?job={job}&depth=100
     GET /job/depends?job={job}
     GET /job/history?job={job}
     GET /job/override?job={job}

@@ -268,3 +268,19 @@ def test_chk_auto_up_has_a_digit_for_each_part_that_answers(run, gateway, monkey
 def test_autoflags_prints_the_facts_that_are_asked_for(run):
     assert run("autoflags -a").split()[::6] == run("autoflags -in").split() == ["Nightrun", os.uname().nodename]
     assert len(run("autoflags -h")) == 9
+
+
+def test_the_nested_conditions_take_one_request_and_open_each_job_once(run, gateway, monkeypatch):
+    above = {"alone": ["left", "right"], "left": ["top"], "right": ["top", "theirs"], "top": ["alone"], "theirs": []}
+    rows = [{"job": j, "condition": "&".join(n), "names": n, "withheld": not n} for j, n in above.items()]
+    answers = [rows]
+    monkeypatch.setattr(gateway, "answer", lambda path: answers.pop())
+    assert [(line[:64].rstrip(), line[65:]) for line in run("job_depends -d -J alone").splitlines()[3:]] == [
+        ("alone", "left&right"),
+        (" left", "top"),
+        ("  top", "alone"),
+        ("   alone", "left&right"),
+        (" right", "top&theirs"),
+        ("  top", "alone"),
+        ("  theirs", "(not your team's)"),
+    ]

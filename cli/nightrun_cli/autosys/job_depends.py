@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import cache
 from typing import TYPE_CHECKING
 
 from nightrun_cli.api import Api
@@ -14,7 +13,7 @@ from nightrun_cli.autosys.program import Flags, Program, moment, one_of, refuse
 from nightrun_cli.display.text import printable
 
 if TYPE_CHECKING:
-    from nightrun.reports.as_json import Depends, ForecastRun, JobReport
+    from nightrun.reports.as_json import Depends, ForecastRun, JobCondition, JobReport
 
 
 _CURRENT = {"Job Name": 64, "Status": 15, "Date Cond?": 20, "Start Cond?": 11, "Dependent Jobs?": 15}
@@ -61,18 +60,17 @@ def _current(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
 
 def _nested(api: Api, jobs: list[tuple[int, JobReport]]) -> Iterator[str]:
     """A job that several conditions name is opened once, which also ends a cycle."""
-
-    @cache
-    def depends(name: str) -> Depends:
-        found: Depends = api.get("job/depends", job=name)
-        return found
+    known: dict[str, JobCondition] = {}
 
     def above(name: str, depth: int, seen: set[str]) -> Iterator[str]:
-        found = depends(name)
+        if name not in known:
+            rows: list[JobCondition] = api.get("job/conditions", job=name, depth=_MAX_NESTING - depth)
+            known.update((each["job"], each) for each in rows)
+        found = known[name]
         yield row(_NESTED, " " * depth + name, _WITHHELD if found["withheld"] else found["condition"])
         if name not in seen and depth < _MAX_NESTING:
             seen.add(name)
-            for other in dict.fromkeys(test["job"] for test in found["tests"] if test["job"]):
+            for other in found["names"]:
                 yield from above(other, depth + 1, seen)
 
     yield heading(_NESTED)

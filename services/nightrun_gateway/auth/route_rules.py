@@ -85,6 +85,7 @@ _OF_API = {
     "GET /instance/jobs": Rule(Teams.REFUSED, deed="serve a bridge"),
     "POST /jil": Rule(Teams.BY_ROUTE, role="editor", deed="change definitions"),
     "GET /job": REPORT,
+    "GET /job/conditions": REPORT,
     "GET /job/depends": Rule(Teams.REDACTED_BY_JOB),
     "GET /job/history": Rule(Teams.REDACTED_BY_JOB),
     "GET /job/override": Rule(Teams.OWN_JOB),

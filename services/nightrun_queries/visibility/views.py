@@ -206,6 +206,7 @@ VIEWS: dict[type, View] = {
     jobs.Why: View(_nobodys, "job status root reasons", _without_repeats),
     jobs.Reason: View(_job, "kind job depth", _reason),
     jobs.Depends: View(public="holds scheduled", mend=_depends),
+    jobs.JobCondition: View(_job, "job", lambda row, sight, is_own: {"withheld": not is_own}),
     jobs.Tested: View(public=None, mend=_tested),
     backfills.BackfillReport: _left_out(lambda row, sight: sight.reads.has("jobs", row.job)),
     history.HistoryPage: View(public="lines has_more"),

@@ -150,6 +150,13 @@ GlobalReport = TypedDict("GlobalReport", {
     "set_by": "str",
 })
 
+JobCondition = TypedDict("JobCondition", {
+    "job": "str",
+    "condition": "str | None",
+    "names": "list[str]",
+    "withheld": "bool",
+})
+
 JobReport = TypedDict("JobReport", {
     "job": "str",
     "status": "str",

@@ -189,6 +189,15 @@ class Tested(Frozen):
     holds: bool
 
 
+class JobCondition(Frozen):
+    job: str
+    condition: str | None
+    names: list[str]
+    """The jobs of this installation that it tests, each once."""
+    withheld: bool = False
+    """It is another team's job, so its condition is left out."""
+
+
 class Depends(Frozen):
     condition: str | None
     holds: bool

@@ -23,6 +23,7 @@ READ_BY_THE_CLI = (
     jobs.GivenCommand,
     jobs.MemberRun,
     jobs.GlobalReport,
+    jobs.JobCondition,
     jobs.JobReport,
     jobs.NoticeReport,
     jobs.RunWithTries,

@@ -91,6 +91,7 @@ def route_cases(t, soon):
         "GET /instance/jobs": [Case({"instance": "PRD"}, teams="none")],
         "POST /jil": [Case(body={"text": f"update_job: {t.fails} n_retrys: 1", "dry_run": True}, role="editor")],
         "GET /job": [Case(of(job), private=True) for job in (t.fails, t.held, t.broken)],
+        "GET /job/conditions": [Case(of(t.broken), private=True), Case(of(t.waits, depth=5))],
         "GET /job/depends": [Case(of(t.broken), private=True), Case(of(t.waits))],
         "GET /job/history": [Case(of(t.broken), private=True)],
         "GET /job/override": [Case(of(t.timed), teams="own", private=True)],

@@ -8,11 +8,11 @@ from fastapi.responses import PlainTextResponse
 
 from nightrun.messages.commands import JobReference, RunNumber
 from nightrun.model.values import Text
-from nightrun.reports.jobs import DeferredReport, Depends, GivenCommand, MemberRun, RunWithTries
+from nightrun.reports.jobs import DeferredReport, Depends, GivenCommand, JobCondition, MemberRun, RunWithTries
 from nightrun_gateway.api.backend import Number, Pattern, Uses
 from nightrun_gateway.api.parameters import Sees
 from nightrun_queries.autosys import answering, override_as_jil, zones
-from nightrun_queries.depends import depends
+from nightrun_queries.depends import conditions_above, depends
 from nightrun_queries.given_commands import read_commands_around, read_deferred
 from nightrun_queries.jobs import read_job_rows
 from nightrun_queries.runs import read_member_runs, read_run_of_job
@@ -33,6 +33,14 @@ async def job_run(
 async def job_depends(backend: Uses, job: JobReference) -> Depends:
     """A job's condition, test by test, and the jobs whose conditions name it."""
     return await backend.forecaster.ask(partial(depends, name=job))
+
+
+@router.get("/job/conditions")
+async def job_conditions(
+    backend: Uses, job: JobReference, depth: Annotated[int, Query(ge=0, le=100)] = 1
+) -> list[JobCondition]:
+    """A job's condition, and those of the jobs that it waits for through at most `depth` conditions."""
+    return await backend.forecaster.ask(partial(conditions_above, name=job, depth=depth))
 
 
 @router.get("/job/run/members")
