@@ -18,7 +18,7 @@ from nightrun_simulator.forecast import what_if
 from nightrun_simulator.forecast.critical_path import critical_path
 from nightrun_simulator.forecast.outlook import Outlook, settled
 from nightrun_simulator.forecast.plans import Forecast
-from nightrun_simulator.forecast.runs import jobs_matching, reaching, runs_until
+from nightrun_simulator.forecast.runs import jobs_matching, reaches, reaching, runs_until
 from nightrun_simulator.forecast.standing import AHEAD
 from nightrun_simulator.forecaster.forks import forked
 from nightrun_simulator.forecaster.publisher import Publisher
@@ -27,6 +27,8 @@ from nightrun_simulator.forecaster.upkeep import Upkeep
 Found = TypeVar("Found")
 _FAR = AHEAD + timedelta(minutes=1)
 _NICE_IF_FAR = 10
+_FEW = 3000
+"""Runs, which are listed in less time than a large forecaster takes to fork."""
 
 
 class Desk:
@@ -49,15 +51,16 @@ class Desk:
     async def forecast(self, pattern: str | None, until: datetime, named: Sequence[str] = ()) -> bytes:
         """Jobs that are `named` take the pattern's place, and a box among them brings no members."""
         await self._refresh(pattern, named)
-        forecast = self._upkeep.standing.forecast
+        live, forecast = self._upkeep.live, self._upkeep.standing.forecast
+        night, is_planned = live.night, reaches(forecast.plans.values(), until)
+        jobs = {name for name in named if name in night.jobs} if named else jobs_matching(night, pattern)
 
         def rows() -> bytes:
-            live = self._upkeep.live
-            night = live.night
-            jobs = {name for name in named if name in night.jobs} if named else jobs_matching(night, pattern)
-            played = reaching(lambda: settled(live.outlook()), forecast, jobs, until)
+            played = forecast if is_planned else reaching(lambda: settled(live.outlook()), forecast, jobs, until)
             return to_json(runs_until(night, played, jobs, until))
 
+        if is_planned and len(jobs) <= _FEW and sum(len(forecast.runs_of(job)) for job in jobs) <= _FEW:
+            return rows()
         return await forked(rows, _NICE_IF_FAR if until > forecast.until else 0)
 
     async def deadlines(self, pattern: str | None) -> bytes:

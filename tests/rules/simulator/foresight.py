@@ -2,6 +2,9 @@
 
 from datetime import timedelta
 
+from pydantic_core import to_json
+
+from nightrun.reports.forecast import ForecastRun
 from nightrun_queries.durations import Estimate, History
 from nightrun_simulator import foresight
 from nightrun_simulator.forecast import what_if
@@ -29,7 +32,10 @@ class Foresight(foresight.Foresight):
     def runs(self, hours=24, pattern=None, forecast=None):
         night = self._batch.world.night
         until = self._batch.world.now + timedelta(hours=hours)
-        return runs_until(night, forecast or self.refresh(), jobs_matching(night, pattern), until)
+        rows = runs_until(night, forecast or self.refresh(), jobs_matching(night, pattern), until)
+        reports = list(map(ForecastRun.model_validate, rows))
+        assert to_json(rows) == to_json(reports)
+        return reports
 
     def deadlines(self):
         self.refresh()
