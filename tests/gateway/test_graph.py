@@ -99,3 +99,16 @@ def test_every_edge_of_a_lopsided_tree_leads_to_the_right() -> None:
     graph = of_job(Outline([*line_of(60).jobs.values(), *leaves]), "j0", 99)
     left = {node.id: node.frame[0] for node in graph.nodes}
     assert all(left[edge.source] < left[edge.target] for edge in graph.edges)
+
+
+def test_dependants_are_those_whose_conditions_test_the_very_job() -> None:
+    conditions = {
+        "twice": "(s(a) | f(a)) & s(a.b)",
+        "spaced": 'success( "a" , 1)',
+        "longer": "s(ab) & s(b.a)",
+        "abroad": "s(a^PRD)",
+        "value": 'v(a) = "(a)"',
+    }
+    outline = Outline(Entry(name, condition=condition) for name, condition in conditions.items())
+    found = [outline.dependants_of(name) for name in ("a", "a.b", "a^PRD", "s")]
+    assert found == [["twice", "spaced"], ["twice"], ["abroad"], []]

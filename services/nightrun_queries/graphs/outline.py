@@ -1,6 +1,7 @@
 """Which jobs are in which box, and which wait for which. It is read again only when the definitions have changed."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -17,6 +18,7 @@ _JOBS = """
            body -> 'labels' ->> 'application', body -> 'labels' ->> 'group'
     FROM gateway.definitions WHERE kind = 'jobs' ORDER BY origin ->> 'file', (origin ->> 'line')::int, name
 """
+_OPENING = re.compile(r"""\([\s"]*([\w.#-]*)""")
 
 
 class Entry(NamedTuple):
@@ -44,12 +46,17 @@ class Outline:
     def awaited_by(self, name: str) -> list[str]:
         return [test.subject for test in self.tests_of(name)]
 
+    def dependants_of(self, name: str) -> list[str]:
+        likely = self._by_word.get(_OPENING.findall(f"({name}")[0], ())
+        return [other for other in dict.fromkeys(likely) if name in self.awaited_by(other)]
+
     @cached_property
-    def dependants(self) -> dict[str, list[str]]:
+    def _by_word(self) -> dict[str, list[str]]:
+        """The jobs in whose conditions it follows a bracket. To parse them all would take ten times as long."""
         found = defaultdict(list)
-        for name in self.jobs:
-            for other in self.awaited_by(name):
-                found[other].append(name)
+        for entry in self.jobs.values():
+            for word in _OPENING.findall(entry.condition) if entry.condition else ():
+                found[word].append(entry.name)
         return dict(found)
 
     def within(self, box: str) -> Iterator[str]:

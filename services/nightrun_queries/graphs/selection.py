@@ -23,7 +23,7 @@ def of_job(outline: Outline, name: str, depth: int) -> Graph:
     for each in core:
         core += outline.members.get(each, ())
     before = _reached([*core, *outline.around(name)], outline.awaited_by, depth)
-    after = _reached(core, lambda job: outline.dependants.get(job, ()), depth)
+    after = _reached(core, outline.dependants_of, depth)
     wanted = dict.fromkeys([*core, *(job for _, job in sorted([*before, *after], key=lambda found: found[0]))])
     shown: dict[str, None] = {}
     for job in wanted:
