@@ -5,14 +5,18 @@ from typing import get_args
 from unittest.mock import Mock
 
 import pytest
-from pydantic import BaseModel
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel, TypeAdapter
 
 from nightrun.errors import Forbidden
 from nightrun.model.kept_masks import hide_secrets
 from nightrun.model.rights import Rights
 from nightrun.model.teams import Team
+from nightrun.reports.deadlines import PathStep
+from nightrun.reports.forecast import ForecastRun
 from nightrun.reports.history import Runbook
-from nightrun.reports.jobs import GlobalReport, MemberRun, Reason, RunReport
+from nightrun.reports.jobs import GlobalReport, JobReport, MemberRun, Reason, RunReport, TryReport
 from nightrun.rights.ownership import Ownership
 from nightrun_gateway.api.app import build_api
 from nightrun_gateway.auth.permits import Routes
@@ -72,6 +76,31 @@ def test_a_field_or_a_class_that_is_added_later_is_withheld():
 def test_a_list_loses_the_globals_of_others_and_keeps_those_of_nobody():
     rows = [GlobalReport(name=name, value="", set_at="2030-01-01T00:00Z", set_by="") for name in ("pay_x", "hr_x", "x")]
     assert [row.name for row in shown(rows)] == ["pay_x", "x"]
+
+
+@pytest.mark.parametrize("kind", [JobReport, ForecastRun, TryReport, GlobalReport, PathStep])
+@settings(max_examples=12, derandomize=True, deadline=None)
+@given(data=st.data())
+def test_a_list_is_shown_the_same_from_its_json(kind, data):
+    at = st.sampled_from(["2030-01-01T00:00:00Z", None])
+    values = {
+        **dict.fromkeys(("job", "name"), st.sampled_from(["pay_a", "hr_a"])),
+        **dict.fromkeys(("start", "end", "next_start", "delayed_start"), at),
+        **dict.fromkeys(("message", "waits_for"), st.sampled_from(["but hr_x is 'private'", None])),
+        **dict.fromkeys(("run", "try", "exit_code"), st.just(1)),
+        **dict.fromkeys(("noexec", "monitor", "guessed"), st.booleans()),
+        **dict.fromkeys(("type", "agent", "value", "set_by", "id"), st.just("word")),
+        "override": st.sampled_from([[], ["command"]]),
+        "booked": st.sampled_from([[], [{"run": 2, "at": "2030-01-01T00:00:00Z"}]]),
+        "status": st.just("FAILURE"),
+        "set_at": st.just("2030-01-01T00:00:00Z"),
+    }
+    keys = {field.serialization_alias or name: field for name, field in kind.model_fields.items()}
+    row = {key: values.get(key, st.none()) for key, field in keys.items() if key in values or field.is_required()}
+    adapter = TypeAdapter(list[kind])
+    reports = adapter.validate_python(data.draw(st.lists(st.fixed_dictionaries(row), max_size=4)))
+    found = Redactor(VIEWS, sight()).shown_json(adapter.dump_json(reports, by_alias=True), list[kind])
+    assert found == adapter.dump_json(shown(reports), by_alias=True)
 
 
 def test_a_condition_cannot_be_worded_so_as_to_bring_out_anothers_global():

@@ -1,11 +1,9 @@
 """Holds a team's caller to what the route's rule lets a team see."""
 
 import asyncio
-from functools import cache
 from typing import Any
 
 from fastapi import Request, Response
-from pydantic import TypeAdapter
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -19,7 +17,6 @@ from nightrun_queries.visibility.sight import Sight, Sights
 from nightrun_queries.visibility.views import VIEWS
 
 _REDACTED = (Teams.REDACTED, Teams.REDACTED_BY_JOB)
-_adapter = cache(TypeAdapter[Any])
 
 
 class RedactionMiddleware:
@@ -66,7 +63,5 @@ class RedactionMiddleware:
 
 
 def _redact(body: bytes, kind: Any, sight: Sight, is_own: bool) -> bytes:
-    adapter = _adapter(kind)
     with collections_put_off():
-        shown = Redactor(VIEWS, sight).shown(adapter.validate_json(body), is_own=is_own)
-        return adapter.dump_json(shown, by_alias=True)
+        return Redactor(VIEWS, sight).shown_json(body, kind, is_own=is_own)

@@ -7,7 +7,8 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, TypeAdapter
+from pydantic_core import from_json, to_json, to_jsonable_python
 
 from nightrun.errors import Forbidden
 from nightrun.rights.quotes import without_quotes
@@ -46,6 +47,18 @@ class Redactor:
             raise Forbidden(f"that does not belong to team {teams}, so this token may not read it")
         return found
 
+    def shown_json(self, body: bytes, kind: Any, *, is_own: bool = False) -> bytes:
+        """As `shown`, for the JSON of an answer of this type. Rows that anybody may see whole stay as they are."""
+        row: Any = get_args(kind)[0] if get_origin(kind) is list else None
+        if (harmless := _harmless(row, self._views[row]) if row in self._views else None) is None:
+            adapter = _adapter(kind)
+            return adapter.dump_json(self.shown(adapter.validate_json(body), is_own=is_own), by_alias=True)
+        rows, adapter = from_json(body) if harmless else [], _adapter(row)
+        telling = [place for place, each in enumerate(rows) if not each.items() >= harmless.items()]
+        for place in telling:
+            rows[place] = self.shown(adapter.validate_json(to_json(rows[place])), is_own=is_own)
+        return to_json(rows, by_alias=True) if telling else body
+
     def _value(self, value: Any, is_own: bool) -> Any:
         if isinstance(value, BaseModel):
             return self._report(value, is_own)
@@ -76,6 +89,19 @@ class Redactor:
 
 
 _UNLISTED = View()
+_adapter = cache(TypeAdapter[Any])
+
+
+@cache
+def _harmless(kind: type[BaseModel], view: View) -> dict[str, Any] | None:
+    """What a report's JSON has if there is nothing in it to take out or to add. None if that takes more to tell."""
+    if view.public is None or view.mend or view.may_act:
+        return None
+    fields, empty = kind.model_fields, blanks(kind, view.public).copy()
+    for name in _to_look_into(kind):
+        if fields[name].default not in (None, ()) or empty.setdefault(name, fields[name].default):
+            return None
+    return {fields[name].serialization_alias or name: to_jsonable_python(value) for name, value in empty.items()}
 
 
 @cache
