@@ -1,5 +1,6 @@
 """The entry point: the commands, and what each kind of failure looks like."""
 
+import gc
 import os
 import sys
 
@@ -76,6 +77,7 @@ def nightrun() -> None:
 
 
 def main() -> None:
+    gc.freeze()  # Or Python would search all that it has imported for garbage, just to exit.
     try:
         nightrun(prog_name="nightrun")
     except NightrunError as error:

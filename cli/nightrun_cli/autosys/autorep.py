@@ -57,8 +57,10 @@ def _jobs(api: Api, flags: Flags, *, in_detail: bool) -> Iterator[str]:
         jobs = job_history.earlier(api, tree, run, number(flags, "L"), in_detail=in_detail)
     else:
         jobs = job_history.current(api, tree, in_detail=in_detail)
-    zones = api.get("job/zones", pattern=choosing.glob(flags.get("J", "ALL"))) if "t" in flags else {}
-    return job_report.lines((job._replace(zone=zones.get(job.job)) for job in jobs), narrow="n" in flags)
+    if "t" in flags:
+        zones = api.get("job/zones", pattern=choosing.glob(flags.get("J", "ALL")))
+        jobs = (job._replace(zone=zones.get(job.job)) for job in jobs)
+    return job_report.lines(jobs, narrow="n" in flags)
 
 
 def _overrides(api: Api, flags: Flags) -> str:

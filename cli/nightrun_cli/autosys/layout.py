@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from nightrun_cli.display.text import printable
@@ -14,8 +15,15 @@ NO_TIME = "-----"
 
 def row(columns: Columns, *values: object) -> str:
     """A long value overflows its column, and is never cut."""
-    cells = ("" if value is None else printable(str(value)) for value in values)
-    return " ".join(cell.ljust(width) for cell, width in zip(cells, columns.values(), strict=True)).rstrip()
+    form, cells = _form(*columns.values()), tuple(["" if value is None else value for value in values])
+    if not (line := form % cells).isprintable():
+        line = form % tuple(printable(str(cell)) for cell in cells)
+    return line.rstrip()
+
+
+@cache
+def _form(*widths: int) -> str:
+    return " ".join(f"%-{width}s" for width in widths)
 
 
 def heading(columns: Columns) -> str:
@@ -25,4 +33,5 @@ def heading(columns: Columns) -> str:
 def clock(stamp: str | None, zone: str | None = None) -> str:
     if not stamp:
         return NO_TIME
-    return f"{datetime.fromisoformat(stamp).astimezone(ZoneInfo(zone) if zone else None):%m/%d/%Y %H:%M:%S}"
+    iso = datetime.fromisoformat(stamp).astimezone(ZoneInfo(zone) if zone else None).isoformat()
+    return f"{iso[5:7]}/{iso[8:10]}/{iso[:4]} {iso[11:19]}"

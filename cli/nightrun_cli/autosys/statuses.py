@@ -1,5 +1,7 @@
 """Nightrun's statuses in AutoSys's words. Scripts know no others, so each further one goes by its nearest."""
 
+from functools import cache
+
 _NEAREST = {
     "WINDOW_WAIT": "QUE_WAIT",
     "OVERDUE": "QUE_WAIT",
@@ -19,5 +21,6 @@ def word(status: str, noexec: bool) -> str:
     return f"{nearest(status)}/ON_NOEXEC" if noexec and status != "ON_NOEXEC" else nearest(status)
 
 
+@cache
 def code(status: str, noexec: bool) -> str:
     return "/".join(_CODES.get(part, part[:2]) for part in word(status, noexec).split("/"))

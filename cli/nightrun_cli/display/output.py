@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from typing import Any
 
 import click
@@ -34,19 +35,15 @@ def coloured(word: str) -> str:
 
 
 def cell(value: object) -> str:
-    match value:
-        case None:
-            return ""
-        case str():
-            return printable(str(value))
-        case datetime():
-            return value.astimezone().isoformat(" ")[:19]
-        case timedelta() if value < timedelta(minutes=1):
-            return f"{value.total_seconds():.1f}s"
-        case timedelta():
-            return str(timedelta(seconds=round(value.total_seconds())))
-        case _:
-            return printable(str(value))
+    """A table may have a million, for which `match` is too slow."""
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return value.astimezone().isoformat(" ")[:19]
+    if isinstance(value, timedelta):
+        seconds = value.total_seconds()
+        return f"{seconds:.1f}s" if seconds < 60 else str(timedelta(0, round(seconds)))
+    return printable(str(value))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -59,7 +56,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 def _padded(column: Iterable[object]) -> Iterable[str]:
     texts = list(map(cell, column))
     width = max(map(len, texts))
-    return map({text: coloured(text) + " " * (width - len(text)) for text in set(texts)}.__getitem__, texts)
+    words = {word: coloured(word) + " " * (width - len(word)) for word in _COLOUR_OF}
+    return map(words.get, texts, map(str.ljust, texts, repeat(width)))
 
 
 def moment(stamp: str | None) -> datetime | None:

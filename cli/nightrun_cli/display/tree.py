@@ -21,6 +21,7 @@ def as_tree(rows: list[JobReport], wanted: set[str]) -> Iterator[tuple[int, JobR
         for row in members.get(box, ()):
             if shown := bool(depth) or row["job"] in wanted:
                 yield depth, row
-            yield from beneath(row["job"], depth + shown)
+            if row["job"] in members:
+                yield from beneath(row["job"], depth + shown)
 
     return beneath(None, 0)

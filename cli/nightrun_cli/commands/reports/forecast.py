@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from nightrun.garbage_collection import uncollected
 from nightrun_cli.api import Api, complete_job
 from nightrun_cli.display.output import json_option, moment, print_json, print_table
 
@@ -36,6 +37,7 @@ def _until(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.argument("pattern", required=False, shell_complete=complete_job)
 @click.option("--until", metavar="TIME", callback=_until, help="A time or a duration.  [default: 24h]")
 @json_option
+@uncollected()
 def forecast(pattern: str | None, until: datetime | None, as_json: bool) -> None:
     """Say what will start and end when, if every job succeeds and takes its usual time."""
     rows: list[ForecastRun] = Api.current(patience=300).get(

@@ -68,9 +68,10 @@ def print_status(rows: list[JobReport], wanted: set[str]) -> None:
 def _next_start(row: JobReport) -> str:
     if delayed := row["delayed_start"]:
         return f"due {cell(moment(delayed))}, waits for the run for {row['date']}"
-    upcoming, booked = moment(row["next_start"]), [moment(booking["at"]) for booking in row["booked"]]
-    if not booked:
+    upcoming = moment(row["next_start"])
+    if not row["booked"]:
         return cell(upcoming)
+    booked = [moment(booking["at"]) for booking in row["booked"]]
     more = f" and {len(booked) - 1} more" if booked[1:] else ""
     return ("" if upcoming == booked[0] else f"{cell(upcoming)}; ") + f"booked {cell(booked[0])}{more}"
 
