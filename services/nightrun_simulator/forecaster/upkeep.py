@@ -45,6 +45,8 @@ class Upkeep:
         self.live = LiveOutlook(zone, 0)
         self._standing: Standing | None = None
         self._one_at_a_time = asyncio.Lock()
+        self._looked_at = -inf
+        """When the latest look began."""
         self._passes: dict[asyncio.Task[None], tuple[Urgency, set[str]]] = {}
         self._landings, self._rest_until, self._quick_rest_until = 0, 0.0, 0.0
         self._fault: NightrunError | None = None
@@ -80,7 +82,16 @@ class Upkeep:
             await asyncio.sleep(min(max(_LOOK_EVERY, 10 * (time.monotonic() - began)), _LOOK_AT_LEAST_EVERY))
 
     async def update(self) -> None:
-        async with self._one_at_a_time, one_moment(self._pool) as connection:
+        """Takes in all that was committed before the call. Those who wait together share one look."""
+        called = time.monotonic()
+        async with self._one_at_a_time:
+            if self._looked_at <= called:
+                began = time.monotonic()
+                await self._look()
+                self._looked_at = began
+
+    async def _look(self) -> None:
+        async with one_moment(self._pool) as connection:
             generation, seen = (
                 await connection.fetchval("SELECT generation FROM nightrun.installation"),
                 self.live.snapshot.seen,

@@ -14,6 +14,12 @@ _MOMENT = """
 """
 # A row's `xmin` is the transaction that wrote it. Their numbers wrap round, which `age` allows for.
 _IS_NEW = "age(xmin) BETWEEN 0 AND (SELECT age($1::text::xid)) OR xmin = ANY($2::text[]::xid[])"
+_ALL_ROWS = "SELECT '{name}', (SELECT count(*) {source}), ARRAY(SELECT to_json(t)::text {source})"
+# One pass counts the rows, and finds where the new ones are.
+_NEW_ROWS = f"""
+    SELECT '{{name}}', total, ARRAY(SELECT to_json(t)::text {{source}} AND ctid = ANY(places))
+    FROM (SELECT count(*) AS total, array_agg(ctid) FILTER (WHERE {_IS_NEW}) AS places {{source}}) found
+"""
 
 
 class Moment(NamedTuple):
@@ -34,12 +40,9 @@ async def look(connection: Connection, state: State, since: Moment | None, only:
         table.name: table for table in state.tables() if table.loaded != "false" and (not only or table.name in only)
     }
     sources = {name: f"FROM {state.service}.{name} t WHERE ({table.loaded})" for name, table in tables.items()}
-    query = " UNION ALL ".join(
-        f"SELECT '{name}', (SELECT count(*) {source}), "
-        f"ARRAY(SELECT to_json(t)::text {source} AND ($1::text IS NULL OR {_IS_NEW}))"
-        for name, source in sources.items()
-    )
-    unseen = (str(since.first_unseen % 2**32), since.under_way) if since else (None, [])
+    form = _NEW_ROWS if since else _ALL_ROWS
+    query = " UNION ALL ".join(form.format(name=name, source=source) for name, source in sources.items())
+    unseen = (str(since.first_unseen % 2**32), since.under_way) if since else ()
     found: Changes = {}
     for name, count, texts in await connection.fetch(query, *unseen):
         table = tables[name]
