@@ -193,8 +193,8 @@ def ordered(outline: Outline, standings: Mapping[str, Standing], search: str, si
         return (2, 0) if is_recent else (3, next_start.timestamp()) if next_start else (4, 0)
 
     wanted, groups = search.casefold(), []
-    for top in outline.members.get(None, ()):
-        names = [name for name in outline.within(top) if name in standings]
+    for group in outline.groups:
+        names = list(filter(standings.__contains__, group))
         if wanted:
             found = {name for name in names if wanted in name.casefold()}
             kept = found.union(*map(outline.around, found), *map(outline.within, found))

@@ -14,9 +14,9 @@ from nightrun.runtime.postgres.database import Pool
 from nightrun_queries.definitions import read_revision
 
 _JOBS = """
-    SELECT name, body ->> 'box', coalesce(body ->> 'type' = 'box', false), body ->> 'condition',
-           body -> 'labels' ->> 'application', body -> 'labels' ->> 'group'
-    FROM gateway.definitions WHERE kind = 'jobs' ORDER BY origin ->> 'file', (origin ->> 'line')::int, name
+    SELECT name, box, coalesce(type = 'box', false), condition, labels ->> 'application', labels ->> 'group'
+    FROM gateway.definitions, json_to_record(body) job (box text, type text, condition text, labels json)
+    WHERE kind = 'jobs' ORDER BY origin ->> 'file', (origin ->> 'line')::int, name
 """
 _OPENING = re.compile(r"""\([\s"]*([\w.#-]*)""")
 
@@ -65,6 +65,11 @@ class Outline:
         while pending:
             yield (name := pending.pop())
             pending += reversed(self.members.get(name, ()))
+
+    @cached_property
+    def groups(self) -> list[list[str]]:
+        """Each top-level job, with all that is within it."""
+        return [list(self.within(top)) for top in self.members.get(None, ())]
 
     def around(self, name: str) -> Iterator[str]:
         """Its boxes, from the innermost."""
