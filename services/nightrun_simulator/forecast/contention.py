@@ -10,17 +10,27 @@ from collections.abc import Collection, Iterator
 from nightrun.closure import closure
 from nightrun_locks.rules.rows import Semaphore
 from nightrun_queries.snapshot import Snapshot
+from nightrun_simulator.forecast.loads import Loads
 from nightrun_simulator.forecast.parts import Parts
 from nightrun_simulator.forecast.plans import Plans, Use
 
 
-def rivals(plans: Plans, played: Collection[str], *, widely: bool = False) -> list[frozenset[str]]:
-    """Groups that have no part in common, and that each have a played part. `widely` takes no account of time."""
+def rivals(plans: Plans, played: Collection[str], loads: Loads | None, *, widely: bool = False) -> list[frozenset[str]]:
+    """Groups that have no part in common, and that each have a played part. `widely` takes no account of time.
+
+    `loads` has at least the plans that were not played.
+    """
     beside: defaultdict[Semaphore, set[Semaphore]] = defaultdict(set)
     for choice in {choice for plan in plans.values() for choice in plan.choices}:
         for semaphore in choice:
             beside[semaphore] |= choice
     wanted = closure((each for part in played for each in plans[part].uses), lambda each: beside.get(each, ()))
+    if loads and len(played) < len(plans):
+        added = Loads(plans[part] for part in played)
+        short = (each for each in wanted if loads.may_run_short(each, added))
+        wanted = closure(short, lambda each: beside.get(each, ()))
+    if not wanted:
+        return []
     users: defaultdict[Semaphore, dict[str, list[Use]]] = defaultdict(dict)
     for part, plan in plans.items():
         for semaphore in wanted.intersection(plan.peaks):

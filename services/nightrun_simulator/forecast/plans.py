@@ -12,6 +12,7 @@ from nightrun.model.warnings import DeadlineKind
 from nightrun.reports.deadlines import DeadlineReport
 from nightrun.reports.forecast import Missed
 from nightrun_locks.rules.rows import Semaphore
+from nightrun_simulator.forecast.loads import Loads
 from nightrun_simulator.forecast.parts import Parts
 
 
@@ -176,6 +177,8 @@ class Forecast:
     parts: Parts
     plans: Plans
     until: datetime
+    loads: Loads | None = None
+    """Of at least these plans, if they have been added up."""
 
     def runs_of(self, job: str) -> Sequence[PlannedRun]:
         """In the order in which they are submitted."""

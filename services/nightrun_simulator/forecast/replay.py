@@ -28,9 +28,9 @@ def followers(forecast: Forecast, seeds: Iterable[str]) -> set[str]:
     return closure(forecast.parts.members.keys() & seeds, lambda part: forecast.parts.after.get(part, ()))
 
 
-def sources(forecast: Forecast, parts: Iterable[str]) -> set[str]:
-    """The parts from which a change can reach these."""
-    return _spread(forecast, parts, forecast.parts.before, (), inf)
+def sources(forecast: Forecast, parts: Iterable[str], most: float = inf) -> set[str]:
+    """The parts from which a change can reach these. It gives up beyond `most` parts."""
+    return _spread(forecast, parts, forecast.parts.before, (), most)
 
 
 def replay(
@@ -61,11 +61,11 @@ def replay(
             return script(outlook, forecast, least).plans(rough=True)
         plans = script(outlook, forecast, chosen).plans()
         together = {**forecast.plans, **plans}
-        groups = rivals(together, chosen)
+        groups = rivals(together, chosen, forecast.loads)
         if chosen.issuperset(part for group in groups for part in group):
             break
         if attempt >= _CAREFUL_ROUNDS:
-            groups = rivals(together, chosen, widely=True)
+            groups = rivals(together, chosen, forecast.loads, widely=True)
         chosen = _spread(forecast, chosen.union(*groups), onward, ties, most)
     for group in merged([*groups, *(tie for tie in ties if tie <= chosen)]):
         for part in group:

@@ -12,6 +12,7 @@ from nightrun_dependencies.rules.state.night import Night
 from nightrun_locks.rules.ledger import Ledger
 from nightrun_simulator.forecast.changes import concerned
 from nightrun_simulator.forecast.deadlines import add_reports
+from nightrun_simulator.forecast.loads import Loads
 from nightrun_simulator.forecast.outlook import Outlook
 from nightrun_simulator.forecast.parts import Parts
 from nightrun_simulator.forecast.plans import Forecast, Plan
@@ -34,6 +35,7 @@ def renewed(outlook: Outlook, forecast: Forecast, seeds: Iterable[str], most_riv
 class Standing:
     def __init__(self, night: Night, now: datetime) -> None:
         self._parts, self._plans = Parts(night), dict[str, Plan]()
+        self._loads = Loads()
         self._until = self._extend_at = now
         self._expiring: list[tuple[datetime, str]] = []
         self.version = 0
@@ -46,7 +48,7 @@ class Standing:
 
     @property
     def forecast(self) -> Forecast:
-        return Forecast(self._parts, self._plans, self._until)
+        return Forecast(self._parts, self._plans, self._until, self._loads)
 
     @property
     def unplanned(self) -> set[str]:
@@ -91,6 +93,9 @@ class Standing:
             old = self._plans.get(part)
             if plan.shape == self._parts.shape(part) and not (old and old.as_of > plan.as_of):
                 self._plans[part] = plan
+                self._loads.add(plan)
+                if old:
+                    self._loads.add(old, -1)
                 heapq.heappush(self._expiring, (plan.expires, part))
             elif part in self._parts.members:
                 self.stale.add(part)
@@ -110,6 +115,8 @@ class Standing:
     def _reshape(self, parts: Parts) -> None:
         gone = [plan for part, plan in self._plans.items() if plan.shape != parts.shape(part)]
         self._plans = {part: plan for part, plan in self._plans.items() if plan.shape == parts.shape(part)}
+        for plan in gone:
+            self._loads.add(plan, -1)
         before, self._parts, self.version = self._parts, parts, self.version + 1
         relinked = (part for part in self._plans if parts.inputs.get(part) != before.inputs.get(part))
         self.news = self.news.union(self.unplanned, relinked, *{plan.rivals for plan in gone}) & parts.members.keys()

@@ -11,7 +11,9 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 import structlog
+from pydantic import BaseModel
 
+from nightrun.closure import closure
 from nightrun.errors import NightrunError, Unreachable
 
 Result = TypeVar("Result")
@@ -22,12 +24,13 @@ log = structlog.get_logger()
 
 async def forked(work: Callable[[], Result], nice: int = 0) -> Result:
     """The copy is made before anything else can run. Canceling ends it."""
+    unbuilt = [model for model in closure([BaseModel], type.__subclasses__) if not model.__pydantic_complete__]
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
             if (pid := os.fork()) == 0:
                 ours.close()
-                _work_and_exit(work, theirs, nice)
+                _work_and_exit(work, theirs, nice, unbuilt)
         loop, received = asyncio.get_running_loop(), bytearray()
         ours.setblocking(False)
         try:
@@ -37,9 +40,12 @@ async def forked(work: Callable[[], Result], nice: int = 0) -> Result:
             os.kill(pid, signal.SIGKILL)
             loop.run_in_executor(None, os.waitpid, pid, 0)
     try:
-        result, error = pickle.loads(received)
+        result, error, built = pickle.loads(received)
     except (EOFError, pickle.UnpicklingError):
-        result, error = None, "its process was killed"
+        result, error, built = None, "its process was killed", []
+    # A model's validator is built at its first use, which would otherwise be in every copy.
+    for place in built:
+        unbuilt[place].model_rebuild()
     if isinstance(error, NightrunError):
         raise error
     if error:
@@ -48,7 +54,9 @@ async def forked(work: Callable[[], Result], nice: int = 0) -> Result:
     return result  # type: ignore[no-any-return]
 
 
-def _work_and_exit(work: Callable[[], object], channel: socket.socket, nice: int) -> NoReturn:
+def _work_and_exit(
+    work: Callable[[], object], channel: socket.socket, nice: int, unbuilt: list[type[BaseModel]]
+) -> NoReturn:
     try:
         signal.set_wakeup_fd(-1)  # Or the parent would take this one's signals for its own.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -60,7 +68,8 @@ def _work_and_exit(work: Callable[[], object], channel: socket.socket, nice: int
             outcome = None, error
         except Exception:
             outcome = None, traceback.format_exc()
-        channel.sendall(pickle.dumps(outcome))
+        built = [place for place, model in enumerate(unbuilt) if model.__pydantic_complete__]
+        channel.sendall(pickle.dumps((*outcome, built)))
         channel.shutdown(socket.SHUT_WR)
     finally:
         os._exit(0)

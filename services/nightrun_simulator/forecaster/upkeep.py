@@ -64,7 +64,10 @@ class Upkeep:
 
     @property
     def out_of_date(self) -> set[str]:
-        return self.standing.stale.union(*(seeds for _, seeds in self._passes.values()))
+        return set[str]().union(*self._out_of_date())
+
+    def _out_of_date(self) -> list[set[str]]:
+        return [self.standing.stale, *(seeds for _, seeds in self._passes.values())]
 
     async def run(self) -> None:
         seen = None
@@ -119,7 +122,7 @@ class Upkeep:
         if len(self.live.unread) <= 2 * _HISTORIES_AT_A_TIME:
             await self._learn(everything=True)
         await self.until_planned()
-        if not self.out_of_date:
+        if not any(self._out_of_date()):
             return
         asked = set(wanted())
         has_news = self.standing.news or any(urgency == "quick" for urgency, _ in self._passes.values())
@@ -127,7 +130,8 @@ class Upkeep:
         for task, (urgency, seeds) in list(self._passes.items()):
             if urgency == "quick" and not before.isdisjoint(seeds):
                 await asyncio.wait([task])
-        stale = self.out_of_date & sources(self.standing.forecast, asked & self.standing.forecast.plans.keys())
+        near = sources(self.standing.forecast, self.standing.forecast.plans.keys() & asked, most=_WHILE_ONE_WAITS)
+        stale = set[str]().union(*(near & parts for parts in self._out_of_date()))
         if not (stale and self._is_within(_WHILE_ONE_WAITS, stale)):
             stale = self.standing.news & before
             stale = stale if self._is_within(_QUICK, stale, rough=True) else set()
