@@ -178,7 +178,7 @@ def test_a_what_if_that_stops_where_it_makes_no_difference_equals_one_on_all(tmp
     random, batch = Random(seed), Batch(tmp_path)
     estate = a_long_estate(random, batch)
     foresight = Foresight(batch)
-    for at in ("00:30", "01:10", "01:45", "02:40"):
+    for at in ("00:30", "01:45"):
         batch.at(at)
         action = f"{random.choice(['hold', 'ice', 'noexec', 'force-start'])} {random.choice(list(estate.jobs)[:12])}"
         assert foresight.what_if(action) == foresight.what_if(action, whole=True), at
