@@ -8,6 +8,7 @@ import signal
 import socket
 import traceback
 from collections.abc import Callable
+from threading import Thread
 from typing import NoReturn, TypeVar
 
 import structlog
@@ -23,7 +24,7 @@ log = structlog.get_logger()
 
 
 async def forked(work: Callable[[], Result], nice: int = 0) -> Result:
-    """The copy is made before anything else can run. Canceling ends it."""
+    """The copy is made before anything else can run. Canceling ends it, and so does the end of this process."""
     unbuilt = [model for model in closure([BaseModel], type.__subclasses__) if not model.__pydantic_complete__]
     ours, theirs = socket.socketpair()
     with ours:
@@ -62,6 +63,7 @@ def _work_and_exit(
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         gc.disable()  # A collection would write to every page, and so copy them all.
         os.nice(nice)
+        Thread(target=_exit_when_unwanted, args=[channel], daemon=True).start()
         try:
             outcome: tuple[object, object] = work(), None
         except NightrunError as error:
@@ -71,5 +73,13 @@ def _work_and_exit(
         built = [place for place, model in enumerate(unbuilt) if model.__pydantic_complete__]
         channel.sendall(pickle.dumps((*outcome, built)))
         channel.shutdown(socket.SHUT_WR)
+    finally:
+        os._exit(0)
+
+
+def _exit_when_unwanted(channel: socket.socket) -> NoReturn:
+    """Nothing is sent this way, so the wait ends only when the parent has gone."""
+    try:
+        channel.recv(1)
     finally:
         os._exit(0)
