@@ -81,6 +81,7 @@ async def _serve(settings: GatewaySettings, sign_on: SignOnSettings) -> None:
         tasks.create_task(relay.keep_watch())
         tasks.create_task(forecaster.run())
         tasks.create_task(checkup.run())
+        tasks.create_task(outline.keep_ready())
         tasks.create_task(_decide(settings, backend))
 
 

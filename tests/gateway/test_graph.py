@@ -1,10 +1,13 @@
+import asyncio
 from itertools import combinations
+from unittest.mock import AsyncMock, Mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightrun.model.chain import Chain
-from nightrun_queries.graphs.outline import Entry, Outline
+from nightrun_queries.graphs.outline import Entry, LiveOutline, Outline
 from nightrun_queries.graphs.selection import MAX_NODES, Graph, of_chain, of_job
 
 
@@ -112,3 +115,12 @@ def test_dependants_are_those_whose_conditions_test_the_very_job() -> None:
     outline = Outline(Entry(name, condition=condition) for name, condition in conditions.items())
     found = [outline.dependants_of(name) for name in ("a", "a.b", "a^PRD", "s")]
     assert found == [["twice", "spaced"], ["twice"], ["abroad"], []]
+
+
+def test_the_outline_is_kept_ready_once_there_are_teams_and_outlasts_an_outage(monkeypatch) -> None:
+    monkeypatch.setattr("nightrun_queries.graphs.outline._LOOK_EVERY", 0)
+    live = LiveOutline(Mock(fetchval=AsyncMock(side_effect=[False, ConnectionError, True, LookupError])))
+    monkeypatch.setattr(live, "current", read := AsyncMock())
+    with pytest.raises(LookupError):
+        asyncio.run(live.keep_ready())
+    assert read.await_count == 1

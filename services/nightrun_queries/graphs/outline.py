@@ -4,13 +4,16 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
+
+import asyncpg
 
 from nightrun.model.condition_parser import parse_condition
 from nightrun.model.conditions import JobTest, tests
 from nightrun.model.nesting import boxes_around
-from nightrun.runtime.postgres.database import Pool
+from nightrun.runtime.postgres.database import UNAVAILABLE, Pool
 from nightrun_queries.definitions import read_revision
 
 _JOBS = """
@@ -18,6 +21,8 @@ _JOBS = """
     FROM gateway.definitions, json_to_record(body) job (box text, type text, condition text, labels json)
     WHERE kind = 'jobs' ORDER BY origin ->> 'file', (origin ->> 'line')::int, name
 """
+_HAS_TEAMS = "SELECT EXISTS (SELECT FROM gateway.definitions WHERE kind = 'teams')"
+_LOOK_EVERY = 2.0
 _OPENING = re.compile(r"""\([\s"]*([\w.#-]*)""")
 
 
@@ -90,3 +95,11 @@ class LiveOutline:
                 rows = await self._pool.fetch(_JOBS)
                 self._kept = await asyncio.to_thread(Outline, map(Entry._make, rows), revision)
             return self._kept
+
+    async def keep_ready(self) -> NoReturn:
+        """For as long as there are teams. Each of their requests needs it, even one about a single job."""
+        while True:
+            with suppress(*UNAVAILABLE, asyncpg.PostgresError):  # A request will report it.
+                if await self._pool.fetchval(_HAS_TEAMS):
+                    await self.current()
+            await asyncio.sleep(_LOOK_EVERY)
