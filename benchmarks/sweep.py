@@ -142,7 +142,8 @@ def measure(case: Case, caller: Caller, rounds: int) -> dict[str, list[float]]:
 def sweep(home: Path, cases: list[Case], rounds: int) -> bool:
     """Whether every case worked, and nothing lacks one."""
     config, name, is_whole = Home(home).config(), f"sweep-{uuid.uuid4().hex[:8]}", True
-    admin = Api(config.url, config.secrets.token)
+    admin = Api(config.url, config.secrets.token, _PATIENCE)
+    admin.get("deadlines")  # The first forecast after a start is no case's doing.
     token = json.loads(nightrun(home, "token", "create", name, "--role", "operator", "--team", TEAM, "--json"))["token"]
     (home.parent / "one.jil").write_text("insert_job: FIN.one\ncommand: true\n")
     with ExitStack() as stack:
