@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nightrun.errors import Refused
+from nightrun.garbage_collection import uncollected
 from nightrun_cli.api import Api
 from nightrun_cli.autosys.program import Flags, Usage, number
 from nightrun_cli.display.tree import as_tree
@@ -51,6 +52,7 @@ def _has(own: dict[str, str], wanted: dict[str, str]) -> bool:
     return all(label in own and fnmatchcase(own[label], pattern) for label, pattern in wanted.items())
 
 
+@uncollected()
 def tree(api: Api, flags: Flags) -> list[tuple[int, JobReport]]:
     """The chosen jobs and what is in them, to the depth of -L, each with its depth."""
     chosen, most = jobs(api, flags), number(flags, "L")

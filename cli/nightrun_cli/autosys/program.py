@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from nightrun.errors import NightrunError, Unreachable
-from nightrun.garbage_collection import uncollected
 from nightrun_cli.display.text import printable
 
 Flags = dict[str, str]
@@ -35,8 +34,7 @@ class Program:
     def __call__(self) -> int:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        with uncollected():
-            return self.run(sys.argv[1:])
+        return self.run(sys.argv[1:])
 
     def run(self, words: Sequence[str]) -> int:
         try:
