@@ -50,6 +50,9 @@ async def test_topics_that_come_go_or_flood_do_not_disturb_their_neighbours(sett
     monkeypatch.setattr(reader, "_LIST_EVERY", 0.2)
     own, late, *names = ["many-own", *(f"many.{number}" for number in range(8))]
     create(settings, [own, *names])
+    async with clients.producer(settings) as producer:
+        for name in (own, *names):  # A broker lists a topic before it leads it, and the writer does not try again.
+            await producer.send_and_wait(name, b"led")
     others = reader.Others(re.compile(r"many\.[0-9]"), in_a_lane=3, wait=30)
     async with both_ends(settings, own, others) as (write, taken):
         records = [b"%d" % number for number in range(30)]
