@@ -1,7 +1,7 @@
 """What many agents cost: when idle, in a chain's gap, and when many jobs are due in the same second.
 
-The agents are those of `agent_crowd.py`, and log in over TLS as remote ones do. Their own processor time is left out,
-but they share the machine's cores with the scheduler.
+The agents are those of `harness/agent_crowd.py`, and log in over TLS as remote ones do. Their own processor time is
+left out, but they share the machine's cores with the scheduler.
 """
 
 import argparse
@@ -20,15 +20,23 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
-from installation import SLOTS, fresh_folder, nightrun
+from aiokafka import TopicPartition
+
+from comparison.workloads import count_stamps, measure, read_stamps
+from harness.installation import SLOTS, fresh_folder, nightrun
+from harness.usage import cpu_percent, family, pss_mebibytes
+from harness.waiting import wait_until
+from nightrun import topics
+from nightrun.links import Envelope
+from nightrun.messages.agent import Start
+from nightrun.messages.base import decode
+from nightrun.runtime.kafka import clients
 from nightrun_cli.api import Api
 from nightrun_infra.agents import add_agent
+from nightrun_infra.kafka.provision import settings_of
 from nightrun_infra.servers import Servers
 from systems.base import Work
 from systems.nightrun import Nightrun
-from usage import cpu_percent, family, pss_mebibytes
-from waiting import wait_until
-from workloads import count_stamps, measure, read_stamps
 
 _PROCESSES = 2
 _CHAIN = 100
@@ -66,7 +74,7 @@ async def make_logins(system: Nightrun, names: list[str]) -> list[dict[str, str]
 
 @contextmanager
 def crowd(system: Nightrun, logins: list[dict[str, str]]) -> Iterator[None]:
-    command, began = [sys.executable, str(Path(__file__).with_name("agent_crowd.py"))], time.time_ns() // 1000
+    command, began = [sys.executable, str(Path(__file__).parent / "harness" / "agent_crowd.py")], time.time_ns() // 1000
     with ExitStack() as running, (system.folder / "starts").open("a") as starts:
         for first in range(min(_PROCESSES, len(logins))):
             child = running.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=starts, text=True))
@@ -106,6 +114,21 @@ def chains(system: Nightrun, names: list[str], rounds: int) -> None:
     print(f"Gap in a chain that goes from agent to agent: {gap * 1000:.1f} ms", flush=True)
 
 
+async def last_start_sent(system: Nightrun, names: list[str], since: datetime, count: int) -> float:
+    """By the times of the records in the agents' topics, in which an agent's own delay has no part."""
+    kafka = settings_of(Servers.of(system.home.config()).kafka)
+    inboxes = [TopicPartition(topics.inbox(topics.agent_peer(name)), 0) for name in names]
+    sent: dict[str, float] = {}
+    async with asyncio.timeout(120), clients.consumer(kafka, auto_offset_reset="earliest") as consumer:
+        consumer.assign(inboxes)
+        while len(sent) < count:
+            record = await consumer.getone()
+            lines = Envelope.decode(record.value).lines if record.timestamp >= since.timestamp() * 1000 else ()
+            for start in (message for message in map(decode, lines) if isinstance(message, Start)):
+                sent.setdefault(start.try_id, record.timestamp / 1000)
+    return max(sent.values())
+
+
 def burst(system: Nightrun, names: list[str], count: int, *, by_queue: bool, lead: float) -> None:
     due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=lead)
     job = {"command": "exit 0", "schedule": {"times": [{"at": f"{due:%H:%M:%S}"}]}, "zone": "UTC"}
@@ -120,9 +143,11 @@ def burst(system: Nightrun, names: list[str], count: int, *, by_queue: bool, lea
             raise RuntimeError("The jobs were due before they were applied: raise --lead")
 
     starts = starts_after(system, count, release)
-    first, last, stored = (moment - due.timestamp() for moment in (starts[0], starts[-1], time.time()))
+    moments = starts[0], starts[-1], time.time(), asyncio.run(last_start_sent(system, names, due, count))
+    first, last, stored, sent = (moment - due.timestamp() for moment in moments)
     how = f"on queues of {_POOL} agents" if by_queue else "each on a named agent"
-    print(f"{count:,} jobs due at once, {how}: first start {first:.1f} s, last {last:.1f} s, all ended {stored:.1f} s")
+    print(f"{count:,} jobs due at once, {how}: all sent after {sent:.1f} s")
+    print(f"  the first arrived after {first:.1f} s, the last after {last:.1f} s; all ended {stored:.1f} s", flush=True)
 
 
 def commands(system: Nightrun) -> None:

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import psutil
 
-from estates import write_estate
-from installation import environment_of, fresh_home, nightrun
-from usage import family
-from waiting import wait_until
+from estates.bank import write_estate
+from harness.installation import environment_of, fresh_home, nightrun
+from harness.usage import family
+from harness.waiting import wait_until
 
 _NIGHTRUN = [sys.executable, "-m", "nightrun_cli"]
 _LINKS = 3000

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from console_estate import box_name, calendar_name, job_name, set_up
-from installation import fresh_home, nightrun
+from estates.console import box_name, calendar_name, job_name, set_up
+from harness.installation import fresh_home, nightrun
 
 LOADS = 5
 SLOTS = 1000

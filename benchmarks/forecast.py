@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
-from database import connected
-from forecast_estates import Estate, bank, retailer
-from installation import environment_of, fresh_home, nightrun
+from estates.forecast import Estate, bank, retailer
+from harness.database import connected
+from harness.installation import environment_of, fresh_home, nightrun
+from harness.usage import cpu_percent, family, pss_mebibytes
+from harness.waiting import wait_until
 from nightrun_infra.home.folder import Home
-from usage import cpu_percent, family, pss_mebibytes
-from waiting import wait_until
 
 ESTATES = {"bank": bank, "retailer": retailer}
 _SERVICES = ("dependencies", "calendar", "locks", "notifier", "gateway")

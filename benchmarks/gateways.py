@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from database import connected
-from history import add_history, copy_rows
-from installation import fresh_home, nightrun, second_instance
+from estates.history import add_history, copy_rows
+from harness.database import connected
+from harness.installation import fresh_home, nightrun, second_instance
 from nightrun_cli.api import Api
 from nightrun_infra.home.folder import Home
 

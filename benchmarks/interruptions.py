@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from database import connected
-from estates import JOBS_IN_APPLICATION, write_estate
-from installation import fresh_home, nightrun, process_of, second_instance
+from estates.bank import JOBS_IN_APPLICATION, write_estate
+from harness.database import connected
+from harness.installation import fresh_home, nightrun, process_of, second_instance
+from harness.waiting import wait_until
 from nightrun.errors import Unreachable
 from nightrun.messages.base import Message
 from nightrun_calendar.rules.state import TimeHasCome
@@ -19,7 +20,6 @@ from nightrun_cli.api import Api
 from nightrun_dependencies.rules.state.rows import RetryIsDue
 from nightrun_infra.home.folder import Home
 from nightrun_locks.rules.rows import EdgeHasCome
-from waiting import wait_until
 
 BAD: dict[str, Message] = {
     "dependencies": RetryIsDue(run=-1),

@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from estates import write_estate
-from installation import environment_of, fresh_folder, fresh_home, nightrun
-from mixed_estate import statements
+from estates.bank import write_estate
+from estates.mixed import statements
+from harness.installation import environment_of, fresh_folder, fresh_home, nightrun
 from nightrun_cli.api import Api
 
 _EDITS = 8

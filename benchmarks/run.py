@@ -14,9 +14,9 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from comparison.plan import PARTS, QUICK, ROWS, Sizes
+from comparison.report import SYSTEMS, Results, markdown
 from nightrun_infra.home.files import xdg_folder
-from plan import PARTS, QUICK, ROWS, Sizes
-from report import SYSTEMS, Results, markdown
 from systems.peer import environment
 
 

@@ -21,15 +21,15 @@ from urllib.parse import quote
 
 import click
 
-from database import Database, connected
-from installation import environment_of, fresh_folder, nightrun
+from estates.sweep import TEAM, build
+from harness.browser import Browser
+from harness.database import Database, connected
+from harness.installation import environment_of, fresh_folder, nightrun
+from harness.waiting import wait_until
 from nightrun_cli.api import Api
 from nightrun_cli.main import nightrun as program
 from nightrun_infra.home.folder import Home
-from sweep_browser import Browser
 from sweep_cases import CASES, LEFT_OUT, VALUES, Case
-from sweep_estate import TEAM, build
-from waiting import wait_until
 
 FOR_ONE_JOB, FOR_MANY = 0.3, 1.0
 """Seconds, within which an answer should come."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import quantiles
 
+from estates.nights import Night, night_of
 from nightrun.messages.commands import MarkJobs, OffHold
 from nightrun.model.status import Status
 from nightrun_notifier.rules.risks import Foreseen
@@ -14,7 +15,6 @@ from nightrun_queries.durations import month_end_of
 from nightrun_simulator.forecast.blockers import failure
 from nightrun_simulator.foresight import Foresight
 from nightrun_simulator.world import World
-from nights import Night, night_of
 
 GRAIN = timedelta(minutes=1)
 IN_GOOD_TIME = 15

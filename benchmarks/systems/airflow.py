@@ -9,13 +9,13 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from database import connected
-from installation import SLOTS, fresh_folder
+from harness.database import connected
+from harness.installation import SLOTS, fresh_folder
+from harness.waiting import wait_until
 from nightrun_infra.home import ports
 from nightrun_infra.home.config import LOOPBACK
 from systems.base import Service, Work, stamp
 from systems.peer import PEERS, PrivatePostgres, Started, environment, program, started
-from waiting import wait_until
 
 # The scheduler's log server would listen on every address.
 _SERVICES = (["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"])

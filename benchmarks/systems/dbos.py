@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from database import connected
-from installation import SLOTS, fresh_folder
+from harness.database import connected
+from harness.installation import SLOTS, fresh_folder
 from systems.base import SHELL, Shape, System, Work, stamp
 from systems.peer import PEERS, PrivatePostgres, environment, program, started
 

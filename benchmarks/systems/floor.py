@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from installation import SLOTS, fresh_folder
+from harness.installation import SLOTS, fresh_folder
 from systems.base import SHELL, VARIABLES, System, Work, stamp
 
 _PATIENCE = 300

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from database import connected
-from installation import SLOTS, fresh_home, nightrun
+from harness.database import connected
+from harness.installation import SLOTS, fresh_home, nightrun
 from nightrun_cli.api import Api
 from nightrun_infra.home.folder import Home
 from nightrun_infra.supervisor.state import State

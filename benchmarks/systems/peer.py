@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from harness.waiting import wait_until
 from nightrun_infra.home.config import Options
 from nightrun_infra.home.configure import configure, create_folders
 from nightrun_infra.home.files import xdg_folder
@@ -19,7 +20,6 @@ from nightrun_infra.home.folder import Home
 from nightrun_infra.postgres.server import Postgres
 from nightrun_infra.programs.child import Command
 from nightrun_infra.programs.program import inherited
-from waiting import wait_until
 
 PEERS = Path(__file__).parents[1] / "peers"
 _PATIENCE = 600

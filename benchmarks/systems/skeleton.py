@@ -17,7 +17,7 @@ import asyncpg
 import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from installation import SLOTS, fresh_home
+from harness.installation import SLOTS, fresh_home
 from nightrun.runtime.kafka import clients
 from nightrun_executor import linux
 from nightrun_infra.home.folder import Home

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from plan import Sizes
-from scale import MOST_GROWTH
-from workloads import Figures
+from comparison.plan import Sizes
+from comparison.scale import MOST_GROWTH
+from comparison.workloads import Figures
 
 Results = dict[str, dict[str, Figures]]
 """By row, and then by system."""

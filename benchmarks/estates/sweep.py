@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from history import add_history
-from installation import nightrun
-from mixed_estate import statements
+from estates.history import add_history
+from estates.mixed import statements
+from harness.installation import nightrun
 from nightrun_infra.home.folder import Home
 
 TEAM = "fin"

@@ -8,10 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from installation import SLOTS
+from harness.installation import SLOTS
+from harness.usage import cpu_percent, family, pss_mebibytes
+from harness.waiting import wait_until
 from systems.base import Service, Shape, System, Work
-from usage import cpu_percent, family, pss_mebibytes
-from waiting import wait_until
 
 Figures = dict[str, list[float]]
 """For each quantity, its value in each round."""

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from estates import write_estate
-from installation import environment_of, fresh_home, nightrun, process_of
+from estates.bank import write_estate
+from harness.installation import environment_of, fresh_home, nightrun, process_of
 
 SIZES = (10_000, 100_000)
 MOST_GROWTH = 12

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from harness.waiting import wait_until
 from nightrun_infra.home.folder import Home
-from waiting import wait_until
 
 SLOTS = 16
 _PATIENCE = 900

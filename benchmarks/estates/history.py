@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from database import Database, connected
+from harness.database import Database, connected
 
 _COLUMNS = """
     SELECT array_agg(attname ORDER BY attnum) FROM pg_attribute

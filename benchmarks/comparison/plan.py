@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-import own_workloads
-import scale
-import workloads
-from installation import SLOTS
+from comparison import own_workloads, scale, workloads
+from comparison.workloads import Figures
+from harness.installation import SLOTS
 from systems import airflow, dbos, floor, nightrun, skeleton
 from systems.base import Service, Shape, System, Work
-from workloads import Figures
 
 ROWS = ("chain", "throughput", "wide", "lock", "due", "estate", "scale", "crowd", "idle", "start")
 Measured = Generator[tuple[str, Figures], None, None]

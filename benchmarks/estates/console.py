@@ -4,9 +4,9 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from database import connected
-from history import add_history, copy_rows
-from installation import nightrun
+from estates.history import add_history, copy_rows
+from harness.database import connected
+from harness.installation import nightrun
 from nightrun_infra.home.folder import Home
 
 BOXES, MEMBERS, GLOBALS, CALENDARS = 100, 99, 40, 20

@@ -7,7 +7,7 @@ boxes, and all its jobs compete for the same few slots and locks, so that most o
 from dataclasses import dataclass
 from typing import Any
 
-from estates import JOBS_IN_APPLICATION, application
+from estates.bank import JOBS_IN_APPLICATION, application
 
 _COMMAND = "sleep 3"
 _STEPS, _STORES_IN_REGION = 20, 50

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import psutil
 
-from estates import write_estate
-from history import add_history
+from comparison.workloads import Figures, count_stamps, measure, percentile, read_stamps, warm_up
+from estates.bank import write_estate
+from estates.history import add_history
+from harness.usage import cpu_percent, pss_mebibytes
+from harness.waiting import wait_until
 from systems.base import Work, stamp
 from systems.nightrun import Nightrun
-from usage import cpu_percent, pss_mebibytes
-from waiting import wait_until
-from workloads import Figures, count_stamps, measure, percentile, read_stamps, warm_up
 
 _IN_STATUS = "SELECT count(*) FROM dependencies.jobs WHERE status = $1"
 _QUIET_PERCENT = 15

@@ -1,0 +1,1 @@
+"""The workloads, plan and report of `run.py`."""

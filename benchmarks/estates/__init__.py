@@ -1,0 +1,1 @@
+"""The definitions and histories that the benchmarks load."""
