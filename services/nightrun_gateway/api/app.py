@@ -1,12 +1,14 @@
 """Puts the HTTP API and the console together."""
 
 import json
+import warnings
 from importlib.resources import files
 
 from fastapi import FastAPI, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.requests import ClientDisconnect
 
 from nightrun.errors import NightrunError
@@ -82,6 +84,8 @@ ROUTERS = [
 
 
 def build_api(backend: Backend) -> FastAPI:
+    # FastAPI hides this one while it makes a body's validator, but our models put that off until their first use.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     app = FastAPI(title="Nightrun", version="1", openapi_url=None)
     app.state.backend = backend
     app.state.sights = Sights(backend.pool, backend.outline)
