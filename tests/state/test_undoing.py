@@ -8,6 +8,7 @@ from random import Random
 import pytest
 from structlog.testing import capture_logs
 
+from nightrun import garbage_collection
 from nightrun.core import Core
 from nightrun.messages.commands import Apply
 from nightrun.messages.replies import Reply
@@ -33,7 +34,8 @@ def fail_at(line, work):
 
     def count(frame, event, _):
         nonlocal lines
-        if not frame.f_globals.get("__name__", "").startswith("nightrun"):
+        module = frame.f_globals.get("__name__", "")
+        if not module.startswith("nightrun") or module == garbage_collection.__name__:  # Python drops a hook's errors.
             return None
         if event == "line" and (lines := lines + 1) == line:
             raise Fault
