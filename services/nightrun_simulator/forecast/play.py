@@ -17,7 +17,8 @@ from nightrun.messages.services import Due
 from nightrun.model.status import FAILED, Cause
 from nightrun.reports.forecast import Missed
 from nightrun_calendar.rules.schedules import timer_of
-from nightrun_dependencies.rules.state.rows import Run
+from nightrun_dependencies.rules.orders import progress
+from nightrun_dependencies.rules.state.rows import Run, StepIsDue
 from nightrun_locks.rules.queueing.waits import Assessment, assess
 from nightrun_locks.rules.rows import Claim
 from nightrun_simulator.forecast import signals
@@ -31,6 +32,7 @@ from nightrun_simulator.forecast.uses import Uses, awaited
 MAX_RUNS = 250_000
 _MOST_TIMES = 2000
 """For one job. That is a day and more of one that is due each minute."""
+_SLOWED_BY = timedelta(minutes=1)
 _STRIDE = timedelta(minutes=10)
 _LAST = (2,)
 
@@ -54,6 +56,9 @@ class Play(Resumed):
         self._forecast = forecast
         self._lines: Lines | None = None
         self._times: Counter[tuple[str, str]] = Counter()
+        self._waits: Counter[int] = Counter()
+        self._put_off: set[int] = set()
+        """Both are by order."""
         self._last_run = self.night.counted("run")
         self._open: dict[int, PlannedRun] = {}
         self._outputs = {job for part in chosen for job in parts.outputs.get(part, ())}
@@ -139,6 +144,8 @@ class Play(Resumed):
             else:
                 super()._decide(service, message)
             return
+        if type(message) is StepIsDue and self._puts_off(message):
+            return
         if type(message) is Signalled:
             together = self._received[message.number]
             self.night.now, self._trail, self._rank = self.now, together[0].trail, together[0].rank
@@ -164,6 +171,21 @@ class Play(Resumed):
             self.calendar.of_kind(due.kind).delete(due.job)
             self.calendar.timers.delete(timer_of(due.kind, due.job))
             self._plans[part].thinned_at = self._plans[part].thinned_at or self.now
+
+    def _puts_off(self, due: StepIsDue) -> bool:
+        """A cycle with a short pause costs as much. It is slowed and not stopped, so the steps after it still come."""
+        if due.order in self._put_off:
+            self._put_off.remove(due.order)
+            return False
+        self._waits[due.order] += 1
+        if self._waits[due.order] <= self.most_times:
+            return False
+        order = self.night.orders[due.order]
+        self._put_off.add(due.order)
+        self.night.set_timer(progress.timer_of(order), self.now + _SLOWED_BY, due)
+        if part := self._parts.find(order.chain):
+            self._plans[part].thinned_at = self._plans[part].thinned_at or self.now
+        return True
 
     def _commit(self, state: State) -> None:
         if state is self.locks:

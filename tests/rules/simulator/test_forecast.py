@@ -47,6 +47,27 @@ def test_a_job_that_is_due_very_often_is_thinned_in_the_standing_forecast_but_li
     assert len(reaching(foresight.outlook, forecast, ["after"], until).runs_of("after")) == 11
 
 
+def test_a_cycle_with_a_short_pause_is_slowed_and_still_ends_with_its_period(batch, monkeypatch):
+    monkeypatch.setattr(Play, "most_times", 5)
+    batch.define("""
+        jobs: {fetch: {command: x}, close: {command: x}}
+        chains:
+          poll:
+            steps:
+              loop: {cycle: {repeat: {during: {from: "08:00", to: "08:10"}, every: 2s}}, otherwise: close}
+              rest: {sleep: 1s}
+              ask: {job: fetch}
+              back: {again: loop}
+              close: {job: close}
+        orders: {"poll,daily": {schedule: {times: [{at: "07:00"}]}}}
+    """)
+    foresight, until = Foresight(batch, fetch=0.001), batch.world.now + timedelta(hours=12)
+    forecast = foresight.refresh()
+    assert 3 < len([run for run in forecast.runs_of("fetch") if run.start < until]) < 10
+    assert f"{forecast.runs_of('close')[0].start:%H:%M}" in ("08:09", "08:10", "08:11")
+    assert len(reaching(foresight.outlook, forecast, ["fetch"], until).runs_of("fetch")) == 300
+
+
 def test_it_counts_on_deferred_commands(batch):
     batch.jobs(a=daily("01:00"), b="condition: s(a)", apart='condition: v(GO) = "1"')
     foresight = Foresight(batch)
