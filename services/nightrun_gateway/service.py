@@ -142,7 +142,6 @@ async def _decide(settings: GatewaySettings, backend: Backend) -> None:
             tasks.create_task(feed.run(settings, pool))
         tasks.create_task(forward_dead_letters(pool, intake))
         tasks.create_task(backend.forecaster.publish())
-        tasks.create_task(folders.run())
-        tasks.create_task(folders.share(backend.relay))
+        tasks.create_task(folders.run(backend.relay))
         await folders.first_loads()
         announce_ready()

@@ -15,7 +15,7 @@ NOW = datetime(2027, 3, 1, tzinfo=UTC)
 
 class Folder:
     def __init__(self, path):
-        self.path, self.estate, self.origins = path, Definitions(), {}
+        self.path, self.estate, self.origins, self.amended = path, Definitions(), {}, {}
 
     def load(self, files=None, busy=(), moving=(), others=()):
         """Writes the files, None to delete one, and returns the file and code of each problem."""
@@ -24,8 +24,9 @@ class Folder:
         reading = read_folder(str(self.path))
         note_unfinished(reading, scan(str(self.path)), [str(self.path / name) for name in moving])
         self.step = step = next_step(
-            reading, InForce(self.estate, self.origins, dict.fromkeys(busy, "busy"), NOW, others)
+            reading, InForce(self.estate, self.origins, dict.fromkeys(busy, "busy"), NOW, others, "UTC", self.amended)
         )
+        self.amended = step.amended
         plan = plan_change(self.estate, self.origins, Apply(load=step.load), step.gone, now=NOW, zone="UTC")
         assert plan.refusal is None
         self.estate = applied(self.estate, plan.revision)
@@ -146,6 +147,47 @@ def test_an_update_acts_only_on_the_folders_own_jobs(folder):
     assert folder.commands == {"a": "new", "b": "old"}
     assert folder.load({"c.jil": None, "d.jil": None}) == []
     assert folder.commands == {"a": "old", "b": "old"}
+
+
+JIL = "insert_job: j  command: old\ninsert_job: k  command: old"
+
+
+@pytest.mark.parametrize(("spoilt", "code"), [("junk junk", "syntax"), ("", "empty")])
+@pytest.mark.parametrize("amendment", ["update_job: j  command: new", "update_job: a  command: new", "delete_job: j"])
+def test_the_last_good_version_of_a_file_has_its_updates_and_deletions(folder, amendment, spoilt, code):
+    assert folder.load({"j.jil": JIL, "u.jil": amendment}) == []
+    amended = folder.commands
+    assert folder.load({"u.jil": spoilt}) == [("u.jil", code)]
+    assert folder.commands == amended
+    folder.load({"b.yaml": job("b", "newer")})
+    assert folder.commands == amended | {"b": "newer"}
+    assert folder.load({"u.jil": None}) == []
+    assert folder.commands == {"a": "old", "b": "newer", "j": "old", "k": "old"}
+
+
+@pytest.mark.parametrize("amendment", ["update_job: j  command: new", "delete_job: j"])
+def test_no_part_of_a_broken_file_acts(folder, amendment):
+    folder.load({"j.jil": JIL})
+    assert folder.load({"u.jil": f"{amendment}\ninsert_job: x  command: c  n_retrys: many"}) == [("u.jil", "bad-value")]
+    assert folder.commands == dict.fromkeys("abjk", "old")
+
+
+def test_an_update_is_not_blamed_for_a_broken_file_and_keeps_no_job_whose_file_has_gone(folder):
+    folder.load({"j.jil": JIL, "u.jil": "update_job: j  command: new"})
+    assert folder.load({"j.jil": "junk junk"}) == [("j.jil", "syntax")]
+    assert folder.commands["j"] == "new"
+    assert folder.load({"j.jil": None}) == [("u.jil", "not-in-files")]
+    assert set(folder.commands) == {"a", "b"}
+
+
+@pytest.mark.parametrize("amendment", ["update_job: j  command: new", "update_job: a  command: new", "delete_job: j"])
+def test_a_teams_file_amends_only_its_teams_files(folder, amendment):
+    (folder.path / "pay").mkdir()
+    teams = f"teams: {{pay: {{jobs: PAY_*, agents: localhost, folders: {folder.path}/pay}}}}"
+    assert folder.load({"teams.yaml": teams, "j.jil": JIL}) == []
+    own = {"pay/own.jil": "insert_job: PAY_A  command: old", "pay/update.jil": "update_job: PAY_A  command: new"}
+    assert folder.load(own | {"pay/other.jil": amendment}) == [("other.jil", "forbidden")]
+    assert folder.commands == dict.fromkeys("abjk", "old") | {"PAY_A": "new"}
 
 
 @pytest.mark.parametrize("together", [True, False])

@@ -17,6 +17,10 @@ from nightrun.rights.changes import faults_in, may_repeat
 from nightrun.rights.ownership import Ownership, Scope
 from nightrun_gateway.rules.removals import Key, by_kind, still_needed
 
+Amended = dict[str, list[str]]
+"""By file, the names that its `update_` and `delete_` statements are about."""
+_UPDATED = {"job": "jobs", "machine": "agents", "resource": "resources"}
+
 
 @dataclass
 class Reading:
@@ -37,6 +41,8 @@ class InForce:
     time: datetime
     other_folders: Collection[str] = ()
     zone: str = "UTC"
+    amended: Amended = field(default_factory=dict)
+    """By the last good version of each of the folder's files."""
 
 
 @dataclass
@@ -48,6 +54,7 @@ class Step:
     """It checks all that the folder defines, which the change itself need not wait for."""
     waits_for: set[Key]
     """What would change if it were not busy."""
+    amended: Amended
 
     @property
     def changes_anything(self) -> bool:
@@ -74,6 +81,7 @@ class _Planner:
         self.waits_for: set[Key] = set()
         self.held: set[str] = set()
         """Files and folders of which the last good version stays."""
+        self._frozen: tuple[int, set[str]] = 0, set()
         self.hold([problem.file for problem in reading.problems if problem.severity == "error"])
         self.hold(reading.moving)
 
@@ -82,13 +90,14 @@ class _Planner:
         self.notice_updates()
         self.await_teams()
         self.judge_parts()
+        self.judge_amendments()
         self.leave_out_shared()
         changed = {key: new for key in self.said if (new := self.if_changed(key)) is not None}
         self.notice_conflicts(changed)
         while True:
             put = {key: new for key, new in changed.items() if self.may_change(key)}
             edited = applied(self.now.estate, Revision(put=Definitions.of(put)))
-            gone = [key for key, at in self.own.items() if key not in self.said and not self.is_held(at.file)]
+            gone = [key for key, at in self.own.items() if key not in self.said and self.may_go(key, at)]
             kept = still_needed(edited, gone, self.now.busy)
             gone = [key for key in gone if key not in kept]
             if forbidden := self.beyond_rights(put, gone):
@@ -109,7 +118,9 @@ class _Planner:
         load = Load.model_construct(
             paths=(self.reading.folder,), definitions=Definitions.of(put), origins=self.origins_of(moved)
         )
-        return Step(load, by_kind(gone), partial(self.all_problems, edited, gone), self.waits_for)
+        amended = {file: sorted(names) for file, names in self.load.amended.items() if not self.is_held(file)}
+        amended |= {file: names for file, names in self.now.amended.items() if self.is_held(file)}
+        return Step(load, by_kind(gone), partial(self.all_problems, edited, gone), self.waits_for, amended)
 
     def all_problems(self, edited: Definitions, gone: list[Key]) -> list[Problem]:
         after, now = _without(edited, gone), self.now
@@ -119,7 +130,7 @@ class _Planner:
 
     def notice_losses(self) -> None:
         folder, files = self.reading.folder, {at.file for at in self.own.values()}
-        for file in files & self.reading.empty - self.reading.moving:
+        for file in files.union(self.now.amended) & self.reading.empty - self.reading.moving:
             self.blame([problem_of(file, "empty", "the file is empty; to remove its definitions, delete it")])
         if len(files) > 1 and not self.said and not any(map(self.is_held, files - self.reading.moving)):
             message = f"all its {len(files):,} files are gone, so nothing is deleted; put one back, or add one"
@@ -128,7 +139,10 @@ class _Planner:
     def notice_updates(self) -> None:
         """Taking such a file away could not undo it, and each reading of the folder would play it again."""
         for update in self.load.updates:
-            if (at := update.origin).file not in self.reading.moving:
+            at, defined = update.origin, self.own.get((_UPDATED[update.noun], update.name))
+            if defined and self.is_held(defined.file):
+                self.hold([at.file])
+            elif at.file not in self.reading.moving:
                 message = f"a watched folder changes only what it defines: give {update.name}'s update to `apply`"
                 self.blame([problem_of(at.file, "not-in-files", message, at.line)])
 
@@ -186,6 +200,16 @@ class _Planner:
             watching = (at.file for (kind, name), at in self.own.items() if kind == "chains" and chains[name].files)
             self.hold([*self.load.parts, *(file for file in watching if ".workflow." in file.lower())])
 
+    def judge_amendments(self) -> None:
+        """A definition is judged by the rights of its own file, so no other team's file may have a say in it."""
+        teams_of = partial(self.ownership.teams_of, "folders")
+        for file, names in self.load.amended.items():
+            for name, inserted_in in names.items() if teams_of(file) else ():
+                places = (self.said.get((kind, name)) for kind in (*_UPDATED.values(), "queues"))
+                others = [inserted_in] if inserted_in else [at.file for at in places if at]
+                if any(teams_of(other) != teams_of(file) for other in others):
+                    self.blame([problem_of(file, "forbidden", f"it changes {name}, which is not in its team's files")])
+
     def changes_file(self, key: Key) -> bool:
         return key in self.now.origins and self.now.origins[key].file != self.said[key].file
 
@@ -234,7 +258,21 @@ class _Planner:
         return [key for key in self.said if self.may_change(key)] if self.held else list(self.said)
 
     def may_change(self, key: Key) -> bool:
-        return not self.is_held(self.said[key].file) and not (key in self.own and self.is_held(self.own[key].file))
+        is_held = self.is_held(self.said[key].file) or (key in self.own and self.is_held(self.own[key].file))
+        return not is_held and key[1] not in self.frozen
+
+    def may_go(self, key: Key, at: Origin) -> bool:
+        """A job that a held file has only just come to delete stays."""
+        deleters = (file for file, names in self.load.amended.items() if names.get(key[1]))
+        return not self.is_held(at.file) and not (key[1] in self.frozen and any(map(self.is_held, deleters)))
+
+    @property
+    def frozen(self) -> set[str]:
+        """Names that a held file amends or has amended. What the reading says of them is not to be trusted."""
+        if self._frozen[0] != len(self.held):
+            amendments = [*self.load.amended.items(), *self.now.amended.items()]
+            self._frozen = len(self.held), {name for file, names in amendments if self.is_held(file) for name in names}
+        return self._frozen[1]
 
     def is_held(self, file: str) -> bool:
         while self.held and file:

@@ -1,6 +1,7 @@
 """All the folders that the gateway watches."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -21,6 +22,7 @@ _SHARE_EVERY = 1.0
 
 class Folders:
     def __init__(self, live: Sequence[str], pool: Pool, intake: Intake, change_lock: ChangeLock, zone: str) -> None:
+        self._pool = pool
         self._estate, self._sources = StoredEstate(pool), FileSources(pool, intake)
         self._hot = [
             HotFolder(folder, set(live) - {folder}, self._estate, intake, change_lock, zone) for folder in live
@@ -29,22 +31,27 @@ class Folders:
     def reports(self) -> list[FolderReport]:
         return [watch.as_report() for watch in (*self._hot, *self._sources.watches())]
 
-    async def share(self, relay: Relay) -> None:
-        """Keeps the reports where the other gateways read them."""
-        shared = None
+    async def _share(self, relay: Relay) -> None:
+        """Keeps the reports where the other gateways read them, and the amendments where the next one does."""
+        shared, stored = None, None
         while True:
             if shared != (shared := self.reports()):
                 await relay.write("UPDATE gateway.folders SET reports = $1", FOLDER_REPORTS.dump_json(shared).decode())
+            if stored != (stored := {folder.folder: folder.amended for folder in self._hot}):
+                await relay.write("UPDATE gateway.folders SET amended = $1", json.dumps(stored))
             await asyncio.sleep(_SHARE_EVERY)
 
     def notice(self, written: Written) -> None:
         self._estate.notice(written)
         self._sources.notice(written)
 
-    async def run(self) -> None:
+    async def run(self, relay: Relay) -> None:
+        amended = json.loads(await self._pool.fetchval("SELECT amended FROM gateway.folders"))
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._share(relay))
             tasks.create_task(self._sources.run())
             for folder in self._hot:
+                folder.amended = amended.get(folder.folder, {})
                 tasks.create_task(folder.run())
 
     async def first_loads(self) -> None:

@@ -11,7 +11,7 @@ from nightrun.messages.commands import Apply
 from nightrun_gateway.intake.change_lock import ChangeLock
 from nightrun_gateway.intake.submissions import Intake
 from nightrun_gateway.rules.commands import Submit
-from nightrun_gateway.rules.folders import InForce, Reading, next_step
+from nightrun_gateway.rules.folders import Amended, InForce, Reading, next_step
 from nightrun_gateway.rules.removals import Key
 from nightrun_gateway.watching.estate import StoredEstate
 from nightrun_gateway.watching.hot_files import STILL_FOR, HotFiles
@@ -46,6 +46,7 @@ class HotFolder(Watch):
         self._waits_for: set[Key] = set()
         self._retry_at: float | None = None
         self._refusals = 0
+        self.amended: Amended = {}
 
     async def step(self) -> None:
         await self.look(self._files.see)
@@ -73,7 +74,8 @@ class HotFolder(Watch):
 
     async def _load(self, reading: Reading) -> None:
         self._changes_seen = self._estate.changes
-        now = InForce(*self._intake.in_force(), await self._estate.busy(), datetime.now(UTC), self._others, self._zone)
+        in_force, busy = self._intake.in_force(), await self._estate.busy()
+        now = InForce(*in_force, busy, datetime.now(UTC), self._others, self._zone, self.amended)
         step = await self.in_thread(lambda: next_step(reading, now))
         self._waits_for = step.waits_for
         if step.changes_anything:
@@ -90,6 +92,7 @@ class HotFolder(Watch):
                     self.report([self.problem("refused", reply.message), *errors, *await self.in_thread(step.problems)])
                 return
             log.info("folder_loaded", folder=self.folder, result=reply.message)
+        self.amended = step.amended
         problems = await self.in_thread(step.problems)
         unreadable = {problem.file for problem in problems if problem.code == "unreadable"}
         self._retry_at, self._refusals = time.monotonic() + _REREAD_AFTER if unreadable else None, 0

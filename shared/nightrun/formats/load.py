@@ -61,7 +61,7 @@ def read(paths: Sequence[Path], names: NameMap | None = None, memo: Memo | None 
         reading.update_own()
     absolute = tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
     load, problems = reading.findings.load(absolute), reading.findings.problems()
-    load = load.model_copy(update={"parts": reading.js7.parts})
+    load = load.model_copy(update={"parts": reading.js7.parts, "amended": reading.findings.amended})
     if names is None or reading.findings.errors:
         return load, problems
     load, of_names = mapped(load, names)

@@ -125,6 +125,8 @@ class Load(Frozen):
     """New names by old, for jobs that it deletes and defines anew."""
     parts: SkipJsonSchema[dict[str, set[str]]] = Field(default_factory=dict, exclude=True)
     """By file, the others that its definitions take parts from, such as scripts. It is not sent."""
+    amended: SkipJsonSchema[dict[str, dict[str, str]]] = Field(default_factory=dict, exclude=True)
+    """By file, the names that it updates or deletes. A deleted job has the file that inserted it. It is not sent."""
 
 
 class Revision(Frozen):

@@ -25,6 +25,7 @@ class Findings:
         self.errors = 0
         self.deletions: list[Deletion] = []
         self.updates: list[Update] = []
+        self.amended: dict[str, dict[str, str]] = {}
         self._problems: dict[Problem, None] = {}
         self._places: dict[str, dict[str, Place]] = {kind: {} for kind in KINDS}
         self._definitions: dict[str, Any] = {kind: {} for kind in KINDS}

@@ -77,7 +77,12 @@ class JilReader:
         except ValueError as error:
             self._findings.error(head.place, "bad-name", f"{head.key}: {error}")
         else:
+            if head.key.startswith(("update_", "delete_")):
+                self._note_amendment(statement, name)
             self._subcommands.get(head.key, self._others.play)(name, statement)
+
+    def _note_amendment(self, statement: Statement, name: str, inserted_in: str = "") -> None:
+        self._findings.amended.setdefault(statement.head.place.source.absolute, {})[name] = inserted_in
 
     def finish(self) -> None:
         self._machines.finish()
@@ -165,7 +170,9 @@ class JilReader:
             self._findings.deletions.append(Deletion(job=name, with_members=with_members, origin=head.place.origin))
         doomed = [name]
         while doomed:
-            members = self._forget(doomed.pop())
+            if place := self._findings.place_of("jobs", job := doomed.pop()):
+                self._note_amendment(statement, job, place.source.absolute)
+            members = self._forget(job)
             if with_members:
                 doomed += members
 
