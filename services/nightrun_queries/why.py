@@ -54,7 +54,7 @@ def explain(snapshot: Snapshot, name: str, scope: Scope | None = None) -> Why:
         raise Forbidden(scope.lacks("chains", name))
     else:
         orders = [order for order in night.orders.values() if order.chain == name]
-        status, own = Status.RUNNING if orders else Status.INACTIVE, _of_chain(night, name, orders)
+        status, own = Status.RUNNING if orders else Status.INACTIVE, _of_chain(snapshot, name, orders)
     trail, cures = list(_trail(snapshot, name, own)), Cures(night)
     root = cures.root_of(name, trail)
     reasons = tuple(map(cures.added_to, trail[:MAX_REASONS]))
@@ -358,8 +358,9 @@ def _of_coming_orders(snapshot: Snapshot, name: str) -> Iterator[Reason]:
         yield Reason(job=name, kind="coming_order", message=message, waits_for=(job,) if job else ())
 
 
-def _of_chain(night: Night, chain: str, orders: list[Order]) -> Iterator[Reason]:
+def _of_chain(snapshot: Snapshot, chain: str, orders: list[Order]) -> Iterator[Reason]:
     """Each reason is about an order, named `CHAIN,ID`. An order that has forked is explained by its branches."""
+    night = snapshot.night
     if not orders:
         message = f"chain {chain} has no unfinished order; `nightrun orders {chain}` shows those that are due"
         yield Reason(job=order_name(chain, ""), kind="no_order", message=message)
@@ -379,6 +380,8 @@ def _of_chain(night: Night, chain: str, orders: list[Order]) -> Iterator[Reason]
                 note = "waits to enter the chain"
             message = f"{where} is {order.status} at step {order.step}" + (f": {note}" if note else "")
             yield Reason(job=name, kind="waiting_order", message=message, waits_for=(job,) if job else ())
+            if order.hold and (claim := snapshot.locks.claims.get(order.hold.claim)) and not claim.granted:
+                yield from (reason.model_copy(update={"job": name}) for reason in of_claim(snapshot.locks, claim))
 
 
 def _of_waiting_order(night: Night, name: str, order: Order, wait: Wait) -> Reason:

@@ -19,6 +19,7 @@ def test_branches_in_a_lock_take_their_own_in_turn(batch):
     load(batch, TURNS)
     batch.at("01:00", "order w --id o", "start wants_x", "start wants_y")
     assert any("waits for lock y" in line for line in batch.why("w"))
+    assert any("lock y is held by w" in line for line in batch.why("w"))
     batch.at("02:00")
     assert (starts(batch), status(batch)) == ([["01:00"], ["01:01"], ["01:02"]], "SUCCESS")
     assert (batch.starts("wants_y"), batch.starts("wants_x")) == (["01:02"], ["01:03"])
