@@ -173,7 +173,7 @@ class Play(Resumed):
             self._plans[part].thinned_at = self._plans[part].thinned_at or self.now
 
     def _puts_off(self, due: StepIsDue) -> bool:
-        """A cycle with a short pause costs as much. It is slowed and not stopped, so the steps after it still come."""
+        """A fast cycle would take minutes to play. It is slowed and not stopped, so the steps after it still come."""
         if due.order in self._put_off:
             self._put_off.remove(due.order)
             return False
