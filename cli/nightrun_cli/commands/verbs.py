@@ -23,11 +23,11 @@ class Verb(click.Command):
         self.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print the reply as JSON."))
         _VERBS[self.name or ""] = self
 
-    def fields(self, context: click.Context) -> Fields:
+    def fields(self, context: click.Context, **more: object) -> Fields:
         assert self.callback
         if context.params.get("exact") and not context.params["what_if"]:
             raise click.UsageError("--exact goes only with --what-if", context)
-        own = {name: value for name, value in context.params.items() if name not in NOT_FIELDS}
+        own = {name: value for name, value in context.params.items() if name not in NOT_FIELDS} | more
         fields = {"command": self.name, "comment": context.params["comment"]} | context.invoke(self.callback, **own)
         return {key: value for key, value in fields.items() if value is not None}
 

@@ -19,6 +19,7 @@ from nightrun.rights.ownership import Ownership, Scope
 from nightrun.runtime.postgres.database import Pool
 from nightrun.runtime.runner import Runner, Written
 from nightrun_gateway.intake.known_jobs import KnownJobs, parsed_jobs
+from nightrun_gateway.intake.known_loads import Known, KnownLoads
 from nightrun_gateway.rules.adoption import foreseen
 from nightrun_gateway.rules.commands import Repeat, Submit
 from nightrun_gateway.rules.notifications import Raised
@@ -38,7 +39,8 @@ class Intake:
         self._runner, self._pool, self._forecaster = runner, pool, forecaster
         self._one_at_a_time = asyncio.Lock()
         self._waiting: dict[str, list[asyncio.Future[FullReply]]] = {}
-        runner.after_commit += [self._hand_out, self._write_ahead]
+        self.loads = KnownLoads()
+        runner.after_commit += [self._hand_out, self._write_ahead, self._forget_loads]
 
     def in_force(self) -> tuple[Definitions, dict[Key, Origin]]:
         """A copy, which a thread may work on. It shares the definitions themselves, as none ever changes."""
@@ -47,6 +49,9 @@ class Intake:
 
     def parsed_jobs(self) -> KnownJobs:
         return parsed_jobs(self._runner.state)
+
+    def keep_load(self, sender: str, known: Known) -> None:
+        self.loads.keep(sender, known, self._runner.state.estate)
 
     async def take(self, messages: Sequence[Message]) -> dict[str, FullReply]:
         """Returns once the messages are stored, with the replies that repeated ids already had."""
@@ -128,6 +133,10 @@ class Intake:
                 self._runner.ahead.drop()
             elif proposal.content.is_large:
                 self._runner.ahead.begin(foreseen(self._runner.state, proposal))
+
+    def _forget_loads(self, written: Written) -> None:
+        if any(proposal.accepted for proposal in written.get("revisions", ())):
+            self.loads.forget_changed(self._runner.state.estate)
 
     def _hand_out(self, written: Written) -> None:
         commands: list[Audited] = written.get("commands", [])

@@ -13,6 +13,7 @@ from nightrun.formats.autocal.reader import AutocalReader
 from nightrun.formats.common.archives import is_archive, members_of
 from nightrun.formats.common.files import decoded, files_under, text_of
 from nightrun.formats.common.findings import Enough, Findings
+from nightrun.formats.common.limits import MAX_DEFINITIONS
 from nightrun.formats.common.memo import Memo
 from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.jil.edits.updates import updated
@@ -42,16 +43,20 @@ class Reader(Protocol):
         """Defines whatever later files could still have changed."""
 
 
-READERS: tuple[Callable[[Findings], Reader], ...] = (YamlReader, AutocalReader, JilReader)
-"""The last takes the files that none recognises, and explains what is wrong with them."""
+READERS: tuple[Callable[[Findings], Reader], ...] = (YamlReader, AutocalReader)
+"""JIL's reader comes after these. It takes the files that none recognises, and explains what is wrong with them."""
 
 
-def read(paths: Sequence[Path], names: NameMap | None = None, memo: Memo | None = None) -> tuple[Load, list[Problem]]:
+def read(
+    paths: Sequence[Path], names: NameMap | None = None, memo: Memo | None = None, *, may_fork: bool = False
+) -> tuple[Load, list[Problem]]:
     """Never raises. A load that comes with an error is incomplete, and must not be applied.
 
     Rules that span definitions are left to `check_estate`.
     """
     reading = _Reading(memo)
+    if may_fork:
+        reading.jil.read_ahead(_jil_texts(paths))
     with suppress(Enough):
         for path in paths:
             reading.path(path)
@@ -59,8 +64,7 @@ def read(paths: Sequence[Path], names: NameMap | None = None, memo: Memo | None 
             reader.finish()
         reading.live.finish()
         reading.update_own()
-    absolute = tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
-    load, problems = reading.findings.load(absolute), reading.findings.problems()
+    load, problems = reading.findings.load(absolute(paths)), reading.findings.problems()
     load = load.model_copy(update={"parts": reading.js7.parts, "amended": reading.findings.amended})
     if names is None or reading.findings.errors:
         return load, problems
@@ -68,13 +72,37 @@ def read(paths: Sequence[Path], names: NameMap | None = None, memo: Memo | None 
     return load, problems + as_named(of_names, paths)
 
 
+def absolute(paths: Sequence[Path]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(Source.at(path).absolute for path in paths))
+
+
+def suffixes() -> tuple[str, ...]:
+    """Of the files that are read from a folder."""
+    return _Reading(None).suffixes
+
+
+def _jil_texts(paths: Sequence[Path]) -> dict[Source, str]:
+    """The reading itself reports those that are left out, as they cannot be read or have too many jobs."""
+    texts: dict[Source, str] = {}
+    jobs = 0
+    for file in (file for path in paths for file in files_under(path, lambda *_: None)):
+        if file.name.lower().endswith(JilReader.suffixes):
+            with suppress(Fault):
+                text = text_of(file)
+                if (jobs := jobs + text.lower().count("insert_job")) > MAX_DEFINITIONS:
+                    break
+                texts[Source.at(file)] = text
+    return texts
+
+
 class _Reading:
     def __init__(self, memo: Memo | None) -> None:
         self.findings = Findings(memo)
-        self.js7 = Js7Reader(self.findings)
-        self.readers: list[Reader] = [self.js7, *(reader(self.findings) for reader in READERS)]
+        self.js7, self.jil = Js7Reader(self.findings), JilReader(self.findings)
+        self.readers: list[Reader] = [self.js7, *(reader(self.findings) for reader in READERS), self.jil]
         self.live = LiveFolderReader(self.findings)
         """Apart from the others, as it reads bytes, and names what it finds by its path."""
+        self.suffixes = (*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes)
         self._had_content: dict[str, bool] = {}
         self._sources: dict[str, Source] = {}
 
@@ -86,8 +114,7 @@ class _Reading:
             for archive in filter(is_archive, files):
                 message = "an archive in a folder may be an old copy, so it is not read: give it by name, or unpack it"
                 self.findings.note(Place(Source.at(archive)), "not-read", message)
-            ends = [*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes]
-            complaint = f"this folder holds no definitions in files that end in {', '.join(ends)}"
+            complaint = f"this folder holds no definitions in files that end in {', '.join(self.suffixes)}"
         elif is_archive(path):
             found, complaint = [self._file(path, path.parent)], "this archive holds no file of a JS7 export"
         else:
@@ -170,14 +197,14 @@ class _Reading:
         return found
 
     def _takes(self, path: Path) -> bool:
-        return bool(self._by_suffix(path)) or self.live.takes(path)
+        return path.name.lower().endswith(self.suffixes)
 
     def _by_suffix(self, path: Path) -> Reader | None:
         name = path.name.lower()
         return next((reader for reader in self.readers if name.endswith(reader.suffixes)), None)
 
     def _by_content(self, path: Path, text: str) -> Reader:
-        return next((reader for reader in self.readers if reader.recognises(path.name.lower(), text)), self.readers[-1])
+        return next((reader for reader in self.readers if reader.recognises(path.name.lower(), text)), self.jil)
 
     def _report(self, path: Path, fault: Fault) -> None:
         self.findings.error(Place(Source.at(path), fault.line), fault.code, str(fault))
@@ -186,7 +213,7 @@ class _Reading:
 @uncollected()
 def check(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, list[Problem]]:
     """All that can be found without knowing what is loaded already."""
-    load, problems = read(paths, names)
+    load, problems = read(paths, names, may_fork=True)
     found = check_estate(load.definitions, load.origins, whole=False, now=datetime.now(UTC))
     problems += as_named([*found, *map(_needs_loaded, load.updates)], paths)
     return load, sorted(problems, key=lambda problem: (problem.file, problem.line))
@@ -194,7 +221,7 @@ def check(paths: Sequence[Path], names: NameMap | None = None) -> tuple[Load, li
 
 @uncollected()
 def load_or_refuse(paths: Sequence[Path], warnings: list[Problem] | None = None, names: NameMap | None = None) -> Load:
-    load, problems = read(paths, names)
+    load, problems = read(paths, names, may_fork=True)
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:
         raise NightrunError("\n".join([*errors, "Nothing was loaded."]))
     if warnings is not None:

@@ -1,6 +1,6 @@
 """A job's definition. Its fields are the keys of the YAML format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from enum import Enum, auto
 from functools import cache
@@ -53,6 +53,7 @@ from nightrun.model.watch import Watch
 
 DEFAULT_AGENT = "localhost"
 MAX_JOB_BYTES = 250_000
+_NO_EXTRAS: dict[str, object] = {"__pydantic_extra__": None, "__pydantic_private__": None}
 
 
 def _canonical(text: str) -> str:
@@ -242,6 +243,11 @@ class Job(Frozen):
             raise ValueError(f"a job's command, files and variables together have at most {MAX_JOB_BYTES:,} bytes")
         return self
 
+    def __reduce__(self) -> tuple[Callable[..., "Job"], tuple[dict[str, Any]]]:
+        """Only the keys that were given go to another process, which is several times as quick."""
+        values = vars(self)
+        return _unpickled, ({key: values[key] for key in self.__pydantic_fields_set__},)
+
     @property
     def is_box(self) -> bool:
         return self.type == "box"
@@ -297,6 +303,17 @@ class Job(Frozen):
         return filter(
             None, (self.command, self.watch.file if self.watch else None, *_files(self), *(self.chk_files or ()))
         )
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return vars(Job.model_construct())
+
+
+def _unpickled(given: dict[str, Any]) -> Job:
+    job = Job.__new__(Job)
+    job.__setstate__(_NO_EXTRAS | {"__dict__": _defaults() | given, "__pydantic_fields_set__": set(given)})
+    return job
 
 
 @cache

@@ -1,6 +1,13 @@
 import json
+import os
+from unittest.mock import patch
+
+import pytest
 
 from live.definitions.test_definitions import defined
+from nightrun.errors import Refused
+from nightrun.formats.digest import digest_of
+from nightrun_cli.api import Api
 
 
 def test_builds_of_one_source_replace_each_other_also_after_a_restart(nightrun, jobs):
@@ -34,3 +41,30 @@ def test_a_run_waits_at_an_empty_pool_until_it_has_a_member(nightrun, jobs):
     assert nightrun.status(jobs.a) != "SUCCESS"
     jobs.apply("update_machine: @pool  machine: localhost", "changes.jil")
     nightrun.wait(jobs.a, "SUCCESS")
+
+
+def test_large_files_that_are_in_force_are_not_read_again(nightrun, jobs):
+    def steps(command):
+        return "".join(f"insert_job: @s{n}\ncommand: {command}\ndescription: {'x' * 6000}\n" for n in range(90))
+
+    def offer(**variables):
+        fields = {"command": "apply", "reading": {"digest": digest_of([path])}}
+        with patch.dict(os.environ, NIGHTRUN_HOME=str(nightrun.home.path), **variables):
+            return Api.current().command(fields)["message"]
+
+    path = jobs.write(steps("exit 0") + "heartbeat_interval: 5\n", "jobs.jil")
+    with pytest.raises(Refused, match="no load is known"):
+        offer()
+    first = nightrun.json("apply", path)
+    assert offer() == "nothing to change"
+    again = nightrun.json("apply", path)
+    assert (again["changes"], again["problems"]) == ([], first["problems"])
+    assert [problem["code"] for problem in again["problems"]] == ["unsupported"]
+    with pytest.raises(Refused, match="no load is known"):
+        offer(NIGHTRUN_TOKEN=nightrun.token("editor"))
+
+    nightrun.cli("delete", jobs.s7)
+    assert "1 added" in nightrun.cli("apply", path)
+    jobs.write(steps("exit 1") + "heartbeat_interval: 5\n", "jobs.jil")
+    assert "90 changed" in nightrun.cli("apply", path)
+    nightrun.cli("delete", *(jobs[f"s{n}"] for n in range(90)))

@@ -102,14 +102,21 @@ def _print_readiness(ready: "Readiness") -> None:
 
 
 def send_change(fields: Fields, options: dict[str, Any]) -> None:
-    from pydantic_core import to_json
+    _print_reply(_reply_to(fields), options)
 
-    from nightrun.formats.load import as_named
-    from nightrun.model.estate import Problem
+
+def _reply_to(fields: Fields) -> dict[str, Any]:
+    from pydantic_core import to_json
 
     api = Api.current()
     api.encode = to_json
-    reply = api.command(fields)
+    return api.command(fields)
+
+
+def _print_reply(reply: dict[str, Any], options: dict[str, Any]) -> None:
+    from nightrun.formats.load import as_named
+    from nightrun.model.estate import Problem
+
     found = as_named(map(Problem.model_validate, reply["problems"]), options.get("paths", ()))
     problems = sorted([*click.get_current_context().meta.get("warnings", []), *found], key=lambda p: (p.file, p.line))
     if options["as_json"]:
@@ -137,7 +144,26 @@ def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
         click.echo(f"... and {len(changes) - len(shown)} more")
 
 
-@click.command(cls=Verb, send=send_change)
+class _Apply(Verb):
+    """Large files are first offered by their digest alone, and are read only if the gateway does not know that."""
+
+    def invoke(self, ctx: click.Context) -> None:
+        from nightrun.formats.digest import digest_of
+
+        options = ctx.params
+        if not (digest := digest_of(options["paths"], options["names"])):
+            return super().invoke(ctx)
+        try:
+            reply = _reply_to(self.fields(ctx, digest=digest))
+        except Refused:
+            fields = self.fields(ctx)
+            if digest_of(options["paths"], options["names"]) == digest:  # No file has changed while it was read.
+                fields["reading"] = {"digest": digest, "warnings": [dict(each) for each in ctx.meta["warnings"]]}
+            reply = _reply_to(fields)
+        return _print_reply(reply, options)
+
+
+@click.command(cls=_Apply, send=send_change)
 @paths_argument
 @click.option("--dry-run", is_flag=True, help="Print what would change, and change nothing.")
 @click.option("--source", metavar="NAME", help="Whose these definitions are, from build to build. Default: the path.")
@@ -146,20 +172,28 @@ def _print_changes(changes: list[dict[str, Any]], *, everything: bool) -> None:
 @map_option
 @click.pass_context
 def apply(
-    context: click.Context, /, paths: tuple[Path, ...], names: "NameMap | None", **flags: bool | str | None
+    context: click.Context,
+    /,
+    paths: tuple[Path, ...],
+    names: "NameMap | None",
+    digest: str | None = None,
+    **flags: bool | str | None,
 ) -> Fields:
     """Load files or folders of definitions, all or none.
 
     Statuses, holds and ice stay as they are, and the reply names each job that the change itself starts.
     """
-    from nightrun.formats.load import load_or_refuse
+    from nightrun.formats.load import absolute, load_or_refuse
     from nightrun.formats.maps.loads import source_of
-    from nightrun.garbage_collection import uncollected
+    from nightrun.garbage_collection import leave_unfreed, uncollected
 
+    if names and flags["source"] is None:
+        flags["source"] = source_of(absolute(paths), names)
+    if digest:
+        return {"reading": {"digest": digest}, **flags}
     with uncollected():
         load = load_or_refuse(paths, context.meta.setdefault("warnings", []), names)
-        if names and flags["source"] is None:
-            flags["source"] = source_of(load, names)
+        leave_unfreed(load)
         return {"load": load.model_dump(mode="json"), **flags}
 
 

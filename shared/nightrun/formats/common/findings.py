@@ -1,12 +1,12 @@
 """What the readers of one load have found so far: definitions, deletions and problems."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
 from nightrun.formats.common.limits import MAX_DEFINITIONS, MAX_ERRORS
 from nightrun.formats.common.memo import Memo, Work
-from nightrun.formats.common.source import Fault, Place
+from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Problem, Update
 
 _MAX_MESSAGE = 600
@@ -43,6 +43,17 @@ class Findings:
     def note(self, place: Place, code: str, message: str) -> None:
         self._report(place, "note", code, message)
 
+    def take_problems(self) -> list[Problem]:
+        """In the order in which they were found. They count here no longer."""
+        problems, self._problems, self.errors = list(self._problems), {}, 0
+        return problems
+
+    def repeat(self, problems: Iterable[Problem], source: Source) -> None:
+        """Reports what other findings have found in a file."""
+        for problem in problems:
+            report = {"error": self.error, "warning": self.warning, "note": self.note}[problem.severity]
+            report(Place(source, problem.line), problem.code, problem.message)
+
     def once(self, key: Hashable, step: Callable[[], T]) -> T:
         """Takes a step, unless the memo has its outcome from the last reading. One that finds an error is not kept.
 
@@ -50,7 +61,7 @@ class Findings:
         """
         if self.memo is None:
             return step()
-        if (known := self.memo.recall(key)) and self._repeat(known):
+        if (known := self.memo.recall(key)) and self._redo(known):
             return cast("T", known.result)
         errors, work = self.errors, Work()
         self._work = work
@@ -66,7 +77,7 @@ class Findings:
         if self.memo and self._work:
             self._work.files[path] = self.memo.version_of(path)
 
-    def _repeat(self, work: Work) -> bool:
+    def _redo(self, work: Work) -> bool:
         """False if one of its claims might fail now."""
         for kind, name, _ in work.claims:
             if name in self._places[kind] or len(self._places[kind]) + len(work.claims) > MAX_DEFINITIONS:

@@ -72,6 +72,8 @@ def windows_line(command: str) -> str | None:
 
 
 def _begins_as_windows(part: str, has_shell_variables: bool) -> bool:
+    if part.startswith("/"):
+        return False
     return bool(_PROGRAM.match(part) or _BATCH.match(part) or (not has_shell_variables and _HINT.match(part)))
 
 

@@ -1,7 +1,7 @@
 """Plays the statements of a load's JIL files in order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Literal
@@ -18,6 +18,7 @@ from nightrun.formats.jil.jobs import check_update, define_job, job_type
 from nightrun.formats.jil.machines import Machines
 from nightrun.formats.jil.others import Others
 from nightrun.formats.jil.pairs import Statement
+from nightrun.formats.jil.parallel import Inserted, Scanned, read_in_parallel
 from nightrun.formats.jil.resources import Resources
 from nightrun.formats.jil.scanner import scan
 from nightrun.formats.jil.statements import statements
@@ -29,8 +30,9 @@ class JilReader:
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._jobs: dict[str, Statement | Draft] = {}
+        self._jobs: dict[str, Statement | Inserted | Draft] = {}
         """A job stays its `insert_job`, which takes half the memory, until another statement is about it."""
+        self._scanned: dict[tuple[Source, str], Scanned] = {}
         self._members: defaultdict[str, set[str]] | None = None
         """By box. It is worked out for the first deletion."""
         self._refused: list[Draft] = []
@@ -41,7 +43,7 @@ class JilReader:
         self._machines, self._resources = Machines(findings), Resources(findings)
         self._others = Others(findings)
         self._subcommands: dict[str, Callable[[str, Statement], None]] = {
-            "insert_job": self._insert_job,
+            "insert_job": lambda name, statement: self._insert_job(name, statement.head.place, statement),
             "update_job": self._update_job,
             "override_job": self._override_job,
             "rename_job": self._rename_job,
@@ -58,8 +60,20 @@ class JilReader:
     def recognises(self, name: str, text: str) -> bool:
         return True
 
+    def read_ahead(self, texts: Mapping[Source, str]) -> None:
+        """Of files that `read` will be given. It then has less to do."""
+        self._scanned = read_in_parallel(texts)
+
     def read(self, source: Source, text: str) -> bool:
         findings, found = self._findings, False
+        if scanned := self._scanned.pop((source, text), None):
+            findings.repeat(scanned.warnings, source)
+            for each in scanned.statements:
+                if isinstance(each, Inserted):
+                    self._insert_job(each.name, each.place, each)
+                else:
+                    self.play(each)
+            return bool(scanned.statements)
         sound = (
             findings.once(("jil", source, text), lambda: _if_sound(source, text, findings)) if findings.memo else None
         )
@@ -91,6 +105,10 @@ class JilReader:
         for name in list(self._jobs):
             if isinstance(job := self._jobs.pop(name), Draft):
                 define_job(job)
+            elif isinstance(job, Inserted):
+                self._findings.repeat(job.problems, job.place.source)
+                if job.job:
+                    self._findings.define("jobs", name, job.job)
             else:
                 self._findings.once(job, partial(self._define, name, job))
         for draft in self._refused:
@@ -103,8 +121,7 @@ class JilReader:
     def _define(self, name: str, statement: Statement) -> None:
         define_job(self._drafted(name, statement))
 
-    def _insert_job(self, name: str, statement: Statement) -> None:
-        place = statement.head.place
+    def _insert_job(self, name: str, place: Place, statement: Statement | Inserted) -> None:
         if is_valid_name(self._findings, "jobs", name, place) and self._findings.claim("jobs", name, place):
             self._jobs[name] = statement
             self._enter_box(name)
@@ -191,11 +208,12 @@ class JilReader:
         draft = self._jobs[name] = self._drafted(name, self._jobs[name])
         return draft
 
-    def _drafted(self, name: str, job: Statement | Draft) -> Draft:
+    def _drafted(self, name: str, job: Statement | Inserted | Draft) -> Draft:
         if isinstance(job, Draft):
             return job
-        draft = Draft(name, job.head.place, self._findings)
-        draft.assign(job.pairs)
+        statement = job.statement if isinstance(job, Inserted) else job
+        draft = Draft(name, statement.head.place, self._findings)
+        draft.assign(statement.pairs)
         return draft
 
     def _enter_box(self, name: str) -> None:
@@ -233,7 +251,6 @@ def _if_sound(source: Source, text: str, findings: Findings) -> list[Statement] 
     with suppress(Fault, Enough):
         found = list(_statements_in(source, text, trial := Findings()))
         if not trial.errors:
-            for problem in trial.problems():
-                findings.warning(Place(source, problem.line), problem.code, problem.message)
+            findings.repeat(trial.problems(), source)
             return found
     return None

@@ -52,20 +52,20 @@ _new = tuple.__new__
 """A named tuple's own constructor takes three times as long."""
 
 
-def scan(source: Source, text: str, findings: Findings) -> Iterator[Pair]:
+def scan(source: Source, text: str, findings: Findings, line: int = 1) -> Iterator[Pair]:
     """Text before the first key comes as a pair whose key is empty."""
-    scanner = _Scanner(source, text, findings)
+    scanner = _Scanner(source, text, findings, line)
     return scanner.owners.watch(scanner.pairs(), findings)
 
 
 class _Scanner:
-    def __init__(self, source: Source, text: str, findings: Findings) -> None:
+    def __init__(self, source: Source, text: str, findings: Findings, line: int) -> None:
         self.source, self.text, self.findings = source, text, findings
-        self.at, self.line = 0, 1
+        self.at, self.line = 0, line
         self.owners = CommentedOwners()
         self.fresh = True
         """Whether the line has held only blanks and comments so far."""
-        self.open = Pair("", "", Place(source, 1))
+        self.open = Pair("", "", Place(source, line))
         self.parts: list[str] = []
         """Of the open pair's value; leading blanks are left out."""
 

@@ -1,7 +1,7 @@
 """Renames all that a load defines, refers to, updates and deletes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -26,9 +26,9 @@ def mapped(load: Load, names: NameMap) -> tuple[Load, list[Problem]]:
     return mapper.load(), list(islice(dict.fromkeys(mapper.problems), MAX_ERRORS))
 
 
-def source_of(load: Load, names: NameMap) -> str | None:
+def source_of(paths: Sequence[str], names: NameMap) -> str | None:
     """Files that are loaded under two sets of names are two sources, or `--prune` of one would remove the other."""
-    return f"map {names.source.absolute} of {', '.join(load.paths)}"[:4096] if names.renames_jobs else None
+    return f"map {names.source.absolute} of {', '.join(paths)}"[:4096] if names.renames_jobs else None
 
 
 class _Mapper:

@@ -61,10 +61,12 @@ class WritingAhead:
         try:
             self._second = second = await self._store.second()
             await second.connection.execute(_BEGIN)
-            while some := list(islice(rows, _ROWS_AT_A_TIME)):
+            some, statement = await _next_rows(second, rows)
+            while some:
                 async with self._turn:
                     _note(some, self._sent)
-                    await second.commit(_note(some, {}))
+                    writing = second.connection.execute(*statement)
+                    _, (some, statement) = await asyncio.gather(writing, _next_rows(second, rows))
         except Exception as error:
             log.warning("not_written_ahead", error=repr(error))
             self.drop()
@@ -98,6 +100,13 @@ class WritingAhead:
             table.mark_stored()
         log.info("written_ahead")
         return True
+
+
+async def _next_rows(store: Store, rows: Iterator[Foreseen]) -> tuple[list[Foreseen], list[str]]:
+    """They are made while PostgreSQL writes those before them."""
+    await asyncio.sleep(0)
+    some = list(islice(rows, _ROWS_AT_A_TIME))
+    return some, store.statement_for(_note(some, {}))
 
 
 def _note(rows: Iterable[Foreseen], by_name: dict[str, Table[Any, Any]]) -> Tables:

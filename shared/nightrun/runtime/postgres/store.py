@@ -100,6 +100,13 @@ class Store:
 
     async def commit(self, tables: list[Table[Any, Any]]) -> None:
         """One statement is one transaction, and one round trip."""
+        if statement := self.statement_for(tables):
+            await self.connection.execute(*statement)
+            for table in tables:
+                table.mark_stored()
+
+    def statement_for(self, tables: list[Table[Any, Any]]) -> list[str]:
+        """Its text and its values, or nothing if nothing has changed."""
         steps: list[str] = []
         values: list[str] = []
         for table in tables:
@@ -111,11 +118,8 @@ class Store:
                     source = f"json_populate_recordset(NULL::{name}, ${len(values)})"
                     step = statement(name, source, only or table.row_type, table.key_columns)
                     steps.append(f"s{len(values)} AS ({step})")
-        if steps:
-            fence = f"SELECT nightrun.fence('{self._service}', {self._epoch})"
-            await self.connection.execute(f"WITH {', '.join(steps)} {fence}", *values)
-            for table in tables:
-                table.mark_stored()
+        fence = f"SELECT nightrun.fence('{self._service}', {self._epoch})"
+        return [f"WITH {', '.join(steps)} {fence}", *values] if steps else []
 
 
 def _parts(table: Table[Any, Any]) -> tuple[tuple[dict[Any, Any], Callable[..., str], tuple[str, ...]], ...]:

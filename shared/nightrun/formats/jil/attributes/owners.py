@@ -8,6 +8,7 @@ from nightrun.formats.common.source import Place
 from nightrun.formats.jil.keywords import SUBCOMMANDS
 from nightrun.formats.jil.pairs import Pair
 
+COMMENTED_OWNER = "commented-owner"
 _COMMENTED = re.compile(r"[#\s]*(owner|insert_job|update_job)\s*:\s*(\S+)", re.IGNORECASE)
 _OUTCOMES = {
     "insert_job": "it will not run as {} but as its agent's default owner or own account, or fail to start",
@@ -48,7 +49,7 @@ class CommentedOwners:
                 job = pair if pair.key in _OUTCOMES and pair.value not in needs_none else None
             elif job:
                 message = f"job {job.value}: its owner is commented out, so {_OUTCOMES[job.key].format(pair.value)}"
-                findings.warning(pair.place, "commented-owner", message)
+                findings.warning(pair.place, COMMENTED_OWNER, message)
 
 
 def _needs_no_owner(pair: Pair) -> bool:
