@@ -17,6 +17,7 @@ from nightrun.formats.common.limits import MAX_DEFINITIONS
 from nightrun.formats.common.memo import Memo
 from nightrun.formats.common.source import Fault, Place, Source
 from nightrun.formats.jil.edits.updates import updated
+from nightrun.formats.jil.parallel import read_in_parallel
 from nightrun.formats.jil.reader import JilReader
 from nightrun.formats.jobscheduler.reader import LiveFolderReader
 from nightrun.formats.js7.reader import Js7Reader, is_yaml_workflow
@@ -56,7 +57,7 @@ def read(
     """
     reading = _Reading(memo)
     if may_fork:
-        reading.jil.read_ahead(_jil_texts(paths))
+        reading.jil.scanned = read_in_parallel(_jil_texts(paths))
     with suppress(Enough):
         for path in paths:
             reading.path(path)

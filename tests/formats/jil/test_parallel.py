@@ -1,4 +1,5 @@
 import pickle
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from formats.support import jil_job, write_files
 from nightrun.formats.common.source import Source
-from nightrun.formats.jil import parallel
+from nightrun.formats.jil import parallel, parts
 from nightrun.formats.load import read
 
 names = st.sampled_from(["a", "b", "c", "d", "e", "f", "g", "two words", "-bad"])
@@ -25,8 +26,10 @@ others = st.builds(str.format, st.sampled_from(["delete_job: {}\n", "delete_box:
 texts = st.lists(st.one_of(jobs, jobs, jobs, others), max_size=6).map("".join)
 
 
+@contextmanager
 def in_small_parts():
-    return patch.multiple(parallel, WORTH_SHARING=1, PART=1), patch("os.cpu_count", return_value=2)
+    with patch.object(parallel, "WORTH_SHARING", 1), patch.object(parts, "PART", 1), patch("os.cpu_count", lambda: 2):
+        yield
 
 
 @settings(max_examples=60, deadline=None)
@@ -36,8 +39,7 @@ def in_small_parts():
 @example("insert_job: a job_type: BOX\ninsert_job: b\nbox_name: a\ncomand: x\n", "delete_box: a\n")
 @given(texts, texts)
 def test_files_that_are_read_in_parts_give_what_they_give_in_one_piece(first, second):
-    parts, cores = in_small_parts()
-    with TemporaryDirectory() as folder, parts, cores:
+    with TemporaryDirectory() as folder, in_small_parts():
         write_files(Path(folder), {"1.jil": first, "2.jil": second})
         (load, problems), (expected, said) = read([Path(folder)], may_fork=True), read([Path(folder)])
     assert (load, problems) == (expected, said)
@@ -45,9 +47,8 @@ def test_files_that_are_read_in_parts_give_what_they_give_in_one_piece(first, se
 
 
 def test_other_processes_define_the_jobs_of_each_part():
-    parts, cores = in_small_parts()
     source, text = Source.at(Path("a.jil")), "insert_job: a\ncommand: x\n\ninsert_job: b\ncomand: y\n"
-    with parts, cores:
+    with in_small_parts():
         a, b = parallel.read_in_parallel({source: text})[source, text].statements
     assert (a.job.command, a.problems) == ("x", [])
     assert (b.job, b.place.line, [problem.line for problem in b.problems]) == (None, 4, [5])

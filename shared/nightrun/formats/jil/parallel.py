@@ -1,73 +1,19 @@
-"""Reads much JIL on several cores. Other processes scan its parts, and define each job as its `insert_job` gives it.
-
-Nothing here decides anything: the reader still plays all statements in order, and so finds what it would find alone.
-"""
+"""Reads the parts of much JIL on several cores."""
 
 import os
 import signal
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
 from multiprocessing import get_context, parent_process
-from typing import NamedTuple
 
-from nightrun.formats.common.findings import Enough, Findings
-from nightrun.formats.common.source import Fault, Place, Source
-from nightrun.formats.jil.attributes import values
-from nightrun.formats.jil.attributes.draft import Draft
-from nightrun.formats.jil.attributes.owners import COMMENTED_OWNER
-from nightrun.formats.jil.jobs import define_job
-from nightrun.formats.jil.pairs import Pair, Statement
-from nightrun.formats.jil.scanner import scan
-from nightrun.formats.jil.statements import statements
-from nightrun.model.estate import Problem
-from nightrun.model.job import Job
+from nightrun.formats.common.source import Source
+from nightrun.formats.jil.parts import PART, Outcome, Part, Scanned, joined, outcome_of, parts_of
 
 WORTH_SHARING = 1_000_000
 """Characters. Less is read sooner than other processes are started."""
-PART = 100_000
 _MOST_PROCESSES = 8
-
-
-@dataclass
-class _Part:
-    source: Source
-    text: str
-    line: int
-
-    def scanned(self, findings: Findings) -> list[Statement]:
-        return list(statements(scan(self.source, self.text, findings, self.line), findings))
-
-    @cached_property
-    def statements(self) -> list[Statement]:
-        return self.scanned(Findings())
-
-
-class Inserted(NamedTuple):
-    """An `insert_job`, and what it comes to unless a later statement changes the job."""
-
-    part: _Part
-    number: int
-    name: str
-    place: Place
-    job: Job | None
-    problems: list[Problem]
-
-    @property
-    def statement(self) -> Statement:
-        return self.part.statements[self.number]
-
-
-class Scanned(NamedTuple):
-    statements: list[Statement | Inserted]
-    warnings: list[Problem]
-
-
-_Defined = tuple[str, int, Job | None, list[Problem]]
-_Outcome = tuple[list[Statement | _Defined], list[Problem]]
 
 
 def read_in_parallel(texts: Mapping[Source, str]) -> dict[tuple[Source, str], Scanned]:
@@ -75,22 +21,13 @@ def read_in_parallel(texts: Mapping[Source, str]) -> dict[tuple[Source, str], Sc
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES)
     if processes == 1 or sum(map(len, texts.values())) < WORTH_SHARING:
         return {}
-    parts = [part for source, text in texts.items() for part in _parts(source, text)]
+    parts = [part for source, text in texts.items() for part in parts_of(source, text)]
     at_a_time = max(len(parts) * PART // sum(map(len, texts.values())), 1)
-    outcomes: defaultdict[Source, list[tuple[_Part, _Outcome | None]]] = defaultdict(list)
+    outcomes: defaultdict[Source, list[tuple[Part, Outcome | None]]] = defaultdict(list)
     with ProcessPoolExecutor(processes, get_context("fork"), _end_with_parent) as pool:
-        for part, outcome in zip(parts, pool.map(_read, parts, chunksize=at_a_time), strict=True):
+        for part, outcome in zip(parts, pool.map(outcome_of, parts, chunksize=at_a_time), strict=True):
             outcomes[part.source].append((part, outcome))
-    return {(source, texts[source]): whole for source, some in outcomes.items() if (whole := _joined(some))}
-
-
-def _parts(source: Source, text: str) -> Iterator[_Part]:
-    """A cut inside a comment or a quotation leaves that open, which is an error in the part before it."""
-    start, line = 0, 1
-    while start < len(text):
-        end = text.find("\ninsert_job:", start + PART) + 1 or len(text)
-        yield _Part(source, text[start:end], line)
-        start, line = end, line + text.count("\n", start, end)
+    return {(source, texts[source]): whole for source, some in outcomes.items() if (whole := joined(some))}
 
 
 def _end_with_parent() -> None:
@@ -101,52 +38,3 @@ def _end_with_parent() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
-
-
-def _read(part: _Part) -> _Outcome | None:
-    findings = Findings()
-    try:
-        found = part.scanned(findings)
-        if findings.errors:
-            return None
-        warnings = findings.take_problems()
-        return [_defined(each, findings) for each in found], warnings
-    except (Fault, Enough):
-        return None
-
-
-def _defined(statement: Statement, findings: Findings) -> Statement | _Defined:
-    if (name := _job_inserted_by(statement.head)) is None:
-        return statement
-    draft = Draft(name, statement.head.place, findings)
-    draft.assign(statement.pairs)
-    findings.withdraw("jobs", name)
-    define_job(draft)
-    return name, draft.place.line, findings.definition("jobs", name), findings.take_problems()
-
-
-def _job_inserted_by(head: Pair) -> str | None:
-    try:
-        return values.name(head.value) if head.key == "insert_job" else None
-    except ValueError:
-        return None
-
-
-def _joined(outcomes: list[tuple[_Part, _Outcome | None]]) -> Scanned | None:
-    whole = Scanned([], [])
-    for part, outcome in outcomes:
-        if outcome is None:
-            return None
-        whole.warnings.extend(outcome[1])
-        for number, each in enumerate(outcome[0]):
-            if isinstance(each, Statement):
-                whole.statements.append(each)
-            else:
-                name, line, job, problems = each
-                whole.statements.append(Inserted(part, number, name, Place(part.source, line), job, problems))
-    # Another statement about the job, in any part, may give it the owner that is commented out.
-    if outcomes[1:] and any(warning.code == COMMENTED_OWNER for warning in whole.warnings):
-        names = [each.name if isinstance(each, Inserted) else values.text(each.head.value) for each in whole.statements]
-        if len(set(names)) < len(names):
-            return None
-    return whole

@@ -1,7 +1,7 @@
 """Plays the statements of a load's JIL files in order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Literal
@@ -18,7 +18,7 @@ from nightrun.formats.jil.jobs import check_update, define_job, job_type
 from nightrun.formats.jil.machines import Machines
 from nightrun.formats.jil.others import Others
 from nightrun.formats.jil.pairs import Statement
-from nightrun.formats.jil.parallel import Inserted, Scanned, read_in_parallel
+from nightrun.formats.jil.parts import Inserted, Scanned
 from nightrun.formats.jil.resources import Resources
 from nightrun.formats.jil.scanner import scan
 from nightrun.formats.jil.statements import statements
@@ -32,7 +32,8 @@ class JilReader:
         self._findings = findings
         self._jobs: dict[str, Statement | Inserted | Draft] = {}
         """A job stays its `insert_job`, which takes half the memory, until another statement is about it."""
-        self._scanned: dict[tuple[Source, str], Scanned] = {}
+        self.scanned: dict[tuple[Source, str], Scanned] = {}
+        """Files that have been read beforehand, by their text."""
         self._members: defaultdict[str, set[str]] | None = None
         """By box. It is worked out for the first deletion."""
         self._refused: list[Draft] = []
@@ -60,13 +61,9 @@ class JilReader:
     def recognises(self, name: str, text: str) -> bool:
         return True
 
-    def read_ahead(self, texts: Mapping[Source, str]) -> None:
-        """Of files that `read` will be given. It then has less to do."""
-        self._scanned = read_in_parallel(texts)
-
     def read(self, source: Source, text: str) -> bool:
         findings, found = self._findings, False
-        if scanned := self._scanned.pop((source, text), None):
+        if scanned := self.scanned.pop((source, text), None):
             findings.repeat(scanned.warnings, source)
             for each in scanned.statements:
                 if isinstance(each, Inserted):
