@@ -8,6 +8,7 @@ from nightrun.messages.restores import UNCONFIRMED_RESTORE
 from nightrun.runtime.postgres.pruning import prune
 
 SERVICES = ("calendar", "locks", "dependencies", "notifier", "gateway")
+HEARD = "SELECT value FROM notifier.counters WHERE name = 'event'"
 
 
 def after_pruning(nightrun, keep, queries, first="SELECT"):
@@ -33,6 +34,7 @@ def test_old_history_goes_but_not_a_latest_run_an_unfinished_one_or_a_change_of_
         nightrun.topics.wait("nightrun.notifications", run=latest)
     running = nightrun.do("start", jobs.long)["run"]
     until(lambda: nightrun.status(jobs.long) == "RUNNING")
+    until(lambda: not nightrun.sql(f"SELECT FROM dependencies.events WHERE id > ({HEARD})"))
     own = f"LIKE '{jobs['%']}'"
     queries = {
         "runs": f"SELECT array_agg(id ORDER BY id) FROM dependencies.runs WHERE job {own}",
@@ -48,6 +50,8 @@ def test_old_history_goes_but_not_a_latest_run_an_unfinished_one_or_a_change_of_
     assert kept["commands"] == ["apply", "start"]
     unconfirmed = f"INSERT INTO locks.counters VALUES ('{UNCONFIRMED_RESTORE}', 1)"
     assert after_pruning(nightrun, timedelta(0), queries, first=unconfirmed) == kept
+    unheard = "UPDATE notifier.counters SET value = 0 WHERE name = 'event'"
+    assert after_pruning(nightrun, timedelta(0), queries, first=unheard) == kept
     assert after_pruning(nightrun, timedelta(0), queries) == {
         "runs": [latest, running],
         "tries": [latest, running],

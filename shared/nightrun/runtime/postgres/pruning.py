@@ -16,6 +16,11 @@ _AT_A_TIME = 1000
 _REST = 0.1
 """Seconds between batches, which leave the disk to the commits that start jobs."""
 _COUNTED = "SELECT value FROM nightrun.counters_view WHERE service = 'locks' AND name = $1"
+# The notifier takes events only in order, so one that it has yet to hear must stay, however long it is down.
+_CUTOFF = """least(now() - $1::interval, (
+    SELECT time FROM dependencies.events_view
+    WHERE id > coalesce((SELECT value FROM notifier.counters WHERE name = 'event'), 0) ORDER BY id LIMIT 1
+))"""
 
 log = structlog.get_logger()
 
@@ -37,7 +42,7 @@ async def prune(connection: database.Connection, service: str, keep: timedelta) 
     if await connection.fetchval(_COUNTED, UNCONFIRMED_RESTORE):
         return 0
     total = 0
-    while removed := await connection.fetchval(f"SELECT {service}.prune(now() - $1::interval, $2)", keep, _AT_A_TIME):
+    while removed := await connection.fetchval(f"SELECT {service}.prune({_CUTOFF}, $2)", keep, _AT_A_TIME):
         total += removed
         await asyncio.sleep(_REST)
     return total
