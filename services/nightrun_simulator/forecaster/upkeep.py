@@ -21,6 +21,7 @@ from nightrun_queries.sql import one_moment
 from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.replay import FEW_RIVALS, followers, reach, sources
 from nightrun_simulator.forecast.standing import Standing, renewed
+from nightrun_simulator.forecaster.floods import Flood
 from nightrun_simulator.forecaster.forks import FAILED, forked
 from nightrun_simulator.forecaster.live_outlook import LiveOutlook
 
@@ -29,9 +30,11 @@ _QUICK = 8000
 """Runs. News that reaches no more is played at once, beside whatever else is being played."""
 _WHILE_ONE_WAITS = 1200
 _HISTORIES_AT_A_TIME = 100
+_ASKED_LATELY = 60.0
 _LEAST_REST, _MOST_REST = 2.0, 20.0
 _NICE = {"quick": 0, "asked": 0, "large": 0, "exact": 5, "routine": 19}
 _SLOW = ("large", "exact", "routine")
+_LAST_EVENT = "SELECT value FROM dependencies.counters WHERE name = 'event'"
 
 Urgency = Literal["quick", "asked", "large", "exact", "routine"]
 """Why parts are played: news that reaches few, a question, news that reaches many, rough plans, or mere progress."""
@@ -49,6 +52,7 @@ class Upkeep:
         """When the latest look began."""
         self._passes: dict[asyncio.Task[None], tuple[Urgency, set[str]]] = {}
         self._landings, self._rest_until, self._quick_rest_until = 0, 0.0, 0.0
+        self._flood, self._asked_at = Flood(), -inf
         self._fault: NightrunError | None = None
         self._is_ready = asyncio.Event()
         self.is_wanted = False
@@ -74,17 +78,25 @@ class Upkeep:
         while True:
             began = time.monotonic()
             try:
-                if seen != (version := await read_state_version(self._pool)):
-                    await self.update()
-                    seen = version
-                await self._learn(everything=not self._is_ready.is_set())
-                self._is_ready.set()
+                if seen != (version := await read_state_version(self._pool)) or self._flood.is_on:
+                    self._flood.note(await self._pool.fetchval(_LAST_EVENT) or 0, time.monotonic())
+                if not (self._is_ready.is_set() and self._gives_way("quick")):
+                    if seen != version:
+                        await self._update()
+                        seen = version
+                    await self._learn(everything=not self._is_ready.is_set())
+                    self._is_ready.set()
             except (*UNAVAILABLE, asyncpg.PostgresError) as error:
                 log.warning("database_unavailable", error=str(error) or "timed out")
             self._dispatch()
             await asyncio.sleep(min(max(_LOOK_EVERY, 10 * (time.monotonic() - began)), _LOOK_AT_LEAST_EVERY))
 
     async def update(self) -> None:
+        """For a question."""
+        self._asked_at = time.monotonic()
+        await self._update()
+
+    async def _update(self) -> None:
         """Takes in all that was committed before the call. Those who wait together share one look."""
         called = time.monotonic()
         async with self._one_at_a_time:
@@ -167,8 +179,9 @@ class Upkeep:
         is_rested = time.monotonic() >= self._rest_until
         if self._fault and not is_rested:
             return
-        is_large = bool(standing.news) and not self._is_within(_QUICK, standing.news, rough=True)
-        if standing.news and not is_large:
+        has_news = bool(standing.news) and (bool(standing.unplanned) or not self._gives_way("quick"))
+        is_large = has_news and not self._is_within(_QUICK, standing.news, rough=True)
+        if has_news and not is_large:
             if "quick" not in busy and (standing.unplanned or time.monotonic() >= self._quick_rest_until):
                 self._start("quick", standing.news)
         elif is_large and "large" not in busy:
@@ -177,9 +190,21 @@ class Upkeep:
                     standing.put_back(seeds)
             self._start("large", standing.stale)
         elif busy.isdisjoint(_SLOW) and standing.stale and (is_rested or standing.has_rough_plans):
-            self._start("exact" if standing.has_rough_plans else "routine", standing.stale)
+            urgency = "exact" if standing.has_rough_plans else "routine"
+            if not self._gives_way(urgency):
+                self._start(urgency, standing.stale)
         if self.listener:
             self.listener()
+
+    def _gives_way(self, urgency: Urgency) -> bool:
+        """To a flood of jobs."""
+        return self._flood.delays(time.monotonic()) and (urgency == "routine" or not self._is_watched())
+
+    def _is_watched(self) -> bool:
+        """Whether anybody would miss it if news were played late."""
+        if self.live.has_deadlines or time.monotonic() < self._asked_at + _ASKED_LATELY:
+            return True
+        return self._standing is not None and any(plan.deadlines for plan in self._standing.forecast.plans.values())
 
     def _is_within(self, runs: int, seeds: Collection[str], *, rough: bool = False) -> bool:
         """Whether a play from these seeds has no more runs."""
@@ -202,7 +227,9 @@ class Upkeep:
         most_rivals = FEW_RIVALS if urgency not in _SLOW else inf
         try:
             plans = await forked(
-                lambda: renewed(settled(self.live.outlook()), standing.forecast, seeds, most_rivals), _NICE[urgency]
+                lambda: renewed(settled(self.live.outlook()), standing.forecast, seeds, most_rivals),
+                _NICE[urgency],
+                lambda: self._gives_way(urgency),
             )
         except NightrunError as error:
             log.error("no_forecast", error=str(error))
@@ -213,6 +240,8 @@ class Upkeep:
         if landings != self._landings and urgency not in _SLOW:
             standing.stale.update(seeds & plans.keys())  # What it depends on has been planned anew meanwhile.
         self._fault, self._landings = None, self._landings + (urgency in _SLOW)
+        if urgency in _SLOW or not self._is_watched():
+            self._flood.rest(time.monotonic())
         if urgency == "quick":
             self._quick_rest_until = time.monotonic() + (time.monotonic() - began) / 2
         elif urgency in _SLOW:

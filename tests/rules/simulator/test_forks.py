@@ -31,3 +31,22 @@ def test_a_copy_leaves_its_validators_to_the_parent_and_ends_with_it():
         finally:
             parent.kill()
         assert (first, parent.stdout.read()) == (["1 True\n", "begun\n"], "")
+
+
+RESTING = """
+import asyncio, time
+from nightrun_simulator.forecaster.forks import forked
+
+def until_it_has_rested():
+    sleep, rests = time.sleep, []
+    time.sleep = rests.append
+    while not rests:
+        sleep(0.01)
+    return "rested"
+
+print(asyncio.run(forked(until_it_has_rested, gives_way=lambda: True)))
+"""
+
+
+def test_a_copy_rests_while_it_gives_way():
+    assert subprocess.check_output([sys.executable, "-c", RESTING], text=True, timeout=60) == "rested\n"
