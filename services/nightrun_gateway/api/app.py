@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from importlib.resources import files
 
 from fastapi import FastAPI, Request, Response
 from fastapi.encoders import jsonable_encoder
@@ -13,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from nightrun.errors import NightrunError
 from nightrun.runtime.postgres.database import UNAVAILABLE
-from nightrun_gateway.api import statuses
+from nightrun_gateway.api import console_files, statuses
 from nightrun_gateway.api.backend import API, Backend
 from nightrun_gateway.api.errors import plainly
 from nightrun_gateway.api.routes import (
@@ -92,12 +91,14 @@ def build_api(backend: Backend) -> FastAPI:
     app.add_middleware(RedactionMiddleware, sights=app.state.sights)
     app.add_middleware(AuthMiddleware, actors=backend.actors, routes=app.routes)
     app.add_middleware(RefusalMiddleware, auditor=backend.auditor)
+    app.add_middleware(console_files.BuildMiddleware)
     for router in ROUTERS:
         app.include_router(router, prefix=API)
     app.include_router(sessions.site)
     app.include_router(sign_on.site)
     app.include_router(statuses.site)
-    app.mount("/console", StaticFiles(directory=str(files("nightrun_gateway") / "console"), html=True))
+    app.include_router(console_files.site)
+    app.mount("/console", StaticFiles(directory=console_files.FOLDER, html=True))
 
     @app.get(f"{API}/health")
     async def health() -> dict[str, str]:

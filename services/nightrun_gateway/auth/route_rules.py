@@ -45,6 +45,7 @@ JUDGED = Rule(Teams.BY_ROUTE)
 
 _OF_SITE = {
     "GET /": READ,
+    "GET /console/": READ,
     "GET /console/statuses.js": READ,
     "GET /console/{path}": READ,
     "GET /signin": OPEN,

@@ -22,6 +22,7 @@ from nightrun_dependencies.rules.state.rows import Run, StepIsDue
 from nightrun_locks.rules.queueing.waits import Assessment, assess
 from nightrun_locks.rules.rows import Claim
 from nightrun_simulator.forecast import signals
+from nightrun_simulator.forecast.cycles import Pace
 from nightrun_simulator.forecast.lines import Lines
 from nightrun_simulator.forecast.outlook import Outlook, Resumed
 from nightrun_simulator.forecast.plans import Delay, Forecast, Goal, Plan, PlannedRun, Signal, Trail, Wait
@@ -32,7 +33,6 @@ from nightrun_simulator.forecast.uses import Uses, awaited
 MAX_RUNS = 250_000
 _MOST_TIMES = 2000
 """For one job. That is a day and more of one that is due each minute."""
-_SLOWED_BY = timedelta(minutes=1)
 _STRIDE = timedelta(minutes=10)
 _LAST = (2,)
 
@@ -56,9 +56,8 @@ class Play(Resumed):
         self._forecast = forecast
         self._lines: Lines | None = None
         self._times: Counter[tuple[str, str]] = Counter()
-        self._waits: Counter[int] = Counter()
-        self._put_off: set[int] = set()
-        """Both are by order."""
+        self._paces: defaultdict[int, Pace] = defaultdict(Pace)
+        """By order."""
         self._last_run = self.night.counted("run")
         self._open: dict[int, PlannedRun] = {}
         self._outputs = {job for part in chosen for job in parts.outputs.get(part, ())}
@@ -173,16 +172,15 @@ class Play(Resumed):
             self._plans[part].thinned_at = self._plans[part].thinned_at or self.now
 
     def _puts_off(self, due: StepIsDue) -> bool:
-        """A fast cycle would take minutes to play. It is slowed and not stopped, so the steps after it still come."""
-        if due.order in self._put_off:
-            self._put_off.remove(due.order)
+        pace, order = self._paces[due.order], self.night.orders.get(due.order)
+        if pace.is_put_off or order is None:
+            pace.is_put_off = False
             return False
-        self._waits[due.order] += 1
-        if self._waits[due.order] <= self.most_times:
+        pace.note_wait(order)
+        if pace.waits <= self.most_times or not (leap := pace.leap(order, self.night.chain(order.chain))):
             return False
-        order = self.night.orders[due.order]
-        self._put_off.add(due.order)
-        self.night.set_timer(progress.timer_of(order), self.now + _SLOWED_BY, due)
+        pace.is_put_off = True
+        self.night.set_timer(progress.timer_of(order), self.now + leap, due)
         if part := self._parts.find(order.chain):
             self._plans[part].thinned_at = self._plans[part].thinned_at or self.now
         return True

@@ -64,6 +64,13 @@ def next_pass(cycle: Cycle, zone: ZoneInfo, day: date, made: Passes, ended_at: d
     return min(found, default=None)
 
 
+def latest_period(cycle: Cycle, made: Passes) -> tuple[str, Repeat | None]:
+    """Of those in which passes were made, with its rule, unless that has been removed since."""
+    period = max(made.by_period, key=lambda each: each.partition(" ")[2])
+    number = int(period.partition(" ")[0])
+    return period, cycle.repeat[number] if number < len(cycle.repeat) else None
+
+
 def has_passes(cycle: Cycle, zone: ZoneInfo, day: date) -> bool:
     """For an order that comes in time."""
     midnight = instant(datetime.combine(day, time()), zone)

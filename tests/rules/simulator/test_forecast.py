@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from nightrun_simulator.forecast.play import Play
 from nightrun_simulator.forecast.runs import reaching
 from rules.simulator.foresight import Foresight
@@ -45,6 +47,27 @@ def test_a_job_that_is_due_very_often_is_thinned_in_the_standing_forecast_but_li
     assert len(forecast.runs_of("after")) == 5
     assert reaching(None, forecast, ["apart"], until) is forecast
     assert len(reaching(foresight.outlook, forecast, ["after"], until).runs_of("after")) == 11
+
+
+@pytest.mark.parametrize("pace", ["every: 2s", "pause: 1s"])
+def test_a_cycle_that_is_slowed_still_reaches_its_limit_on_time(batch, monkeypatch, pace):
+    monkeypatch.setattr(Play, "most_times", 10)
+    batch.define(f"""
+        jobs: {{fetch: {{command: x}}, close: {{command: x}}}}
+        chains:
+          poll:
+            steps:
+              loop: {{cycle: {{repeat: {{{pace}, limit: 400}}}}, otherwise: close}}
+              ask: {{job: fetch}}
+              back: {{again: loop}}
+              close: {{job: close}}
+        orders: {{"poll,daily": {{schedule: {{times: [{{at: "07:00"}}]}}}}}}
+    """)
+    foresight, until = Foresight(batch, fetch=1 / 60), batch.world.now + timedelta(hours=12)
+    forecast = foresight.refresh()
+    exact = reaching(foresight.outlook, forecast, ["fetch"], until)
+    assert len([run for run in forecast.runs_of("fetch") if run.start < until]) < 40 < len(exact.runs_of("fetch"))
+    assert abs(forecast.runs_of("close")[0].start - exact.runs_of("close")[0].start) < timedelta(seconds=30)
 
 
 def test_a_cycle_with_a_short_pause_is_slowed_and_still_ends_with_its_period(batch, monkeypatch):
