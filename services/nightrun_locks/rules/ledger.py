@@ -72,7 +72,7 @@ class Pool:
     """Agents whose place in the ranking may be out of date."""
 
 
-def unobserved(claim: Claim, found: object) -> None:
+def _unobserved(claim: Claim, found: object) -> None:
     pass
 
 
@@ -89,7 +89,7 @@ class Ledger(State):
         self.kept: Table[str, Kept] = Table("kept", Kept, "job")
         self.timelines: Table[str, Timeline] = Table("timelines", Timeline, "key")
         self.openings: Table[str, Opening] = Table("openings", Opening, "name")
-        self.observe: Callable[[Claim, Any], None] = unobserved
+        self.observe: Callable[[Claim, Any], None] = _unobserved
         """Gets the `Assessment` of each claim that is granted or must wait. A forecast learns which runs compete."""
         self.clear_indexes()
 

@@ -13,6 +13,7 @@ from nightrun_queries.snapshot import Snapshot
 from nightrun_simulator.forecast.loads import Loads
 from nightrun_simulator.forecast.parts import Parts
 from nightrun_simulator.forecast.plans import Plans, Use
+from nightrun_simulator.forecast.pools import counted_at
 
 
 def rivals(plans: Plans, played: Collection[str], loads: Loads | None, *, widely: bool = False) -> list[frozenset[str]]:
@@ -25,29 +26,35 @@ def rivals(plans: Plans, played: Collection[str], loads: Loads | None, *, widely
         for semaphore in choice:
             beside[semaphore] |= choice
     wanted = closure((each for part in played for each in plans[part].uses), lambda each: beside.get(each, ()))
+    counted = {each: counted_at(each, beside.get(each, ())) for each in wanted}
     if loads and len(played) < len(plans):
         added = Loads(plans[part] for part in played)
-        short = (each for each in wanted if loads.may_run_short(each, added))
+        loaded = {frozenset(each for each in sum_ if each in loads or each in added) for sum_ in counted.values()}
+        short = (each for sum_ in loaded if loads.may_run_short(sum_, added) for each in sum_)
         wanted = closure(short, lambda each: beside.get(each, ()))
     if not wanted:
         return []
-    users: defaultdict[Semaphore, dict[str, list[Use]]] = defaultdict(dict)
+    users: defaultdict[Semaphore, list[str]] = defaultdict(list)
     for part, plan in plans.items():
         for semaphore in wanted.intersection(plan.peaks):
-            users[semaphore][part] = [plan.peaks[semaphore]]
+            users[semaphore].append(part)
     groups: list[Collection[str]] = []
-    crowded = []
-    for semaphore, peaks in users.items():
-        uses = {part: plans[part].uses[semaphore] for crowd in _crowds(peaks) for part in crowd}
-        if not (widely or semaphore in beside):
+    crowded = set[Semaphore]()
+    for together in sorted({frozenset(filter(users.__contains__, counted[each])) for each in wanted}, key=len):
+        if together <= crowded:
+            continue
+        peaks: defaultdict[str, list[Use]] = defaultdict(list)
+        for semaphore in together:
+            for part in users[semaphore]:
+                peaks[part].append(plans[part].peaks[semaphore])
+        near = (part for crowd in _crowds(peaks) for part in crowd)
+        uses = {part: [use for each in together for use in plans[part].uses.get(each, ())] for part in near}
+        if not widely and beside.keys().isdisjoint(together):
             groups += _crowds(uses) if len(uses) > 1 else ()
         elif next(_crowds(uses), None):
-            crowded.append(semaphore)
-    # Where a run is placed depends on all that the agents of its pool have done. It matters once one of them is full.
-    while crowded:
-        pool = closure([crowded.pop()], lambda each: beside.get(each, ()))
-        crowded = [each for each in crowded if each not in pool]
-        groups.append({part for each in pool for part in users.get(each, ())})
+            # Where a run is placed depends on all that the agents of its pool have done. It matters once one is full.
+            crowded |= (pool := closure(together, lambda each: beside.get(each, ())))
+            groups.append({part for each in pool for part in users.get(each, ())})
     return [group for group in merged(groups) if not group.isdisjoint(played)]
 
 

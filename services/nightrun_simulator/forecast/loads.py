@@ -5,7 +5,7 @@ That shows at a glance where there is always enough, so that nobody need look fo
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import TYPE_CHECKING
 
 from nightrun_locks.rules.rows import Semaphore
@@ -33,10 +33,14 @@ class Loads:
                 if limit is not None:
                     _count(limits, limit, times)
 
-    def may_run_short(self, semaphore: Semaphore, more: "Loads") -> bool:
-        """With both loads. If not, there is enough of it at every moment."""
-        limits = [limit for each in (self, more) for limit in each._limits.get(semaphore, ())]
-        steps = sorted(step for each in (self, more) for step in each._steps.get(semaphore, {}).items())
+    def __contains__(self, semaphore: Semaphore) -> bool:
+        return semaphore in self._steps
+
+    def may_run_short(self, together: Iterable[Semaphore], more: "Loads") -> bool:
+        """With both loads, of semaphores that count as one. If not, there is enough at every moment."""
+        all_ = list(product((self, more), together))
+        limits = [limit for each, semaphore in all_ for limit in each._limits.get(semaphore, ())]
+        steps = sorted(step for each, semaphore in all_ for step in each._steps.get(semaphore, {}).items())
         return bool(limits) and max(accumulate(amount for _, amount in steps), default=0) > min(limits)
 
 

@@ -1,17 +1,21 @@
 """Notes which semaphores each part holds or waits for in a play, and when."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from datetime import UTC, datetime
 from itertools import accumulate
 from sys import intern
 from typing import Any, TypeVar
 
 from nightrun_locks.rules.ledger import Ledger
+from nightrun_locks.rules.queueing import pools
+from nightrun_locks.rules.queueing.line import likeness
 from nightrun_locks.rules.queueing.routes import sites_of, title
 from nightrun_locks.rules.queueing.waits import Assessment
 from nightrun_locks.rules.rows import Claim, Semaphore
 from nightrun_simulator.forecast.parts import Parts
 from nightrun_simulator.forecast.plans import Plan, Use
+from nightrun_simulator.forecast.pools import Spread, is_local, spread_of
 
 Value = TypeVar("Value")
 _EVER, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -29,6 +33,7 @@ class Uses:
         self._needs: defaultdict[str, set[str]] = defaultdict(set)
         self._values: dict[Any, Any] = {}
         self._machines: dict[object, list[str]] = {}
+        self._spreads: dict[Hashable, Spread] = {}
 
     def begin(self) -> None:
         for claim in self._ledger.claims.values():
@@ -40,13 +45,27 @@ class Uses:
     def note(self, claim: Claim, found: Assessment) -> None:
         """A run counts at every agent that it might have gone to."""
         uses, now = self._open[claim.run], self._ledger.now
-        for semaphore, amount, limit in found.verdicts:
-            uses.setdefault(semaphore, (now, amount, limit))
+        asks: dict[Semaphore, tuple[int, int | None]] = {}
         for semaphore, amount in found.route.takes.items() if found.route else ():
-            uses.setdefault(semaphore, (now, amount, None))
-        if len(self._machines_of(claim)) > 1:
-            local = frozenset(each for each in uses if each.machine or each.kind in ("slot", "load"))
-            self._choices[self._parts.of[claim.job]].add(local)
+            asks[semaphore] = amount, None
+        for semaphore, amount, limit in found.verdicts:
+            asks[semaphore] = amount, limit
+        machines, choice = len(self._machines_of(claim)), frozenset[Semaphore]()
+        if machines >= pools.LARGE and (local := set(filter(is_local, asks))):
+            spread = self._spread_of(claim, local)
+            asks, choice = {each: asks[each] for each in asks.keys() - spread.members} | spread.asks, spread.choice
+        for semaphore, (amount, most) in asks.items():
+            uses.setdefault(semaphore, (now, amount, most))
+        if machines > 1:
+            more = {each for each in uses if is_local(each) and each not in choice}
+            self._choices[self._parts.of[claim.job]].add(choice | more if more else choice)
+
+    def _spread_of(self, claim: Claim, seen: set[Semaphore]) -> Spread:
+        """It is worked out again when an agent is seen that was not open before."""
+        key = likeness(self._ledger, claim)
+        if key not in self._spreads or not seen <= self._spreads[key].members:
+            self._spreads[key] = spread_of(self._ledger, claim)
+        return self._spreads[key]
 
     def end(self, claim: Claim, at: datetime = _NEVER) -> None:
         part, needs = self._parts.of[claim.job], claim.needs

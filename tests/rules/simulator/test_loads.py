@@ -38,7 +38,7 @@ def test_a_plan_that_is_taken_out_leaves_neither_its_load_nor_its_limit():
     slot = SEMAPHORES[0]
     roomy, tight = plan([(slot, 0, 90, 2)]), plan([(slot, 30, 0, 1)])
     loads = Loads([roomy, tight])
-    assert loads.may_run_short(slot, Loads())
+    assert loads.may_run_short([slot], Loads())
     loads.add(tight, -1)
-    assert not loads.may_run_short(slot, Loads([roomy]))
-    assert loads.may_run_short(slot, Loads([roomy, roomy]))
+    assert not loads.may_run_short([slot], Loads([roomy]))
+    assert loads.may_run_short([slot], Loads([roomy, roomy]))

@@ -9,6 +9,7 @@ import pytest
 from nightrun.messages.base import Heard, Unheard
 from nightrun.messages.commands import Apply
 from nightrun.model.estate import Definitions, Load, Origin
+from nightrun_locks.rules.queueing import pools
 from nightrun_simulator.forecast import parts, ripples, what_if
 from nightrun_simulator.forecast.outlook import settled
 from nightrun_simulator.forecast.replay import replay
@@ -132,6 +133,20 @@ def told(foresight, forecast):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_standing_forecast_equals_a_whole_one_after_every_change(tmp_path, seed):
+    for step, (_, foresight) in enumerate(a_night(Random(seed), tmp_path)):
+        assert told(foresight, foresight.refresh()) == told(foresight, foresight.whole()), step
+
+
+@pytest.mark.parametrize("seed", SEEDS[6:12])
+def test_so_it_does_where_runs_are_placed_in_large_pools(tmp_path, monkeypatch, seed):
+    def in_a_pool(random, *more, plain=a_job, **keys):
+        job = plain(random, *more, **keys)
+        if "command" in job and "agent" not in job:
+            job["agents"] = random.choice([list("abc"), list("bcd"), list("abcd"), list("cd")])
+        return job
+
+    monkeypatch.setattr(pools, "LARGE", 3)
+    monkeypatch.setitem(globals(), "a_job", in_a_pool)
     for step, (_, foresight) in enumerate(a_night(Random(seed), tmp_path)):
         assert told(foresight, foresight.refresh()) == told(foresight, foresight.whole()), step
 

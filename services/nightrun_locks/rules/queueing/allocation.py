@@ -17,7 +17,7 @@ from nightrun.messages.agent import (
 from nightrun.messages.locks import AgentTooOld, BoxGranted, Granted, Waits
 from nightrun.windows.periods import closing_if_open
 from nightrun_locks.rules import absences
-from nightrun_locks.rules.ledger import Ledger, unobserved
+from nightrun_locks.rules.ledger import Ledger
 from nightrun_locks.rules.queueing import holdings, kept_resources, line, pools
 from nightrun_locks.rules.queueing.routes import Route
 from nightrun_locks.rules.queueing.waits import Assessment, assess
@@ -31,8 +31,7 @@ _STATUSES_RENEWED = 20
 
 def serve(state: Ledger, renewed: int | None = _STATUSES_RENEWED) -> None:
     while claim := line.next_to_assess(state):
-        # An observer is to learn of every agent that the claim might have gone to.
-        found = (state.observe is unobserved and pools.assess_best(state, claim)) or assess(state, claim)
+        found = pools.assess_best(state, claim) or assess(state, claim)
         if found.route:
             state.observe(claim, found)
             _grant(state, claim, found.route)
