@@ -16,7 +16,7 @@ Bodies = dict[str, dict[str, Any]]
 """By kind and name, with the keys of the YAML format."""
 
 _STORED = """
-    SELECT kind, name, body, origin FROM gateway.definitions
+    SELECT {} FROM gateway.definitions
     LEFT JOIN dependencies.jobs_view ON kind = 'jobs' AND job = name
     WHERE kind = ANY($1) AND ($2::text[] IS NULL OR name = ANY($2))
     ORDER BY position, origin ->> 'file', (origin ->> 'line')::bigint, name
@@ -46,12 +46,12 @@ async def read_bodies(pool: Pool, kinds: Sequence[str], pattern: str | None, *, 
     """With `contents`, a box that matches brings all that is inside it."""
     if (names := await names_for(pattern or None, pool, _NAMES, kinds)) and contents:
         names = await with_contents(pool, names)
-    return await asyncio.to_thread(_bodies, kinds, await pool.fetch(_STORED, kinds, names))
+    return await asyncio.to_thread(_bodies, kinds, await pool.fetch(_STORED.format("kind, name, body"), kinds, names))
 
 
 async def read_estate(pool: Pool) -> tuple[Definitions, dict[tuple[str, str], Origin]]:
     """With the origin of each definition, by kind and name."""
-    rows = await pool.fetch(_STORED, KINDS, None)
+    rows = await pool.fetch(_STORED.format("kind, name, body, origin"), KINDS, None)
 
     def parsed() -> tuple[Definitions, dict[tuple[str, str], Origin]]:
         origins = {(row["kind"], row["name"]): Origin(**row["origin"]) for row in rows}

@@ -180,6 +180,11 @@ class Forecast:
     loads: Loads | None = None
     """Of at least these plans, if they have been added up."""
 
+    @property
+    def unplanned(self) -> set[str]:
+        is_whole = len(self.plans) == len(self.parts.members)
+        return set() if is_whole else self.parts.members.keys() - self.plans.keys()
+
     def runs_of(self, job: str) -> Sequence[PlannedRun]:
         """In the order in which they are submitted."""
         plan = self.plans.get(self.parts.of.get(job, ""))

@@ -53,7 +53,7 @@ def replay(
     def onward(part: str) -> Iterable[str]:
         return after.get(part, ())
 
-    least = closure((parts.members.keys() & seeds) | (parts.members.keys() - forecast.plans.keys()), onward)
+    least = closure((parts.members.keys() & seeds) | forecast.unplanned, onward)
     most = forecast.size(least) + most_rivals
     chosen = _spread(forecast, least, onward, ties, most)
     for attempt in count(1):

@@ -52,8 +52,7 @@ class Standing:
 
     @property
     def unplanned(self) -> set[str]:
-        is_whole = len(self._plans) == len(self._parts.members)
-        return set() if is_whole else self._parts.members.keys() - self._plans.keys()
+        return self.forecast.unplanned
 
     def note(self, night: Night, ledger: Ledger, changes: Mapping[str, Changes]) -> None:
         if _is_reshaped(changes.get(topics.DEPENDENCIES, {})):

@@ -21,7 +21,7 @@ from nightrun.model.job import Job
 from nightrun.model.values import Frozen
 
 _PLACE = Place(SOURCE)
-_WORD = re.compile(r"[\w./#-]+")
+WORD = re.compile(r"[\w./#-]+")
 
 
 def read_back(kind: str, name: str, text: str) -> Frozen | None:
@@ -46,8 +46,8 @@ def differing(definition: Frozen, back: Frozen | None) -> list[str]:
 
 def surely_says(name: str, job: Job, attributes: Sequence[tuple[str, str]]) -> bool:
     """True only if `read_back` would find no difference. It makes no text, and settles nearly every job."""
-    pairs = [pair for each in attributes if (pair := _pair(each))]
-    if len(pairs) < len(attributes) or len(pairs) > MAX_JIL_ATTRIBUTES or not _WORD.fullmatch(name):
+    pairs = list(filter(None, map(_pair, attributes)))
+    if len(pairs) < len(attributes) or len(pairs) > MAX_JIL_ATTRIBUTES or not WORD.fullmatch(name):
         return False
     draft = Draft(name, _PLACE, _UNHEARD)
     draft.assign(pairs)
@@ -55,11 +55,18 @@ def surely_says(name: str, job: Job, attributes: Sequence[tuple[str, str]]) -> b
     if draft.faulty:
         return False
     # Fields that are the job's own values need no validation.
-    if vars(job) != _defaults(Job) | draft.fields:
+    if not _are_its_own(draft.fields, job):
         back = validate("jobs", draft.fields)[0]
         if back is None or vars(job) != vars(back):
             return False
     return with_unsupported_marked(job) is job
+
+
+def _are_its_own(fields: dict[str, Any], job: Job) -> bool:
+    own, defaults = vars(job), _defaults(Job)
+    return fields.items() <= own.items() and all(
+        own[key] == defaults[key] for key in job.model_fields_set - fields.keys()
+    )
 
 
 class _Unheard(Findings):
@@ -77,7 +84,7 @@ _UNHEARD = _Unheard()
 def _pair(attribute: tuple[str, str]) -> Pair | None:
     key, value = attribute
     # The type shares its line with the name, where more can go wrong.
-    if key not in JOB_KEYS or (key == "job_type" and not _WORD.fullmatch(value)):
+    if key not in JOB_KEYS or (key == "job_type" and not WORD.fullmatch(value)):
         return None
     return Pair(key, spelt[1], _PLACE) if (spelt := spelling(key, value)) else None
 

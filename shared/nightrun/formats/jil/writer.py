@@ -9,7 +9,7 @@ from nightrun.formats.common.selection import nested
 from nightrun.formats.jil.attributes import alarms, converters, needs, times, values, watchers
 from nightrun.formats.jil.attributes.table import FLAGS, FOR_OPERATORS, LABELS, STD_FILES, UNSUPPORTED
 from nightrun.formats.jil.others import noun_and_name
-from nightrun.formats.jil.read_back import differing, read_back, surely_says
+from nightrun.formats.jil.read_back import WORD, differing, read_back, surely_says
 from nightrun.formats.jil.spelling import as_assignment, as_name, as_value, quoted, spelling, written
 from nightrun.model.capacity import Agent, Queue, Resource
 from nightrun.model.channel_masks import HIDDEN
@@ -356,7 +356,7 @@ def _note(lost: list[str], indent: str = "") -> str:
 
 def _statement(said: Said, indent: str = "") -> str:
     verb, name, attributes = said
-    lines = [f"{indent}{verb}: {written(verb, as_name(name)) or quoted(name)}"]
+    lines = [f"{indent}{verb}: {name if WORD.fullmatch(name) else written(verb, as_name(name)) or quoted(name)}"]
     for key, value in attributes:
         if key == "job_type" and verb == "insert_job":
             lines[0] += f"   job_type: {written(key, value)} "

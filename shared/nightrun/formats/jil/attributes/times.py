@@ -14,15 +14,15 @@ DEADLINES = ("must_start_times", "must_complete_times")
 _SWITCHED = ("days_of_week", "start_times", "start_mins", "run_window", *_CALENDARS, *DEADLINES)
 KEYS = ("date_conditions", "timezone", *_SWITCHED)
 
-_KEYS = frozenset(KEYS)
+_BESIDE_THE_SWITCH = frozenset(KEYS) - {"date_conditions"}
 _EXCLUSIVE = (("days_of_week", "run_calendar"), ("start_times", "start_mins"))
 _DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
 
 
 def apply_times(draft: Draft) -> None:
-    if _KEYS.isdisjoint(draft.pairs):
-        return
     switched_on = draft.parsed("date_conditions", values.flag)
+    if not switched_on and _BESIDE_THE_SWITCH.isdisjoint(draft.pairs):
+        return
     days = draft.parsed("days_of_week", _weekdays)
     times, minutes = draft.parsed("start_times", _times_of_day), draft.parsed("start_mins", _minutes)
     window = draft.parsed("run_window", _window)
