@@ -57,7 +57,7 @@ def read(
     """
     reading = _Reading(memo)
     if may_fork:
-        reading.jil.scanned = read_in_parallel(_jil_texts(paths))
+        reading.read_ahead(paths)
     with suppress(Enough):
         for path in paths:
             reading.path(path)
@@ -82,20 +82,6 @@ def suffixes() -> tuple[str, ...]:
     return _Reading(None).suffixes
 
 
-def _jil_texts(paths: Sequence[Path]) -> dict[Source, str]:
-    """The reading itself reports those that are left out, as they cannot be read or have too many jobs."""
-    texts: dict[Source, str] = {}
-    jobs = 0
-    for file in (file for path in paths for file in files_under(path, lambda *_: None)):
-        if file.name.lower().endswith(JilReader.suffixes):
-            with suppress(Fault):
-                text = text_of(file)
-                if (jobs := jobs + text.lower().count("insert_job")) > MAX_DEFINITIONS:
-                    break
-                texts[Source.at(file)] = text
-    return texts
-
-
 class _Reading:
     def __init__(self, memo: Memo | None) -> None:
         self.findings = Findings(memo)
@@ -106,6 +92,20 @@ class _Reading:
         self.suffixes = (*(end for reader in self.readers for end in reader.suffixes), *self.live.suffixes)
         self._had_content: dict[str, bool] = {}
         self._sources: dict[str, Source] = {}
+        self._texts: dict[Path, str] = {}
+        """Of the files that were read ahead."""
+
+    def read_ahead(self, paths: Sequence[Path]) -> None:
+        """`path` reports the files that this leaves out, as they cannot be read or have too many jobs."""
+        jobs = 0
+        for file in (file for path in paths for file in files_under(path, lambda *_: None)):
+            if self._by_suffix(file) is self.jil:
+                with suppress(Fault):
+                    text = text_of(file)
+                    if (jobs := jobs + text.lower().count("insert_job")) > MAX_DEFINITIONS:
+                        break
+                    self._texts[file] = text
+        self.jil.scanned = read_in_parallel({Source.at(file): text for file, text in self._texts.items()})
 
     def path(self, path: Path) -> None:
         errors = self.findings.errors
@@ -171,7 +171,7 @@ class _Reading:
             self.findings.looks_at(path)
             return text_of(path)
 
-        return self.findings.once(("text", str(path)), from_disk)
+        return self._texts.pop(path, "") or self.findings.once(("text", str(path)), from_disk)
 
     def _text(self, path: Path, source: Source, text: str) -> bool:
         is_js7 = is_yaml_workflow(path.name) and self.js7.recognises(path.name.lower(), text)
