@@ -54,6 +54,21 @@ def test_a_stranger_gets_only_health_and_the_way_to_sign_in(nightrun, browser):
     assert browser.get("/signin", params={"token": nightrun.connection["token"]}).status_code == 401
 
 
+def test_a_browser_may_keep_only_the_files_of_this_build(nightrun, browser):
+    admin = bearing(nightrun.connection["token"])
+    index = browser.get("/console/", headers=admin)
+    build = re.search(r'src="(\w+)/app.js"', index.text)[1]
+
+    def kept(path, headers=admin):
+        answer = browser.get(f"/console/{path}", headers=headers)
+        return answer.status_code, "immutable" in answer.headers["Cache-Control"]
+
+    assert kept(f"{build}/lib/dom.js") == kept(f"{build}/statuses.js") == (200, True)
+    assert kept("") == kept(f"{'0' * 16}/app.js") == (200, False)
+    assert kept(f"{build}/missing.js") == (404, False)
+    assert kept(f"{build}/app.js", headers={}) == (401, False)
+
+
 @pytest.mark.parametrize("role", ["viewer", "operator", "admin"])
 def test_each_role_reaches_its_routes(nightrun, browser, role):
     browser.headers.update(bearing(nightrun.token(role)))
