@@ -1,3 +1,4 @@
+import os
 import pickle
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,6 +53,16 @@ def test_other_processes_define_the_jobs_of_each_part():
         a, b = parallel.read_in_parallel({source: text})[source, text].statements
     assert (a.job.command, a.problems) == ("x", [])
     assert (b.job, b.place.line, [problem.line for problem in b.problems]) == (None, 4, [5])
+
+
+def die(part):
+    os._exit(1)
+
+
+def test_files_are_read_alone_if_another_process_dies(tmp_path):
+    write_files(tmp_path, {"a.jil": "insert_job: a\ncommand: x\ninsert_job: b\ncommand: y\n"})
+    with in_small_parts(), patch.object(parallel, "outcome_of", die):
+        assert list(read([tmp_path], may_fork=True)[0].definitions.jobs) == ["a", "b"]
 
 
 def test_a_job_reaches_another_process_whole():

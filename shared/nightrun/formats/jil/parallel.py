@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from multiprocessing import get_context, parent_process
 
 from nightrun.formats.common.source import Source
@@ -24,10 +24,27 @@ def read_in_parallel(texts: Mapping[Source, str]) -> dict[tuple[Source, str], Sc
     parts = [part for source, text in texts.items() for part in parts_of(source, text)]
     at_a_time = max(len(parts) * PART // sum(map(len, texts.values())), 1)
     outcomes: defaultdict[Source, list[tuple[Part, Outcome | None]]] = defaultdict(list)
-    with ProcessPoolExecutor(processes, get_context("fork"), _end_with_parent) as pool:
-        for part, outcome in zip(parts, pool.map(outcome_of, parts, chunksize=at_a_time), strict=True):
-            outcomes[part.source].append((part, outcome))
+    try:
+        found = _outcomes_of(parts, processes, at_a_time)
+    except (BrokenExecutor, OSError):  # A process was killed, or could not be started.
+        return {}
+    for part, outcome in zip(parts, found, strict=True):
+        outcomes[part.source].append((part, outcome))
     return {(source, texts[source]): whole for source, some in outcomes.items() if (whole := joined(some))}
+
+
+def _outcomes_of(parts: list[Part], processes: int, at_a_time: int) -> list[Outcome | None]:
+    """Ctrl-C waits until the processes have started, and they go on ignoring it: it would leave the pool half made."""
+    pool = ProcessPoolExecutor(processes, get_context("fork"), _end_with_parent)
+    try:
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            coming = pool.map(outcome_of, parts, chunksize=at_a_time)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        return list(coming)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _end_with_parent() -> None:
@@ -36,5 +53,4 @@ def _end_with_parent() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
