@@ -282,7 +282,7 @@ def _audit(state: Gateway, message: Submit, *, is_too_large: bool = False) -> Au
         mode="json",
         exclude_none=True,
         include={"command", "job"} if is_too_large else None,
-        exclude={"load": {"definitions", "origins", "updates"}, **dict.fromkeys(("expect", *bulk), True)},
+        exclude={"load": {"definitions", "origins", "withdrawn", "updates"}, **dict.fromkeys(("expect", *bulk), True)},
     )
     if bulk:
         fields["counts"] = {name: len(getattr(message.command, name)) for name in bulk}

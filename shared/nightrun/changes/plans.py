@@ -113,8 +113,10 @@ def _apply(
     problems = update.problems
     changed = Definitions.of(update.definitions)
     jobs = estate.jobs | changed.jobs if changed.jobs else estate.jobs
-    members = members_by_box(jobs) if load.deletions else {}
-    for deletion in load.deletions:
+    loaded_before = (each for each in load.withdrawn if ("jobs", each.job) in origins)
+    deletions = [*load.deletions, *(each for each in loaded_before if sources.owns(origins["jobs", each.job]))]
+    members = members_by_box(jobs) if deletions else {}
+    for deletion in deletions:
         if deletion.job not in jobs:
             problems.append(_problem(deletion.origin, "unknown-job", f"there is no job named {deletion.job} to delete"))
         elif deletion.with_members:
@@ -139,8 +141,8 @@ def _apply(
         if name not in estate.of_kind(kind):
             plan.origins.setdefault(kind, {})[name] = sources.claim((kind, name), at)
     after = applied(estate, plan.revision)
-    named_by = _named_by(after.jobs, {deletion.job for deletion in load.deletions} - after.jobs.keys())
-    for deletion in load.deletions:
+    named_by = _named_by(after.jobs, {deletion.job for deletion in deletions} - after.jobs.keys())
+    for deletion in deletions:
         if deletion.job in named_by:
             message = f"{deletion.job} is deleted, but named by {', '.join(named_by[deletion.job][:10])}"
             problems.append(_problem(deletion.origin, "deleted-but-named", message))

@@ -119,6 +119,8 @@ class Load(Frozen):
     """By kind and name."""
     deletions: tuple[Deletion, ...] = ()
     """Jobs that the files delete without defining them first."""
+    withdrawn: tuple[Deletion, ...] = ()
+    """Jobs that the files define and then delete. One that the same source has loaded earlier is removed."""
     updates: tuple[Update, ...] = ()
     """Of what the files do not define, so that it must be loaded already."""
     renamed: dict[Name, Name] = Field(default_factory=dict)

@@ -68,3 +68,15 @@ def test_large_files_that_are_in_force_are_not_read_again(nightrun, jobs):
     jobs.write(steps("exit 1") + "heartbeat_interval: 5\n", "jobs.jil")
     assert "90 changed" in nightrun.cli("apply", path)
     nightrun.cli("delete", *(jobs[f"s{n}"] for n in range(90)))
+
+
+def test_a_deletion_after_a_jobs_insert_removes_what_the_same_source_loaded(nightrun, jobs):
+    inserts = "insert_job: @a  command: exit 0\ninsert_job: @b  command: exit 0\n"
+    jobs.apply(inserts, "jobs.jil")
+    jobs.apply(inserts + "delete_job: @a\ndelete_job: @b\n", "others.jil")
+    assert defined(nightrun, jobs) == [jobs.a, jobs.b]
+    path = jobs.write(inserts + "delete_job: @a\ndelete_job: @b\ninsert_job: @b  command: exit 0\n", "jobs.jil")
+    assert "1 removed" in nightrun.cli("apply", path)
+    assert defined(nightrun, jobs) == [jobs.b]
+    again = nightrun.json("apply", path)
+    assert (again["changes"], again["problems"]) == ([], [])

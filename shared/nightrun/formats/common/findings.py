@@ -24,6 +24,7 @@ class Findings:
         """The step that `once` is noting."""
         self.errors = 0
         self.deletions: list[Deletion] = []
+        self.withdrawn: list[Deletion] = []
         self.updates: list[Update] = []
         self.amended: dict[str, dict[str, str]] = {}
         self._problems: dict[Problem, None] = {}
@@ -133,6 +134,7 @@ class Findings:
             definitions=Definitions.model_construct(None, **self._definitions),
             origins={kind: {name: at.origin for name, at in places.items()} for kind, places in self._places.items()},
             deletions=tuple(self.deletions),
+            withdrawn=tuple(each for each in self.withdrawn if each.job not in self._places["jobs"]),
             updates=tuple(self.updates),
         )
 

@@ -186,6 +186,7 @@ class JilReader:
         while doomed:
             if place := self._findings.place_of("jobs", job := doomed.pop()):
                 self._note_amendment(statement, job, place.source.absolute)
+                self._findings.withdrawn.append(Deletion(job=job, origin=head.place.origin))
             members = self._forget(job)
             if with_members:
                 doomed += members

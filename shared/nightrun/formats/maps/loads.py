@@ -11,7 +11,7 @@ from nightrun.formats.common.validation import validate
 from nightrun.formats.maps.names import NameMap, Renamer
 from nightrun.formats.maps.places import PLACES, Clash, Places
 from nightrun.formats.maps.texts import PROPERTIES
-from nightrun.model.estate import KINDS, Definitions, Load, Origin, Problem, Update
+from nightrun.model.estate import KINDS, Definitions, Deletion, Load, Origin, Problem, Update
 from nightrun.model.job import DEFAULT_AGENT, Job
 from nightrun.model.nesting import boxes_around
 from nightrun.selectors import parse_selector
@@ -56,12 +56,14 @@ class _Mapper:
             "definitions": Definitions.model_construct(**definitions),
             "origins": origins,
             "updates": tuple(map(self._update, self._load.updates)),
-            "deletions": tuple(
-                each.model_copy(update={"job": self._rename("jobs", each.job)}) for each in self._load.deletions
-            ),
+            "deletions": tuple(map(self._deletion, self._load.deletions)),
+            "withdrawn": tuple(map(self._deletion, self._load.withdrawn)),
         }
         self.problems += [*self._rename.problems(), *self._names_in_commands(), *self._selectors_that_differ()]
         return self._load.model_copy(update=changes)
+
+    def _deletion(self, deletion: Deletion) -> Deletion:
+        return deletion.model_copy(update={"job": self._rename("jobs", deletion.job)})
 
     def _name(self, kind: str, name: str) -> str:
         if kind == "notify" and self._names.renames_jobs:
