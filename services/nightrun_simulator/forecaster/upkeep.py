@@ -87,6 +87,9 @@ class Upkeep:
                     await self._learn(everything=not self._is_ready.is_set())
                     self._is_ready.set()
             except (*UNAVAILABLE, asyncpg.PostgresError) as error:
+                # Closing a transaction can fail on the way out, and that error takes the place of the cancellation.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from error
                 log.warning("database_unavailable", error=str(error) or "timed out")
             self._dispatch()
             await asyncio.sleep(min(max(_LOOK_EVERY, 10 * (time.monotonic() - began)), _LOOK_AT_LEAST_EVERY))
