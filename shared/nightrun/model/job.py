@@ -45,6 +45,7 @@ from nightrun.model.values import (
     Text,
     VariableName,
     Zone,
+    defaults_of,
     globals_named,
     is_among,
 )
@@ -305,14 +306,9 @@ class Job(Frozen):
         )
 
 
-@cache
-def _defaults() -> dict[str, Any]:
-    return vars(Job.model_construct())
-
-
 def _unpickled(given: dict[str, Any]) -> Job:
     job = Job.__new__(Job)
-    job.__setstate__(_NO_EXTRAS | {"__dict__": _defaults() | given, "__pydantic_fields_set__": set(given)})
+    job.__setstate__(_NO_EXTRAS | {"__dict__": defaults_of(Job) | given, "__pydantic_fields_set__": set(given)})
     return job
 
 

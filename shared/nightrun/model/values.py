@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from functools import cache, lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
@@ -28,6 +28,12 @@ class Frozen(BaseModel):
         given = self.__pydantic_fields_set__
         object.__setattr__(self, "__pydantic_fields_set__", _GIVEN.setdefault(frozenset(given), given))
         vars(self).update({key: _EMPTY for key, value in vars(self).items() if type(value) is dict and not value})
+
+
+@cache
+def defaults_of(model: type[Frozen]) -> dict[str, Any]:
+    """By key. They are shared, so nothing may change them."""
+    return {key: field.get_default(call_default_factory=True) for key, field in model.model_fields.items()}
 
 
 def checked_text(value: str, most: int = MAX_TEXT) -> str:

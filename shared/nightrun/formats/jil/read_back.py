@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from nightrun.formats.common.findings import Enough, Findings
@@ -18,7 +18,7 @@ from nightrun.formats.jil.pairs import Pair
 from nightrun.formats.jil.reader import JilReader
 from nightrun.formats.jil.spelling import SOURCE, spelling
 from nightrun.model.job import Job
-from nightrun.model.values import Frozen
+from nightrun.model.values import Frozen, defaults_of
 
 _PLACE = Place(SOURCE)
 WORD = re.compile(r"[\w./#-]+")
@@ -34,7 +34,7 @@ def read_back(kind: str, name: str, text: str) -> Frozen | None:
 
 def differing(definition: Frozen, back: Frozen | None) -> list[str]:
     if back is None:
-        defaults = _defaults(type(definition))
+        defaults = defaults_of(type(definition))
         return [key for key, value in definition if value != defaults[key]] or ["definition"]
     return [
         key
@@ -63,7 +63,7 @@ def surely_says(name: str, job: Job, attributes: Sequence[tuple[str, str]]) -> b
 
 
 def _are_its_own(fields: dict[str, Any], job: Job) -> bool:
-    own, defaults = vars(job), _defaults(Job)
+    own, defaults = vars(job), defaults_of(Job)
     return fields.items() <= own.items() and all(
         own[key] == defaults[key] for key in job.model_fields_set - fields.keys()
     )
@@ -87,8 +87,3 @@ def _pair(attribute: tuple[str, str]) -> Pair | None:
     if key not in JOB_KEYS or (key == "job_type" and not WORD.fullmatch(value)):
         return None
     return Pair(key, spelt[1], _PLACE) if (spelt := spelling(key, value)) else None
-
-
-@cache
-def _defaults(model: type[Frozen]) -> dict[str, Any]:
-    return {key: field.get_default(call_default_factory=True) for key, field in model.model_fields.items()}
